@@ -1,0 +1,5 @@
+import sys
+
+from dynfact.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Dynamic-FACT: adapting the encoders to a document by reconstructing it."""

@@ -1,0 +1,1 @@
+"""The `dynfact` command. Each module adds one subcommand, and loads torch only when it runs."""

@@ -1,0 +1,1 @@
+"""Binarised training data that keeps document boundaries."""

@@ -1,0 +1,35 @@
+"""The ways in which a search fails that can be told without a reference."""
+
+from dynfact.decoding.beam import Hypothesis
+from dynfact.models.batch import Tokens
+from dynfact.models.vocabulary import Tokenizer
+
+_LONGEST_PERIOD = 24
+
+
+def most_repeats(tokens: Tokens) -> int:
+    """How often any one stretch of tokens stands in a row."""
+    most = 1
+    for period in range(1, min(_LONGEST_PERIOD, len(tokens) // 2) + 1):
+        run = 0
+        for earlier, later in zip(tokens, tokens[period:], strict=False):
+            run = run + 1 if earlier == later else 0
+            most = max(most, run // period + 1)
+    return most
+
+
+def find_faults(source: Tokens, hypothesis: Hypothesis, tokenizer: Tokenizer) -> list[str]:
+    faults = []
+    if not tokenizer.decode(hypothesis.tokens):
+        faults.append("empty")
+    if hypothesis.cut_off:
+        faults.append("cut-off")
+    # "No, no, no!" repeats itself, and so may its translation.
+    if (repeats := most_repeats(hypothesis.tokens)) >= 4 and repeats >= most_repeats(source) + 3:
+        faults.append("loop")
+    return faults
+
+
+def strays_from_draft(translation: Tokens, draft: Tokens) -> bool:
+    """A model that was never trained on context sometimes skips the sentence, or translates the context again."""
+    return not 0.75 * len(draft) - 1 <= len(translation) <= 1.35 * len(draft) + 2

@@ -1,0 +1,81 @@
+"""Searching for the rows of an encoded batch, and checking what comes back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from dynfact.decoding.beam import Hypothesis, Request, Stepper, beam_search
+from dynfact.decoding.checks import find_faults
+from dynfact.decoding.settings import SearchSettings
+from dynfact.errors import DynfactError
+from dynfact.models.batch import Encoded, History, Tokens
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.ragged import Ragged
+from dynfact.models.state import DecoderState
+from dynfact.models.vocabulary import Tokenizer
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one sentence."""
+
+    hypotheses: list[Hypothesis]
+    """Best first."""
+    flags: tuple[str, ...] = ()
+    """What is still wrong with the best."""
+    repairs: tuple[str, ...] = ()
+
+    @property
+    def tokens(self) -> list[int]:
+        return self.hypotheses[0].tokens
+
+
+def banned_ids(model: DocumentModel, tokenizer: Tokenizer) -> Tensor:
+    banned = [index for index in tokenizer.special if index != model.vocabulary.eos]
+    return torch.tensor(banned, dtype=torch.long, device=model.device)
+
+
+def search_rows(
+    model: DocumentModel,
+    encoded: Encoded,
+    rows: Sequence[int],
+    history: History,
+    settings: SearchSettings,
+    forced: Mapping[int, Tokens],
+    retry: bool = True,
+) -> dict[int, Outcome]:
+    """Translate `rows` together. What fails is searched again with repetition forbidden."""
+
+    def next_logits(tokens: Ragged, state: DecoderState) -> Tensor:
+        return model.logits(model.decode(tokens, state).features.padded()[:, -1])
+
+    def request(row: int) -> Request:
+        prefix = model.prefix(encoded, row, history)
+        wanted = int(settings.max_length_a * len(encoded.batch.sentences[row]) + settings.max_length_b)
+        return Request(
+            prefix,
+            min(wanted, model.config.transformer.decoder.max_positions - len(prefix)),
+            forced.get(row, ()),
+        )
+
+    target = model.vocabulary.target
+    stepper = Stepper(next_logits, model.vocabulary.eos, banned_ids(model, target))
+    found = beam_search(stepper, model.start(encoded, rows, history), list(map(request, rows)), settings)
+    if not all(found):
+        raise DynfactError(
+            "the model's scores are not numbers: its weights are damaged, or its precision is too low"
+        )
+    outcomes = {
+        row: Outcome(best, tuple(find_faults(encoded.batch.sentences[row], best[0], target)))
+        for row, best in zip(rows, found, strict=True)
+    }
+    if retry and (failed := [row for row in rows if outcomes[row].flags]):
+        stricter = replace(settings, no_repeat_ngram=min(settings.no_repeat_ngram or 3, 3))
+        for row, second in search_rows(
+            model, encoded, failed, history, stricter, forced, retry=False
+        ).items():
+            if not second.flags:
+                outcomes[row] = replace(second, repairs=("retried",))
+    return outcomes

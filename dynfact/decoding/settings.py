@@ -1,0 +1,30 @@
+"""How to search."""
+
+from dataclasses import dataclass
+
+from dynfact.errors import DynfactError
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    beam: int = 5
+    context: int | None = None
+    """How many previous sentences to read. None leaves that to the model."""
+    length_penalty: float = 1.0
+    """A hypothesis scores its log-probability over its length to this power."""
+    min_length: int = 1
+    max_length_a: float = 3.0
+    max_length_b: int = 16
+    """A translation has at most a × source length + b tokens."""
+    no_repeat_ngram: int = 0
+    batch_tokens: int = 2000
+    batch_sentences: int = 48
+    """How much is searched at once. It changes speed and memory, not the result."""
+
+    def __post_init__(self) -> None:
+        if self.beam < 1:
+            raise DynfactError(f"the beam must be at least 1, not {self.beam}")
+        if self.context is not None and self.context < 0:
+            raise DynfactError(f"the context must be 0 or more sentences, not {self.context}")
+        if min(self.batch_tokens, self.batch_sentences) < 1:
+            raise DynfactError("a batch must hold at least 1 token and 1 sentence")

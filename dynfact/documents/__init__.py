@@ -1,0 +1,1 @@
+"""Documents as text: reading, writing and cutting them."""

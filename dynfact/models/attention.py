@@ -1,0 +1,94 @@
+"""Multi-head attention over ragged sequences."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from dynfact.models.ragged import Ragged
+
+# Finite, also in fp16, so that a row with no key at all gives numbers and not NaN.
+MASKED = -3e4
+
+
+def linear(inputs: int, outputs: int, bias: bool = True, gain: float = 1.0) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs, bias)
+    nn.init.xavier_uniform_(layer.weight, gain)
+    if bias:
+        nn.init.zeros_(layer.bias)
+    return layer
+
+
+def mask_to_bias(allowed: Tensor, dtype: torch.dtype) -> Tensor:
+    """What to add to attention scores: 0 where `allowed` is true."""
+    return torch.zeros_like(allowed, dtype=dtype).masked_fill_(~allowed, MASKED)
+
+
+class Memory(NamedTuple):
+    """What queries attend to."""
+
+    keys: Tensor
+    """rows × heads × length × head width."""
+    values: Tensor
+    mask: Tensor
+    """rows × length, true where a key is real."""
+
+    def extend(self, later: "Memory") -> "Memory":
+        return Memory(
+            torch.cat([self.keys, later.keys], 2),
+            torch.cat([self.values, later.values], 2),
+            torch.cat([self.mask, later.mask], 1),
+        )
+
+    def select(self, rows: Tensor) -> "Memory":
+        return Memory(*(part.index_select(0, rows) for part in self))
+
+
+class Attention(nn.Module):
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        head_width: int | None = None,
+        bias: bool = True,
+        scaled: bool = True,
+        dropout: float = 0.0,
+    ) -> None:
+        super().__init__()
+        self.heads = heads
+        self.head_width = head_width or width // heads
+        self.scale = self.head_width**-0.5 if scaled else 1.0
+        self.dropout = dropout
+        inner = heads * self.head_width
+        self.q_proj = linear(width, inner, bias, gain=0.5**0.5)
+        self.k_proj = linear(width, inner, bias, gain=0.5**0.5)
+        self.v_proj = linear(width, inner, bias, gain=0.5**0.5)
+        self.out_proj = linear(inner, width, bias)
+
+    def split_heads(self, states: Ragged, rows: int | None = None) -> Tensor:
+        """rows × heads × length × head width. Fewer `rows` lays consecutive rows end to end."""
+        return states.padded().view(rows or len(states.mask), -1, self.heads, self.head_width).transpose(1, 2)
+
+    def memorise(self, states: Ragged) -> Memory:
+        keys = self.split_heads(states.like(self.k_proj(states.values)))
+        values = self.split_heads(states.like(self.v_proj(states.values)))
+        return Memory(keys.contiguous(), values.contiguous(), states.mask)
+
+    def forward(self, states: Ragged, memory: Memory, bias: Tensor | None = None) -> Tensor:
+        """Return tokens × width. The hypotheses of one sentence share one row of `memory`.
+
+        `bias` broadcasts to rows × heads × queries × keys and stands in for the memory's own mask.
+        """
+        queries = self.split_heads(states.like(self.q_proj(states.values)), len(memory.mask))
+        return self.attend(states, queries, memory, bias)
+
+    def attend(self, states: Ragged, queries: Tensor, memory: Memory, bias: Tensor | None) -> Tensor:
+        """`forward` from the projected queries on."""
+        if bias is None:
+            bias = mask_to_bias(memory.mask[:, None, None], queries.dtype)
+        dropout = self.dropout if self.training else 0.0
+        mixed = F.scaled_dot_product_attention(
+            queries, memory.keys, memory.values, bias.to(queries.dtype), dropout, scale=self.scale
+        )
+        return self.out_proj(states.pack(mixed.transpose(1, 2).reshape(*states.mask.shape, -1)))

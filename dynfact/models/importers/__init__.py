@@ -1,0 +1,1 @@
+"""Other toolkits' models, loaded into our Transformer."""

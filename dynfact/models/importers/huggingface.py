@@ -1,0 +1,90 @@
+"""Models in Hugging Face's layout, from the hub or from a folder."""
+
+from pathlib import Path
+from typing import Any
+
+from dynfact.errors import DynfactError, first_line
+from dynfact.models.config import ModelConfig
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.importers import bart, t5
+from dynfact.models.importers.huggingface_vocabulary import import_vocabulary
+from dynfact.models.vocabulary import Vocabulary
+from dynfact.models.weights import Weights, assemble, read_weights
+from dynfact.storage import read_json
+
+_FAMILIES = {"t5": t5.convert, "marian": bart.convert, "m2m_100": bart.convert, "mbart": bart.convert}
+_WEIGHT_FILES = [
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+]
+
+
+class ModelFiles:
+    """Fetches files as they are needed, so an unsupported model is refused before its weights are."""
+
+    def __init__(self, name: str) -> None:
+        self.name, path = name, Path(name)
+        is_path = path.suffix == ".pt" or len(path.parts) > 2 or name.startswith((".", "/", "~"))
+        if not path.is_dir() and is_path:
+            raise DynfactError(f"cannot load model {name}: no such file or folder")
+        config_file = self.find("config.json")
+        if config_file is None:
+            raise DynfactError(f"{name} is not a model: it has neither dynfact.json nor config.json")
+        self.family = read_json(config_file).get("model_type")
+        if self.family not in _FAMILIES:
+            raise DynfactError(
+                f"{name} is a {self.family} model, which is not supported: use T5, Marian, M2M100, NLLB or mBART"
+            )
+
+    def find(self, filename: str) -> Path | None:
+        if Path(self.name).is_dir():
+            path = Path(self.name, filename)
+            return path if path.is_file() else None
+        from huggingface_hub import errors, hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.name, filename))
+        except errors.RemoteEntryNotFoundError:
+            return None
+        except (OSError, ValueError, errors.HfHubHTTPError) as error:
+            if filename in _WEIGHT_FILES[:-1] and isinstance(error, errors.LocalEntryNotFoundError):
+                return None  # offline, the cache may hold the weights under a later name
+            cause = first_line(error.__cause__ or error)
+            raise DynfactError(
+                f"cannot download model {self.name}, and no folder has that name: {cause}"
+            ) from error
+
+    def read_with(self, loader: str) -> Any:
+        """`loader` names one of transformers' Auto classes."""
+        import transformers
+
+        try:
+            return getattr(transformers, loader).from_pretrained(self.name, trust_remote_code=False)
+        except Exception as error:  # each tokenizer class fails in its own way
+            part = loader.removeprefix("Auto").lower()
+            raise DynfactError(f"cannot load the {part} of {self.name}: {first_line(error)}") from error
+
+    def weights(self) -> Weights:
+        path = next(filter(None, map(self.find, _WEIGHT_FILES)), None)
+        if path is None:
+            raise DynfactError(f"{self.name} has no weights: expected {_WEIGHT_FILES[0]}")
+        if path.suffix != ".json":
+            return read_weights(path)
+        weights: Weights = {}
+        for shard in sorted(set(read_json(path)["weight_map"].values())):
+            weights |= read_weights(self.find(shard) or path.with_name(shard))
+        return weights
+
+
+def load_vocabulary(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> Vocabulary:
+    return import_vocabulary(
+        files.name, files.read_with("AutoConfig"), files.read_with("AutoTokenizer"), pair, any_pair
+    )
+
+
+def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> DocumentModel:
+    vocabulary = load_vocabulary(files, pair, any_pair)
+    config, weights = _FAMILIES[files.family](files.read_with("AutoConfig"), files.weights())
+    return assemble(ModelConfig(config), vocabulary, weights, files.name)

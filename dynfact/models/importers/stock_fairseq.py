@@ -1,0 +1,122 @@
+"""Checkpoints of fairseq's own `transformer`, read without fairseq."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from dynfact.documents.text import read_text, split_lines
+from dynfact.errors import DynfactError
+from dynfact.models.config import ModelConfig, StackConfig, TransformerConfig
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.importers.renaming import FAIRSEQ_LAYER_RULES, Rules, activation, rename, sharing
+from dynfact.models.segmenters import SentencePiece
+from dynfact.models.vocabulary import Tokenizer, Vocabulary
+from dynfact.models.weights import assemble
+
+_MARKERS = ["<s>", "<pad>", "</s>", "<unk>"]
+_UNSUPPORTED = [
+    "adaptive_input",
+    "adaptive_softmax_cutoff",
+    "cross_self_attention",
+    "no_cross_attention",
+    "base_layers",
+]
+_RULES: Rules = [
+    (r"\.version$|\._float_tensor$", None),
+    (r"^encoder\.layers\.\d+\.\w+_(weight|bias)$", None),  # the fast path's copies
+    (r"^decoder\.(output_projection\.weight|embed_out)", "output_embedding"),
+    *FAIRSEQ_LAYER_RULES,
+]
+
+
+def load(checkpoint: dict[str, Any], path: Path, pair: tuple[str, str] | None) -> DocumentModel:
+    saved = checkpoint.get("cfg") or {"model": checkpoint.get("args")}
+    if "model" not in checkpoint or not isinstance(saved, dict) or not saved.get("model"):
+        raise DynfactError(f"{path} is not a fairseq checkpoint")
+    args = _flatten(saved.get("task")) | _flatten(saved["model"])
+    name = args.get("arch") or args.get("_name")
+    if not str(name).startswith("transformer") or str(name).startswith(("transformer_lm", "transformer_xl")):
+        raise DynfactError(f"{path} is a fairseq {name} model, which is not supported: only transformer is")
+    for feature in filter(args.get, _UNSUPPORTED):
+        raise DynfactError(f"{path} was trained with --{feature.replace('_', '-')}, which is not supported")
+    if args["encoder_embed_dim"] != args["decoder_embed_dim"]:
+        raise DynfactError(f"{path} has an encoder and a decoder of different widths, which is not supported")
+
+    asked = pair or (None, None)
+    source = _tokenizer(path, args, args.get("source_lang") or asked[0])
+    target = _tokenizer(path, args, args.get("target_lang") or asked[1])
+    pad, eos = _MARKERS.index("<pad>"), _MARKERS.index("</s>")
+    weights = rename(checkpoint["model"], _RULES)
+    config = TransformerConfig(
+        source_vocab=len(source.pieces),
+        target_vocab=len(target.pieces),
+        width=args["encoder_embed_dim"],
+        encoder=_stack(args, "encoder", "transformer.encoder.final_norm.weight" in weights),
+        decoder=_stack(args, "decoder", "transformer.decoder.final_norm.weight" in weights),
+        embedding_norm=bool(args.get("layernorm_embedding")),
+        activation=activation(args.get("activation_fn", "relu")),
+        scale_embedding=not args.get("no_scale_embedding"),
+        dropout=args["dropout"],
+        attention_dropout=args.get("attention_dropout", 0.0),
+        activation_dropout=args.get("activation_dropout", 0.0),
+        **sharing(weights),  # type: ignore[arg-type]
+    )
+    return assemble(
+        ModelConfig(config), Vocabulary(source, target, pad, eos, [], [eos], [eos]), weights, path
+    )
+
+
+def _flatten(settings: Namespace | dict[str, Any] | None) -> dict[str, Any]:
+    """Hydra nests `encoder.layers` where the command line has `encoder_layers`."""
+    flat: dict[str, Any] = {}
+    for name, value in (vars(settings) if isinstance(settings, Namespace) else settings or {}).items():
+        flat |= (
+            {f"{name}_{key}": inner for key, inner in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
+        )
+    return flat
+
+
+def _stack(args: dict[str, Any], side: str, final_norm: bool) -> StackConfig:
+    unplaced, learned = args.get("no_token_positional_embeddings"), args.get(f"{side}_learned_pos")
+    return StackConfig(
+        layers=args[f"{side}_layers"],
+        heads=args[f"{side}_attention_heads"],
+        ffn_width=args[f"{side}_ffn_embed_dim"],
+        pre_norm=bool(args.get(f"{side}_normalize_before")),
+        final_norm=final_norm,
+        positions="none" if unplaced else "learned" if learned else "sinusoidal",
+        max_positions=args.get("max_source_positions" if side == "encoder" else "max_target_positions")
+        or 1024,
+    )
+
+
+def _tokenizer(path: Path, args: dict[str, Any], language: str | None) -> Tokenizer:
+    """A checkpoint holds neither its dictionaries nor its subword model: look beside it, then in its data."""
+    if language is None:
+        raise DynfactError(f"{path} does not name its languages: pass -s and -t")
+    folders = [path.parent, Path(str(args.get("data", path.parent)).split(":")[0])]
+
+    def find(*names: str) -> Path | None:
+        return next(
+            (folder / name for folder in folders for name in names if (folder / name).is_file()), None
+        )
+
+    dictionary = find(f"dict.{language}.txt")
+    if dictionary is None:
+        raise DynfactError(f"{path} needs its dictionary: put dict.{language}.txt beside it")
+    entries = [line.removesuffix(" #fairseq:overwrite") for line in split_lines(read_text(dictionary))]
+    pieces = _MARKERS + [entry.rsplit(" ", 1)[0] for entry in entries]
+    special = [
+        index for index, piece in enumerate(pieces) if index < len(_MARKERS) or piece.startswith("madeupword")
+    ]
+    if model := find(
+        f"sentencepiece.{language}.model", "sentencepiece.bpe.model", "sentencepiece.model", "spm.model"
+    ):
+        segmenter = SentencePiece.describe(model.read_bytes())
+    elif codes := find(f"bpecodes.{language}", "bpecodes", "code"):
+        segmenter = {"kind": "words", "language": language, "codes": read_text(codes)}
+    else:
+        segmenter = {"kind": "words"}
+    return Tokenizer(language, pieces, special, _MARKERS.index("<unk>"), segmenter)

@@ -1,0 +1,57 @@
+"""dynfact's own model formats: the part of a fairseq checkpoint that is ours, and the exported folder."""
+
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import save_file
+
+from dynfact.errors import DynfactError
+from dynfact.models.config import ModelConfig
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.vocabulary import Vocabulary
+from dynfact.models.weights import assemble, read_weights
+from dynfact.storage import MANIFEST, StoredFormat, atomic_folder, read_json, write_json
+
+MODEL = StoredFormat("dynfact model", 1)
+VOCABULARY_FILE = "vocabulary.json"
+_WEIGHTS_FILE = "model.safetensors"
+_WRAPPER = "network."  # the attribute under which fairseq's model holds ours
+
+
+def checkpoint_entry(model: DocumentModel) -> dict[str, Any]:
+    """What goes into a checkpoint's `task_state`, so that the file needs nothing beside it."""
+    return {
+        "dynfact": MODEL.stamp({"config": model.config.to_dict(), "vocabulary": model.vocabulary.to_dict()})
+    }
+
+
+def is_our_checkpoint(checkpoint: dict[str, Any]) -> bool:
+    return "dynfact" in (checkpoint.get("task_state") or {})
+
+
+def describe_checkpoint(task_state: dict[str, Any] | None, origin: Path) -> tuple[ModelConfig, Vocabulary]:
+    if not task_state or "dynfact" not in task_state:
+        raise DynfactError(f"{origin} is not a checkpoint of a dynfact architecture")
+    entry = MODEL.check(task_state["dynfact"], origin)
+    return ModelConfig.from_dict(entry["config"]), Vocabulary.from_dict(entry["vocabulary"])
+
+
+def from_checkpoint(checkpoint: dict[str, Any], origin: Path) -> DocumentModel:
+    weights = {name.removeprefix(_WRAPPER): weight for name, weight in checkpoint["model"].items()}
+    return assemble(*describe_checkpoint(checkpoint["task_state"], origin), weights, origin)
+
+
+def export_model(model: DocumentModel, folder: Path) -> None:
+    with atomic_folder(folder) as staging:
+        write_json(staging / MANIFEST, MODEL.stamp({"config": model.config.to_dict()}))
+        write_json(staging / VOCABULARY_FILE, model.vocabulary.to_dict())
+        save_file(
+            {name: weight.contiguous() for name, weight in model.state_dict().items()},
+            staging / _WEIGHTS_FILE,
+        )
+
+
+def from_export(folder: Path) -> DocumentModel:
+    config = ModelConfig.from_dict(MODEL.check(read_json(folder / MANIFEST), folder)["config"])
+    vocabulary = Vocabulary.from_dict(read_json(folder / VOCABULARY_FILE))
+    return assemble(config, vocabulary, read_weights(folder / _WEIGHTS_FILE), folder)

@@ -1,0 +1,49 @@
+"""The one encoder-decoder that every supported family is imported into."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from dynfact.models.config import TransformerConfig
+from dynfact.models.ragged import Ragged
+from dynfact.models.stacks import Decoder, Encoder
+
+
+def _table(rows: int, width: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.normal_(torch.empty(rows, width), std=width**-0.5))
+
+
+class Transformer(nn.Module):
+    """A shared embedding table is stored once, under the name of its first use."""
+
+    def __init__(self, config: TransformerConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.embedding_scale = config.width**0.5 if config.scale_embedding else 1.0
+        self.source_embedding = _table(config.source_vocab, config.width)
+        self.target_embedding = (
+            None if config.share_source_target else _table(config.target_vocab, config.width)
+        )
+        self.output_embedding = (
+            None if config.share_target_output else _table(config.target_vocab, config.width)
+        )
+        self.output_bias = nn.Parameter(torch.zeros(config.target_vocab)) if config.output_bias else None
+        self.encoder = Encoder(config)
+        self.decoder = Decoder(config)
+
+    @property
+    def _target_table(self) -> Tensor:
+        return self.source_embedding if self.target_embedding is None else self.target_embedding
+
+    def embed_source(self, tokens: Ragged) -> Ragged:
+        return tokens.like(F.embedding(tokens.values, self.source_embedding) * self.embedding_scale)
+
+    def embed_target(self, tokens: Ragged) -> Ragged:
+        return tokens.like(F.embedding(tokens.values, self._target_table) * self.embedding_scale)
+
+    def logits(self, features: Tensor) -> Tensor:
+        """From ... × width to ... × target vocabulary."""
+        if self.config.scale_output:
+            features = features * self.config.width**-0.5
+        table = self._target_table if self.output_embedding is None else self.output_embedding
+        return F.linear(features, table, self.output_bias)

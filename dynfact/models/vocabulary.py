@@ -1,0 +1,83 @@
+"""Text to token ids and back, for one language pair.
+
+It is plain data, stored whole inside prepared data, checkpoints and exports, so none of them depends
+on another file or on the library that made the original tokenizer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from dynfact.models.segmenters import Segmenter, build_segmenter
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    language: str
+    pieces: list[str]
+    """By id: one for each row of the embedding table."""
+    special: list[int]
+    """Ids that never stand for text."""
+    unk: int
+    segmenter: dict[str, Any]
+
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return build_segmenter(self.segmenter)
+
+    @cached_property
+    def _special(self) -> frozenset[int]:
+        return frozenset(self.special)
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return {piece: index for index, piece in enumerate(self.pieces) if index not in self._special}
+
+    @cached_property
+    def ordinary(self) -> list[int]:
+        """Ids that stand for text."""
+        return list(self._ids.values())
+
+    def encode(self, text: str) -> list[int]:
+        return [self._ids.get(piece, self.unk) for piece in self._segmenter.split(" ".join(text.split()))]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        pieces = [self.pieces[index] for index in ids if index not in self._special]
+        return " ".join(self._segmenter.join(pieces).split())
+
+    def starts_word(self, previous: int, token: int) -> bool:
+        if self.segmenter["kind"] == "words":
+            return not self.pieces[previous].endswith("@@")
+        return self.pieces[token].startswith("▁")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    source: Tokenizer
+    target: Tokenizer
+    pad: int
+    eos: int
+    source_prefix: list[int]
+    """What the encoder reads before a sentence: T5's instruction, or a language tag."""
+    source_suffix: list[int]
+    target_start: list[int]
+    """What the decoder reads before its first prediction."""
+
+    def frame(self, sentence: Sequence[int]) -> list[int]:
+        return [*self.source_prefix, *sentence, *self.source_suffix]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Vocabulary":
+        return cls(**stored | {side: Tokenizer(**stored[side]) for side in ("source", "target")})
+
+    def same_ids(self, other: "Vocabulary") -> bool:
+        """Whether data binarised with one can be read by a model of the other."""
+        return (self.source.pieces, self.target.pieces) == (other.source.pieces, other.target.pieces)
+
+    @property
+    def pair(self) -> str:
+        return f"{self.source.language}-{self.target.language}"

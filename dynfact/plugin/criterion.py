@@ -1,0 +1,88 @@
+"""Cross-entropy over a batch of pieces, for translation and for reconstruction."""
+
+import math
+from collections import Counter
+from random import Random
+from typing import Any
+
+import torch.nn.functional as F
+from fairseq import metrics, utils
+from fairseq.criterions import FairseqCriterion, register_criterion
+from torch import Tensor
+
+from dynfact.adaptation.corruption import corrupt
+from dynfact.adaptation.reconstruction import reconstruction_logits
+from dynfact.decoding.forcing import forced_logits, with_end_markers
+from dynfact.errors import DynfactError
+from dynfact.models.batch import Batch
+from dynfact.models.context.base import DocumentModel
+
+NAME = "document_cross_entropy"
+
+
+@register_criterion(NAME)
+class DocumentCrossEntropy(FairseqCriterion):
+    def __init__(self, task: Any, label_smoothing: float, sentence_avg: bool) -> None:
+        super().__init__(task)
+        self.label_smoothing, self.sentence_avg = label_smoothing, sentence_avg
+
+    @classmethod
+    def build_criterion(cls, cfg: Any, task: Any) -> "DocumentCrossEntropy":
+        """Our tasks build it themselves, so this is reached only from another task."""
+        raise DynfactError(f"{NAME} needs --task document_translation or document_denoising")
+
+    def forward(
+        self, model: Any, sample: dict[str, Any], objective: str
+    ) -> tuple[Tensor, int, dict[str, Any]]:
+        """`objective` is `translation` or `reconstruction`."""
+        passages, log = sample["passages"], {}
+
+        def compute(network: DocumentModel) -> Tensor:
+            extra = None
+            if objective == "translation":
+                batch = Batch([passage.sources for passage in passages])
+                targets = [target for passage in passages for target in passage.targets]
+                logits = forced_logits(network, batch, targets)
+                extra = network.extra_loss(batch, targets) if network.training else None
+            else:
+                args = self.task.args
+                seeds = (f"{args.seed} {sample['epoch']} {passage.ids.start}" for passage in passages)
+                pieces = [
+                    corrupt(passage.sources, network, Random(seed), args.noise == "masked")
+                    for passage, seed in zip(passages, seeds, strict=True)
+                ]
+                targets = [example.target for piece in pieces for example in piece]
+                logits = reconstruction_logits(network, pieces)
+            log_probs = logits.float().log_softmax(-1)
+            nll = F.nll_loss(log_probs, with_end_markers(network, targets), reduction="sum")
+            loss = nll
+            if self.label_smoothing:  # as fairseq spreads it: over the other words only
+                each = self.label_smoothing / (log_probs.shape[1] - 1)
+                loss = (1 - self.label_smoothing - each) * nll - each * log_probs.sum()
+            log.update({f"{objective}_nll": nll.item(), f"{objective}_tokens": len(logits)})
+            log.update(ntokens=len(logits), nsentences=len(targets))
+            return loss if extra is None else loss + extra
+
+        loss = model(compute)
+        size = log["nsentences" if self.sentence_avg else "ntokens"]
+        return loss, size, log | {"loss": loss.item(), "sample_size": size}
+
+    @staticmethod
+    def reduce_metrics(logging_outputs: list[dict[str, Any]]) -> None:
+        totals: Counter[str] = Counter()
+        for log in logging_outputs:
+            totals.update(log)
+
+        def log_bits(name: str, nats: float, count: float) -> None:
+            if count:
+                metrics.log_scalar(name, nats / count / math.log(2), count, round=3)
+
+        log_bits("loss", totals["loss"], totals["sample_size"])
+        log_bits("nll_loss", totals["translation_nll"], totals["translation_tokens"])
+        log_bits("reconstruction_loss", totals["reconstruction_nll"], totals["reconstruction_tokens"])
+        if totals["translation_tokens"]:
+            metrics.log_derived("ppl", lambda meters: utils.get_perplexity(meters["nll_loss"].avg))
+
+    @staticmethod
+    def logging_outputs_can_be_summed() -> bool:
+        return False  # summing needs the same keys from every worker, even one whose batch is a dummy

@@ -1,0 +1,159 @@
+"""Documents as fairseq datasets. They batch themselves: fairseq would re-sort them, and some forks drop a batch."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from fairseq.data import FairseqDataset
+from torch import Tensor, tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from dynfact.data.prepared import Split
+from dynfact.errors import DynfactError
+from dynfact.models.batch import Tokens, pack
+from dynfact.plugin.dictionary import TextDictionary
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A document, or a piece of one."""
+
+    number: int
+    """Its place in the dataset."""
+    ids: range
+    sources: list[Tokens]
+    targets: list[Tokens]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Of one batch. Nothing is padded, so tokens are real tokens, on the longer side."""
+
+    tokens: float
+    sentences: float
+
+    def pack(self, sizes: Sequence[int], counts: Sequence[int]) -> list[range]:
+        """Runs of passages within both limits. One that is over a limit stands alone."""
+        runs, start, tokens, sentences = [], 0, 0, 0
+        for index, (size, count) in enumerate(zip(sizes, counts, strict=True)):
+            tokens, sentences = tokens + size, sentences + count
+            if index > start and (tokens > self.tokens or sentences > self.sentences):
+                runs.append(range(start, index))
+                start, tokens, sentences = index, size, count
+        return [*runs, range(start, len(sizes))] if len(sizes) else []
+
+
+class _Passages(FairseqDataset):
+    def __init__(self, split: Split) -> None:
+        self.split, self.spans = split, split.documents
+        self.sizes = np.maximum(split.source.lengths, split.target.lengths) + 1
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, index: int) -> Passage:
+        ids = self.spans[index]
+        return Passage(
+            index, ids, list(map(self.split.source.tokens, ids)), list(map(self.split.target.tokens, ids))
+        )
+
+    def _pack(self, order: Sequence[int], limits: Limits) -> list[list[int]]:
+        spans = [self.spans[index] for index in order]
+        runs = limits.pack(
+            [int(self.sizes[span.start : span.stop].sum()) for span in spans], list(map(len, spans))
+        )
+        return [list(order[run.start : run.stop]) for run in runs]
+
+
+class TrainingPieces(_Passages):
+    def __init__(
+        self, split: Split, piece_sentences: int, max_lengths: tuple[int, int], may_skip: bool
+    ) -> None:
+        super().__init__(split)
+        self.piece_sentences, self.epoch = piece_sentences, 1
+        source, target = split.source.lengths, split.target.lengths
+        too_long = (source > max_lengths[0]) | (target > max_lengths[1])
+        if too_long.any() and not may_skip:
+            raise DynfactError(
+                f"sentence {too_long.argmax() + 1} of {split.name} is longer than the model allows: "
+                "pass --skip-invalid-size-inputs-valid-test to validate without it"
+            )
+        usable = ~too_long & (source > 0) & (target > 0)
+        if not usable.any():
+            raise DynfactError(f"{split.name} has no usable sentence pair")
+        if not usable.all():
+            logger.warning(
+                "%s: leaving out %d pairs that are too long or have an empty side",
+                split.name,
+                (~usable).sum(),
+            )
+        # A document is cut where a pair is left out, so no sentence gets a false neighbour.
+        runs = (
+            list(run) for ids in split.documents for keep, run in groupby(ids, usable.__getitem__) if keep
+        )
+        self.stretches = [range(run[0], run[-1] + 1) for run in runs]
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def batches(self, limits: Limits, seed: int) -> list[list[int]]:
+        """Cut the documents into pieces that fit a batch, and pack those in a seeded order."""
+        sentences = min(self.piece_sentences, limits.sentences)
+        self.spans = [
+            ids[run.start : run.stop]
+            for ids in self.stretches
+            for run in pack(self.sizes[ids.start : ids.stop].tolist(), limits.tokens, sentences)
+        ]
+        return self._pack(np.random.default_rng(seed).permutation(len(self.spans)).tolist(), limits)
+
+    def collater(self, passages: list[Passage]) -> dict[str, Any]:
+        return {"passages": passages, "epoch": self.epoch, "split": self.split.name} if passages else {}
+
+
+class WholeDocuments(_Passages):
+    def __init__(self, split: Split, dictionaries: tuple[TextDictionary, TextDictionary]) -> None:
+        super().__init__(split)
+        self.dictionaries = dictionaries
+
+    def batches(self, limits: Limits, shards: int, shard: int) -> list[list[int]]:
+        if not 0 <= shard < min(shards, len(self)):
+            raise DynfactError(
+                f"there is no shard {shard} when {len(self)} documents go into {shards} shards"
+            )
+        return self._pack(range(shard, len(self), shards), limits)
+
+    def collater(self, passages: list[Passage]) -> dict[str, Any]:
+        ids = [index for passage in passages for index in passage.ids]
+        source, target = self.dictionaries
+        sample = _sample(ids, [source.spell(self.split.source.text(index)) for index in ids], source.pad())
+        references = [target.spell(self.split.target.text(index)) for index in ids]
+        return sample | {"passages": passages, "target": pad_sequence(references, True, target.pad())}
+
+
+class Buffer(FairseqDataset):
+    """The spelled lines that `fairseq-interactive` has read: one document."""
+
+    def __init__(self, lines: list[Tensor], pad: int) -> None:
+        self.lines, self.pad = lines, pad
+
+    def __len__(self) -> int:
+        return 1
+
+    def __getitem__(self, index: int) -> list[Tensor]:
+        return self.lines
+
+    def collater(self, documents: list[list[Tensor]]) -> dict[str, Any]:
+        return _sample(list(range(len(self.lines))), self.lines, self.pad)
+
+
+def _sample(ids: list[int], sources: list[Tensor], pad: int) -> dict[str, Any]:
+    inputs = {
+        "src_tokens": pad_sequence(sources, True, pad),
+        "src_lengths": tensor([len(row) for row in sources]),
+    }
+    return {"id": tensor(ids), "nsentences": len(ids), "net_input": inputs}

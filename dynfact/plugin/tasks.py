@@ -1,0 +1,309 @@
+"""The tasks `document_translation` and `document_denoising`."""
+
+import math
+import zlib
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+from typing import Any, get_args
+
+import fairseq.tasks
+import torch
+from fairseq.data import iterators
+from fairseq.optim.amp_optimizer import AMPOptimizer
+from fairseq.tasks import LegacyFairseqTask, register_task
+from torch import Tensor
+
+from dynfact.adaptation.flags import add_denoising_flags
+from dynfact.data.prepared import PreparedData
+from dynfact.decoding.settings import SearchSettings
+from dynfact.errors import DynfactError
+from dynfact.models.config import SharedEncoders
+from dynfact.models.context.base import DocumentModel, build_model
+from dynfact.models.stored import checkpoint_entry, describe_checkpoint
+from dynfact.plugin import criterion as our_criterion
+from dynfact.plugin.checkpoints import check_training_start, checked_path
+from dynfact.plugin.datasets import Buffer, Limits, Passage, TrainingPieces, WholeDocuments
+from dynfact.plugin.dictionary import TextDictionary
+from dynfact.plugin.generator import DocumentGenerator
+from dynfact.plugin.model import FairseqDocumentModel
+from dynfact.plugin.model_flags import build_from_flags
+from dynfact.plugin.stock_flags import refuse_unsupported
+from dynfact.plugin.validation_bleu import ValidationBleu
+from dynfact.storage import MANIFEST
+
+Step = tuple[Tensor, int, dict[str, Any]]
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def _checked_data(text: str) -> str:
+    PreparedData(Path(text))
+    return text
+
+
+@register_task("document_translation")
+class DocumentTranslationTask(LegacyFairseqTask):
+    """Translate documents that `dynfact prepare` has binarised."""
+
+    trains_adapter = False
+
+    @classmethod
+    def add_args(cls, parser: ArgumentParser) -> None:
+        # Checked while parsing, which is before fairseq-generate opens its --results-path.
+        parser.add_argument("data", type=_checked_data, help="a folder written by dynfact prepare")
+        stock = parser._option_string_actions
+        if "--path" in stock:
+            stock["--path"].type = checked_path
+        parser.add_argument("-s", "--source-lang", help="checked against the data")
+        parser.add_argument("-t", "--target-lang", help="checked against the data")
+        # Every rank must see the file anyway, and broadcasting it would need free unpickling.
+        parser.set_defaults(
+            criterion=our_criterion.NAME, scoring="sacrebleu", load_checkpoint_on_all_dp_ranks=True
+        )
+        if "--beam" in stock:
+            parser.set_defaults(max_len_a=SearchSettings.max_length_a, max_len_b=SearchSettings.max_length_b)
+            parser.add_argument("--context", type=int, metavar="N", help="previous sentences to read")
+            add_denoising_flags(parser)
+            parser.add_argument(
+                "--adapt-feedback",
+                metavar="own|FILE",
+                help="train on the adapter's answers, or on corrected ones",
+            )
+            parser.add_argument(
+                "--adapt-feedback-sheet", metavar="FILE", help="write the adapter's answers for correction"
+            )
+        else:
+            cls.add_training_args(parser)
+
+    @classmethod
+    def add_training_args(cls, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--max-doc-sentences", type=positive, metavar="N", help="sentences in a piece (default: 30)"
+        )
+        parser.add_argument("--label-smoothing", type=float, metavar="P", help="default: 0.1")
+        parser.add_argument("--eval-bleu", action="store_true", help="also report BLEU in validation")
+        parser.add_argument(
+            "--eval-bleu-args", default="{}", metavar="JSON", help='search flags, as in {"beam": 1}'
+        )
+        parser.add_argument(
+            "--eval-bleu-print-samples", action="store_true", help="log a translation of each batch"
+        )
+
+    def __init__(self, args: Namespace) -> None:
+        super().__init__(args)
+        self.generating = hasattr(args, "beam")
+        refuse_unsupported(args, self.generating)
+        if self.generating and not args.path:
+            raise DynfactError("--path must name a checkpoint")
+        self.data = PreparedData(Path(args.data))
+        vocabulary = self.data.vocabulary
+        asked = f"{args.source_lang or vocabulary.source.language}-{args.target_lang or vocabulary.target.language}"
+        if asked != vocabulary.pair:
+            raise DynfactError(f"{args.data} holds {vocabulary.pair}, not {asked}")
+        self.dictionaries = (
+            TextDictionary(vocabulary.source, vocabulary),
+            TextDictionary(vocabulary.target, vocabulary),
+        )
+        self.bleu = (
+            ValidationBleu(args, vocabulary.target.language) if getattr(args, "eval_bleu", False) else None
+        )
+        self.saved: dict[str, Any] = {}
+        self.network: DocumentModel
+
+    @property
+    def source_dictionary(self) -> TextDictionary:
+        return self.dictionaries[0]
+
+    @property
+    def target_dictionary(self) -> TextDictionary:
+        return self.dictionaries[1]
+
+    def has_sharded_data(self, split: str) -> bool:
+        return False
+
+    def state_dict(self) -> dict[str, Any]:
+        return checkpoint_entry(self.network)
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.saved = state_dict
+
+    def build_model(self, args: Namespace, from_checkpoint: bool = False) -> FairseqDocumentModel:
+        if from_checkpoint:
+            origin = Path(getattr(self.args, "path", None) or "the checkpoint")
+            config, vocabulary = describe_checkpoint(self.saved, origin)
+            if vocabulary.pair != self.data.vocabulary.pair or not vocabulary.same_ids(self.data.vocabulary):
+                raise DynfactError(
+                    f"{origin} has other languages or another vocabulary than {self.data.folder}"
+                )
+            self.network = build_model(config, vocabulary)
+            return FairseqDocumentModel(self.network)
+        arch = self.args.arch
+        if not arch.startswith("dynfact_"):
+            raise DynfactError(f"the task {self.args.task} needs a dynfact architecture, not --arch {arch}")
+        self.network = build_from_flags(
+            args, arch.removeprefix("dynfact_"), self.data.vocabulary, self.trains_adapter
+        )
+        return FairseqDocumentModel(self.network, check_training_start(args, self.network))
+
+    def build_criterion(self, cfg: Any) -> our_criterion.DocumentCrossEntropy:
+        """fairseq's two cross-entropies are taken as names for ours, which computes the same."""
+        name, smoothing = self.args.criterion, self.args.label_smoothing
+        if smoothing and name == "cross_entropy":
+            raise DynfactError("--criterion cross_entropy has no --label-smoothing")
+        if smoothing is None:
+            smoothing = 0.1 if name == our_criterion.NAME else 0.0
+        return our_criterion.DocumentCrossEntropy(self, smoothing, self.args.sentence_avg)
+
+    def load_dataset(self, split: str, **_: Any) -> None:
+        if self.generating:
+            self.datasets[split] = WholeDocuments(self.data.split(split), self.dictionaries)
+            return
+        args, network = self.args, self.network
+        may_skip = split == args.train_subset or args.skip_invalid_size_inputs_valid_test
+        pieces = args.max_doc_sentences or network.config.piece_sentences
+        lengths = network.max_source_tokens, network.max_target_tokens
+        self.datasets[split] = TrainingPieces(self.data.split(split), pieces, lengths, may_skip)
+
+    def get_batch_iterator(
+        self,
+        dataset: Any,
+        max_tokens: int | None = None,
+        max_sentences: int | None = None,
+        seed: int = 1,
+        num_shards: int = 1,
+        shard_id: int = 0,
+        epoch: int = 1,
+        skip_remainder_batch: bool = False,
+        grouped_shuffling: bool = False,
+        **_: Any,
+    ) -> iterators.EpochBatchIterator:
+        """Batches are lists of ids read from a memory map, which no worker process would speed up."""
+        limits = Limits(max_tokens or math.inf, max_sentences or math.inf)
+        if isinstance(dataset, TrainingPieces):
+            dataset.set_epoch(epoch)
+            batches = dataset.batches(limits, seed)
+        else:
+            if self.args.num_shards > 1 or self.args.shard_id:
+                num_shards, shard_id = self.args.num_shards, self.args.shard_id
+            batches = [[0]] if isinstance(dataset, Buffer) else dataset.batches(limits, num_shards, shard_id)
+            num_shards, shard_id = 1, 0
+        return iterators.EpochBatchIterator(
+            dataset,
+            dataset.collater,
+            batches,
+            seed=seed,
+            num_shards=num_shards,
+            shard_id=shard_id,
+            epoch=epoch,
+            skip_remainder_batch=skip_remainder_batch,
+            grouped_shuffling=grouped_shuffling,
+        )
+
+    def objectives(self) -> list[str]:
+        """Taken in turn, one for each update."""
+        return ["translation"]
+
+    def train_step(
+        self,
+        sample: Any,
+        model: Any,
+        criterion: Any,
+        optimizer: Any,
+        update_num: int,
+        ignore_grad: bool = False,
+    ) -> Step:
+        objectives = self.objectives()
+        # By batch and not by worker, so that two workers draw what one would with --update-freq 2.
+        torch.manual_seed(
+            zlib.crc32(f"{self.args.seed} {update_num} {sample['passages'][0].ids.start}".encode())
+        )
+        with torch.autocast("cuda", enabled=isinstance(optimizer, AMPOptimizer)):
+            loss, size, log = criterion(model, sample, objectives[update_num % len(objectives)])
+        # Each objective leaves some weights unused, and workers wait for a gradient of every one.
+        unused = sum(weight.view(-1)[0] * 0 for weight in model.parameters() if weight.requires_grad)
+        optimizer.backward(loss * (not ignore_grad) + unused)
+        return loss, size, log
+
+    @torch.no_grad()
+    def valid_step(self, sample: Any, model: Any, criterion: Any) -> Step:
+        model.eval()
+        if not sample:  # fairseq-validate's shards are filled up with empty batches
+            return torch.zeros(()), 0, {}
+        totals: Counter[str] = Counter()
+        for objective in self.objectives():
+            totals.update(criterion(model, sample, objective)[2])
+        totals["nsentences"] //= len(self.objectives())
+        if self.bleu:
+            totals.update(
+                self.bleu.count(self.network, self.dataset(sample["split"]).split, sample["passages"])
+            )
+        return torch.tensor(totals["loss"]), totals["sample_size"], dict(totals)
+
+    def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
+        super().reduce_metrics(logging_outputs, criterion)
+        ValidationBleu.reduce(logging_outputs)
+
+    def build_generator(self, models: list[FairseqDocumentModel], args: Any, **_: Any) -> DocumentGenerator:
+        if hasattr(self.args, "buffer_size") and (self.args.score_reference or self.args.prefix_size):
+            raise DynfactError("fairseq-interactive has no references for --score-reference or --prefix-size")
+        return DocumentGenerator(models[0].network, self.args)
+
+    def inference_step(self, generator: DocumentGenerator, models: Any, sample: Any, **_: Any) -> Any:
+        if "passages" in sample:
+            return generator.generate(sample["passages"])
+        source = self.source_dictionary
+        lines = [source.tokenizer.encode(source.string(row)) for row in sample["net_input"]["src_tokens"]]
+        return generator.generate([Passage(0, range(len(lines)), list(lines), [])])
+
+    def get_interactive_tokens_and_lengths(
+        self, lines: list[str], encode_fn: Any
+    ) -> tuple[list[Tensor], list[int]]:
+        return [self.source_dictionary.spell(line) for line in lines], list(map(len, lines))
+
+    def build_dataset_for_inference(
+        self, src_tokens: list[Tensor], src_lengths: list[int], **_: Any
+    ) -> Buffer:
+        return Buffer(src_tokens, self.source_dictionary.pad())
+
+
+@register_task("document_denoising")
+class DocumentDenoisingTask(DocumentTranslationTask):
+    """Train the adapter to reconstruct corrupted documents: alone, or in turn with translation."""
+
+    trains_adapter = True
+
+    @classmethod
+    def add_training_args(cls, parser: ArgumentParser) -> None:
+        super().add_training_args(parser)
+        parser.add_argument(
+            "--freeze-translator", action="store_true", help="train the adapter's decoder alone"
+        )
+        parser.add_argument(
+            "--adapter-layers", type=positive, metavar="N", help="default: as many as the decoder"
+        )
+        parser.add_argument(
+            "--adapter-shares", choices=get_args(SharedEncoders), help="encoders to share (default: both)"
+        )
+        parser.add_argument(
+            "--noise", choices=["denoise", "masked"], default="denoise", help="the reconstruction task"
+        )
+
+    def objectives(self) -> list[str]:
+        return ["reconstruction"] if self.args.freeze_translator else ["translation", "reconstruction"]
+
+
+def _setup_any_task(cfg: Any, **kwargs: Any) -> Any:
+    """Without `--task`, fairseq would run plain translation and fail on something beside the point."""
+    name = getattr(cfg, "_name", None) or getattr(cfg, "task", None)
+    ours = issubclass(fairseq.tasks.TASK_REGISTRY.get(name, object), DocumentTranslationTask)
+    if not ours and Path(str(getattr(cfg, "data", "")), MANIFEST).is_file():
+        raise DynfactError(f"{cfg.data} holds documents: pass --task document_translation")
+    return _setup_task(cfg, **kwargs)
+
+
+_setup_task, fairseq.tasks.setup_task = fairseq.tasks.setup_task, _setup_any_task

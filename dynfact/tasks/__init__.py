@@ -1,0 +1,1 @@
+"""The folder that fairseq looks into for a user-dir's tasks."""

@@ -1,0 +1,1 @@
+import dynfact.plugin  # noqa: F401

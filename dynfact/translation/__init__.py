@@ -1,0 +1,1 @@
+"""Translating documents of text: adaptation and decoding put together."""

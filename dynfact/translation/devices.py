@@ -1,0 +1,22 @@
+"""Where, and in what precision, a model runs."""
+
+import torch
+
+from dynfact.errors import DynfactError, first_line
+
+PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise DynfactError(f"cannot use the device {name}: {first_line(error)[:120]}") from error
+
+
+def choose_precision(name: str) -> torch.dtype:
+    if name not in PRECISIONS:
+        raise DynfactError(f"the precision must be one of {', '.join(PRECISIONS)}, not {name}")
+    return PRECISIONS[name]

@@ -1,0 +1,27 @@
+"""What a translation gives back."""
+
+from dataclasses import dataclass
+
+from dynfact.adaptation.settings import AdaptationReport
+
+
+@dataclass(frozen=True)
+class Segment:
+    source: str
+    text: str
+    flags: tuple[str, ...] = ()
+    """What is still wrong with the text."""
+    repairs: tuple[str, ...] = ()
+    """What went wrong and was put right."""
+
+
+@dataclass(frozen=True)
+class Translation:
+    """One document, with a segment for each one that went in."""
+
+    segments: list[Segment]
+    adaptation: AdaptationReport | None = None
+
+    @property
+    def lines(self) -> list[str]:
+        return [segment.text for segment in self.segments]
