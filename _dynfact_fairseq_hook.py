@@ -28,7 +28,11 @@ class _FairseqFinder:
         execute = spec.loader.exec_module
 
         def execute_and_mend(module: "Any") -> None:
+            import logging
+
             del spec.loader.exec_module
+            # On import it asks for tensorboardX, which only its speech task wants.
+            logging.getLogger("fairseq.tasks.text_to_speech").addFilter(lambda it: "tensorboardX" not in it.msg)
             _with_hashable_configs(execute, module)
             _mend(module)
             sys.meta_path.remove(self)

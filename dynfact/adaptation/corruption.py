@@ -21,17 +21,13 @@ class Example:
     """If true, `source` is the two neighbours and `target` the whole sentence. Else `target` is the corrections."""
 
 
-def corrupt(
-    piece: Sequence[Tokens], model: DocumentModel, random: Random, masked: bool = False
-) -> list[Example]:
+def corrupt(piece: Sequence[Tokens], model: DocumentModel, random: Random, masked: bool = False) -> list[Example]:
     """Damage 15% of the tokens and omit a tenth of the sentences. With `masked`, only mask tokens, as BERT does."""
     examples = [_corrupt_sentence(sentence, model, random, masked) for sentence in piece]
     omitted = [] if masked else _choose_omitted(len(piece), random)
     for index in omitted:
         around = [examples[other].source for other in (index - 1, index + 1) if 0 <= other < len(piece)]
-        examples[index] = Example(
-            [token for sentence in around for token in sentence], piece[index], omitted=True
-        )
+        examples[index] = Example([token for sentence in around for token in sentence], piece[index], omitted=True)
     source_limit, target_limit = model.max_source_tokens, model.max_target_tokens
     return [Example(it.source[:source_limit], it.target[:target_limit], it.omitted) for it in examples]
 

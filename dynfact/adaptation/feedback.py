@@ -1,4 +1,4 @@
-"""The paper's feedback experiment (table 9): training on the adapter's answers, as they are or as a person corrected them."""
+"""The paper's feedback experiment (table 9): training on the adapter's answers, raw or corrected by a person."""
 
 import json
 from pathlib import Path
@@ -37,14 +37,10 @@ class CorrectedAnswers:
                     entry = json.loads(line)
                     self.answers[entry["input"], entry["original"]] = tokenizer.encode(entry["answer"])
             except (ValueError, KeyError, TypeError, AttributeError) as error:
-                raise DynfactError(
-                    f"{path}, line {number}: expected JSON with input, original and answer"
-                ) from error
+                raise DynfactError(f"{path}, line {number}: expected JSON with input, original and answer") from error
 
     def __call__(self, example: Example, answer: Tokens) -> Tokens:
         key = self.tokenizer.decode(example.source), self.tokenizer.decode(example.target)
         if key not in self.answers:
-            raise DynfactError(
-                f"{self.path} has no answer for {key[0]!r}: was it written with other settings?"
-            )
+            raise DynfactError(f"{self.path} has no answer for {key[0]!r}: was it written with other settings?")
         return self.answers[key]

@@ -29,18 +29,14 @@ class Objective:
     ) -> None:
         self.model, self.document, self.task, self.feedback = model, document, settings.task, feedback
         # From the text alone, so that neither neighbours nor position nor shard can matter.
-        digest = hashlib.sha256(
-            repr((settings.seed, [list(sentence) for sentence in document])).encode()
-        ).digest()
+        digest = hashlib.sha256(repr((settings.seed, [list(sentence) for sentence in document])).encode()).digest()
         self.seed = int.from_bytes(digest[:7])
 
     def copies(self, count: int) -> list[list[Pieces]]:
         """Each copy of the document, in batches of pieces."""
         if self.task == "translation":
             outcomes = decode_documents(self.model, [self.document], SearchSettings(beam=1))
-            pairs = [
-                Example(s, o.tokens) for s, o in zip(self.document, outcomes, strict=True) if not o.flags
-            ]
+            pairs = [Example(s, o.tokens) for s, o in zip(self.document, outcomes, strict=True) if not o.flags]
             return [self._batches(self._cut(pairs, [len(pair.source) for pair in pairs]))] * count
         return [self._batches(self._corrupted(Random(self.seed + copy))) for copy in range(count)]
 
@@ -55,34 +51,22 @@ class Objective:
         return F.cross_entropy(logits.float(), with_end_markers(self.model, targets), reduction="sum")
 
     def _corrupted(self, random: Random) -> Pieces:
-        sentences = (
-            random.sample(list(self.document), len(self.document)) if self.task == "noisy" else self.document
-        )
+        sentences = random.sample(list(self.document), len(self.document)) if self.task == "noisy" else self.document
         pieces = self._cut(sentences, list(map(len, sentences)))
-        return [
-            self._retarget(corrupt(piece, self.model, random, self.task == "masked"), random)
-            for piece in pieces
-        ]
+        return [self._retarget(corrupt(piece, self.model, random, self.task == "masked"), random) for piece in pieces]
 
     def _retarget(self, piece: list[Example], random: Random) -> list[Example]:
         if self.task == "fake":
             words = self.model.vocabulary.source.ordinary
-            return [
-                replace(example, target=random.choices(words, k=len(example.target))) for example in piece
-            ]
+            return [replace(example, target=random.choices(words, k=len(example.target))) for example in piece]
         if self.feedback:
             answers = zip(piece, reconstruct(self.model, [piece]), strict=True)
             limit = self.model.max_target_tokens
-            return [
-                replace(example, target=self.feedback(example, answer)[:limit]) for example, answer in answers
-            ]
+            return [replace(example, target=self.feedback(example, answer)[:limit]) for example, answer in answers]
         return piece
 
     def _cut(self, items: Sequence, sizes: list[int]) -> list[Sequence]:
-        return [
-            items[run.start : run.stop]
-            for run in pack(sizes, PIECE_TOKENS, self.model.config.piece_sentences)
-        ]
+        return [items[run.start : run.stop] for run in pack(sizes, PIECE_TOKENS, self.model.config.piece_sentences)]
 
     @staticmethod
     def _batches(pieces: Pieces) -> list[Pieces]:

@@ -45,15 +45,11 @@ def _start(model: DocumentModel, pieces: Pieces) -> tuple[DecoderState, int]:
     """The adapter's state once it has read the pieces, and its start token."""
     adapter = adapter_of(model)
     batch = Batch([[example.source for example in piece] for piece in pieces])
-    own = {
-        f"model.{name}": weight for name, weight in zip(adapter.unshared_names, adapter.unshared, strict=True)
-    }
+    own = {f"model.{name}": weight for name, weight in zip(adapter.unshared_names, adapter.unshared, strict=True)}
     source = torch.func.functional_call(_Encoders(model), own, (batch,))
     omitted = torch.tensor([example.omitted for example in chain(*pieces)], device=model.device)
     one_table = model.config.transformer.share_source_target
-    return adapter.start(source, omitted), model.vocabulary.target_start[
-        0
-    ] if one_table else model.vocabulary.eos
+    return adapter.start(source, omitted), model.vocabulary.target_start[0] if one_table else model.vocabulary.eos
 
 
 def reconstruction_logits(model: DocumentModel, pieces: Pieces) -> Tensor:
@@ -69,15 +65,8 @@ def reconstruct(model: DocumentModel, pieces: Pieces) -> list[Tokens]:
     adapter, (state, first) = adapter_of(model), _start(model, pieces)
 
     def next_logits(tokens: Ragged, state: DecoderState) -> Tensor:
-        return adapter.logits(
-            model.transformer, adapter.decode(model.transformer, tokens, state).features.values
-        )
+        return adapter.logits(model.transformer, adapter.decode(model.transformer, tokens, state).features.values)
 
     stepper = Stepper(next_logits, model.vocabulary.eos, banned_ids(model, model.vocabulary.source))
-    requests = [
-        Request([first], min(len(example.source) + 4, model.max_target_tokens)) for example in chain(*pieces)
-    ]
-    return [
-        found[0].tokens
-        for found in beam_search(stepper, state, requests, SearchSettings(beam=1, min_length=0))
-    ]
+    requests = [Request([first], min(len(example.source) + 4, model.max_target_tokens)) for example in chain(*pieces)]
+    return [found[0].tokens for found in beam_search(stepper, state, requests, SearchSettings(beam=1, min_length=0))]

@@ -22,12 +22,8 @@ class Candidates:
         parts = [part.strip() for part in settings.modules.split(",") if part.strip()] or [""]
         for part in parts:
             if not any(part in name for name in shared):
-                raise DynfactError(
-                    f"no encoder weight has {part} in its name; the last is {list(shared)[-1]}"
-                )
-        self.weights: list[nn.Parameter] = [
-            it for name, it in shared.items() if any(part in name for part in parts)
-        ]
+                raise DynfactError(f"no encoder weight has {part} in its name; the last is {list(shared)[-1]}")
+        self.weights: list[nn.Parameter] = [it for name, it in shared.items() if any(part in name for part in parts)]
         self._ends = list(accumulate((weight.numel() for weight in self.weights), initial=0))
         wanted = max(1, round(settings.share * sum(weight.numel() for weight in shared.values())))
         self.count = min(wanted, self._ends[-1])

@@ -13,9 +13,7 @@ Task = Literal["denoise", "masked", "noisy", "fake", "translation"]
 class Denoising:
     """Dynamic-FACT's update. Each field is also a flag, with `--adapt-` before its name."""
 
-    copies: int = field(
-        default=5, metadata={"help": "K: corrupted copies of the document, one SGD step on each"}
-    )
+    copies: int = field(default=5, metadata={"help": "K: corrupted copies of the document, one SGD step on each"})
     share: float = field(default=0.01, metadata={"help": "share of the encoders' weights that may change"})
     select: Selection = field(default="random", metadata={"help": "how those weights are chosen"})
     modules: str = field(
@@ -28,9 +26,7 @@ class Denoising:
     task: Task = field(
         default="denoise", metadata={"help": "what to train on; all but denoise are the paper's controls"}
     )
-    seed: int = field(
-        default=1, metadata={"help": "seeds the random choice of weights and, with the text, the noise"}
-    )
+    seed: int = field(default=1, metadata={"help": "seeds the random choice of weights and, with the text, the noise"})
 
     def __post_init__(self) -> None:
         rules = {

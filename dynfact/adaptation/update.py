@@ -28,9 +28,7 @@ class _ChosenWeights:
         self.values = self.originals.to(torch.float32, copy=True)
 
     def pick(self, tensors: Sequence[Tensor]) -> Tensor:
-        return torch.cat(
-            [tensor.reshape(-1)[where] for tensor, where in zip(tensors, self.places, strict=True)]
-        )
+        return torch.cat([tensor.reshape(-1)[where] for tensor, where in zip(tensors, self.places, strict=True)])
 
     def step(self, gradient: Tensor, lr: float, clip: float) -> None:
         norm = float(gradient.norm())
@@ -58,9 +56,7 @@ class DocumentAdaptation:
             adapter_of(model)
         self.model, self.settings, self.feedback = model, settings, feedback
         self.candidates = Candidates(model, settings)
-        self._random_places = (
-            self.candidates.at_random(settings.seed) if settings.select == "random" else None
-        )
+        self._random_places = self.candidates.at_random(settings.seed) if settings.select == "random" else None
 
     @contextmanager
     def adapted_to(self, document: Document) -> Iterator[AdaptationReport | None]:
@@ -84,9 +80,7 @@ class DocumentAdaptation:
                     for copy in copies:
                         gradient = self._gradient(objective, copy, chosen)
                         if chosen is None:
-                            chosen = _ChosenWeights(
-                                self.candidates.weights, self.candidates.largest(gradient)
-                            )
+                            chosen = _ChosenWeights(self.candidates.weights, self.candidates.largest(gradient))
                             gradient = chosen.pick(gradient.split([len(flat) for flat in chosen.flat]))
                         chosen.step(gradient, self.settings.lr, self.settings.clip)
                 after = self._measure(objective, copies[0])
@@ -110,11 +104,7 @@ class DocumentAdaptation:
             for scale in _LOSS_SCALES:
                 loss = objective.loss(pieces) * scale
                 gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
-                flat = (
-                    torch.cat([part.flatten() for part in gradients])
-                    if chosen is None
-                    else chosen.pick(gradients)
-                )
+                flat = torch.cat([part.flatten() for part in gradients]) if chosen is None else chosen.pick(gradients)
                 if flat.isfinite().all():
                     total += flat.float() / scale
                     break

@@ -9,18 +9,12 @@ from dynfact.errors import DynfactError
 
 
 def add_languages(parser: ArgumentParser, required: bool = True) -> None:
-    parser.add_argument(
-        "-s", "--source-lang", required=required, metavar="LANG", help="source language, such as en"
-    )
-    parser.add_argument(
-        "-t", "--target-lang", required=required, metavar="LANG", help="target language, such as de"
-    )
+    parser.add_argument("-s", "--source-lang", required=required, metavar="LANG", help="source language, such as en")
+    parser.add_argument("-t", "--target-lang", required=required, metavar="LANG", help="target language, such as de")
 
 
 def add_user_dir(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--user-dir", type=Path, metavar="DIR", help="a package that defines the model's architecture"
-    )
+    parser.add_argument("--user-dir", type=Path, metavar="DIR", help="a package that defines the model's architecture")
 
 
 def import_user_dir(folder: Path | None) -> None:

@@ -8,9 +8,7 @@ from dynfact.errors import DynfactError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "model", metavar="MODEL", help="a checkpoint, or anything else that translate's --model takes"
-    )
+    parser.add_argument("model", metavar="MODEL", help="a checkpoint, or anything else that translate's --model takes")
     destination = parser.add_mutually_exclusive_group(required=True)
     destination.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="the folder to make")
     destination.add_argument("-o", "--dest", type=Path, metavar="DIR", help="the same, as a flag")

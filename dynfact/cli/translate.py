@@ -55,12 +55,11 @@ def run(args: Namespace) -> int:
 
         import_user_dir(args.user_dir)
         options = {
-            name: getattr(args, name)
-            for name in ("model", "context", "beam", "batch_size", "device", "precision")
+            name: getattr(args, name) for name in ("model", "context", "beam", "batch_size", "device", "precision")
         }
-        translations = Translator(
-            args.source_lang, args.target_lang, adapt=adapt, **options
-        ).translate_documents(text.documents)
+        translations = Translator(args.source_lang, args.target_lang, adapt=adapt, **options).translate_documents(
+            text.documents
+        )
         result = text.render([translation.lines for translation in translations]).encode()
         if output:
             output.write_bytes(result)

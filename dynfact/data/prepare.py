@@ -21,7 +21,7 @@ def prepare(
     subwords: str,
     vocab_size: int,
 ) -> None:
-    """`prefixes` lists the corpora of each split. Without a `pretrained` model, the vocabulary is learnt from `train`."""
+    """`prefixes` lists the corpora of each split. Unless `pretrained`, the vocabulary is learnt from `train`."""
     splits = {
         name: [document for prefix in corpora for document in read_parallel(prefix, *pair)]
         for name, corpora in prefixes.items()
@@ -30,13 +30,9 @@ def prepare(
         if pretrained:
             vocabulary = load_vocabulary(pretrained, pair)
         else:
-            source, target = (
-                [line for document in splits["train"] for line in document[side]] for side in (0, 1)
-            )
+            source, target = ([line for document in splits["train"] for line in document[side]] for side in (0, 1))
             learn = learn_bpe if subwords == "bpe" else learn_sentencepiece
             vocabulary = learn(pair, (source, target), vocab_size)
         write_prepared(folder, vocabulary, splits)
     for name, documents in splits.items():
-        logger.info(
-            "%s: %d documents, %d sentences", name, len(documents), sum(len(side) for side, _ in documents)
-        )
+        logger.info("%s: %d documents, %d sentences", name, len(documents), sum(len(side) for side, _ in documents))

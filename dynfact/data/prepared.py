@@ -91,12 +91,8 @@ def write_prepared(folder: Path, vocabulary: Vocabulary, splits: dict[str, list[
     for name, documents in splits.items():
         (folder / name).mkdir()
         np.save(folder / name / "documents.npy", np.cumsum([0, *(len(source) for source, _ in documents)]))
-        for index, (side, tokenizer) in enumerate(
-            [("source", vocabulary.source), ("target", vocabulary.target)]
-        ):
+        for index, (side, tokenizer) in enumerate([("source", vocabulary.source), ("target", vocabulary.target)]):
             sentences = [sentence for document in documents for sentence in document[index]]
             _Column.write(folder / name, side, map(tokenizer.encode, sentences), "i")
             if name != "train":
-                _Column.write(
-                    folder / name, f"{side}.text", (" ".join(s.split()).encode() for s in sentences), "B"
-                )
+                _Column.write(folder / name, f"{side}.text", (" ".join(s.split()).encode() for s in sentences), "B")

@@ -47,16 +47,12 @@ def learn_sentencepiece(pair: tuple[str, str], sides: tuple[list[str], list[str]
         raise DynfactError(f"cannot learn a vocabulary of {size} pieces: {cause}") from error
     processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     pieces = [processor.id_to_piece(index) for index in range(len(_MARKERS), len(processor))]
-    return _vocabulary(
-        *(_tokenizer(language, pieces, SentencePiece.describe(model.getvalue())) for language in pair)
-    )
+    return _vocabulary(*(_tokenizer(language, pieces, SentencePiece.describe(model.getvalue())) for language in pair))
 
 
 def learn_bpe(pair: tuple[str, str], sides: tuple[list[str], list[str]], merges: int) -> Vocabulary:
     """For each language on its own: Moses or jieba words, then `merges` operations of subword-nmt."""
-    return _vocabulary(
-        *(_learn_bpe_side(language, side, merges) for language, side in zip(pair, sides, strict=True))
-    )
+    return _vocabulary(*(_learn_bpe_side(language, side, merges) for language, side in zip(pair, sides, strict=True)))
 
 
 def _learn_bpe_side(language: str, sentences: list[str], merges: int) -> Tokenizer:
@@ -67,9 +63,7 @@ def _learn_bpe_side(language: str, sentences: list[str], merges: int) -> Tokeniz
         raise DynfactError(f"the {language} training text has nothing for BPE to merge")
     codes = io.StringIO()
     with redirect_stderr(io.StringIO()):
-        learn_codes(
-            [f"{word} {count}" for word, count in words.items()], codes, merges, min_frequency=1, is_dict=True
-        )
+        learn_codes([f"{word} {count}" for word, count in words.items()], codes, merges, min_frequency=1, is_dict=True)
     subwords = Words(codes=codes.getvalue())
     # Any character may end up alone in a new word, at its end or inside it.
     letters = {piece for letter in set("".join(words)) for piece in (letter, f"{letter}@@")}

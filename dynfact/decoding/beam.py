@@ -81,9 +81,7 @@ def beam_search(
 
         totals, picks = candidates.masked_fill(words == eos, -math.inf).topk(beam)
         leaders = (totals[:, 0] / length).tolist()
-        going = [
-            row for row, index in enumerate(alive) if _goes_on(finished[index], leaders[row], settings.beam)
-        ]
+        going = [row for row, index in enumerate(alive) if _goes_on(finished[index], leaders[row], settings.beam)]
         if not going:
             break
         rows = torch.tensor(going, device=device)
@@ -120,9 +118,7 @@ def _restrict(
         options[..., stepper.eos] = -math.inf
     if 0 < size <= step:
         grams = tokens.unfold(2, size, 1)
-        sentence, hypothesis, gram = (
-            (grams[..., :-1] == tokens[:, :, None, step - size + 1 :]).all(-1).nonzero().T
-        )
+        sentence, hypothesis, gram = (grams[..., :-1] == tokens[:, :, None, step - size + 1 :]).all(-1).nonzero().T
         options[sentence, hypothesis, grams[sentence, hypothesis, gram, -1]] = -math.inf
     for (row, word), gains in required.items():
         options[row] = -math.inf

@@ -52,9 +52,7 @@ def decode_documents(
 def draft(model: DocumentModel, sentences: Sequence[Tokens], settings: SearchSettings) -> dict[int, Tokens]:
     """Greedy translations without context, by index. Those that failed are left out."""
     greedy = replace(settings, beam=1, context=None, batch_sentences=settings.batch_sentences * settings.beam)
-    outcomes = _decode_pieces(
-        model.recast("sentence"), [sentences], greedy, {}, {}, lambda share: None, retry=False
-    )
+    outcomes = _decode_pieces(model.recast("sentence"), [sentences], greedy, {}, {}, lambda share: None, retry=False)
     return {index: outcome.tokens for index, outcome in enumerate(outcomes) if not outcome.flags}
 
 
@@ -78,9 +76,7 @@ def _decode_fitted(
             and (outcome.flags or index not in drafts or strays_from_draft(outcome.tokens, drafts[index]))
         ]
         forced = {place: forced[index] for place, index in enumerate(astray) if index in forced}
-        alone = _decode_pieces(
-            model, [[sentences[i] for i in astray]], settings, forced, {}, lambda share: None
-        )
+        alone = _decode_pieces(model, [[sentences[i] for i in astray]], settings, forced, {}, lambda share: None)
         for index, outcome in zip(astray, alone, strict=True):
             outcomes[index] = replace(outcome, repairs=("without-context", *outcome.repairs))
     return outcomes
@@ -103,24 +99,18 @@ def _decode_pieces(
         encoded, history = _encode(model, pieces, sentences, settings.context), History()
         forced_rows = {row: forced[index] for row, index in enumerate(indices) if index in forced}
         for piece in encoded.batch.pieces if drafts else ():
-            model.remember(
-                history, encoded, {row: drafts[indices[row]] for row in piece if indices[row] in drafts}
-            )
+            model.remember(history, encoded, {row: drafts[indices[row]] for row in piece if indices[row] in drafts})
         for step in encoded.batch.steps() if model.history == "sequential" else [wanted]:
             for rows in _by_length(encoded.batch, step, settings):
                 found = search_rows(model, encoded, rows, history, settings, forced_rows, retry)
                 outcomes |= {indices[row]: outcome for row, outcome in found.items()}
                 if model.history == "sequential":
-                    model.remember(
-                        history, encoded, {row: it.tokens for row, it in found.items() if not it.flags}
-                    )
+                    model.remember(history, encoded, {row: it.tokens for row, it in found.items() if not it.flags})
                 progress(sum(len(encoded.batch.sentences[row]) + 1 for row in rows) / work)
     return [outcomes[index] for index in range(len(sentences))]
 
 
-def _encode(
-    model: DocumentModel, pieces: Sequence[Piece], sentences: Sequence[Tokens], context: int | None
-) -> Encoded:
+def _encode(model: DocumentModel, pieces: Sequence[Piece], sentences: Sequence[Tokens], context: int | None) -> Encoded:
     encoded = Encoded(as_batch(pieces, sentences, context), [])
     for few in group_pieces(pieces, sentences, PIECE_TOKENS // 2):
         part = model.encode(as_batch(few, sentences, context))
@@ -132,9 +122,7 @@ def _encode(
 def _by_length(batch: Batch, rows: Sequence[int], settings: SearchSettings) -> Iterator[list[int]]:
     ordered = sorted(rows, key=lambda row: len(batch.sentences[row]))
     sizes = [len(batch.sentences[row]) + 1 for row in ordered]
-    return (
-        ordered[run.start : run.stop] for run in pack(sizes, settings.batch_tokens, settings.batch_sentences)
-    )
+    return (ordered[run.start : run.stop] for run in pack(sizes, settings.batch_tokens, settings.batch_sentences))
 
 
 def _join(parts: list[Outcome], settings: SearchSettings) -> Outcome:

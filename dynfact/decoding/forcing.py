@@ -38,9 +38,7 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 
 def with_end_markers(model: DocumentModel, targets: Sequence[Tokens]) -> Tensor:
     """What each of a teacher-forced pass's predictions should be."""
-    return torch.tensor(
-        [token for row in targets for token in (*row, model.vocabulary.eos)], device=model.device
-    )
+    return torch.tensor([token for row in targets for token in (*row, model.vocabulary.eos)], device=model.device)
 
 
 def forced_logits(model: DocumentModel, batch: Batch, targets: Sequence[Tokens]) -> Tensor:
@@ -60,9 +58,7 @@ def score_documents(
     sentences = list(chain.from_iterable(documents))
     for source, target in zip(sentences, targets, strict=True):
         if len(source) > model.max_source_tokens or len(target) > model.max_target_tokens:
-            raise DynfactError(
-                f"a pair of {len(source)} and {len(target)} tokens is too long for this model to score"
-            )
+            raise DynfactError(f"a pair of {len(source)} and {len(target)} tokens is too long for this model to score")
     model = with_context(model, context)
     scores = []
     for pieces in group_pieces(cut_documents(model, documents, context), sentences, PIECE_TOKENS // 2):

@@ -34,9 +34,7 @@ def with_context(model: DocumentModel, context: int | None) -> DocumentModel:
     if model.window is None:
         raise DynfactError(f"a {name} model reads whole documents: leave the context unset, or set it to 0")
     if context > model.window:
-        raise DynfactError(
-            f"this {name} model reads at most {model.window} previous sentences, not {context}"
-        )
+        raise DynfactError(f"this {name} model reads at most {model.window} previous sentences, not {context}")
     return model
 
 
@@ -48,15 +46,11 @@ def cut_documents(model: DocumentModel, documents: Sequence[Document], context: 
     for start, document in zip(accumulate(map(len, documents), initial=0), documents, strict=False):
         for run in pack([len(sentence) for sentence in document], PIECE_TOKENS, size):
             stop = start + run.stop
-            pieces.append(
-                Piece(range(start + max(0, run.start - lead), stop), range(start + run.start, stop))
-            )
+            pieces.append(Piece(range(start + max(0, run.start - lead), stop), range(start + run.start, stop)))
     return pieces
 
 
-def group_pieces(
-    pieces: Sequence[Piece], sentences: Sequence[Tokens], max_tokens: int
-) -> Iterator[Sequence[Piece]]:
+def group_pieces(pieces: Sequence[Piece], sentences: Sequence[Tokens], max_tokens: int) -> Iterator[Sequence[Piece]]:
     sizes = [sum(len(sentences[index]) + 1 for index in piece.read) for piece in pieces]
     return (pieces[run.start : run.stop] for run in pack(sizes, max_tokens))
 

@@ -64,18 +64,14 @@ def search_rows(
     stepper = Stepper(next_logits, model.vocabulary.eos, banned_ids(model, target))
     found = beam_search(stepper, model.start(encoded, rows, history), list(map(request, rows)), settings)
     if not all(found):
-        raise DynfactError(
-            "the model's scores are not numbers: its weights are damaged, or its precision is too low"
-        )
+        raise DynfactError("the model's scores are not numbers: its weights are damaged, or its precision is too low")
     outcomes = {
         row: Outcome(best, tuple(find_faults(encoded.batch.sentences[row], best[0], target)))
         for row, best in zip(rows, found, strict=True)
     }
     if retry and (failed := [row for row in rows if outcomes[row].flags]):
         stricter = replace(settings, no_repeat_ngram=min(settings.no_repeat_ngram or 3, 3))
-        for row, second in search_rows(
-            model, encoded, failed, history, stricter, forced, retry=False
-        ).items():
+        for row, second in search_rows(model, encoded, failed, history, stricter, forced, retry=False).items():
             if not second.flags:
                 outcomes[row] = replace(second, repairs=("retried",))
     return outcomes

@@ -21,9 +21,7 @@ def read_parallel(prefix: str, source_lang: str, target_lang: str) -> list[Paral
 
 def _check_alignment(source: PlainText, target: PlainText) -> None:
     if len(source.lines) != len(target.lines):
-        raise DynfactError(
-            f"{source.path} has {len(source.lines)} lines but {target.path} has {len(target.lines)}"
-        )
+        raise DynfactError(f"{source.path} has {len(source.lines)} lines but {target.path} has {len(target.lines)}")
     for number, (left, right) in enumerate(zip(source.lines, target.lines, strict=True), start=1):
         if is_boundary(left) != is_boundary(right):
             has, lacks = (source, target) if is_boundary(left) else (target, source)

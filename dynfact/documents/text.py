@@ -39,9 +39,7 @@ def read_text(path: Path, language: str = "") -> str:
         data = sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
     except OSError as error:
         raise DynfactError(f"cannot read {path}: {error.strerror}") from error
-    legacy = next(
-        (page for page, tags in _CODE_PAGES.items() if primary_language(language) in tags.split()), "cp1252"
-    )
+    legacy = next((page for page, tags in _CODE_PAGES.items() if primary_language(language) in tags.split()), "cp1252")
     decoded = UnicodeDammit(data, user_encodings=["utf-8", legacy])
     text = decoded.unicode_markup
     if text is None or "\0" in text or decoded.contains_replacement_characters:

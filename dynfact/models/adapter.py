@@ -24,9 +24,7 @@ class Decoded(NamedTuple):
 class Adapter(nn.Module):
     """It reads and writes through the source embedding table, which stays the Transformer's."""
 
-    def __init__(
-        self, transformer: Transformer, config: AdapterConfig, unshared: dict[str, nn.Parameter]
-    ) -> None:
+    def __init__(self, transformer: Transformer, config: AdapterConfig, unshared: dict[str, nn.Parameter]) -> None:
         super().__init__()
         base = transformer.config
         stack = replace(base.decoder, layers=config.layers)
@@ -38,9 +36,7 @@ class Adapter(nn.Module):
         self.output_scale = base.width**-0.5 if base.norm == "rms" else 1.0
         # The adapter's own copy of an encoder that it does not share.
         self.unshared_names = list(unshared)
-        self.unshared = nn.ParameterList(
-            nn.Parameter(weight.detach().clone()) for weight in unshared.values()
-        )
+        self.unshared = nn.ParameterList(nn.Parameter(weight.detach().clone()) for weight in unshared.values())
 
     def copy_decoder(self, transformer: Transformer) -> None:
         """Start from a trained decoder, which already knows how to read this encoder."""

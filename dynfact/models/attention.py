@@ -17,6 +17,9 @@ def linear(inputs: int, outputs: int, bias: bool = True, gain: float = 1.0) -> n
     nn.init.xavier_uniform_(layer.weight, gain)
     if bias:
         nn.init.zeros_(layer.bias)
+    else:  # fairseq would log every absent bias as a parameter shared with all the others
+        del layer._parameters["bias"]
+        vars(layer)["bias"] = None
     return layer
 
 

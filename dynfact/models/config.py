@@ -88,4 +88,5 @@ class ModelConfig:
         stacks = {side: StackConfig(**stored["transformer"][side]) for side in ("encoder", "decoder")}
         transformer = TransformerConfig(**stored["transformer"] | stacks)
         adapter = stored["adapter"] and AdapterConfig(**stored["adapter"])
-        return cls(**stored | {"transformer": transformer, "adapter": adapter})
+        fields: dict[str, Any] = stored | {"transformer": transformer, "adapter": adapter}
+        return cls(**fields)

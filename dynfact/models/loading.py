@@ -30,9 +30,7 @@ def load_model(name: str | Path, pair: Pair | None = None, any_pair: bool = Fals
     if path.is_file():
         checkpoint = read_torch_file(path)
         ours = stored.is_our_checkpoint(checkpoint)
-        model = (
-            stored.from_checkpoint(checkpoint, path) if ours else stock_fairseq.load(checkpoint, path, pair)
-        )
+        model = stored.from_checkpoint(checkpoint, path) if ours else stock_fairseq.load(checkpoint, path, pair)
     elif (path / MANIFEST).is_file():
         model = stored.from_export(path)
     else:

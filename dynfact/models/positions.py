@@ -12,9 +12,7 @@ def sinusoids(positions: Tensor, width: int, marian: bool = False) -> Tensor:
     """positions × width: sines, then cosines. Marian spaces its wavelengths a little differently."""
     half = width // 2
     steps = torch.arange(half, device=positions.device, dtype=torch.float32)
-    angles = positions[:, None] * torch.exp(
-        steps * (-math.log(10000) / (half if marian else max(half - 1, 1)))
-    )
+    angles = positions[:, None] * torch.exp(steps * (-math.log(10000) / (half if marian else max(half - 1, 1))))
     return nn.functional.pad(torch.cat([angles.sin(), angles.cos()], 1), (0, width % 2))
 
 

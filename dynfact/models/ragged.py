@@ -29,9 +29,7 @@ class Ragged:
         return cls(values, mask.to(values.device), mask.flatten().nonzero()[:, 0].to(values.device))
 
     @classmethod
-    def of_tokens(
-        cls, rows: Sequence[Sequence[int]], device: torch.device, pad_left: bool = False
-    ) -> "Ragged":
+    def of_tokens(cls, rows: Sequence[Sequence[int]], device: torch.device, pad_left: bool = False) -> "Ragged":
         values = torch.tensor(list(chain.from_iterable(rows)), dtype=torch.long, device=device)
         return cls.of_lengths(values, [len(row) for row in rows], pad_left)
 

@@ -102,6 +102,4 @@ _KINDS: dict[str, Callable[..., Segmenter]] = {
 
 def build_segmenter(description: dict[str, Any]) -> Segmenter:
     """`description` holds a `kind` and the arguments of that kind."""
-    return _KINDS[description["kind"]](
-        **{name: value for name, value in description.items() if name != "kind"}
-    )
+    return _KINDS[description["kind"]](**{name: value for name, value in description.items() if name != "kind"})

@@ -31,9 +31,7 @@ class Layer(nn.Module):
     def attend_to_self(self, states: Ragged, bias: Tensor, cache: DecoderState | None = None) -> Ragged:
         def block(values: Tensor) -> Tensor:
             memory = self.self_attention.memorise(states.like(values))
-            return self.self_attention(
-                states.like(values), cache.append(self, memory) if cache else memory, bias
-            )
+            return self.self_attention(states.like(values), cache.append(self, memory) if cache else memory, bias)
 
         return states.like(self.self_residual(states.values, block))
 
@@ -89,9 +87,7 @@ class Decoder(_Stack):
     def start(self, source: Ragged) -> DecoderState:
         return DecoderState({layer: layer.source_attention.memorise(source) for layer in self.each_layer()})
 
-    def forward(
-        self, vectors: Ragged, state: DecoderState, fuse: Fusion | None = None
-    ) -> tuple[Ragged, Ragged]:
+    def forward(self, vectors: Ragged, state: DecoderState, fuse: Fusion | None = None) -> tuple[Ragged, Ragged]:
         """Go on from `state` by any number of tokens. Pad on the left if more tokens will follow.
 
         Returns the final states, and the last layer's states before its feed-forward network.

@@ -20,9 +20,7 @@ _WRAPPER = "network."  # the attribute under which fairseq's model holds ours
 
 def checkpoint_entry(model: DocumentModel) -> dict[str, Any]:
     """What goes into a checkpoint's `task_state`, so that the file needs nothing beside it."""
-    return {
-        "dynfact": MODEL.stamp({"config": model.config.to_dict(), "vocabulary": model.vocabulary.to_dict()})
-    }
+    return {"dynfact": MODEL.stamp({"config": model.config.to_dict(), "vocabulary": model.vocabulary.to_dict()})}
 
 
 def is_our_checkpoint(checkpoint: dict[str, Any]) -> bool:

@@ -21,12 +21,8 @@ class Transformer(nn.Module):
         self.config = config
         self.embedding_scale = config.width**0.5 if config.scale_embedding else 1.0
         self.source_embedding = _table(config.source_vocab, config.width)
-        self.target_embedding = (
-            None if config.share_source_target else _table(config.target_vocab, config.width)
-        )
-        self.output_embedding = (
-            None if config.share_target_output else _table(config.target_vocab, config.width)
-        )
+        self.target_embedding = None if config.share_source_target else _table(config.target_vocab, config.width)
+        self.output_embedding = None if config.share_target_output else _table(config.target_vocab, config.width)
         self.output_bias = nn.Parameter(torch.zeros(config.target_vocab)) if config.output_bias else None
         self.encoder = Encoder(config)
         self.decoder = Decoder(config)

@@ -72,7 +72,8 @@ class Vocabulary:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Vocabulary":
-        return cls(**stored | {side: Tokenizer(**stored[side]) for side in ("source", "target")})
+        sides: dict[str, Any] = {side: Tokenizer(**stored[side]) for side in ("source", "target")}
+        return cls(**stored | sides)
 
     def same_ids(self, other: "Vocabulary") -> bool:
         """Whether data binarised with one can be read by a model of the other."""

@@ -31,9 +31,7 @@ def read_torch_file(path: Path) -> dict[str, Any]:
             content = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
     except pickle.UnpicklingError as error:
         unsafe = re.search(r"GLOBAL ([\w.]+)", str(error))
-        cause = (
-            f"it holds a {unsafe[1]}, which is not safe to unpickle" if unsafe else "it is not a checkpoint"
-        )
+        cause = f"it holds a {unsafe[1]}, which is not safe to unpickle" if unsafe else "it is not a checkpoint"
         raise DynfactError(f"cannot load {path}: {cause}") from error
     except Exception as error:  # a damaged file can fail anywhere in the reader
         raise DynfactError(f"cannot load {path}: it is damaged or not a checkpoint") from error
@@ -58,11 +56,7 @@ def assemble(config: ModelConfig, vocabulary: Vocabulary, weights: Weights, orig
     wanted = {name: weight.shape for name, weight in model.state_dict().items()}
     for name in sorted(wanted.keys() | weights.keys()):
         if name not in weights or weights[name].shape != wanted.get(name):
-            fault = (
-                "missing" if name not in weights else "of another shape" if name in wanted else "unexpected"
-            )
+            fault = "missing" if name not in weights else "of another shape" if name in wanted else "unexpected"
             raise DynfactError(f"the weights in {origin} do not fit its configuration: {name} is {fault}")
-    model.load_state_dict(
-        {name: weight.to(torch.float32, copy=True) for name, weight in weights.items()}, assign=True
-    )
+    model.load_state_dict({name: weight.to(torch.float32, copy=True) for name, weight in weights.items()}, assign=True)
     return model.eval()

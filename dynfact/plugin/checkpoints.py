@@ -22,9 +22,7 @@ def checked_path(text: str) -> str:
     if os.pathsep in text and not Path(text).exists():
         raise DynfactError("ensembles are not supported: give --path one checkpoint")
     if Path(text).is_dir():
-        raise DynfactError(
-            f"{text} is a folder: --path takes a checkpoint, and `dynfact translate` an exported model"
-        )
+        raise DynfactError(f"{text} is a folder: --path takes a checkpoint, and `dynfact translate` an exported model")
     _describe(Path(text))
     return text
 

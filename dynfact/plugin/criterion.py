@@ -31,11 +31,10 @@ class DocumentCrossEntropy(FairseqCriterion):
         """Our tasks build it themselves, so this is reached only from another task."""
         raise DynfactError(f"{NAME} needs --task document_translation or document_denoising")
 
-    def forward(
-        self, model: Any, sample: dict[str, Any], objective: str
-    ) -> tuple[Tensor, int, dict[str, Any]]:
+    def forward(self, model: Any, sample: dict[str, Any], objective: str) -> tuple[Tensor, int, dict[str, Any]]:
         """`objective` is `translation` or `reconstruction`."""
-        passages, log = sample["passages"], {}
+        passages = sample["passages"]
+        log: dict[str, Any] = {}
 
         def compute(network: DocumentModel) -> Tensor:
             extra = None
@@ -85,4 +84,4 @@ class DocumentCrossEntropy(FairseqCriterion):
 
     @staticmethod
     def logging_outputs_can_be_summed() -> bool:
-        return False  # summing needs the same keys from every worker, even one whose batch is a dummy
+        return True

@@ -58,22 +58,16 @@ class _Passages(FairseqDataset):
 
     def __getitem__(self, index: int) -> Passage:
         ids = self.spans[index]
-        return Passage(
-            index, ids, list(map(self.split.source.tokens, ids)), list(map(self.split.target.tokens, ids))
-        )
+        return Passage(index, ids, list(map(self.split.source.tokens, ids)), list(map(self.split.target.tokens, ids)))
 
     def _pack(self, order: Sequence[int], limits: Limits) -> list[list[int]]:
         spans = [self.spans[index] for index in order]
-        runs = limits.pack(
-            [int(self.sizes[span.start : span.stop].sum()) for span in spans], list(map(len, spans))
-        )
+        runs = limits.pack([int(self.sizes[span.start : span.stop].sum()) for span in spans], list(map(len, spans)))
         return [list(order[run.start : run.stop]) for run in runs]
 
 
 class TrainingPieces(_Passages):
-    def __init__(
-        self, split: Split, piece_sentences: int, max_lengths: tuple[int, int], may_skip: bool
-    ) -> None:
+    def __init__(self, split: Split, piece_sentences: int, max_lengths: tuple[int, int], may_skip: bool) -> None:
         super().__init__(split)
         self.piece_sentences, self.epoch = piece_sentences, 1
         source, target = split.source.lengths, split.target.lengths
@@ -93,9 +87,7 @@ class TrainingPieces(_Passages):
                 (~usable).sum(),
             )
         # A document is cut where a pair is left out, so no sentence gets a false neighbour.
-        runs = (
-            list(run) for ids in split.documents for keep, run in groupby(ids, usable.__getitem__) if keep
-        )
+        runs = (list(run) for ids in split.documents for keep, run in groupby(ids, usable.__getitem__) if keep)
         self.stretches = [range(run[0], run[-1] + 1) for run in runs]
 
     def set_epoch(self, epoch: int) -> None:
@@ -122,9 +114,7 @@ class WholeDocuments(_Passages):
 
     def batches(self, limits: Limits, shards: int, shard: int) -> list[list[int]]:
         if not 0 <= shard < min(shards, len(self)):
-            raise DynfactError(
-                f"there is no shard {shard} when {len(self)} documents go into {shards} shards"
-            )
+            raise DynfactError(f"there is no shard {shard} when {len(self)} documents go into {shards} shards")
         return self._pack(range(shard, len(self), shards), limits)
 
     def collater(self, passages: list[Passage]) -> dict[str, Any]:

@@ -25,9 +25,7 @@ class TextDictionary(Dictionary):
         self.bos_index = self.eos_index = vocabulary.eos
 
     def spell(self, text: str) -> Tensor:
-        return torch.tensor([ord(character) for character in text], dtype=torch.long) + len(
-            self.tokenizer.pieces
-        )
+        return torch.tensor([ord(character) for character in text], dtype=torch.long) + len(self.tokenizer.pieces)
 
     def string(self, tensor: Tensor, *args: Any, **kwargs: Any) -> str:
         ids, first_letter = tensor.tolist(), len(self.tokenizer.pieces)

@@ -38,7 +38,9 @@ SEARCH_FLAGS = {
 
 def search_settings(flags: dict[str, Any]) -> SearchSettings:
     given = {ours: flags[flag] for flag, ours in SEARCH_FLAGS.items() if flags.get(flag) is not None}
-    return SearchSettings(**given | ({"length_penalty": 0.0} if flags.get("unnormalized") else {}))
+    if flags.get("unnormalized"):
+        given["length_penalty"] = 0.0
+    return SearchSettings(**given)
 
 
 class DocumentGenerator:
@@ -58,9 +60,7 @@ class DocumentGenerator:
             [passage.number + 1 for passage in passages],
         )
         outcomes, _ = self.engine.run(documents, names, lambda part: self._decode(passages[part]))
-        for index, outcome in zip(
-            (index for passage in passages for index in passage.ids), outcomes, strict=True
-        ):
+        for index, outcome in zip((index for passage in passages for index in passage.ids), outcomes, strict=True):
             if outcome.flags or outcome.repairs:
                 logger.warning("sentence %d: %s", index, ", ".join(outcome.repairs + outcome.flags))
         return [list(map(self._for_fairseq, outcome.hypotheses)) for outcome in outcomes]
@@ -71,18 +71,10 @@ class DocumentGenerator:
         targets = [target for passage in passages for target in passage.targets]
         if not self.args.score_reference:
             size = self.args.prefix_size
-            return decode_documents(
-                model, documents, search, [[*it, self.eos][:size] for it in targets if size > 0]
-            )
+            return decode_documents(model, documents, search, [[*it, self.eos][:size] for it in targets if size > 0])
         scores = score_documents(model, documents, targets, search.context)
         return [
-            Outcome(
-                [
-                    Hypothesis(
-                        list(target), log_probs, sum(log_probs) / len(log_probs) ** search.length_penalty
-                    )
-                ]
-            )
+            Outcome([Hypothesis(list(target), log_probs, sum(log_probs) / len(log_probs) ** search.length_penalty)])
             for target, log_probs in zip(targets, scores, strict=True)
         ]
 

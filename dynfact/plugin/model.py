@@ -26,26 +26,20 @@ class FairseqDocumentModel(BaseFairseqModel):
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> "FairseqDocumentModel":
         """Our tasks build their models themselves, so this is reached only from another task."""
-        raise DynfactError(
-            f"dynfact_{cls.architecture} needs --task document_translation or document_denoising"
-        )
+        raise DynfactError(f"dynfact_{cls.architecture} needs --task document_translation or document_denoising")
 
     def forward(self, compute: Callable[[DocumentModel], Tensor]) -> Tensor:
         """A distributed wrapper has to see each pass, whichever task's it is."""
         return compute(self.network)
 
     def load_state_dict(self, state_dict: dict[str, Tensor], strict: bool = True, **_: Any) -> Any:
-        if (
-            self.finetuning
-        ):  # the checkpoint is the one this model was built on, and lacks only the new modules
+        if self.finetuning:  # the checkpoint is the one this model was built on, and lacks only the new modules
             own = self.state_dict()
             state_dict = own | {name: weight for name, weight in state_dict.items() if name in own}
         try:
             return nn.Module.load_state_dict(self, state_dict, strict)
         except RuntimeError as error:
-            raise DynfactError(
-                "the checkpoint's weights do not fit the model that the flags describe"
-            ) from error
+            raise DynfactError("the checkpoint's weights do not fit the model that the flags describe") from error
 
 
 def register_architectures() -> None:

@@ -40,9 +40,7 @@ def add_model_flags(parser: ArgumentParser, architecture: type[DocumentModel]) -
         for name in (*(f"{side}_{size}" for size in ("embed_dim", *_STACK_FLAGS)), length):
             parser.add_argument(_flag(name), type=int, metavar="N", help="as in fairseq's transformer")
         for name in ("normalize_before", "learned_pos"):
-            parser.add_argument(
-                _flag(f"{side}_{name}"), action="store_true", help="as in fairseq's transformer"
-            )
+            parser.add_argument(_flag(f"{side}_{name}"), action="store_true", help="as in fairseq's transformer")
     for name in _SWITCHES:
         parser.add_argument(_flag(name), action="store_true", help="as in fairseq's transformer")
     for name in _DROPOUTS:
@@ -60,9 +58,7 @@ def build_from_flags(args: Namespace, name: str, vocabulary: Vocabulary, with_ad
     options = {field.name: given[field.name] for field in fields(architecture.Options) if field.name in given}
     origin = _origin(args)
     base = (
-        load_model(origin, (vocabulary.source.language, vocabulary.target.language), any_pair=True)
-        if origin
-        else None
+        load_model(origin, (vocabulary.source.language, vocabulary.target.language), any_pair=True) if origin else None
     )
     if base is None:
         transformer = architecture.reshape_for_scratch(
@@ -77,9 +73,7 @@ def build_from_flags(args: Namespace, name: str, vocabulary: Vocabulary, with_ad
     config = replace(
         config,
         transformer=replace(config.transformer, **dropouts),
-        options=asdict(
-            architecture.Options(**config.options)
-        ),  # stored whole, so a new default changes no model
+        options=asdict(architecture.Options(**config.options)),  # stored whole, so a new default changes no model
         piece_sentences=args.max_doc_sentences or config.piece_sentences,
         adapter=config.adapter if with_adapter else None,
     )
@@ -87,17 +81,13 @@ def build_from_flags(args: Namespace, name: str, vocabulary: Vocabulary, with_ad
     if base is not None:
         own = model.state_dict()
         try:
-            model.load_state_dict(
-                {key: it for key, it in base.state_dict().items() if key in own}, strict=False
-            )
+            model.load_state_dict({key: it for key, it in base.state_dict().items() if key in own}, strict=False)
         except RuntimeError as error:
             raise DynfactError(
                 f"--max-doc-sentences must stay {base.config.piece_sentences}, as in {origin}"
             ) from error
         if base.adapter and not with_adapter:
-            logger.warning(
-                "leaving out the adapter of %s, which would not follow the encoders as they train", origin
-            )
+            logger.warning("leaving out the adapter of %s, which would not follow the encoders as they train", origin)
     if with_adapter:
         _ensure_adapter(model, args, trained=base is not None)
     _freeze(model, args, trained=base is not None)
@@ -121,9 +111,7 @@ def _scratch_config(given: dict[str, Any], vocabulary: Vocabulary, pre_norm: boo
         raise DynfactError("--share-all-embeddings needs one vocabulary for both languages")
 
     def stack(side: str, **sizes: Any) -> StackConfig:
-        sizes |= {
-            ours: given[f"{side}_{flag}"] for flag, ours in _STACK_FLAGS.items() if f"{side}_{flag}" in given
-        }
+        sizes |= {ours: given[f"{side}_{flag}"] for flag, ours in _STACK_FLAGS.items() if f"{side}_{flag}" in given}
         norm_first = pre_norm or f"{side}_normalize_before" in given
         return StackConfig(
             pre_norm=norm_first,
@@ -177,25 +165,19 @@ def _config_on(
     vocabulary: Vocabulary,
 ) -> ModelConfig:
     if not vocabulary.same_ids(base.vocabulary):
-        raise DynfactError(
-            f"the data has another vocabulary than {origin}: prepare it with --pretrained {origin}"
-        )
+        raise DynfactError(f"the data has another vocabulary than {origin}: prepare it with --pretrained {origin}")
     config = base.config
     fixed = _shape_as_flags(config.transformer)
     if config.architecture == name:
         # HAN's joint model starts from its encoder or decoder variant.
-        growing = (
-            {"context_side": "joint"} if name == "han" and options.get("context_side") == "joint" else {}
-        )
+        growing = {"context_side": "joint"} if name == "han" and options.get("context_side") == "joint" else {}
         fixed |= config.options | growing
         if config.options != config.options | growing:
             config = replace(config, options=config.options | growing, adapter=None)
     elif config.architecture == "sentence":
         config = replace(config, architecture=name, options=options, blended=True, adapter=None)
     else:
-        raise DynfactError(
-            f"{origin} is a {config.architecture} model: pass --arch dynfact_{config.architecture}"
-        )
+        raise DynfactError(f"{origin} is a {config.architecture} model: pass --arch dynfact_{config.architecture}")
     for flag, value in fixed.items():
         if given.get(flag, value) != value:
             raise DynfactError(f"{_flag(flag)} cannot change {origin}, where it is {value}")
@@ -226,6 +208,4 @@ def _freeze(model: DocumentModel, args: Namespace, trained: bool) -> None:
         for name, weight in model.named_parameters():
             weight.requires_grad_(name.startswith("adapter."))
     if not any(weight.requires_grad for weight in model.parameters()):
-        raise DynfactError(
-            f"--freeze-sentence-model leaves a {model.config.architecture} model nothing to train"
-        )
+        raise DynfactError(f"--freeze-sentence-model leaves a {model.config.architecture} model nothing to train")

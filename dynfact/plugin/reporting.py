@@ -1,6 +1,7 @@
 """Makes fairseq's programs end as ours do on a user's mistake: one line, and exit status 2."""
 
 import sys
+import warnings
 from types import TracebackType
 
 from dynfact.errors import DynfactError
@@ -8,6 +9,9 @@ from dynfact.errors import DynfactError
 
 def report_errors_in_one_line() -> None:
     previous = sys.excepthook
+    # fairseq draws these on every run, and a user can do nothing about them.
+    warnings.filterwarnings("ignore", "'pin_memory' argument")
+    warnings.filterwarnings("ignore", r"(?s).*(hydra\.cc/docs|hydra\.experimental)")
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         # fairseq re-raises what goes wrong in loading a checkpoint as a bare Exception.

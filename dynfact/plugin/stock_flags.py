@@ -23,11 +23,11 @@ _NEVER = """
     num_shards shard_id model_overrides checkpoint_shard_count
 """.split()
 _IN_GENERATION = """
-    user_dir seed cpu fp16 no_progress_bar log_interval log_format
-    path results_path quiet post_process sacrebleu no_seed_provided
-    gen_subset max_tokens batch_size max_tokens_valid batch_size_valid num_workers data_buffer_size
-    skip_invalid_size_inputs_valid_test num_shards shard_id distributed_world_size distributed_rank
-    beam nbest lenpen unnormalized min_len max_len_a max_len_b no_repeat_ngram_size prefix_size score_reference
+    user_dir seed cpu fp16 no_progress_bar log_interval log_format path results_path quiet post_process
+    sacrebleu no_seed_provided gen_subset max_tokens batch_size max_tokens_valid batch_size_valid num_workers
+    data_buffer_size skip_invalid_size_inputs_valid_test num_shards shard_id distributed_world_size
+    distributed_rank beam nbest lenpen unnormalized min_len max_len_a max_len_b no_repeat_ngram_size
+    prefix_size score_reference
 """.split()
 # Settings under which a flag asks for what happens anyway.
 _HARMLESS = {
@@ -45,10 +45,7 @@ def refuse_unsupported(args: Namespace, generating: bool) -> None:
         derived = isinstance(default, str) and default.startswith("${")
         supported = field.name in _IN_GENERATION if generating else field.name not in _NEVER
         if not (
-            supported
-            or derived
-            or field.name == "_name"
-            or value in (default, _HARMLESS.get(field.name, default))
+            supported or derived or field.name == "_name" or value in (default, _HARMLESS.get(field.name, default))
         ):
             _refuse(f"--{field.name.replace('_', '-')}", args)
     for name in ("bpe", "tokenizer"):

@@ -59,12 +59,10 @@ class DocumentTranslationTask(LegacyFairseqTask):
         stock = parser._option_string_actions
         if "--path" in stock:
             stock["--path"].type = checked_path
-        parser.add_argument("-s", "--source-lang", help="checked against the data")
-        parser.add_argument("-t", "--target-lang", help="checked against the data")
+        parser.add_argument("-s", "--source-lang", default="", help="checked against the data")
+        parser.add_argument("-t", "--target-lang", default="", help="checked against the data")
         # Every rank must see the file anyway, and broadcasting it would need free unpickling.
-        parser.set_defaults(
-            criterion=our_criterion.NAME, scoring="sacrebleu", load_checkpoint_on_all_dp_ranks=True
-        )
+        parser.set_defaults(criterion=our_criterion.NAME, scoring="sacrebleu", load_checkpoint_on_all_dp_ranks=True)
         if "--beam" in stock:
             parser.set_defaults(max_len_a=SearchSettings.max_length_a, max_len_b=SearchSettings.max_length_b)
             parser.add_argument("--context", type=int, metavar="N", help="previous sentences to read")
@@ -85,14 +83,10 @@ class DocumentTranslationTask(LegacyFairseqTask):
         parser.add_argument(
             "--max-doc-sentences", type=positive, metavar="N", help="sentences in a piece (default: 30)"
         )
-        parser.add_argument("--label-smoothing", type=float, metavar="P", help="default: 0.1")
+        parser.add_argument("--label-smoothing", type=float, default=0.0, metavar="P", help="default: 0")
         parser.add_argument("--eval-bleu", action="store_true", help="also report BLEU in validation")
-        parser.add_argument(
-            "--eval-bleu-args", default="{}", metavar="JSON", help='search flags, as in {"beam": 1}'
-        )
-        parser.add_argument(
-            "--eval-bleu-print-samples", action="store_true", help="log a translation of each batch"
-        )
+        parser.add_argument("--eval-bleu-args", default="{}", metavar="JSON", help='search flags, as in {"beam": 1}')
+        parser.add_argument("--eval-bleu-print-samples", action="store_true", help="log a translation of each batch")
 
     def __init__(self, args: Namespace) -> None:
         super().__init__(args)
@@ -109,9 +103,7 @@ class DocumentTranslationTask(LegacyFairseqTask):
             TextDictionary(vocabulary.source, vocabulary),
             TextDictionary(vocabulary.target, vocabulary),
         )
-        self.bleu = (
-            ValidationBleu(args, vocabulary.target.language) if getattr(args, "eval_bleu", False) else None
-        )
+        self.bleu = ValidationBleu(args, vocabulary.target.language) if getattr(args, "eval_bleu", False) else None
         self.saved: dict[str, Any] = {}
         self.network: DocumentModel
 
@@ -137,17 +129,13 @@ class DocumentTranslationTask(LegacyFairseqTask):
             origin = Path(getattr(self.args, "path", None) or "the checkpoint")
             config, vocabulary = describe_checkpoint(self.saved, origin)
             if vocabulary.pair != self.data.vocabulary.pair or not vocabulary.same_ids(self.data.vocabulary):
-                raise DynfactError(
-                    f"{origin} has other languages or another vocabulary than {self.data.folder}"
-                )
+                raise DynfactError(f"{origin} has other languages or another vocabulary than {self.data.folder}")
             self.network = build_model(config, vocabulary)
             return FairseqDocumentModel(self.network)
         arch = self.args.arch
         if not arch.startswith("dynfact_"):
             raise DynfactError(f"the task {self.args.task} needs a dynfact architecture, not --arch {arch}")
-        self.network = build_from_flags(
-            args, arch.removeprefix("dynfact_"), self.data.vocabulary, self.trains_adapter
-        )
+        self.network = build_from_flags(args, arch.removeprefix("dynfact_"), self.data.vocabulary, self.trains_adapter)
         return FairseqDocumentModel(self.network, check_training_start(args, self.network))
 
     def build_criterion(self, cfg: Any) -> our_criterion.DocumentCrossEntropy:
@@ -155,8 +143,6 @@ class DocumentTranslationTask(LegacyFairseqTask):
         name, smoothing = self.args.criterion, self.args.label_smoothing
         if smoothing and name == "cross_entropy":
             raise DynfactError("--criterion cross_entropy has no --label-smoothing")
-        if smoothing is None:
-            smoothing = 0.1 if name == our_criterion.NAME else 0.0
         return our_criterion.DocumentCrossEntropy(self, smoothing, self.args.sentence_avg)
 
     def load_dataset(self, split: str, **_: Any) -> None:
@@ -219,9 +205,7 @@ class DocumentTranslationTask(LegacyFairseqTask):
     ) -> Step:
         objectives = self.objectives()
         # By batch and not by worker, so that two workers draw what one would with --update-freq 2.
-        torch.manual_seed(
-            zlib.crc32(f"{self.args.seed} {update_num} {sample['passages'][0].ids.start}".encode())
-        )
+        torch.manual_seed(zlib.crc32(f"{self.args.seed} {update_num} {sample['passages'][0].ids.start}".encode()))
         with torch.autocast("cuda", enabled=isinstance(optimizer, AMPOptimizer)):
             loss, size, log = criterion(model, sample, objectives[update_num % len(objectives)])
         # Each objective leaves some weights unused, and workers wait for a gradient of every one.
@@ -239,9 +223,7 @@ class DocumentTranslationTask(LegacyFairseqTask):
             totals.update(criterion(model, sample, objective)[2])
         totals["nsentences"] //= len(self.objectives())
         if self.bleu:
-            totals.update(
-                self.bleu.count(self.network, self.dataset(sample["split"]).split, sample["passages"])
-            )
+            totals.update(self.bleu.count(self.network, self.dataset(sample["split"]).split, sample["passages"]))
         return torch.tensor(totals["loss"]), totals["sample_size"], dict(totals)
 
     def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
@@ -260,14 +242,10 @@ class DocumentTranslationTask(LegacyFairseqTask):
         lines = [source.tokenizer.encode(source.string(row)) for row in sample["net_input"]["src_tokens"]]
         return generator.generate([Passage(0, range(len(lines)), list(lines), [])])
 
-    def get_interactive_tokens_and_lengths(
-        self, lines: list[str], encode_fn: Any
-    ) -> tuple[list[Tensor], list[int]]:
+    def get_interactive_tokens_and_lengths(self, lines: list[str], encode_fn: Any) -> tuple[list[Tensor], list[int]]:
         return [self.source_dictionary.spell(line) for line in lines], list(map(len, lines))
 
-    def build_dataset_for_inference(
-        self, src_tokens: list[Tensor], src_lengths: list[int], **_: Any
-    ) -> Buffer:
+    def build_dataset_for_inference(self, src_tokens: list[Tensor], src_lengths: list[int], **_: Any) -> Buffer:
         return Buffer(src_tokens, self.source_dictionary.pad())
 
 
@@ -280,18 +258,12 @@ class DocumentDenoisingTask(DocumentTranslationTask):
     @classmethod
     def add_training_args(cls, parser: ArgumentParser) -> None:
         super().add_training_args(parser)
-        parser.add_argument(
-            "--freeze-translator", action="store_true", help="train the adapter's decoder alone"
-        )
-        parser.add_argument(
-            "--adapter-layers", type=positive, metavar="N", help="default: as many as the decoder"
-        )
+        parser.add_argument("--freeze-translator", action="store_true", help="train the adapter's decoder alone")
+        parser.add_argument("--adapter-layers", type=positive, metavar="N", help="default: as many as the decoder")
         parser.add_argument(
             "--adapter-shares", choices=get_args(SharedEncoders), help="encoders to share (default: both)"
         )
-        parser.add_argument(
-            "--noise", choices=["denoise", "masked"], default="denoise", help="the reconstruction task"
-        )
+        parser.add_argument("--noise", choices=["denoise", "masked"], default="denoise", help="the reconstruction task")
 
     def objectives(self) -> list[str]:
         return ["reconstruction"] if self.args.freeze_translator else ["translation", "reconstruction"]

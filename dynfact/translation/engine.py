@@ -26,9 +26,7 @@ class Engine:
     ) -> None:
         with_context(model, search.context)  # refuses a context that the model cannot give, before any work
         self.model, self.search = model, search
-        self.adaptation = (
-            DocumentAdaptation(model, denoising, feedback) if denoising and denoising.copies else None
-        )
+        self.adaptation = DocumentAdaptation(model, denoising, feedback) if denoising and denoising.copies else None
 
     def run(
         self, documents: Sequence[Document], names: Sequence[object], work: Callable[[slice], list[Result]]

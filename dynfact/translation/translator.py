@@ -36,9 +36,7 @@ class Translator:
         search = SearchSettings(beam=beam, context=context, batch_sentences=batch_size)
         placement = choose_device(device), choose_precision(precision)
         pair = source_lang, target_lang
-        self._engine = Engine(
-            load_model(model or default_model(pair), pair).to(*placement), search, denoising
-        )
+        self._engine = Engine(load_model(model or default_model(pair), pair).to(*placement), search, denoising)
 
     def translate(self, document: Sequence[str]) -> Translation:
         """Translate one document, given as its segments."""
@@ -59,6 +57,4 @@ class Translator:
             Segment(source, model.vocabulary.target.decode(outcome.tokens), outcome.flags, outcome.repairs)
             for source, outcome in zip(chain(*documents), outcomes, strict=True)
         )
-        return [
-            Translation(list(islice(segments, len(d))), r) for d, r in zip(documents, reports, strict=True)
-        ]
+        return [Translation(list(islice(segments, len(d))), r) for d, r in zip(documents, reports, strict=True)]

@@ -55,9 +55,7 @@ class DocumentModel(nn.Module):
     window: int | None = 0
     """How many earlier sentences the model reads; None if it reads the whole piece."""
 
-    def __init__(
-        self, config: ModelConfig, vocabulary: Vocabulary, transformer: Transformer | None = None
-    ) -> None:
+    def __init__(self, config: ModelConfig, vocabulary: Vocabulary, transformer: Transformer | None = None) -> None:
         super().__init__()
         self.config, self.vocabulary = config, vocabulary
         self.options: Any = self.Options(**config.options)
@@ -106,9 +104,7 @@ class DocumentModel(nn.Module):
         """A term of the training loss beside the likelihood, summed over sentences."""
         return None
 
-    def forward(
-        self, batch: Batch, targets: Sequence[Tokens], drafts: dict[int, Tokens] | None = None
-    ) -> Tensor:
+    def forward(self, batch: Batch, targets: Sequence[Tokens], drafts: dict[int, Tokens] | None = None) -> Tensor:
         """Teacher forcing: predictions × width, for each row's tokens and then its end marker."""
         encoded, history, references = self.encode(batch), History(), dict(enumerate(targets))
         if self.recurrent:
@@ -147,9 +143,7 @@ class DocumentModel(nn.Module):
         """Of one sentence's encoder states, those of its words."""
         return states[len(self.vocabulary.source_prefix) : len(states) - len(self.vocabulary.source_suffix)]
 
-    def word_vectors(
-        self, sentences: Sequence[Tokens], side: Literal["source", "target"] = "source"
-    ) -> Ragged:
+    def word_vectors(self, sentences: Sequence[Tokens], side: Literal["source", "target"] = "source") -> Ragged:
         """Embeddings at the scale that a new block expects, whatever the pretrained model's is."""
         embed = self.transformer.embed_source if side == "source" else self.transformer.embed_target
         vectors = embed(Ragged.of_tokens(sentences, self.device))
@@ -222,9 +216,7 @@ def register(name: str) -> Callable[[Architecture], Architecture]:
 register("sentence")(DocumentModel)
 
 
-def build_model(
-    config: ModelConfig, vocabulary: Vocabulary, transformer: Transformer | None = None
-) -> DocumentModel:
+def build_model(config: ModelConfig, vocabulary: Vocabulary, transformer: Transformer | None = None) -> DocumentModel:
     if config.architecture not in ARCHITECTURES:
         raise DynfactError(f"unknown architecture {config.architecture}: pass the --user-dir that defines it")
     return ARCHITECTURES[config.architecture](config, vocabulary, transformer)

@@ -51,9 +51,7 @@ class Entry(nn.Module):
         self.alpha = nn.Parameter(torch.zeros(1)) if config.blended else None
         self.register_buffer("precision", torch.zeros(0, device="cpu"), persistent=False)  # follows `half()`
 
-    def forward(
-        self, states: Ragged, block: Callable[[Ragged], Tensor], has_context: Tensor | None = None
-    ) -> Ragged:
+    def forward(self, states: Ragged, block: Callable[[Ragged], Tensor], has_context: Tensor | None = None) -> Ragged:
         """`has_context` (sentences) is false where the block is to be bypassed."""
         own, dtype = states.values, self.get_buffer("precision").dtype
         if self.alpha is None:

@@ -34,9 +34,7 @@ class Concat(DocumentModel):
 
     def source_states(self, encoded: Encoded, rows: Sequence[int], history: History | None) -> Ragged:
         sentences = encoded.batch.sentences
-        context = [
-            [sentences[earlier] for earlier in self._context(encoded.batch, row, history)] for row in rows
-        ]
+        context = [[sentences[earlier] for earlier in self._context(encoded.batch, row, history)] for row in rows]
         return self.encode_sentences(
             [[*self._join(before), *sentences[row]] for row, before in zip(rows, context, strict=True)]
         )

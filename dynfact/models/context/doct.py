@@ -52,10 +52,7 @@ class DocT(DocumentModel):
 
     def encode(self, batch: Batch) -> Encoded:
         windows = (batch.previous(row, self.options.context_sentences) for row in batch.rows)
-        joined = [
-            [*chain.from_iterable(batch.sentences[row] for row in rows), self.vocabulary.eos]
-            for rows in windows
-        ]
+        joined = [[*chain.from_iterable(batch.sentences[row] for row in rows), self.vocabulary.eos] for rows in windows]
         context = self.encoder_context["encoder"](self.word_vectors(joined))
 
         def fuse(layer: int, states: Ragged) -> Ragged:

@@ -21,9 +21,7 @@ class GlobalContext(nn.Module):
         super().__init__()
         plain = block_config(config)
         self.encoder = Encoder(plain)
-        self.pool = nn.Sequential(
-            linear(plain.width, plain.width, False), nn.Tanh(), linear(plain.width, 1, False)
-        )
+        self.pool = nn.Sequential(linear(plain.width, plain.width, False), nn.Tanh(), linear(plain.width, 1, False))
         self.word_attention = attention(plain, plain.encoder) if levels != "sentence" else None
         self.sentence_attention = attention(plain, plain.encoder) if levels != "word" else None
         self.level_gate = Gate(plain.width) if levels == "both" else None
@@ -35,12 +33,7 @@ class GlobalContext(nn.Module):
 
     def read(self, batch: Batch, local: Ragged) -> list[Tensor]:
         """The context of each word, then that of its sentence, as far as they are on: tokens × width."""
-        weights = (
-            local.like(self.pool(local.values))
-            .padded()
-            .masked_fill(~local.mask[..., None], MASKED)
-            .softmax(1)
-        )
+        weights = local.like(self.pool(local.values)).padded().masked_fill(~local.mask[..., None], MASKED).softmax(1)
         vectors = (weights * local.padded()).sum(1)
         pieces = Ragged.of_lengths(vectors, [len(piece) for piece in batch.pieces])
         piece_of = torch.tensor(batch.piece_of, device=vectors.device)
@@ -76,6 +69,4 @@ class GCNMT(DocumentModel):
 
     def encode(self, batch: Batch) -> Encoded:
         vectors = self.word_vectors([self.vocabulary.frame(sentence) for sentence in batch.sentences])
-        return Encoded(
-            batch, self.encoder_context(batch, self.encode_sentences(batch.sentences), vectors).split()
-        )
+        return Encoded(batch, self.encoder_context(batch, self.encode_sentences(batch.sentences), vectors).split())

@@ -37,13 +37,9 @@ class HierarchicalAttention(nn.Module):
 
         def block(own: Ragged) -> Tensor:
             queries = own.like(self.word_query_norm(own.values.detach()))
-            summaries = torch.stack(
-                [self.summary_norm(self.word_attention(queries, words)) for words in earlier], 1
-            )
+            summaries = torch.stack([self.summary_norm(self.word_attention(queries, words)) for words in earlier], 1)
             # Each token has summaries of its own, so here a token is a row.
-            memory = self.sentence_attention.memorise(Ragged.dense(summaries))._replace(
-                mask=own.per_token(present)
-            )
+            memory = self.sentence_attention.memorise(Ragged.dense(summaries))._replace(mask=own.per_token(present))
             queries = Ragged.dense(self.sentence_query_norm(own.values.detach())[:, None])
             context = self.dropout(self.sentence_attention(queries, memory))
             context = context + self.dropout(self.ffn(self.ffn_norm(context)))
@@ -77,26 +73,18 @@ class HAN(DocumentModel):
                 row: _known(self.without_markers(part), batch.sentences[row], self.vocabulary.source.unk)
                 for row, part in enumerate(states.split())
             }
-            states = self.encoder_context(
-                states, self._memories(self.encoder_context, batch, batch.rows, words)
-            )
+            states = self.encoder_context(states, self._memories(self.encoder_context, batch, batch.rows, words))
         return Encoded(batch, states.split())
 
     def start(self, encoded: Encoded, rows: Sequence[int], history: History) -> DecoderState:
         state = super().start(encoded, rows, history)
         if self.history == "sequential":
-            seen = {
-                earlier
-                for row in rows
-                for earlier in encoded.batch.previous(row, self.options.context_sentences)
-            }
+            seen = {earlier for row in rows for earlier in encoded.batch.previous(row, self.options.context_sentences)}
             words = {
                 row: _known(history.states[row][1:], history.tokens[row], self.vocabulary.target.unk)
                 for row in seen & history.states.keys()
             }
-            state.sentences |= dict(
-                enumerate(self._memories(self.decoder_context, encoded.batch, rows, words))
-            )
+            state.sentences |= dict(enumerate(self._memories(self.decoder_context, encoded.batch, rows, words)))
         return state
 
     def decode(self, tokens: Ragged, state: DecoderState) -> Decoded:
@@ -112,13 +100,9 @@ class HAN(DocumentModel):
         nothing = self.transformer.source_embedding[:0]
         memories = []
         for distance in range(1, self.options.context_sentences + 1):
-            reached = [
-                row - distance if len(batch.previous(row, distance)) == distance else -1 for row in rows
-            ]
+            reached = [row - distance if len(batch.previous(row, distance)) == distance else -1 for row in rows]
             states = Ragged.join([words.get(row, nothing) for row in reached])
-            memories.append(
-                module.word_attention.memorise(states.like(self.at_unit_scale(states.values.detach())))
-            )
+            memories.append(module.word_attention.memorise(states.like(self.at_unit_scale(states.values.detach()))))
         return memories
 
 

@@ -55,16 +55,12 @@ class GlobalLayer(nn.Module):
         heads, piece = self.attention, Ragged.dense(words[None])
         memory = heads.memorise(piece)
         queries = heads.split_heads(piece.like(heads.q_proj(words)))[0] * heads.scale
-        distance = (sentence - sentence[:, None]).clamp(-_FARTHEST, _FARTHEST).expand(
-            heads.heads, -1, -1
-        ) + _FARTHEST
+        distance = (sentence - sentence[:, None]).clamp(-_FARTHEST, _FARTHEST).expand(heads.heads, -1, -1) + _FARTHEST
         by_distance = queries @ self.distance_keys.T
         weights = (queries @ memory.keys[0].mT + by_distance.gather(2, distance)).softmax(-1)
         weights = F.dropout(weights, heads.dropout, self.training)
         mass = weights.new_zeros(by_distance.shape).scatter_add(2, distance, weights)
-        return heads.out_proj(
-            (weights @ memory.values[0] + mass @ self.distance_values).transpose(0, 1).flatten(1)
-        )
+        return heads.out_proj((weights @ memory.values[0] + mass @ self.distance_values).transpose(0, 1).flatten(1))
 
 
 class RecurrentAttention(nn.Module):
@@ -128,17 +124,11 @@ class MCN(DocumentModel):
 
     def local_states(self, batch: Batch) -> tuple[Ragged, Tensor]:
         """The sentence encoder's output, and each token's sentence index."""
-        tokens = Ragged.of_tokens(
-            [self.vocabulary.frame(sentence) for sentence in batch.sentences], self.device
-        )
-        sentence = tokens.per_token(
-            torch.tensor([batch.position(row) for row in batch.rows], device=self.device)
-        )
+        tokens = Ragged.of_tokens([self.vocabulary.frame(sentence) for sentence in batch.sentences], self.device)
+        sentence = tokens.per_token(torch.tensor([batch.position(row) for row in batch.rows], device=self.device))
         table = self.encoder_context.sentence_embedding
         marks = F.embedding(sentence.clamp(max=len(table) - 1), table) * self.transformer.embedding_scale
-        return self.transformer.encoder(
-            tokens.like(self.transformer.embed_source(tokens).values + marks)
-        ), sentence
+        return self.transformer.encoder(tokens.like(self.transformer.embed_source(tokens).values + marks)), sentence
 
     def encode(self, batch: Batch) -> Encoded:
         local, sentence = self.local_states(batch)
@@ -149,9 +139,7 @@ class MCN(DocumentModel):
     def start(self, encoded: Encoded, rows: Sequence[int], history: History) -> DecoderState:
         state, layers = super().start(encoded, rows, history), self.decoder_context.each
         nothing = encoded.states[0].new_zeros(0, len(layers), self.config.transformer.width)
-        remembered = [
-            history.states.get(row - 1, nothing) if encoded.batch.position(row) else nothing for row in rows
-        ]
+        remembered = [history.states.get(row - 1, nothing) if encoded.batch.position(row) else nothing for row in rows]
         previous = Ragged.join(remembered, pad_left=True)
         for index, layer in enumerate(layers):
             layer.load(previous.like(previous.values[:, index]), state)

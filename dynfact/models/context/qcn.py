@@ -78,9 +78,7 @@ class QueryGuidedContext(nn.Module):
         self.query = linear(width, width)
         self.word = linear(width + options.context_sentences, width)
         self.capsules = Capsules(width, options.capsules, options.routing_iterations)
-        self.layers = nn.ModuleList(
-            CapsuleAttention(config) for _ in range(config.transformer.encoder.layers)
-        )
+        self.layers = nn.ModuleList(CapsuleAttention(config) for _ in range(config.transformer.encoder.layers))
 
 
 @register("qcn")
@@ -102,13 +100,9 @@ class QCN(DocumentModel):
         """rows × capsules × width, and a mask (rows) that is true where there was any context."""
         count, module = self.options.context_sentences, self.encoder_context
         windows = [batch.previous(row, count) for row in batch.rows]
-        words = self.word_vectors(
-            [[token for row in rows for token in batch.sentences[row]] for rows in windows]
-        )
+        words = self.word_vectors([[token for row in rows for token in batch.sentences[row]] for rows in windows])
         distances = [rows.stop - 1 - row for rows in windows for row in rows for _ in batch.sentences[row]]
-        one_hot = F.one_hot(torch.tensor(distances, dtype=torch.long, device=self.device), count).to(
-            words.values.dtype
-        )
+        one_hot = F.one_hot(torch.tensor(distances, dtype=torch.long, device=self.device), count).to(words.values.dtype)
         words = words.like(module.word(torch.cat([words.values, one_hot], 1)))
         query = module.query(self.word_vectors(batch.sentences).padded().sum(1))
         return module.capsules(words, query), words.mask.any(1)

@@ -68,19 +68,13 @@ class SelectiveAttention(nn.Module):
     def weights(self, queries: Tensor, memory: PieceMemory, allowed: Tensor) -> Tensor:
         """queries × heads × sentences × words. `allowed` (queries × sentences) is true where one may look."""
         scale = memory.word_keys.shape[-1] ** -0.5
-        words = torch.einsum(
-            "qhd,swhd->qhsw", self._by_head(self.word_query(queries)) * scale, memory.word_keys
-        )
+        words = torch.einsum("qhd,swhd->qhsw", self._by_head(self.word_query(queries)) * scale, memory.word_keys)
         words = words.float().masked_fill(~memory.mask, MASKED)
         if memory.sentence_keys is None:
             return words.masked_fill(~allowed[:, None, :, None], MASKED).flatten(2).softmax(-1).view_as(words)
-        sentences = torch.einsum(
-            "qhd,shd->qhs", self._by_head(self.sentence_query(queries)), memory.sentence_keys
-        )
+        sentences = torch.einsum("qhd,shd->qhs", self._by_head(self.sentence_query(queries)), memory.sentence_keys)
         sentences = sparsemax((sentences.float() * scale).masked_fill(~allowed[:, None], MASKED), dim=-1)
-        return sentences[..., None] * (
-            sparsemax(words, dim=-1) if self.kind == "sparse-sparse" else words.softmax(-1)
-        )
+        return sentences[..., None] * (sparsemax(words, dim=-1) if self.kind == "sparse-sparse" else words.softmax(-1))
 
     def forward(
         self,
@@ -112,9 +106,7 @@ class SAN(DocumentModel):
         san_attention: Literal["sparse-soft", "sparse-sparse", "flat", "flat-words"] = option(
             "sparse-soft", "hierarchical, or flat over sentence means or over words"
         )
-        san_setting: Literal["offline", "online"] = option(
-            "offline", "read all other sentences, or earlier ones"
-        )
+        san_setting: Literal["offline", "online"] = option("offline", "read all other sentences, or earlier ones")
         context_side: Literal["encoder", "decoder"] = option("encoder", "where the module sits")
 
     def build(self) -> None:
@@ -133,22 +125,20 @@ class SAN(DocumentModel):
                 index: self.encoder_context.memorise(*[words[piece.start : piece.stop]] * 2)
                 for index, piece in enumerate(batch.pieces)
             }
-            states = self.encoder_context(
-                states, queries, memories, *self._reach(batch, batch.rows, set(batch.rows))
-            )
+            states = self.encoder_context(states, queries, memories, *self._reach(batch, batch.rows, set(batch.rows)))
         return Encoded(batch, states.split())
 
     def start(self, encoded: Encoded, rows: Sequence[int], history: History) -> DecoderState:
         state, batch = super().start(encoded, rows, history), encoded.batch
-        if history.states:  # empty while the drafts themselves are remembered, which bypasses the module
+        pieces = {batch.piece_of[row] for row in rows}
+        # There are none while a piece's drafts themselves are remembered, which bypasses the module.
+        if any(row in history.states for index in pieces for row in batch.pieces[index]):
             nothing = next(iter(history.states.values()))[:0]
-            for index in {batch.piece_of[row] for row in rows}:
+            for index in pieces:
                 drafts = [self._or_zero(history.states.get(row, nothing)[:-1]) for row in batch.pieces[index]]
                 keys, values = zip(*(draft.unbind(1) for draft in drafts), strict=True)
                 state.constants[index] = self.decoder_context.memorise(keys, values)
-            state.sentences["piece"], state.sentences["allowed"] = self._reach(
-                batch, rows, set(history.states)
-            )
+            state.sentences["piece"], state.sentences["allowed"] = self._reach(batch, rows, set(history.states))
         return state
 
     def decode(self, tokens: Ragged, state: DecoderState) -> Decoded:
@@ -167,12 +157,8 @@ class SAN(DocumentModel):
         for index, row in enumerate(rows):
             piece = batch.pieces[batch.piece_of[row]]
             others = range(piece.start, row) if self.options.san_setting == "online" else piece
-            allowed[index, [other - piece.start for other in others if other != row and other in usable]] = (
-                True
-            )
-        return torch.tensor([batch.piece_of[row] for row in rows], device=self.device), allowed.to(
-            self.device
-        )
+            allowed[index, [other - piece.start for other in others if other != row and other in usable]] = True
+        return torch.tensor([batch.piece_of[row] for row in rows], device=self.device), allowed.to(self.device)
 
     @staticmethod
     def _or_zero(words: Tensor) -> Tensor:

@@ -53,6 +53,6 @@ def convert(config: Any, original: Weights) -> tuple[TransformerConfig, Weights]
         dropout=config.dropout,
         attention_dropout=config.attention_dropout,
         activation_dropout=config.activation_dropout,
-        **sharing(weights),  # type: ignore[arg-type]
+        **sharing(weights),
     )
     return ours, weights

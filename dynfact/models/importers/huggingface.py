@@ -52,9 +52,7 @@ class ModelFiles:
             if filename in _WEIGHT_FILES[:-1] and isinstance(error, errors.LocalEntryNotFoundError):
                 return None  # offline, the cache may hold the weights under a later name
             cause = first_line(error.__cause__ or error)
-            raise DynfactError(
-                f"cannot download model {self.name}, and no folder has that name: {cause}"
-            ) from error
+            raise DynfactError(f"cannot download model {self.name}, and no folder has that name: {cause}") from error
 
     def read_with(self, loader: str) -> Any:
         """`loader` names one of transformers' Auto classes."""

@@ -20,9 +20,7 @@ _LANGUAGE_TAGS = {
 }
 
 
-def import_vocabulary(
-    name: str, config: Any, original: Any, pair: tuple[str, str], any_pair: bool
-) -> Vocabulary:
+def import_vocabulary(name: str, config: Any, original: Any, pair: tuple[str, str], any_pair: bool) -> Vocabulary:
     family, eos = config.model_type, original.eos_token_id
     ids = original.get_vocab() | getattr(original, "lang_token_to_id", {})
     target_ids = original.target_encoder if getattr(original, "separate_vocabs", False) else ids
@@ -34,13 +32,11 @@ def import_vocabulary(
     }
     source_segmenter, target_segmenter = _segmenters(original)
     source = _tokenizer(pair[0], ids, config.vocab_size, markers, original.unk_token, source_segmenter)
-    target = _tokenizer(
-        pair[1], target_ids, target_vocab(config), markers, original.unk_token, target_segmenter
-    )
+    target = _tokenizer(pair[1], target_ids, target_vocab(config), markers, original.unk_token, target_segmenter)
 
-    prefix, suffix, start = [], [eos], [getattr(config, "decoder_start_token_id", None)]
+    prefix, suffix, start = [], [eos], [getattr(config, "decoder_start_token_id", None) or 0]
     if family == "t5":
-        prefix, start = source.encode(_t5_instruction(name, config, pair, any_pair)), [start[0] or 0]
+        prefix = source.encode(_t5_instruction(name, config, pair, any_pair))
     elif family == "marian":
         if tags:
             prefix = [tags[_closest(name, pair[1], tags)]]
@@ -59,11 +55,7 @@ def _segmenters(original: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     if hasattr(original, "backend_tokenizer"):
         both = {"kind": "huggingface", "model": original.backend_tokenizer.to_str()}
         return both, both
-    models = (
-        (original.spm_source, original.spm_target)
-        if hasattr(original, "spm_source")
-        else (original.sp_model,) * 2
-    )
+    models = (original.spm_source, original.spm_target) if hasattr(original, "spm_source") else (original.sp_model,) * 2
     source, target = (SentencePiece.describe(model.serialized_model_proto()) for model in models)
     return source, target
 
@@ -94,10 +86,7 @@ def _t5_instruction(name: str, config: Any, pair: tuple[str, str], any_pair: boo
 def _check_marian_pair(name: str, original: Any, pair: tuple[str, str]) -> None:
     own = original.source_lang, original.target_lang
     # Longer codes name groups of languages, whose members are not listed.
-    if any(
-        code and len(code) == 2 and code != primary_language(asked)
-        for code, asked in zip(own, pair, strict=True)
-    ):
+    if any(code and len(code) == 2 and code != primary_language(asked) for code, asked in zip(own, pair, strict=True)):
         raise DynfactError(f"{name} translates {own[0]} to {own[1]}, not {pair[0]} to {pair[1]}")
 
 
@@ -106,9 +95,7 @@ def _closest(name: str, language: str, tags: Iterable[str]) -> str:
     if language in tags:
         return language
     valid = [tag for tag in sorted(tags) if langcodes.tag_is_valid(tag)]
-    found = langcodes.tag_is_valid(language) and langcodes.closest_supported_match(
-        language, valid, max_distance=9
-    )
+    found = langcodes.tag_is_valid(language) and langcodes.closest_supported_match(language, valid, max_distance=9)
     if not found:
         raise DynfactError(f"{name} has no language {language}")
     return found

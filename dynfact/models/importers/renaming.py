@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 
@@ -61,7 +62,7 @@ def rename(weights: Weights, rules: Rules) -> Weights:
     return {f"transformer.{name}": weight for name, weight in renamed.items()}
 
 
-def sharing(weights: Weights) -> dict[str, bool]:
+def sharing(weights: Weights) -> dict[str, Any]:
     """The config fields that say which tables `rename` found tied."""
     return {
         "share_source_target": "transformer.target_embedding" not in weights,

@@ -42,7 +42,9 @@ def load(checkpoint: dict[str, Any], path: Path, pair: tuple[str, str] | None) -
     if args["encoder_embed_dim"] != args["decoder_embed_dim"]:
         raise DynfactError(f"{path} has an encoder and a decoder of different widths, which is not supported")
 
-    asked = pair or (None, None)
+    # Like fairseq, take languages that were not given in training from the names of the data's files.
+    named = (file.name.split(".")[1].split("-") for file in _data_folder(path, args).glob("*.*-*.*.idx"))
+    asked = next(named, None) or pair or ("", "")
     source = _tokenizer(path, args, args.get("source_lang") or asked[0])
     target = _tokenizer(path, args, args.get("target_lang") or asked[1])
     pad, eos = _MARKERS.index("<pad>"), _MARKERS.index("</s>")
@@ -59,22 +61,16 @@ def load(checkpoint: dict[str, Any], path: Path, pair: tuple[str, str] | None) -
         dropout=args["dropout"],
         attention_dropout=args.get("attention_dropout", 0.0),
         activation_dropout=args.get("activation_dropout", 0.0),
-        **sharing(weights),  # type: ignore[arg-type]
+        **sharing(weights),
     )
-    return assemble(
-        ModelConfig(config), Vocabulary(source, target, pad, eos, [], [eos], [eos]), weights, path
-    )
+    return assemble(ModelConfig(config), Vocabulary(source, target, pad, eos, [], [eos], [eos]), weights, path)
 
 
 def _flatten(settings: Namespace | dict[str, Any] | None) -> dict[str, Any]:
     """Hydra nests `encoder.layers` where the command line has `encoder_layers`."""
     flat: dict[str, Any] = {}
     for name, value in (vars(settings) if isinstance(settings, Namespace) else settings or {}).items():
-        flat |= (
-            {f"{name}_{key}": inner for key, inner in value.items()}
-            if isinstance(value, dict)
-            else {name: value}
-        )
+        flat |= {f"{name}_{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
     return flat
 
 
@@ -87,33 +83,30 @@ def _stack(args: dict[str, Any], side: str, final_norm: bool) -> StackConfig:
         pre_norm=bool(args.get(f"{side}_normalize_before")),
         final_norm=final_norm,
         positions="none" if unplaced else "learned" if learned else "sinusoidal",
-        max_positions=args.get("max_source_positions" if side == "encoder" else "max_target_positions")
-        or 1024,
+        max_positions=args.get("max_source_positions" if side == "encoder" else "max_target_positions") or 1024,
     )
 
 
-def _tokenizer(path: Path, args: dict[str, Any], language: str | None) -> Tokenizer:
+def _data_folder(path: Path, args: dict[str, Any]) -> Path:
+    return Path(str(args.get("data", path.parent)).split(":")[0])
+
+
+def _tokenizer(path: Path, args: dict[str, Any], language: str) -> Tokenizer:
     """A checkpoint holds neither its dictionaries nor its subword model: look beside it, then in its data."""
-    if language is None:
+    if not language:
         raise DynfactError(f"{path} does not name its languages: pass -s and -t")
-    folders = [path.parent, Path(str(args.get("data", path.parent)).split(":")[0])]
+    folders = [path.parent, _data_folder(path, args)]
 
     def find(*names: str) -> Path | None:
-        return next(
-            (folder / name for folder in folders for name in names if (folder / name).is_file()), None
-        )
+        return next((folder / name for folder in folders for name in names if (folder / name).is_file()), None)
 
     dictionary = find(f"dict.{language}.txt")
     if dictionary is None:
         raise DynfactError(f"{path} needs its dictionary: put dict.{language}.txt beside it")
     entries = [line.removesuffix(" #fairseq:overwrite") for line in split_lines(read_text(dictionary))]
     pieces = _MARKERS + [entry.rsplit(" ", 1)[0] for entry in entries]
-    special = [
-        index for index, piece in enumerate(pieces) if index < len(_MARKERS) or piece.startswith("madeupword")
-    ]
-    if model := find(
-        f"sentencepiece.{language}.model", "sentencepiece.bpe.model", "sentencepiece.model", "spm.model"
-    ):
+    special = [index for index, piece in enumerate(pieces) if index < len(_MARKERS) or piece.startswith("madeupword")]
+    if model := find(f"sentencepiece.{language}.model", "sentencepiece.bpe.model", "sentencepiece.model", "spm.model"):
         segmenter = SentencePiece.describe(model.read_bytes())
     elif codes := find(f"bpecodes.{language}", "bpecodes", "code"):
         segmenter = {"kind": "words", "language": language, "codes": read_text(codes)}

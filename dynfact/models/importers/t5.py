@@ -55,6 +55,6 @@ def convert(config: Any, original: Weights) -> tuple[TransformerConfig, Weights]
         dropout=config.dropout_rate,
         attention_dropout=config.dropout_rate,
         activation_dropout=config.dropout_rate,
-        **sharing(weights),  # type: ignore[arg-type]
+        **sharing(weights),
     )
     return ours, weights

@@ -1,0 +1,65 @@
+import random
+
+import pytest
+import torch
+from hypothesis import settings
+from programs import TINY, dynfact, train
+from toy import long_document, pronoun_document, write_corpus
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def threads(request):
+    """Tiny models run faster on one thread."""
+    before = torch.get_num_threads()
+    if "t5" not in request.node.nodeid:
+        torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("corpus"), random.Random(0)
+    write_corpus(folder / "train", [pronoun_document(rng) for _ in range(600)])
+    write_corpus(folder / "valid", [pronoun_document(rng) for _ in range(10)])
+    write_corpus(folder / "test", [long_document(rng, size) for size in (3, 1, 7, 2)])
+    write_corpus(folder / "pronouns", [pronoun_document(rng) for _ in range(150)])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data(corpus):
+    """Its split `test` has 13 sentences in 4 documents, and `test1` the pronoun task."""
+    splits = [
+        "--train",
+        corpus / "train",
+        "--valid",
+        corpus / "valid",
+        "--test",
+        corpus / "test",
+        corpus / "pronouns",
+    ]
+    result = dynfact("prepare", *splits, "-s", "en", "-t", "de", "--dest", corpus / "data", "--vocab-size", 80)
+    assert result.returncode == 0, result.stderr
+    return corpus / "data"
+
+
+@pytest.fixture(scope="session")
+def sentence_checkpoint(data, tmp_path_factory):
+    return train(data, tmp_path_factory.mktemp("sentence"), 120, "--arch=dynfact_sentence", *TINY)
+
+
+@pytest.fixture(scope="session")
+def adapter_checkpoint(data, tmp_path_factory):
+    """DocT, trained in turn with its adapter."""
+    return train(data, tmp_path_factory.mktemp("doct"), 240, "--arch=dynfact_doct", *TINY, task="document_denoising")
+
+
+@pytest.fixture(scope="session")
+def t5():
+    from dynfact.models.loading import load_model
+
+    return load_model("google-t5/t5-small", ("en", "de"))

@@ -1,0 +1,97 @@
+"""The shell examples, end to end at their smallest."""
+
+import random
+import re
+import subprocess
+
+import pytest
+from programs import ROOT, spawn
+from toy import long_document, write_corpus
+
+QUICK = {"SIZE": "small", "UPDATES": "120", "DOCUMENTS": "2", "OMP_NUM_THREADS": "1"}
+CHINESE = {"dog": "狗", "tree": "树", "cat": "猫", "door": "门", "house": "房子", "book": "书", "it": "它", "is": "很",
+           "big": "大", "small": "小", "old": "旧", "new": "新", "red": "红"}  # fmt: skip
+
+
+def documents(count):
+    return [long_document(random.Random(seed), 4) for seed in range(count)]
+
+
+def scores(table):
+    return {row[0]: float(row[1]) for row in re.findall(r"^\| (.+?) \| ([\d.]+) \|", table, re.M)}
+
+
+@pytest.fixture
+def repository(tmp_path):
+    """Laid out like the published one, which has no training set for Europarl."""
+    for name, splits in [
+        ("IWSLT2017", ["train", "dev", "test"]),
+        ("NC-2016", ["dev", "test"]),
+        ("Europarl7", ["dev", "test"]),
+    ]:
+        (folder := tmp_path / "repository/data" / name).mkdir(parents=True)
+        for split in splits:
+            write_corpus(folder / split, documents(60))
+            for language in ("en", "de"):
+                (folder / f"{split}.{language}").rename(folder / f"concatenated_en2de_{split}_{language}.txt")
+    for command in ("init", "add .", "-c user.name=test -c user.email=test@example.org commit -m data"):
+        subprocess.run(["git", *command.split()], cwd=tmp_path / "repository", check=True, capture_output=True)
+    return {"REPOSITORY": f"file://{tmp_path / 'repository'}"}
+
+
+def test_ted_downloads_trains_prints_a_table_and_skips_finished_stages(repository, tmp_path):
+    first, second = (
+        spawn(ROOT / "examples/recipes/ted.sh", "work", env=QUICK | repository, cwd=tmp_path) for _ in "ab"
+    )
+    assert first.returncode == 0, first.stderr
+    assert scores(first.stdout).keys() == {"doct", "+ adapter", "Transformer"}
+    assert min(scores(first.stdout).values()) > 40
+    assert re.fullmatch(r"(\w+ ist \w+\.\n){8}", (tmp_path / "work/doct-adapted.0.hyp").read_text())
+    assert second.stdout == first.stdout
+    assert second.stderr.count("already done") == len(second.stderr.splitlines()) == 8
+
+
+@pytest.mark.parametrize("name", ["news", "europarl", "zh-en"])
+def test_a_training_set_that_cannot_be_downloaded_is_asked_for(name, repository, tmp_path):
+    result = spawn(ROOT / f"examples/recipes/{name}.sh", tmp_path / "work", env=QUICK | repository)
+    assert result.returncode == 2
+    assert ("licensed" if name == "zh-en" else f"{name}.train.en") in result.stderr
+
+
+def test_chinese_is_segmented_and_english_lowercased_and_detokenised(tmp_path):
+    for split in ("train", "dev", "test02", "test03"):
+        english = [source or "<d>" for it in documents(60) for source, _ in [("", ""), *it]]
+        chinese = [
+            "".join(CHINESE.get(word, word) for word in re.split(r" |(?=\.)", line)).replace(".", "。")
+            for line in english
+        ]
+        (tmp_path / f"nist.{split}.en").write_text("\n".join(line.capitalize() for line in english) + "\n")
+        (tmp_path / f"nist.{split}.zh").write_text("\n".join(chinese) + "\n", encoding="utf-8")
+    result = spawn(
+        ROOT / "examples/recipes/zh-en.sh",
+        tmp_path / "work",
+        tmp_path,
+        env=QUICK | {"ARCHITECTURES": "gcnmt"},
+    )
+    assert result.returncode == 0, result.stderr
+    assert "nist.test02 BLEU | nist.test03 BLEU" in result.stdout
+    assert min(scores(result.stdout).values()) > 40
+    assert re.fullmatch(r"([a-z]+ is [a-z]+\.\n){8}", (tmp_path / "work/gcnmt-adapted.1.hyp").read_text())
+
+
+def test_quickstart_on_a_tiny_model(sentence_checkpoint, tmp_path):
+    for name in ("train-ende/toy", "benchmarks/ted.dev", "benchmarks/news.dev"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write_corpus(tmp_path / name, documents(8))
+    (tmp_path / "train-ende/toy.docids").write_text("".join(f"{line // 5}\n" for line in range(40)))
+    settings = {
+        "MODEL": str(sentence_checkpoint),
+        "DOCT_UPDATES": "2",
+        "ADAPTER_UPDATES": "2",
+        "OMP_NUM_THREADS": "1",
+    }
+    result = spawn(ROOT / "examples/quickstart.sh", tmp_path, tmp_path / "work", env=settings)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("reconstruction loss") == 5
+    assert "BLEU on 20 sentences" in result.stdout
+    assert [float(score) > 40 for score in re.findall(r"^  ([\d.]+)  ", result.stdout, re.M)] == [True] * 3

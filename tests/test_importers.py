@@ -1,0 +1,247 @@
+"""Each importer against the original: real weights for T5, tiny random models for the rest."""
+
+import io
+import json
+import pickle
+import sys
+from unittest.mock import patch
+
+import pytest
+import sentencepiece
+import torch
+import transformers
+from programs import assert_refused, dynfact
+
+from dynfact import Translator
+from dynfact.models.batch import Batch
+from dynfact.models.loading import load_model
+
+SOURCES = ["dog is big and it is old", "cat is new"]
+TARGETS = ["hund ist alt", "katze ist neu und sie ist rot"]
+SIZES = {
+    **{"d_model": 16, "encoder_layers": 2, "decoder_layers": 3, "encoder_ffn_dim": 24, "decoder_ffn_dim": 20},
+    **{"encoder_attention_heads": 2, "decoder_attention_heads": 4, "max_position_embeddings": 64},
+}
+
+
+def assert_same_logits(model, original, sources, targets):
+    """Ours in one padded batch, the original's a sentence at a time."""
+    vocabulary = model.vocabulary
+    with torch.no_grad():
+        ours = model.logits(model(Batch([sources]), targets))
+        theirs = [
+            original(torch.tensor([vocabulary.frame(source)]), torch.tensor([vocabulary.target_start + target]))[0]
+            for source, target in zip(sources, targets, strict=True)
+        ]
+    expected = torch.cat([logits[len(vocabulary.target_start) - 1 :] for logits in theirs])
+    assert expected.std() > 0.1
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0)
+
+
+def logits_of(original):
+    return lambda source, target: original(input_ids=source, decoder_input_ids=target, use_cache=False).logits
+
+
+def test_t5_small_has_the_original_tokens_and_logits(t5):
+    original = transformers.T5ForConditionalGeneration.from_pretrained("google-t5/t5-small").eval()
+    tokenizer = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small")
+    english = ["The house is wonderful.", "It was built in 1874, after three ships had sunk. " * 12]
+    german = ["Das Haus ist wunderbar.", "Es wurde 1874 gebaut, nachdem drei Schiffe gesunken waren. " * 10]
+    sources, targets = (
+        list(map(t5.vocabulary.source.encode, english)),
+        list(map(t5.vocabulary.target.encode, german)),
+    )
+    assert t5.vocabulary.frame(sources[1]) == tokenizer(f"translate English to German: {english[1]}").input_ids
+    assert_same_logits(t5, logits_of(original), sources, targets)
+
+
+@pytest.fixture(scope="module")
+def spm(tmp_path_factory):
+    model, path = io.BytesIO(), tmp_path_factory.mktemp("spm") / "toy.model"
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(SOURCES + TARGETS),
+        model_writer=model,
+        vocab_size=40,
+        hard_vocab_limit=False,
+        minloglevel=2,
+    )
+    path.write_bytes(model.getvalue())
+    processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
+    return str(path), [(processor.id_to_piece(i), processor.get_score(i)) for i in range(3, len(processor))]
+
+
+def vocabulary_file(path, pieces):
+    path.write_text(json.dumps({piece: index for index, piece in enumerate(pieces)}))
+    return str(path)
+
+
+def make_original(family, spm, folder):
+    """A tokenizer set to English and German, and the config of a model for it."""
+    (spm_file, scored), markers = spm, ["<s>", "<pad>", "</s>", "<unk>"]
+    pieces = [piece for piece, _ in scored]
+    if family.startswith("marian"):
+        separate = family == "marian-separate"
+        source = [
+            "</s>",
+            "<unk>",
+            "<pad>",
+            *([">>fra<<", ">>deu<<"] if family == "marian-multi" else []),
+            *pieces,
+        ]
+        target = [*source[:3], *pieces[::-1], "more"] if separate else source
+        files = (
+            vocabulary_file(folder / "source.json", source),
+            vocabulary_file(folder / "target.json", target),
+        )
+        tokenizer = transformers.MarianTokenizer(spm_file, spm_file, *files, separate_vocabs=separate)
+        ids = {"pad_token_id": 2, "decoder_start_token_id": 2, "eos_token_id": 0, "forced_eos_token_id": 0}
+        sizes = {"vocab_size": len(source), "decoder_vocab_size": len(target), **SIZES}
+        quirks = {"share_encoder_decoder_embeddings": not separate, "activation_function": "swish"}
+        return tokenizer, transformers.MarianConfig(**sizes, **ids, **quirks, scale_embedding=True)
+    if family == "t5-gated":
+        tokenizer = transformers.T5Tokenizer(
+            vocab=[("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0), *scored], extra_ids=0
+        )
+        sizes = {
+            "d_model": 16,
+            "d_kv": 6,
+            "d_ff": 24,
+            "num_layers": 2,
+            "num_decoder_layers": 3,
+            "num_heads": 2,
+        }
+        quirks = {
+            "feed_forward_proj": "gated-gelu",
+            "tie_word_embeddings": False,
+            "decoder_start_token_id": 0,
+        }
+        return tokenizer, transformers.T5Config(vocab_size=len(tokenizer) + 3, **sizes, **quirks)
+    if family == "m2m100":
+        vocabulary = vocabulary_file(folder / "source.json", markers + pieces)
+        tokenizer = transformers.M2M100Tokenizer(vocabulary, spm_file, src_lang="en", tgt_lang="de")
+        return tokenizer, transformers.M2M100Config(vocab_size=len(pieces) + 120, **SIZES)
+    if family == "nllb":
+        letters = {piece: index for index, piece in enumerate(markers + sorted({*"".join(pieces)}))}
+        languages = {"src_lang": "eng_Latn", "tgt_lang": "deu_Latn"}
+        tokenizer = transformers.NllbTokenizer(vocab=letters, merges=[], **languages)
+        return tokenizer, transformers.M2M100Config(vocab_size=len(tokenizer), **SIZES)
+    kind = transformers.MBartTokenizer if family == "mbart" else transformers.MBart50Tokenizer
+    tokenizer = kind(vocab=[*((marker, 0.0) for marker in markers), *scored], src_lang="en_XX", tgt_lang="de_DE")
+    return tokenizer, transformers.MBartConfig(vocab_size=len(tokenizer), scale_embedding=True, **SIZES)
+
+
+@pytest.mark.parametrize(
+    "family", ["t5-gated", "marian", "marian-multi", "marian-separate", "m2m100", "nllb", "mbart", "mbart50"]
+)
+def test_tiny_models_have_the_original_tokens_and_logits(family, spm, tmp_path):
+    tokenizer, config = make_original(family, spm, tmp_path)
+    torch.manual_seed(0)
+    original = transformers.AutoModelForSeq2SeqLM.from_config(config).eval()
+    for name, weight in original.state_dict().items():  # biases and norms too, which start as zeros and ones
+        if "embed_positions" not in name or family.startswith("mbart"):
+            weight.add_(0.2 * torch.randn_like(weight))
+    original.save_pretrained(tmp_path / "model", max_shard_size="40KB" if family == "m2m100" else "1GB")
+    tokenizer.save_pretrained(tmp_path / "model")
+
+    model = load_model(tmp_path / "model", ("en", "de"))
+    vocabulary = model.vocabulary
+    sources, targets = (
+        list(map(vocabulary.source.encode, SOURCES)),
+        list(map(vocabulary.target.encode, TARGETS)),
+    )
+    prompt = {"t5-gated": "translate English to German: ", "marian-multi": ">>deu<< "}.get(family, "")
+    expected = tokenizer(prompt + SOURCES[0], text_target=TARGETS[0], return_tensors="pt")
+    assert vocabulary.frame(sources[0]) == expected.input_ids[0].tolist()
+    labels = expected.labels[0].tolist()
+    shifted = (
+        [labels[-1], *labels[:-1]] if family.startswith("mbart") else [config.decoder_start_token_id, *labels[:-1]]
+    )
+    assert shifted == vocabulary.target_start + targets[0] + ([vocabulary.eos] if family == "mbart" else [])
+    assert vocabulary.target.decode(targets[1]) == TARGETS[1]
+    assert_same_logits(model, logits_of(original), sources, targets)
+
+    assert dynfact("export", tmp_path / "model", tmp_path / "exported", "-s", "en", "-t", "de").returncode == 0
+    first, second = (Translator("en", "de", model=tmp_path / name).translate(SOURCES) for name in ("model", "exported"))
+    assert first == second
+
+
+def stock(program, *args):
+    import importlib
+
+    with patch.object(sys, "argv", [program, *map(str, args)]):
+        importlib.import_module(f"fairseq_cli.{program}").cli_main()
+
+
+@pytest.fixture(scope="module")
+def stock_data(corpus, tmp_path_factory):
+    folder, prefix = tmp_path_factory.mktemp("stock"), corpus / "valid"
+    splits = [f"--{split}pref={prefix}" for split in ("train", "valid", "test")]
+    stock("preprocess", "-s", "en", "-t", "de", *splits, "--joined-dictionary", f"--destdir={folder}")
+    return folder
+
+
+def train_stock(data, folder, *flags):
+    sizes = [f"--{side}-{size}" for side in ("encoder", "decoder") for size in ("layers=2", "embed-dim=16")]
+    steps = ["--optimizer=adam", "--lr=0.05", "--max-update=3", "--batch-size=8", "--num-workers=0", "--cpu"]
+    stock("train", data, *sizes, *steps, f"--save-dir={folder}", *flags)
+    return folder / "checkpoint_last.pt"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "",
+        "--share-decoder-input-output-embed --activation-fn=gelu --no-scale-embedding",
+        "--share-all-embeddings --encoder-normalize-before --decoder-normalize-before --layernorm-embedding "
+        "--encoder-learned-pos --decoder-learned-pos",
+    ],
+)
+def test_stock_fairseq_checkpoints_have_the_original_logits(stock_data, tmp_path, flags):
+    from fairseq import checkpoint_utils
+
+    checkpoint = train_stock(stock_data, tmp_path, "--arch=transformer", "--encoder-ffn-embed-dim=24", *flags.split())
+    (original,), _, task = checkpoint_utils.load_model_ensemble_and_task([str(checkpoint)])
+    model = load_model(checkpoint)
+    sources, targets = (
+        list(map(model.vocabulary.source.encode, SOURCES)),
+        list(map(model.vocabulary.target.encode, TARGETS)),
+    )
+    assert model.vocabulary.frame(sources[0]) == task.src_dict.encode_line(SOURCES[0], add_if_not_exist=False).tolist()
+    original.eval()
+    assert_same_logits(
+        model,
+        lambda source, target: original(source, torch.tensor([source.shape[1]]), target)[0],
+        sources,
+        targets,
+    )
+    stock("generate", stock_data, f"--path={checkpoint}", "--max-len-b=4", "--cpu", f"--results-path={tmp_path}")
+    assert "BLEU" in (tmp_path / "generate-test.txt").read_text()
+
+
+def translate_with(model, corpus, pair=("en", "de")):
+    return dynfact("translate", corpus / "test.en", "-s", pair[0], "-t", pair[1], "--model", model)
+
+
+def test_unsupported_models_are_refused_by_name(stock_data, corpus, tmp_path):
+    transformers.BertConfig().save_pretrained(tmp_path / "other")
+    assert_refused(translate_with(tmp_path / "other", corpus), "bert", "not supported")
+    assert_refused(translate_with(train_stock(stock_data, tmp_path, "--arch=lstm"), corpus), "lstm", "not supported")
+
+
+def test_t5_refuses_a_pair_that_it_was_not_trained_on(corpus):
+    assert_refused(translate_with("google-t5/t5-small", corpus, ("de", "en")), "en to de", "not de to en")
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+@pytest.mark.parametrize("save", [torch.save, lambda content, path: path.write_bytes(pickle.dumps(content))])
+def test_a_checkpoint_cannot_run_code(corpus, tmp_path, save):
+    save({"model": Trap(tmp_path / "sprung")}, tmp_path / "model.pt")
+    assert_refused(translate_with(tmp_path / "model.pt", corpus), "model.pt")
+    assert not (tmp_path / "sprung").exists()
