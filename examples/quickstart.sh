@@ -55,7 +55,8 @@ stage doct train --task document_translation --pretrained "$model" --freeze-sent
   --dropout 0 --lr 3e-4 --max-update "${DOCT_UPDATES:-60}" --save-dir "$work/doct"
 stage adapter train --task document_denoising --pretrained "$work/doct/checkpoint_last.pt" --freeze-translator \
   --dropout 0.1 --lr 1e-3 --max-update "${ADAPTER_UPDATES:-120}" --save-dir "$work/adapter"
-stage plain dynfact translate "$work/test.en" -s en -t de --model "$model" --context 0 --adapt off -o "$work/plain.de"
+stage plain dynfact translate "$work/test.en" -s en -t de --model "$model" --context 0 --adapt off \
+  --no-split --no-protect -o "$work/plain.de"
 stage unadapted generate 0
 stage adapted generate 5
 

@@ -68,7 +68,7 @@ def test_exactly_the_chosen_weights_change(model):
 
 
 def test_a_random_choice_changes_nothing_outside_it(model):
-    before, adaptation = snapshot(model), DocumentAdaptation(model, Denoising(lr=1.0))
+    before, adaptation = snapshot(model), DocumentAdaptation(model, Denoising(select="random", lr=1.0))
     places = adaptation.candidates.at_random(Denoising.seed)
     with adaptation.adapted_to(A) as report:
         for (name, weight), chosen in zip(model.encoder_parameters().items(), places, strict=True):
@@ -98,7 +98,7 @@ def test_named_modules_limit_the_choice(model):
 
 @pytest.mark.parametrize("select", ["random", "gradient"])
 def test_the_reconstruction_loss_falls(model, select):
-    report, _ = adapt(model, A, select=select, share=0.05)
+    report, _ = adapt(model, A, select=select, share=0.05, lr=0.1)
     assert report.loss_after < report.loss_before
 
 
@@ -123,7 +123,7 @@ def test_the_update_uses_dropout(model):
     assert changed(adapt(model, A)[1], adapt(model, A, dropout=0.0)[1])
 
 
-@pytest.mark.parametrize("failing_call", [1, 2, 4, 7, None], ids=str)
+@pytest.mark.parametrize("failing_call", [1, 6, 8, 11, None], ids=str)
 def test_no_trace_is_left_even_after_an_exception(model, monkeypatch, failing_call):
     model.transformer.decoder.train()
     model.transformer.encoder.layers[0].requires_grad_(False)
@@ -138,7 +138,7 @@ def test_no_trace_is_left_even_after_an_exception(model, monkeypatch, failing_ca
     monkeypatch.setattr(Objective, "loss", failing_loss)
     with pytest.raises(KeyboardInterrupt), DocumentAdaptation(model, Denoising()).adapted_to(A):
         raise KeyboardInterrupt
-    assert len(calls) == (failing_call or 7)
+    assert len(calls) == (failing_call or 15)  # five copies: measured, trained on, and measured again
     assert whole_state(model) == before
 
 
@@ -151,7 +151,7 @@ def test_adaptation_works_where_the_caller_has_switched_gradients_off(model, mod
 @pytest.mark.parametrize("precision", [torch.float16, torch.bfloat16], ids=["fp16", "bf16"])
 def test_half_precision_adapts_and_restores(model, precision):
     before = snapshot(model.to(precision))
-    report, _ = adapt(model, A, select="gradient", share=0.05)
+    report, _ = adapt(model, A, share=0.05, lr=0.1)
     assert report.loss_after < report.loss_before
     assert not changed(before, snapshot(model))
 

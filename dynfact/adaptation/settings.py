@@ -15,12 +15,12 @@ class Denoising:
 
     copies: int = field(default=5, metadata={"help": "K: corrupted copies of the document, one SGD step on each"})
     share: float = field(default=0.01, metadata={"help": "share of the encoders' weights that may change"})
-    select: Selection = field(default="random", metadata={"help": "how those weights are chosen"})
+    select: Selection = field(default="gradient", metadata={"help": "how those weights are chosen"})
     modules: str = field(
         default="",
         metadata={"help": "choose only in weights whose names contain one of these, separated by commas"},
     )
-    lr: float = field(default=0.1, metadata={"help": "learning rate"})
+    lr: float = field(default=0.01, metadata={"help": "learning rate"})
     clip: float = field(default=1.0, metadata={"help": "largest gradient norm; 0 for no clipping"})
     dropout: float = field(default=0.2, metadata={"help": "dropout during the update"})
     task: Task = field(
@@ -47,7 +47,7 @@ class Denoising:
 class AdaptationReport:
     loss_before: float
     loss_after: float
-    """Nats for each predicted token of the first copy, without dropout."""
+    """Nats for each predicted token of the first copies, without dropout."""
     weights_chosen: int
     weights_changed: int
     """Fewer than were chosen where a gradient was zero, or a step too small for the weight's precision."""

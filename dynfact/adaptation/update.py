@@ -15,6 +15,7 @@ from dynfact.decoding.forcing import evaluating
 from dynfact.decoding.pieces import Document, fitted
 from dynfact.models.context.base import DocumentModel
 
+_MEASURED_TOKENS = 1024  # the reported loss is over as many copies as fit in this, and at least one
 _LOSS_SCALES = [1.0, 2**-4, 2**-8, 2**-12]  # tried in turn when half-precision gradients overflow
 
 
@@ -73,7 +74,9 @@ class DocumentAdaptation:
             with evaluating(self.model), torch.inference_mode(False):
                 objective = Objective(self.model, sentences, self.settings, self.feedback)
                 copies = objective.copies(self.settings.copies)
-                before = self._measure(objective, copies[0])
+                sample = copies[: max(1, _MEASURED_TOKENS // sum(map(len, sentences)))]
+                measured = [pieces for copy in sample for pieces in copy]
+                before = self._measure(objective, measured)
                 with self._training(objective.seed):
                     if self._random_places is not None:
                         chosen = _ChosenWeights(self.candidates.weights, self._random_places)
@@ -83,7 +86,7 @@ class DocumentAdaptation:
                             chosen = _ChosenWeights(self.candidates.weights, self.candidates.largest(gradient))
                             gradient = chosen.pick(gradient.split([len(flat) for flat in chosen.flat]))
                         chosen.step(gradient, self.settings.lr, self.settings.clip)
-                after = self._measure(objective, copies[0])
+                after = self._measure(objective, measured)
             assert chosen is not None
             seconds = time.perf_counter() - started
             yield AdaptationReport(before, after, self.candidates.count, chosen.count_changed(), seconds)

@@ -12,7 +12,7 @@ _VOCAB_SIZE = 16000
 def add_arguments(parser: ArgumentParser) -> None:
     corpora = {"nargs": "+", "action": "extend", "default": [], "metavar": "PREFIX"}
     for name, purpose in [
-        ("train", "training corpora: PREFIX.SOURCE and PREFIX.TARGET, with <d> lines or PREFIX.docids"),
+        ("train", "training corpora: PREFIX.SOURCE and PREFIX.TARGET, FILE,FILE or one bilingual file"),
         ("valid", "validation corpora, which become the splits valid, valid1, ..."),
         ("test", "test corpora, which become the splits test, test1, ..."),
     ]:

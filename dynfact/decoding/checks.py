@@ -22,6 +22,8 @@ def find_faults(source: Tokens, hypothesis: Hypothesis, tokenizer: Tokenizer) ->
     faults = []
     if not tokenizer.decode(hypothesis.tokens):
         faults.append("empty")
+    if tokenizer.loses_letters(hypothesis.tokens):
+        faults.append("unknown")
     if hypothesis.cut_off:
         faults.append("cut-off")
     # "No, no, no!" repeats itself, and so may its translation.

@@ -1,11 +1,12 @@
 """The one loop that translates documents, whatever the architecture."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, islice
 
 import torch
 
+from dynfact.decoding.backend import Progress
 from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.checks import strays_from_draft
 from dynfact.decoding.pieces import (
@@ -23,9 +24,6 @@ from dynfact.decoding.sentences import Outcome, search_rows
 from dynfact.decoding.settings import SearchSettings
 from dynfact.models.batch import Batch, Encoded, History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
-
-Progress = Callable[[float], object]
-"""Told each further share of the work that is done. The shares add up to 1."""
 
 _GROUP_TOKENS = 16384  # encoded together: enough to fill batches with sentences of like length
 

@@ -32,8 +32,9 @@ class Outcome:
         return self.hypotheses[0].tokens
 
 
-def banned_ids(model: DocumentModel, tokenizer: Tokenizer) -> Tensor:
-    banned = [index for index in tokenizer.special if index != model.vocabulary.eos]
+def banned_ids(model: DocumentModel, tokenizer: Tokenizer, allow_unknown: bool = False) -> Tensor:
+    allowed = {model.vocabulary.eos, tokenizer.unk} if allow_unknown else {model.vocabulary.eos}
+    banned = [index for index in tokenizer.special if index not in allowed]
     return torch.tensor(banned, dtype=torch.long, device=model.device)
 
 
@@ -46,7 +47,7 @@ def search_rows(
     forced: Mapping[int, Tokens],
     retry: bool = True,
 ) -> dict[int, Outcome]:
-    """Translate `rows` together. What fails is searched again with repetition forbidden."""
+    """Translate `rows` together. What fails is searched again, without unknown tokens or repetition."""
 
     def next_logits(tokens: Ragged, state: DecoderState) -> Tensor:
         return model.logits(model.decode(tokens, state).features.padded()[:, -1])
@@ -61,7 +62,7 @@ def search_rows(
         )
 
     target = model.vocabulary.target
-    stepper = Stepper(next_logits, model.vocabulary.eos, banned_ids(model, target))
+    stepper = Stepper(next_logits, model.vocabulary.eos, banned_ids(model, target, retry and target.spells_unknown))
     found = beam_search(stepper, model.start(encoded, rows, history), list(map(request, rows)), settings)
     if not all(found):
         raise DynfactError("the model's scores are not numbers: its weights are damaged, or its precision is too low")
@@ -71,7 +72,8 @@ def search_rows(
     }
     if retry and (failed := [row for row in rows if outcomes[row].flags]):
         stricter = replace(settings, no_repeat_ngram=min(settings.no_repeat_ngram or 3, 3))
-        for row, second in search_rows(model, encoded, failed, history, stricter, forced, retry=False).items():
-            if not second.flags:
-                outcomes[row] = replace(second, repairs=("retried",))
+        misspelt = [row for row in failed if outcomes[row].flags == ("unknown",)]
+        for again, how in [(misspelt, settings), ([row for row in failed if row not in misspelt], stricter)]:
+            seconds = search_rows(model, encoded, again, history, how, forced, retry=False) if again else {}
+            outcomes |= {row: replace(it, repairs=("retried",)) for row, it in seconds.items() if not it.flags}
     return outcomes

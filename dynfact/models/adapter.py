@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dynfact.models.config import AdapterConfig
+from dynfact.models.linear import project
 from dynfact.models.ragged import Ragged
 from dynfact.models.stacks import Decoder
 from dynfact.models.state import DecoderState
@@ -56,4 +56,4 @@ class Adapter(nn.Module):
         return Decoded(self.decoder(tokens.like(vectors), state)[0])
 
     def logits(self, transformer: Transformer, features: Tensor) -> Tensor:
-        return F.linear(features * self.output_scale, transformer.source_embedding)
+        return project(features * self.output_scale, transformer.source_embedding)

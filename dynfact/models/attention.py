@@ -6,21 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
 
 # Finite, also in fp16, so that a row with no key at all gives numbers and not NaN.
 MASKED = -3e4
-
-
-def linear(inputs: int, outputs: int, bias: bool = True, gain: float = 1.0) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs, bias)
-    nn.init.xavier_uniform_(layer.weight, gain)
-    if bias:
-        nn.init.zeros_(layer.bias)
-    else:  # fairseq would log every absent bias as a parameter shared with all the others
-        del layer._parameters["bias"]
-        vars(layer)["bias"] = None
-    return layer
 
 
 def mask_to_bias(allowed: Tensor, dtype: torch.dtype) -> Tensor:
@@ -64,10 +54,10 @@ class Attention(nn.Module):
         self.scale = self.head_width**-0.5 if scaled else 1.0
         self.dropout = dropout
         inner = heads * self.head_width
-        self.q_proj = linear(width, inner, bias, gain=0.5**0.5)
-        self.k_proj = linear(width, inner, bias, gain=0.5**0.5)
-        self.v_proj = linear(width, inner, bias, gain=0.5**0.5)
-        self.out_proj = linear(inner, width, bias)
+        self.q_proj = Linear(width, inner, bias, gain=0.5**0.5)
+        self.k_proj = Linear(width, inner, bias, gain=0.5**0.5)
+        self.v_proj = Linear(width, inner, bias, gain=0.5**0.5)
+        self.out_proj = Linear(inner, width, bias)
 
     def split_heads(self, states: Ragged, rows: int | None = None) -> Tensor:
         """rows × heads × length × head width. Fewer `rows` lays consecutive rows end to end."""

@@ -7,8 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dynfact.models.attention import Attention, linear
+from dynfact.models.attention import Attention
 from dynfact.models.config import StackConfig, TransformerConfig
+from dynfact.models.linear import Linear
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": F.relu,
@@ -40,9 +41,9 @@ class FeedForward(nn.Module):
         super().__init__()
         self.activation = ACTIVATIONS[config.activation]
         self.dropout = config.activation_dropout
-        self.expand = linear(config.width, stack.ffn_width, config.bias)
-        self.gated = linear(config.width, stack.ffn_width, config.bias) if config.gated_ffn else None
-        self.contract = linear(stack.ffn_width, config.width, config.bias)
+        self.expand = Linear(config.width, stack.ffn_width, config.bias)
+        self.gated = Linear(config.width, stack.ffn_width, config.bias) if config.gated_ffn else None
+        self.contract = Linear(stack.ffn_width, config.width, config.bias)
         self.may_overflow = stack.final_norm and not config.bias
 
     def forward(self, states: Tensor) -> Tensor:

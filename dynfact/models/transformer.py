@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dynfact.models.config import TransformerConfig
+from dynfact.models.linear import project
 from dynfact.models.ragged import Ragged
 from dynfact.models.stacks import Decoder, Encoder
 
@@ -42,4 +43,4 @@ class Transformer(nn.Module):
         if self.config.scale_output:
             features = features * self.config.width**-0.5
         table = self._target_table if self.output_embedding is None else self.output_embedding
-        return F.linear(features, table, self.output_bias)
+        return project(features, table, self.output_bias)

@@ -1,16 +1,17 @@
 """The Python API."""
 
 from collections.abc import Sequence
-from itertools import chain, islice
 from pathlib import Path
 
 from dynfact.adaptation.settings import Denoising
-from dynfact.decoding.documents import decode_documents
 from dynfact.decoding.settings import SearchSettings
+from dynfact.documents.markup import spell
 from dynfact.errors import DynfactError
 from dynfact.models.loading import default_model, load_model
 from dynfact.translation.devices import choose_device, choose_precision
 from dynfact.translation.engine import Engine
+from dynfact.translation.nmt import TransformerBackend
+from dynfact.translation.pipeline import Pipeline
 from dynfact.translation.results import Segment, Translation
 
 
@@ -29,6 +30,8 @@ class Translator:
         batch_size: int = SearchSettings.batch_sentences,
         device: str = "auto",
         precision: str = "fp32",
+        split: bool = True,
+        protect: bool = True,
     ) -> None:
         if isinstance(adapt, str) and adapt not in ("off", "denoise"):
             raise DynfactError(f"adapt must be off, denoise or a Denoising, not {adapt}")
@@ -36,25 +39,22 @@ class Translator:
         search = SearchSettings(beam=beam, context=context, batch_sentences=batch_size)
         placement = choose_device(device), choose_precision(precision)
         pair = source_lang, target_lang
-        self._engine = Engine(load_model(model or default_model(pair), pair).to(*placement), search, denoising)
+        engine = Engine(load_model(model or default_model(pair), pair).to(*placement), search, denoising)
+        self._pipeline = Pipeline(TransformerBackend(engine), source_lang, target_lang, split, protect)
 
     def translate(self, document: Sequence[str]) -> Translation:
-        """Translate one document, given as its segments."""
+        """Translate one document, given as its segments: lines, sentences or paragraphs."""
         return self.translate_documents([document])[0]
 
     def translate_documents(self, documents: Sequence[Sequence[str]]) -> list[Translation]:
         """The same as translating each alone, but faster."""
         if any(isinstance(document, str) for document in documents):
             raise DynfactError("a document is a list of segments, not one string")
-        model = self._engine.model
-        tokens = [[model.vocabulary.source.encode(line) for line in document] for document in documents]
-        outcomes, reports = self._engine.run(
-            tokens,
-            range(1, len(tokens) + 1),
-            lambda part: decode_documents(model, tokens[part], self._engine.search),
-        )
-        segments = (
-            Segment(source, model.vocabulary.target.decode(outcome.tokens), outcome.flags, outcome.repairs)
-            for source, outcome in zip(chain(*documents), outcomes, strict=True)
-        )
-        return [Translation(list(islice(segments, len(d))), r) for d, r in zip(documents, reports, strict=True)]
+        names = [str(number + 1) for number in range(len(documents))]
+        results = self._pipeline.translate([[[segment] for segment in document] for document in documents], names)
+        return [
+            Translation(
+                [Segment(s, spell(c.parts), c.flags, c.repairs) for s, c in zip(sources, checked, strict=True)], report
+            )
+            for sources, (checked, report) in zip(documents, results, strict=True)
+        ]

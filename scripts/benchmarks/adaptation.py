@@ -13,7 +13,7 @@ CHOICES = [
     *({"select": "random", "lr": rate} for rate in (0.1, 1.0, 10.0)),
     *({"select": "gradient", "lr": rate} for rate in (0.01, 0.1)),
     {"select": "random", "lr": 1.0, "modules": "transformer.encoder.layers.5."},
-    {"select": "random", "lr": 1.0, "task": "fake"},
+    {"task": "fake"},
 ]
 
 

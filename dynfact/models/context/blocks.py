@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from dynfact.errors import DynfactError
-from dynfact.models.attention import linear
 from dynfact.models.config import ModelConfig, StackConfig, TransformerConfig
+from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
 
 
@@ -31,7 +31,7 @@ class Gate(nn.Module):
 
     def __init__(self, width: int, bias: bool = True) -> None:
         super().__init__()
-        self.weigh = linear(2 * width, width, bias)
+        self.weigh = Linear(2 * width, width, bias)
 
     def forward(self, own: Tensor, context: Tensor) -> Tensor:
         share = self.weigh(torch.cat([own, context], -1)).sigmoid()

@@ -6,12 +6,13 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from dynfact.models.attention import MASKED, Attention, linear
+from dynfact.models.attention import MASKED, Attention
 from dynfact.models.batch import Batch, Encoded
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel, option, register
 from dynfact.models.context.blocks import Entry, Gate, block_config
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
+from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
 from dynfact.models.stacks import Encoder
 
@@ -21,7 +22,7 @@ class GlobalContext(nn.Module):
         super().__init__()
         plain = block_config(config)
         self.encoder = Encoder(plain)
-        self.pool = nn.Sequential(linear(plain.width, plain.width, False), nn.Tanh(), linear(plain.width, 1, False))
+        self.pool = nn.Sequential(Linear(plain.width, plain.width, False), nn.Tanh(), Linear(plain.width, 1, False))
         self.word_attention = attention(plain, plain.encoder) if levels != "sentence" else None
         self.sentence_attention = attention(plain, plain.encoder) if levels != "word" else None
         self.level_gate = Gate(plain.width) if levels == "both" else None

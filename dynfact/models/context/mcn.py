@@ -8,12 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dynfact.models.adapter import Decoded
-from dynfact.models.attention import linear, mask_to_bias
+from dynfact.models.attention import mask_to_bias
 from dynfact.models.batch import Batch, Encoded, History
 from dynfact.models.config import ModelConfig, TransformerConfig
 from dynfact.models.context.base import DocumentModel, register
 from dynfact.models.context.blocks import Entry, Gate, block_config
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
+from dynfact.models.linear import Linear
 from dynfact.models.positions import sinusoids
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
@@ -70,7 +71,7 @@ class RecurrentAttention(nn.Module):
         super().__init__()
         plain = block_config(config)
         self.attention = attention(plain, plain.decoder)
-        self.distance = linear(plain.width, self.attention.q_proj.out_features, bias=False)
+        self.distance = Linear(plain.width, self.attention.q_proj.out_features, bias=False)
         self.residual = Residual(plain, replace(plain.decoder, pre_norm=True))
         self.entry = Entry(config)
 

@@ -7,12 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dynfact.models.attention import linear
 from dynfact.models.batch import Batch, Encoded, Tokens
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel, option, register
 from dynfact.models.context.blocks import Entry, block_config, require_positive
 from dynfact.models.layers import Norm, attention
+from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
 
 _EPSILON = 1e-8
@@ -34,7 +34,7 @@ class Capsules(nn.Module):
     def __init__(self, width: int, count: int, iterations: int) -> None:
         super().__init__()
         self.count, self.iterations = count, iterations
-        self.vote = linear(width, count * width, bias=False)
+        self.vote = Linear(width, count * width, bias=False)
 
     def forward(self, words: Ragged, query: Tensor | None = None) -> Tensor:
         """Route words to rows × capsules × width. A `query` (rows × width) guides the routing."""
@@ -75,8 +75,8 @@ class QueryGuidedContext(nn.Module):
     def __init__(self, config: ModelConfig, options: "QCN.Options") -> None:
         super().__init__()
         width = config.transformer.width
-        self.query = linear(width, width)
-        self.word = linear(width + options.context_sentences, width)
+        self.query = Linear(width, width)
+        self.word = Linear(width + options.context_sentences, width)
         self.capsules = Capsules(width, options.capsules, options.routing_iterations)
         self.layers = nn.ModuleList(CapsuleAttention(config) for _ in range(config.transformer.encoder.layers))
 

@@ -10,12 +10,13 @@ from entmax import sparsemax
 from torch import Tensor, nn
 
 from dynfact.models.adapter import Decoded
-from dynfact.models.attention import MASKED, linear
+from dynfact.models.attention import MASKED
 from dynfact.models.batch import Batch, Encoded, History
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel, option, register
 from dynfact.models.context.blocks import Entry, Gate, block_config
 from dynfact.models.layers import FeedForward, Norm
+from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
 
@@ -39,10 +40,10 @@ class SelectiveAttention(nn.Module):
         self.kind, self.heads, self.attention_dropout = kind, plain.encoder.heads, plain.attention_dropout
         self.hierarchical = kind.startswith("sparse")
         width, inner = plain.width, plain.head_width * self.heads if plain.head_width else plain.width
-        self.word_query, self.word_key, self.word_value = (linear(width, inner, bias=False) for _ in range(3))
+        self.word_query, self.word_key, self.word_value = (Linear(width, inner, bias=False) for _ in range(3))
         if self.hierarchical:
-            self.sentence_query, self.sentence_key = (linear(width, inner, bias=False) for _ in range(2))
-        self.out_proj = linear(inner, width, bias=False)
+            self.sentence_query, self.sentence_key = (Linear(width, inner, bias=False) for _ in range(2))
+        self.out_proj = Linear(inner, width, bias=False)
         self.dropout = nn.Dropout(plain.dropout)
         self.ffn = FeedForward(plain, plain.encoder)
         self.ffn_norm, self.norm = Norm(plain), Norm(plain)

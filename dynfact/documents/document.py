@@ -1,0 +1,114 @@
+"""A file as documents of segments, and everything around them that is written back as it was."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from dynfact.documents.markup import Parts, merged, plain_text, spell
+from dynfact.errors import DynfactError
+
+Side = Literal["source", "reference", "hypothesis"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader needs to know besides the text."""
+
+    path: Path
+    source_lang: str
+    target_lang: str
+    side: Side = "source"
+    """Which text to take from a file that holds several."""
+    docids: Path | None = None
+    field: str | None = None
+
+    @property
+    def language(self) -> str:
+        return self.source_lang if self.side == "source" else self.target_lang
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Slot:
+    """A segment, and its place in the file."""
+
+    parts: Parts
+    line: int
+    write: Callable[[Parts], str]
+    """From a translation to what the file should hold."""
+    finished: bool = False
+    """True if the file has a translation already, which stays."""
+
+    @property
+    def text(self) -> str:
+        return plain_text(self.parts)
+
+
+@dataclass
+class Document:
+    name: str
+    slots: list[Slot] = field(default_factory=list)
+
+
+@dataclass
+class ParsedFile:
+    path: Path
+    chunks: list[str | Slot]
+    documents: list[Document]
+    newline: str = "\n"
+    format: str = ""
+    marks_documents: bool = False
+    """False if the file says nothing of where documents begin."""
+
+    def render(self, written: Mapping[Slot, str]) -> str:
+        """The file with each slot filled from `written`, which holds what its `write` gave."""
+        text = "".join(chunk if isinstance(chunk, str) else written[chunk] for chunk in self.chunks)
+        return text.replace("\n", self.newline)
+
+
+class Builder:
+    """Walks through a file's text from start to end. Whatever a reader passes over is kept."""
+
+    def __init__(self, text: str, reading: Reading) -> None:
+        self.text, self.reading = text, reading
+        self._chunks: list[str | Slot] = []
+        self._documents = [Document("")]
+        self._done = self._counted = 0
+        self._line = 1
+
+    def begin_document(self, name: str = "") -> None:
+        self._documents.append(Document(name))
+
+    def replace(self, start: int, end: int, new: str) -> None:
+        self._chunks += filter(None, [self.text[self._done : start], new])
+        self._done = end
+
+    def rewind(self, place: int) -> None:
+        """Go on from another place, so that a stretch of the file can be written twice."""
+        self._done = place
+
+    def segment(self, start: int, end: int, parts: Parts, write: Callable[[Parts], str] = spell) -> None:
+        """A segment whose translation takes its place. If that equals the source, so does its spelling."""
+        parts, text = merged(parts), self.text
+        self.slot(start, end, parts, lambda new: text[start:end] if merged(new) == parts else write(new))
+
+    def slot(self, start: int, end: int, parts: Parts, write: Callable[[Parts], str], finished: bool = False) -> None:
+        self.replace(start, end, "")
+        slot = Slot(merged(parts), self.line_at(start), write, finished)
+        self._chunks.append(slot)
+        self._documents[-1].slots.append(slot)
+
+    def line_at(self, place: int) -> int:
+        self._line += self.text.count("\n", self._counted, place) - self.text.count("\n", place, self._counted)
+        self._counted = place
+        return self._line
+
+    def error(self, place: int, cause: str) -> DynfactError:
+        return DynfactError(f"{self.reading.path}, line {self.line_at(place)}: {cause}")
+
+    def finish(self) -> ParsedFile:
+        self.replace(len(self.text), len(self.text), "")
+        documents = [document for document in self._documents if document.slots]
+        for number, document in enumerate(documents, start=1):
+            document.name = document.name or str(number)
+        return ParsedFile(self.reading.path, self._chunks, documents, marks_documents=len(self._documents) > 1)

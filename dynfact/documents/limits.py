@@ -1,0 +1,8 @@
+"""The most that is translated. Each limit is far above real documents, and is checked before a model loads."""
+
+MAX_FILE_BYTES = 100 * 2**20
+MAX_CORPUS_BYTES = 8 * 2**30
+"""For a side of a training corpus. Both count after decompression."""
+MAX_SEGMENT_CHARACTERS = 2_000_000
+MAX_DOCUMENT_SEGMENTS = 200_000
+MAX_NESTING = 100

@@ -1,0 +1,81 @@
+"""Translating whole files: in groups of documents, with a progress bar and a journal."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tqdm import tqdm
+
+from dynfact.documents.document import Document, ParsedFile, Slot
+from dynfact.documents.markup import plain_text
+from dynfact.models.batch import pack
+from dynfact.translation.journal import Journal
+from dynfact.translation.pipeline import Pipeline
+from dynfact.translation.repair import Checked
+
+Record = dict[str, Any]
+"""A translated document, as JSON: what the report says of it, and under `written` what the file gets."""
+
+_GROUP_CHARACTERS = 20_000  # enough to fill batches, and little to lose at an interruption
+
+
+def translate_files(
+    pipeline: Pipeline, files: Sequence[ParsedFile], journal: Journal | None = None, one_by_one: bool = False
+) -> Iterator[tuple[ParsedFile, str, list[Record]]]:
+    """Each file as soon as it is finished, with its translated text and its documents' records."""
+    records = _translate_documents(pipeline, [it for file in files for it in file.documents], journal, one_by_one)
+    for file in files:
+        own = [next(records) for _ in file.documents]
+        written = {
+            slot: text
+            for document, record in zip(file.documents, own, strict=True)
+            for slot, text in zip(document.slots, record.pop("written"), strict=True)
+        }
+        yield file, file.render(written), own
+
+
+def _translate_documents(
+    pipeline: Pipeline, documents: list[Document], journal: Journal | None, one_by_one: bool
+) -> Iterator[Record]:
+    """The groups depend on the input alone, so a resumed run computes exactly what an unbroken one does."""
+    sizes = [sum(len(slot.text) for slot in document.slots if not slot.finished) for document in documents]
+    groups = pack(sizes, _GROUP_CHARACTERS, 1 if one_by_one else float("inf"))
+    finished = journal.groups if journal else []
+    yield from (record for group in finished for record in group)
+    with tqdm(
+        total=sum(sizes),
+        initial=sum(sizes[: sum(map(len, finished))]),
+        bar_format="{percentage:3.0f}%|{bar}| {elapsed} so far, about {remaining} left",
+        delay=3,
+        mininterval=0.5 if sys.stderr.isatty() else 10,
+        smoothing=0,
+        leave=False,
+    ) as bar:
+        for group in groups[len(finished) :]:
+            size, own = sum(sizes[group.start : group.stop]), documents[group.start : group.stop]
+            results = pipeline.translate(
+                [[[] if slot.finished else slot.parts for slot in document.slots] for document in own],
+                [document.name for document in own],
+                lambda share, size=size: bar.update(min(share * size, bar.total - bar.n)),  # type: ignore[misc]
+            )
+            records = [_record(document, *result) for document, result in zip(own, results, strict=True)]
+            if journal:
+                journal.add(records)
+            if group is groups[-1]:
+                bar.close()
+            yield from records
+
+
+def _record(document: Document, results: list[Checked], adaptation: Any) -> Record:
+    def entry(slot: Slot, result: Checked) -> dict[str, Any]:
+        translation = None if slot.finished else plain_text(result.parts)
+        checks = {"flags": list(result.flags), "repairs": list(result.repairs)}
+        return {"line": slot.line, "source": slot.text, "translation": translation, **checks}
+
+    return {
+        "id": document.name,
+        "adaptation": adaptation and asdict(adaptation),
+        "segments": list(map(entry, document.slots, results)),
+        "written": [slot.write(result.parts) for slot, result in zip(document.slots, results, strict=True)],
+    }

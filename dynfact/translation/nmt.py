@@ -1,0 +1,67 @@
+"""Our Transformer as a back end."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+import regex
+
+from dynfact.adaptation.settings import AdaptationReport
+from dynfact.decoding.alignment import align
+from dynfact.decoding.backend import Candidate, Progress, Result
+from dynfact.decoding.checks import find_faults
+from dynfact.decoding.documents import decode_documents
+from dynfact.decoding.sentences import Outcome
+from dynfact.models.batch import Tokens
+from dynfact.translation.engine import Engine
+
+
+class TransformerBackend:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.source, self.target = engine.model.vocabulary.source, engine.model.vocabulary.target
+        self._unknown_in_word = lru_cache(maxsize=2**16)(self._find_unknown)
+
+    def unknown(self, text: str) -> list[tuple[int, int]]:
+        words = regex.finditer(r"\S{1,200}", text)
+        return [(it.start() + start, it.start() + end) for it in words for start, end in self._unknown_in_word(it[0])]
+
+    def _find_unknown(self, word: str) -> list[tuple[int, int]]:
+        has_unknown = self.source.unk in self.source.encode(word)
+        if not has_unknown and word.isascii():
+            return []
+        spans = [it.span() for it in regex.finditer(r"\X", word) if self._is_lost(it[0])]
+        return spans or [(0, len(word))] * has_unknown  # a vocabulary of whole words
+
+    def _is_lost(self, character: str) -> bool:
+        tokens = self.source.encode(character)
+        # Tokenizers normalise ² to 2 and ™ to TM, which reads as something else.
+        is_symbol = unicodedata.category(character[0]) in ("No", "So")
+        return self.source.unk in tokens or (is_symbol and self.source.decode(tokens) != character)
+
+    def adapted(
+        self, documents: Sequence[Sequence[str]], names: Sequence[str], work: Callable[[slice], list[Result]]
+    ) -> tuple[list[Result], list[AdaptationReport | None]]:
+        return self.engine.run(self._encode(documents), names, work)
+
+    def translate(self, documents: Sequence[Sequence[str]], progress: Progress) -> list[list[Candidate]]:
+        tokens = self._encode(documents)
+        outcomes = decode_documents(self.engine.model, tokens, self.engine.search, progress=progress)
+        return list(map(self._candidates, chain(*tokens), outcomes))
+
+    def align(self, source: str, target: str) -> np.ndarray:
+        return align(self.engine.model, source, target)
+
+    def _encode(self, documents: Sequence[Sequence[str]]) -> list[list[list[int]]]:
+        return [list(map(self.source.encode, document)) for document in documents]
+
+    def _candidates(self, source: Tokens, outcome: Outcome) -> list[Candidate]:
+        candidates = []
+        for rank, hypothesis in enumerate(outcome.hypotheses):
+            flags = {*find_faults(source, hypothesis, self.target), *(() if rank else outcome.flags)}
+            if len(source) >= 14 and len(hypothesis.tokens) < 0.45 * len(source):
+                flags.add("short")
+            candidates.append(Candidate(self.target.decode(hypothesis.tokens), tuple(sorted(flags)), outcome.repairs))
+        return candidates

@@ -1,0 +1,107 @@
+"""A real model on the faults that users of translation tools report."""
+
+import re
+import shlex
+
+import pytest
+from programs import ROOT, spawn
+
+from dynfact import Translator
+
+SMALL = "google-t5/t5-small"
+
+
+@pytest.fixture(scope="module")
+def translator():
+    return Translator("en", "de", model=SMALL)
+
+
+def one(translator, line):
+    return translator.translate([line]).segments[0]
+
+
+def test_the_readmes_first_command_and_python_example(tmp_path):
+    readme = (ROOT / "README.md").read_text()
+    command, *arguments = shlex.split(re.search(r"^scripts/run translate .*", readme, re.M)[0])
+    result = spawn(ROOT / command, *(ROOT / it if it.startswith("examples/") else it for it in arguments), cwd=tmp_path)
+    assert "Das Dorf will das Gebäude in ein kleines Museum verwandeln." in result.stdout, result.stderr
+    assert len(result.stdout.splitlines()) == len((ROOT / arguments[1]).read_text().splitlines())
+    result = spawn("python", "-c", re.search(r"```python\n(.*?)```", readme, re.S)[1])
+    assert "Museum" in result.stdout, result.stderr
+
+
+def test_several_sentences_on_a_line(translator):
+    assert re.fullmatch(
+        r"Anna \w+.*\. Dr\. Roth blieb\. Es \w+\.", one(translator, "Anna left. Dr. Roth stayed. It rained.").text
+    )
+
+
+def test_lines_without_words_are_copied(translator):
+    lines = translator.translate(["Hello.", "", " ", "-", "Thank you."]).lines
+    assert lines[:4] == ["Hallo.", "", " ", "-"]
+    assert "ank" in lines[4]
+
+
+@pytest.mark.parametrize(
+    ("line", "kept", "german"),
+    [
+        ("Łukasz met 李明 in São Paulo 😀.", ["Łukasz", "李明", "São Paulo", "😀"], "traf"),
+        ("Dvořák and Erdoğan have a room of 20 m² in Αθήνα.", ["Dvořák", "Erdoğan", "m²", "Αθήνα"], "und"),
+        ("Hi {name}, %d files are <b>ready</b>.", ["{name}", "%d", "<b>", "</b>"], "Dateien"),
+        (
+            "Pay €30 at https://example.org/a or mail user@example.org.",
+            ["€", "30", " https://example.org/a ", "user@example.org"],
+            "oder",
+        ),
+        (
+            "It writes </s> and <extra_id_0> and <|im_end|> and @@ here.",
+            ["</s>", "<extra_id_0>", "<|im_end|>", "@@"],
+            "und",
+        ),
+        (
+            "Click the <a>red button</a> to save <b>your changes</b>.",
+            ["<a>rote", "<b>Ihre Änderungen</b>"],
+            "speichern",
+        ),
+        ("The doctors in Austria sell oil.", ["Ärzte", "Österreich", "Öl"], "verkaufen"),
+    ],
+)
+def test_nothing_is_lost(translator, line, kept, german):
+    segment = one(translator, line)
+    assert [segment.text.count(span) for span in kept] == [1] * len(kept), segment.text
+    assert german in segment.text
+    assert not segment.flags
+
+
+def test_a_loop_is_repaired_or_flagged_and_real_repeats_stay(translator):
+    control, risky = translator.translate(["No, no, no!", "never"]).segments
+    assert (control.text.lower().count("nein"), control.flags, control.repairs) == (3, (), ())
+    assert risky.flags or len(risky.text.split()) <= 3
+
+
+def test_a_long_line_without_a_full_stop_is_translated_to_its_end(translator):
+    things = "dog cat house garden school teacher window river mountain doctor".split()
+    segment = one(translator, " and then ".join(f"we saw the {it} number {n}" for n, it in enumerate(things * 3)))
+    assert "split" in segment.repairs
+    assert len(set(re.findall(r"\d+", segment.text))) >= 28
+
+
+def test_context_decides_a_pronoun():
+    documents = [[f"I bought a new {thing} yesterday.", "It is very big."] for thing in ("lamp", "table")]
+    translations = Translator("en", "de", model=SMALL, context=1).translate_documents(documents)
+    assert [translation.lines[1] for translation in translations] == ["Sie ist sehr groß.", "Er ist sehr groß."]
+
+
+@pytest.mark.parametrize("context", [0, 2])
+def test_a_document_is_the_same_alone_beside_others_and_at_any_batch_size(context):
+    lines = (ROOT / "examples/lighthouse.en").read_text().splitlines()
+    together = Translator("en", "de", model=SMALL, context=context).translate_documents([lines[4:], lines[:3]])[1]
+    assert Translator("en", "de", model=SMALL, context=context, batch_size=1).translate(lines[:3]) == together
+
+
+@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+def test_half_precision(precision):
+    translation = Translator("en", "de", model=SMALL, precision=precision, beam=2).translate(
+        ["The house is wonderful."]
+    )
+    assert translation.lines == ["Das Haus ist wunderbar."]
