@@ -39,7 +39,7 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--device", default="auto", metavar="D", help="cpu, cuda, cuda:1, ... (default: a GPU if there is one)"
     )
-    parser.add_argument("--precision", choices=["fp32", "fp16", "bf16"], default="fp32", help="default: fp32")
+    parser.add_argument("--precision", choices=["fp32", "fp16", "bf16", "int8"], default="fp32", help="default: fp32")
     add_user_dir(parser)
 
 

@@ -13,6 +13,9 @@ from dynfact.models.batch import Tokens
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
 
+_FULL_ENOUGH = 0.75  # taking finished sentences out of a batch copies its caches, so it waits until it pays
+_BLOCK = 128
+
 
 @dataclass(frozen=True)
 class Hypothesis:
@@ -37,7 +40,7 @@ class Request:
 @dataclass(frozen=True)
 class Stepper:
     next_logits: Callable[[Ragged, DecoderState], Tensor]
-    """Read tokens, and give rows × vocabulary for the one that follows."""
+    """Read tokens, and give live rows × vocabulary for the one that follows."""
     eos: int
     banned: Tensor
     """Ids that are never produced."""
@@ -50,19 +53,22 @@ def beam_search(
     """For each request, its finished hypotheses, best first."""
     device, eos = stepper.banned.device, stepper.eos
     finished: list[list[Hypothesis]] = [[] for _ in requests]
-    alive = list(range(len(requests)))
+    owners = list(range(len(requests)))
     inputs = Ragged.of_tokens([request.prefix for request in requests], device, pad_left=True)
-    # The live hypotheses: sentences × beam × length. Each sentence starts with a single, empty one.
-    tokens = torch.zeros(len(alive), 1, 0, dtype=torch.long, device=device)
-    log_probs = torch.zeros(len(alive), 1, 0, device=device)
-    totals = torch.zeros(len(alive), 1, device=device)
+    # The hypotheses: sentences × beam × length. Each sentence starts with a single, empty one.
+    tokens = torch.zeros(len(owners), 1, 0, dtype=torch.long, device=device)
+    log_probs = torch.zeros(len(owners), 1, 0, device=device)
+    totals = torch.zeros(len(owners), 1, device=device)  # minus infinity for the dead, which cost no arithmetic
 
     for step in count():
-        options = stepper.next_logits(inputs, state).float().log_softmax(-1).unflatten(0, totals.shape)
-        _restrict(options, tokens, [requests[index] for index in alive], stepper, settings)
+        live = totals.isfinite()
+        options = stepper.next_logits(inputs, state).float().log_softmax(-1)
+        asking = [requests[owners[row]] for row in live.nonzero()[:, 0].tolist()]
+        _restrict(options, tokens[live], asking, stepper, settings)
         # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
-        gains, words = options.topk(min(settings.beam + 1, options.shape[-1]))
-        width = words.shape[-1]
+        width = min(settings.beam + 1, options.shape[-1])
+        gains, words = totals.new_zeros(*live.shape, width), tokens.new_zeros(*live.shape, width)
+        gains[live], words[live] = _largest(options, width)
         gains, words = gains.flatten(1), words.flatten(1)
         candidates = gains + totals.repeat_interleave(width, 1)
         beam, length = min(settings.beam, candidates.shape[1]), (step + 1) ** settings.length_penalty
@@ -70,56 +76,78 @@ def beam_search(
         best, picks = candidates.topk(beam)
         for row, rank in ((words.gather(1, picks) == eos) & best.isfinite()).nonzero().tolist():
             pick = int(picks[row, rank])
-            finished[alive[row]].append(
-                Hypothesis(
-                    tokens[row, pick // width].tolist(),
-                    [*log_probs[row, pick // width].tolist(), float(gains[row, pick])],
-                    float(best[row, rank]) / length,
-                    cut_off=step >= requests[alive[row]].max_length,
+            if best[row, rank] >= best[row, 0] - settings.margin:
+                finished[owners[row]].append(
+                    Hypothesis(
+                        tokens[row, pick // width].tolist(),
+                        [*log_probs[row, pick // width].tolist(), float(gains[row, pick])],
+                        float(best[row, rank]) / length,
+                        cut_off=step >= requests[owners[row]].max_length,
+                    )
                 )
-            )
 
         totals, picks = candidates.masked_fill(words == eos, -math.inf).topk(beam)
-        leaders = (totals[:, 0] / length).tolist()
-        going = [row for row, index in enumerate(alive) if _goes_on(finished[index], leaders[row], settings.beam)]
-        if not going:
+        bars = [_bar(finished[it], top, length, settings) for it, top in zip(owners, totals[:, 0].tolist(), strict=True)]
+        totals = totals.where(totals >= totals.new_tensor(bars)[:, None], -math.inf)
+        rows = totals[:, 0].isfinite().nonzero()[:, 0]
+        if not len(rows):
             break
-        rows = torch.tensor(going, device=device)
-        if len(going) < len(alive):
-            alive = [alive[row] for row in going]
+        if len(rows) <= _FULL_ENOUGH * len(owners):
+            owners = [owners[row] for row in rows.tolist()]
             state.keep_sentences(rows)
+        else:
+            rows = torch.arange(len(owners), device=device)
         totals, picks, rows = totals[rows], picks[rows], rows[:, None]
         parents = picks // width
         state.keep_hypotheses((rows * tokens.shape[1] + parents).flatten())
         tokens = torch.cat([tokens[rows, parents], words[rows, picks, None]], 2)
         log_probs = torch.cat([log_probs[rows, parents], gains[rows, picks, None]], 2)
-        inputs = Ragged.dense(tokens[..., -1].reshape(-1, 1))
+        inputs = Ragged.of_mask(tokens[..., -1].reshape(-1, 1), totals.isfinite().view(-1, 1))
 
     return [sorted(found, key=lambda hypothesis: -hypothesis.score)[: settings.beam] for found in finished]
 
 
-def _goes_on(finished: list[Hypothesis], leader: float, beam: int) -> bool:
-    """A full list of poor endings must not stop a live hypothesis that is ahead of them all."""
-    return math.isfinite(leader) and (len(finished) < beam or leader > max(found.score for found in finished))
+def _bar(finished: list[Hypothesis], leader: float, length: float, settings: SearchSettings) -> float:
+    """The log-probability that a hypothesis needs to go on.
+
+    A full list of poor endings must not stop a live hypothesis that is ahead of them all.
+    """
+    best = max((found.score for found in finished), default=-math.inf) * length
+    if not math.isfinite(leader) or (len(finished) >= settings.beam and leader <= best):
+        return math.inf
+    return max(leader, best) - settings.margin
+
+
+def _largest(options: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk` over a vocabulary. Searching only the blocks with the highest peaks is several times faster."""
+    blocks, rest = divmod(options.shape[1], _BLOCK)
+    if blocks < 4 * count:
+        return options.topk(count)
+    peaks = options[:, : blocks * _BLOCK].unflatten(1, (blocks, _BLOCK)).amax(2)
+    inside = torch.arange(_BLOCK, device=options.device)
+    places = (peaks.topk(count).indices[..., None] * _BLOCK + inside).flatten(1)
+    places = torch.cat([places, (blocks * _BLOCK + inside[:rest]).expand(len(places), -1)], 1)
+    gains, picks = options.gather(1, places).topk(count)
+    return gains, places.gather(1, picks)
 
 
 def _restrict(
     options: Tensor, tokens: Tensor, requests: list[Request], stepper: Stepper, settings: SearchSettings
 ) -> None:
-    """Rule out, in place, what may not come next. `options` is sentences × beam × vocabulary."""
-    step, size = tokens.shape[2], settings.no_repeat_ngram
+    """Rule out, in place, what may not come next. All arguments have a row for each live hypothesis."""
+    step, size = tokens.shape[1], settings.no_repeat_ngram
     required = {}
     for row, request in enumerate(requests):
         if step >= request.max_length or step < len(request.forced):
             word = stepper.eos if step >= request.max_length else request.forced[step]
-            required[row, word] = options[row, :, word].clone()
-    options.index_fill_(2, stepper.banned, -math.inf)
+            required[row, word] = float(options[row, word])
+    options.index_fill_(1, stepper.banned, -math.inf)
     if step < settings.min_length:
-        options[..., stepper.eos] = -math.inf
+        options[:, stepper.eos] = -math.inf
     if 0 < size <= step:
-        grams = tokens.unfold(2, size, 1)
-        sentence, hypothesis, gram = (grams[..., :-1] == tokens[:, :, None, step - size + 1 :]).all(-1).nonzero().T
-        options[sentence, hypothesis, grams[sentence, hypothesis, gram, -1]] = -math.inf
-    for (row, word), gains in required.items():
+        grams = tokens.unfold(1, size, 1)
+        hypothesis, gram = (grams[..., :-1] == tokens[:, None, step - size + 1 :]).all(-1).nonzero().T
+        options[hypothesis, grams[hypothesis, gram, -1]] = -math.inf
+    for (row, word), gain in required.items():
         options[row] = -math.inf
-        options[row, :, word] = gains
+        options[row, word] = gain

@@ -50,7 +50,7 @@ def search_rows(
     """Translate `rows` together. What fails is searched again, without unknown tokens or repetition."""
 
     def next_logits(tokens: Ragged, state: DecoderState) -> Tensor:
-        return model.logits(model.decode(tokens, state).features.padded()[:, -1])
+        return model.logits(model.decode(tokens, state).features.last())
 
     def request(row: int) -> Request:
         prefix = model.prefix(encoded, row, history)

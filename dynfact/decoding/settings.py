@@ -12,6 +12,8 @@ class SearchSettings:
     """How many previous sentences to read. None leaves that to the model."""
     length_penalty: float = 1.0
     """A hypothesis scores its log-probability over its length to this power."""
+    margin: float = 4.0
+    """A hypothesis is dropped once its log-probability is this far behind the best one's."""
     min_length: int = 1
     max_length_a: float = 3.0
     max_length_b: int = 16
@@ -24,6 +26,8 @@ class SearchSettings:
     def __post_init__(self) -> None:
         if self.beam < 1:
             raise DynfactError(f"the beam must be at least 1, not {self.beam}")
+        if not self.margin > 0:
+            raise DynfactError(f"the beam margin must be above 0, not {self.margin}")
         if self.context is not None and self.context < 0:
             raise DynfactError(f"the context must be 0 or more sentences, not {self.context}")
         if min(self.batch_tokens, self.batch_sentences) < 1:

@@ -26,6 +26,8 @@ def _value(number: str) -> str:
 def lost_amounts(source: str, translation: str) -> list[str]:
     """The source's amounts whose number or currency is not in the translation."""
     amounts = list(_AMOUNT.finditer(source))
+    if not amounts:
+        return []
     numbers = {_value(it) for pattern in (_NUMBER, r"[\d.,]*\d") for it in regex.findall(pattern, translation)}
 
     def has_currency(sign: str) -> bool:

@@ -35,12 +35,11 @@ class Positions(nn.Module):
             return vectors + sinusoids(positions, self.config.width, self.kind == "marian").to(vectors.dtype)
         return vectors
 
-    def add_to_bias(self, bias: Tensor, queries: int) -> Tensor:
-        """Add T5's relative positions to rows × 1 × ... × keys. The queries are the last of the keys."""
+    def add_to_bias(self, bias: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
+        """Add T5's relative positions to rows × 1 × ... × keys, given where the queries and the keys stand."""
         if self.kind != "relative":
             return bias
-        columns = torch.arange(bias.shape[-1], device=bias.device)
-        return bias + self.table(self._buckets(columns[-queries:, None] - columns)).permute(2, 0, 1)
+        return bias + self.table(self._buckets(queries[:, None] - keys)).permute(2, 0, 1).contiguous()
 
     def _buckets(self, behind: Tensor) -> Tensor:
         """One bucket for each short distance, then logarithmically wider ones."""

@@ -50,6 +50,16 @@ class Ragged:
     def split(self) -> list[Tensor]:
         return list(self.values.split(self.mask.sum(1).tolist()))
 
+    @classmethod
+    def of_mask(cls, padded: Tensor, mask: Tensor) -> "Ragged":
+        places = mask.flatten().nonzero()[:, 0]
+        return cls(padded.flatten(0, 1)[places], mask, places)
+
+    def last(self) -> Tensor:
+        """The real tokens of the last column."""
+        length = self.mask.shape[1]
+        return self.values if length == 1 else self.values[self.places % length == length - 1]
+
     def padded(self) -> Tensor:
         """rows × length × ..., with zeros as padding."""
         values = self.values

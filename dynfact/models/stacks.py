@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from dynfact.models.attention import mask_to_bias
+from dynfact.models.attention import Memory, mask_to_bias
 from dynfact.models.config import StackConfig, TransformerConfig
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
 from dynfact.models.positions import Positions
@@ -29,9 +29,13 @@ class Layer(nn.Module):
         self.ffn_residual = Residual(config, stack)
 
     def attend_to_self(self, states: Ragged, bias: Tensor, cache: DecoderState | None = None) -> Ragged:
+        """`bias` (sentences × ... × queries × keys) is all that says which keys a query sees."""
+
         def block(values: Tensor) -> Tensor:
-            memory = self.self_attention.memorise(states.like(values))
-            return self.self_attention(states.like(values), cache.append(self, memory) if cache else memory, bias)
+            heads, own = self.self_attention, states.like(values)
+            pair = [heads.split_heads(own.like(project(values)), len(bias)) for project in (heads.k_proj, heads.v_proj)]
+            keys, contents = cache.grow_tree(heads, *pair) if cache else pair
+            return heads(own, Memory(keys, contents, states.mask[: len(bias)]), bias)
 
         return states.like(self.self_residual(states.values, block))
 
@@ -58,9 +62,9 @@ class _Stack(nn.Module):
     def each_layer(self) -> list[Layer]:
         return [layer for layer in self.layers if isinstance(layer, Layer)]
 
-    def _enter(self, vectors: Ragged, seen: Tensor) -> Ragged:
-        """`seen` (rows × length) is true at the real tokens so far; `vectors` fill its last columns."""
-        positions = vectors.pack(seen.cumsum(1)[:, -vectors.mask.shape[1] :] - 1)
+    def _enter(self, vectors: Ragged, before: Tensor | int = 0) -> Ragged:
+        """`before` (rows × 1) counts the tokens that were read earlier."""
+        positions = vectors.pack(before + vectors.mask.cumsum(1) - 1)
         values = self.dropout(self.embedding_norm(self.positions.add_to(vectors.values, positions)))
         # A pre-norm stream grows with depth, beyond what half precision can hold.
         return vectors.like(values.float() if self.config.pre_norm and self.config.final_norm else values)
@@ -72,8 +76,9 @@ class Encoder(_Stack):
 
     def forward(self, vectors: Ragged, fuse: Fusion | None = None) -> Ragged:
         bias = mask_to_bias(vectors.mask[:, None, None], vectors.values.dtype)
-        bias = self.positions.add_to_bias(bias, vectors.mask.shape[1])
-        states = self._enter(vectors, vectors.mask)
+        columns = torch.arange(vectors.mask.shape[1], device=bias.device)
+        bias = self.positions.add_to_bias(bias, columns, columns)
+        states = self._enter(vectors)
         for index, layer in enumerate(self.each_layer()):
             states = layer.attend_to_self(states, bias)
             states = layer.feed_forward(fuse(index, states) if fuse else states)
@@ -92,16 +97,25 @@ class Decoder(_Stack):
 
         Returns the final states, and the last layer's states before its feed-forward network.
         """
-        seen = torch.cat([state.hypotheses.get(self, vectors.mask[:, :0]), vectors.mask], 1)
-        state.hypotheses[self] = seen
-        new = vectors.mask.shape[1]
-        columns = torch.arange(seen.shape[1], device=seen.device)
-        allowed = seen[:, None, None] & (columns <= columns[-new:, None])
-        bias = self.positions.add_to_bias(mask_to_bias(allowed, vectors.values.dtype), new)
-        states = self._enter(vectors, seen)
+        states = self._enter(vectors, state.hypotheses.get(self, vectors.mask[:, :0]).sum(1, keepdim=True))
+        bias = self._advance(vectors, state)
         for index, layer in enumerate(self.each_layer()):
             if self.config.self_attention:
                 states = layer.attend_to_self(states, bias, state)
             attended = layer.attend_to_source(fuse(index, states) if fuse else states, state)
             states = layer.feed_forward(attended)
         return states.like(self.final_norm(states.values)), attended
+
+    def _advance(self, vectors: Ragged, state: DecoderState) -> Tensor:
+        """Give the new tokens their columns in the tree caches. Returns sentences × heads × queries × columns."""
+        mask, sentences = vectors.mask, len(state.sentences[self.layers[0]].mask)
+        beam, new = len(mask) // sentences, mask.shape[1]
+        own = torch.eye(beam, dtype=torch.bool, device=mask.device)[:, :, None] & mask.view(sentences, 1, beam, new)
+        ancestors = torch.cat([state.hypotheses.get(self, mask[:, :0]), own.view(len(mask), -1)], 1)
+        steps = torch.arange(new, device=mask.device).repeat(beam)
+        if state.columns is not None:
+            steps = steps + state.columns[-1] + 1
+        columns = steps if state.columns is None else torch.cat([state.columns, steps])
+        state.hypotheses[self], state.columns = ancestors, columns
+        allowed = ancestors.view(sentences, 1, beam, -1).repeat_interleave(new, 2) & (columns <= steps[:, None])
+        return self.positions.add_to_bias(mask_to_bias(allowed, vectors.values.dtype), steps, columns)

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dynfact.models.config import TransformerConfig
-from dynfact.models.linear import project
+from dynfact.models.linear import Int8Product, Linear, project
 from dynfact.models.ragged import Ragged
 from dynfact.models.stacks import Decoder, Encoder
 
@@ -27,10 +27,15 @@ class Transformer(nn.Module):
         self.output_bias = nn.Parameter(torch.zeros(config.target_vocab)) if config.output_bias else None
         self.encoder = Encoder(config)
         self.decoder = Decoder(config)
+        self._int8_output: Int8Product | None = None
 
     @property
     def _target_table(self) -> Tensor:
         return self.source_embedding if self.target_embedding is None else self.target_embedding
+
+    @property
+    def _output_table(self) -> Tensor:
+        return self._target_table if self.output_embedding is None else self.output_embedding
 
     def embed_source(self, tokens: Ragged) -> Ragged:
         return tokens.like(F.embedding(tokens.values, self.source_embedding) * self.embedding_scale)
@@ -42,5 +47,13 @@ class Transformer(nn.Module):
         """From ... × width to ... × target vocabulary."""
         if self.config.scale_output:
             features = features * self.config.width**-0.5
-        table = self._target_table if self.output_embedding is None else self.output_embedding
-        return project(features, table, self.output_bias)
+        if self._int8_output and not torch.is_grad_enabled():
+            return self._int8_output(features)
+        return project(features, self._output_table, self.output_bias)
+
+    def use_int8(self, encoder: bool) -> None:
+        """Multiply in 8 bits from now on. The weights concerned must not change afterwards."""
+        self._int8_output = Int8Product(self._output_table, self.output_bias)
+        for module in (self if encoder else self.decoder).modules():
+            if isinstance(module, Linear):
+                module.int8 = Int8Product(module.weight, module.bias)

@@ -1,6 +1,7 @@
 """Our document loop in the place of fairseq's sequence generator."""
 
 import logging
+import math
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 SEARCH_FLAGS = {
     "beam": "beam",
+    "beam_margin": "margin",
     "context": "context",
     "lenpen": "length_penalty",
     "min_len": "min_length",
@@ -40,6 +42,10 @@ def search_settings(flags: dict[str, Any]) -> SearchSettings:
     given = {ours: flags[flag] for flag, ours in SEARCH_FLAGS.items() if flags.get(flag) is not None}
     if flags.get("unnormalized"):
         given["length_penalty"] = 0.0
+    if flags.get("nbest", 1) > 1:  # pruning would leave the list short
+        if math.isfinite(given.get("margin", math.inf)):
+            raise DynfactError("--beam-margin cannot be used with --nbest")
+        given["margin"] = math.inf
     return SearchSettings(**given)
 
 

@@ -66,6 +66,9 @@ class DocumentTranslationTask(LegacyFairseqTask):
         if "--beam" in stock:
             parser.set_defaults(max_len_a=SearchSettings.max_length_a, max_len_b=SearchSettings.max_length_b)
             parser.add_argument("--context", type=int, metavar="N", help="previous sentences to read")
+            parser.add_argument(
+                "--beam-margin", type=float, metavar="NATS", help="drop hypotheses this far behind; inf keeps them all"
+            )
             add_denoising_flags(parser)
             parser.add_argument(
                 "--adapt-feedback",

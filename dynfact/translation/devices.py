@@ -1,10 +1,12 @@
 """Where, and in what precision, a model runs."""
 
+import platform
+
 import torch
 
 from dynfact.errors import DynfactError, first_line
 
-PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16, "int8": torch.float32}
 
 
 def choose_device(name: str) -> torch.device:
@@ -16,7 +18,9 @@ def choose_device(name: str) -> torch.device:
         raise DynfactError(f"cannot use the device {name}: {first_line(error)[:120]}") from error
 
 
-def choose_precision(name: str) -> torch.dtype:
+def choose_precision(name: str, device: torch.device) -> torch.dtype:
     if name not in PRECISIONS:
         raise DynfactError(f"the precision must be one of {', '.join(PRECISIONS)}, not {name}")
+    if name == "int8" and not (device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")):
+        raise DynfactError("int8 runs only on an x86 CPU: on a GPU, use bf16")
     return PRECISIONS[name]

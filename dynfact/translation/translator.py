@@ -37,9 +37,11 @@ class Translator:
             raise DynfactError(f"adapt must be off, denoise or a Denoising, not {adapt}")
         denoising = adapt if isinstance(adapt, Denoising) else Denoising() if adapt == "denoise" else None
         search = SearchSettings(beam=beam, context=context, batch_sentences=batch_size)
-        placement = choose_device(device), choose_precision(precision)
+        placement = (where := choose_device(device)), choose_precision(precision, where)
         pair = source_lang, target_lang
         engine = Engine(load_model(model or default_model(pair), pair).to(*placement), search, denoising)
+        if precision == "int8":
+            engine.model.transformer.use_int8(encoder=denoising is None)
         self._pipeline = Pipeline(TransformerBackend(engine), source_lang, target_lang, split, protect)
 
     def translate(self, document: Sequence[str]) -> Translation:
