@@ -8,9 +8,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Denoising", "DynfactError", "Translation", "Translator"]
+__all__ = ["Denoising", "DynfactError", "TermLearning", "Translation", "Translator"]
 
 if TYPE_CHECKING:
+    from dynfact.adaptation.adadpi.settings import TermLearning
     from dynfact.adaptation.settings import Denoising
     from dynfact.errors import DynfactError
     from dynfact.translation.results import Translation
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Denoising": "adaptation.settings",
     "DynfactError": "errors",
+    "TermLearning": "adaptation.adadpi.settings",
     "Translation": "translation.results",
     "Translator": "translation.translator",
 }

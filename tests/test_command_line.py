@@ -9,7 +9,7 @@ from programs import assert_refused, dynfact, spawn
 
 from dynfact import Denoising, DynfactError, Translator
 from dynfact.data.prepared import PreparedData
-from dynfact.translation import translator as api
+from dynfact.translation import devices
 from dynfact.translation.pipeline import Pipeline
 
 PAIR = ["-s", "en", "-t", "de"]
@@ -64,6 +64,7 @@ def test_docids_keep_input_order_and_the_report_lists_everything(translate, fold
         "translation": "er ist hoch.",
         "flags": [],
         "repairs": [],
+        "missed_terms": [],
     }
 
 
@@ -77,8 +78,8 @@ def test_strict_fails_on_a_flag_and_still_writes_the_result(translate, folder):
 
 
 def test_a_folder_goes_to_a_folder_with_one_model_load(translate, folder, monkeypatch):
-    loads, load = [], api.load_model
-    monkeypatch.setattr(api, "load_model", lambda *args: loads.append(1) or load(*args))
+    loads, load = [], devices.load_model
+    monkeypatch.setattr(devices, "load_model", lambda *args: loads.append(1) or load(*args))
     (folder / "docs/deep").mkdir(parents=True)
     (folder / "docs/deep/a.md").write_text("# *cat is red.*\n\nit is old.\n")
     (folder / "docs/logo.png").write_bytes(b"\0")
@@ -136,7 +137,7 @@ def test_an_interrupted_job_resumes_from_the_last_finished_document(translate, f
     ],
 )
 def test_mistakes_are_refused_before_a_model_loads(translate, folder, monkeypatch, arguments, cause):
-    monkeypatch.setattr(api, "load_model", lambda *args: pytest.fail("a model was loaded"))
+    monkeypatch.setattr(devices, "load_model", lambda *args: pytest.fail("a model was loaded"))
     (folder / "link.txt").symlink_to("in.txt")
     (folder / "short.ids").write_text("1\n1\n")
     assert_refused(translate(*arguments.split()), cause)

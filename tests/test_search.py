@@ -23,9 +23,7 @@ SHORT = SearchSettings(beam=3, max_length_a=1, max_length_b=2)
 
 def search(model, sources, requests, settings, allowed=range(3, 31)):
     banned = torch.tensor([index for index in range(31) if index != 1 and index not in allowed])
-    stepper = Stepper(
-        lambda tokens, state: model.logits(model.decode(tokens, state).features.last()), 1, banned
-    )
+    stepper = Stepper(lambda tokens, state: model.logits(model.decode(tokens, state).features.last()), 1, banned)
     batch = Batch([sources])
     with torch.no_grad():
         return beam_search(stepper, model.start(model.encode(batch), batch.rows, History()), requests, settings)
@@ -37,7 +35,9 @@ def test_a_wide_beam_ranks_as_exhaustive_search_does(penalty):
     everything = [list(words) for length in (1, 2, 3) for words in product((3, 4, 5), repeat=length)]
     scores = score_documents(model, [[source]] * len(everything), everything)
     ranked = sorted(zip(everything, scores, strict=True), key=lambda it: -sum(it[1]) / len(it[1]) ** penalty)
-    found = search(model, [source], [Request([1], 3)], SearchSettings(beam=40, margin=math.inf, length_penalty=penalty), (3, 4, 5))[0]
+    found = search(
+        model, [source], [Request([1], 3)], SearchSettings(beam=40, margin=math.inf, length_penalty=penalty), (3, 4, 5)
+    )[0]
     assert [hypothesis.tokens for hypothesis in found] == [tokens for tokens, _ in ranked]
 
 

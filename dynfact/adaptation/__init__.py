@@ -1,1 +1,1 @@
-"""Dynamic-FACT: adapting the encoders to a document by reconstructing it."""
+"""Changing a model for one document. Dynamic-FACT is here, and AdaDPI in `adadpi`."""

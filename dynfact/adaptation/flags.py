@@ -1,24 +1,33 @@
-"""The `--adapt-*` flags, the same in `dynfact translate` and in fairseq."""
+"""The `--adapt-*` and `--terms-*` flags: one for each field of the settings."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from typing import Any, get_args
 
+from dynfact.adaptation.adadpi.settings import TermLearning
 from dynfact.adaptation.settings import Denoising
 
+_GROUPS: dict[type, tuple[str, str]] = {
+    Denoising: ("adapt", "adapting by denoising (Dynamic-FACT)"),
+    TermLearning: ("terms", "learning terms (AdaDPI)"),
+}
 
-def add_denoising_flags(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("adaptation to each document")
-    for field in fields(Denoising):
+
+def add_flags(parser: ArgumentParser, settings: type, only: tuple[str, ...] = ()) -> None:
+    prefix, title = _GROUPS[settings]
+    group = parser.add_argument_group(title)
+    for field in (it for it in fields(settings) if not only or it.name in only):
+        choices = get_args(field.type) or None
         group.add_argument(
-            f"--adapt-{field.name}",
+            f"--{prefix}-{field.name}",
             type=type(field.default),
-            choices=get_args(field.type) or None,
-            help=f"{field.metadata['help']} (default: {field.default or 'all'})",
+            choices=choices,
+            metavar=None if choices else {int: "N", float: "X"}.get(type(field.default), "LIST"),
+            help=f"{field.metadata['help']} (default: {'all' if field.default == '' else field.default})",
         )
 
 
-def given_denoising_flags(args: Namespace) -> dict[str, Any]:
-    """The fields of `Denoising` that the user set."""
-    values = {field.name: getattr(args, f"adapt_{field.name}", None) for field in fields(Denoising)}
+def given_flags(args: Namespace, settings: type) -> dict[str, Any]:
+    """The fields that the user set."""
+    values = {field.name: getattr(args, f"{_GROUPS[settings][0]}_{field.name}", None) for field in fields(settings)}
     return {name: value for name, value in values.items() if value is not None}

@@ -1,12 +1,21 @@
 """How to adapt, and what an adaptation reports."""
 
-from dataclasses import dataclass, field
-from typing import Literal, get_args
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, get_args
 
 from dynfact.errors import DynfactError
 
 Selection = Literal["random", "gradient"]
 Task = Literal["denoise", "masked", "noisy", "fake", "translation"]
+
+
+def check_fields(settings: Any, prefix: str, rules: dict[str, tuple[bool, str]]) -> None:
+    """`rules` says for some fields whether they are right, and what would be. Choices are checked by their types."""
+    choices = {it.name: get_args(it.type) for it in fields(settings) if get_args(it.type)}
+    rules = rules | {name: (getattr(settings, name) in own, " or ".join(own)) for name, own in choices.items()}
+    for name, (holds, rule) in rules.items():
+        if not holds:
+            raise DynfactError(f"--{prefix}-{name} must be {rule}, not {getattr(settings, name)}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,15 +41,11 @@ class Denoising:
         rules = {
             "copies": (self.copies >= 0, "0 or more"),
             "share": (0 < self.share <= 1, "above 0 and at most 1"),
-            "select": (self.select in get_args(Selection), " or ".join(get_args(Selection))),
             "lr": (0 <= self.lr < float("inf"), "0 or more"),
             "clip": (self.clip >= 0, "0 or more"),
             "dropout": (0 <= self.dropout < 1, "0 or more and below 1"),
-            "task": (self.task in get_args(Task), " or ".join(get_args(Task))),
         }
-        for name, (holds, rule) in rules.items():
-            if not holds:
-                raise DynfactError(f"--adapt-{name} must be {rule}, not {getattr(self, name)}")
+        check_fields(self, "adapt", rules)
 
 
 @dataclass(frozen=True)

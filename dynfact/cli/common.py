@@ -31,6 +31,16 @@ def check_format(args: Namespace) -> None:
         raise DynfactError(f"--format must be one of {', '.join(FORMATS)}, not {args.format}")
 
 
+def add_glossary(parser: ArgumentParser) -> None:
+    parser.add_argument("--glossary", type=Path, metavar="FILE", help="required terms: TSV, CSV, xlsx or TBX")
+
+
+def print_result(text: str) -> None:
+    """As UTF-8, whatever the terminal's encoding is said to be."""
+    sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
+    sys.stdout.buffer.flush()
+
+
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="MODEL", help="a Hugging Face name, a folder or a checkpoint")
     parser.add_argument(

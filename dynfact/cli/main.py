@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from dynfact import __version__
-from dynfact.cli import export, prepare, translate
+from dynfact.cli import contrast, export, prepare, score, terms, translate, tune
 from dynfact.errors import DynfactError
 
 
@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="dynfact", description="Document-level machine translation.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"dynfact {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (translate, prepare, export):
+    for module in (translate, score, contrast, terms, tune, prepare, export):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(command)

@@ -44,7 +44,9 @@ def align(model: DocumentModel, source: str, target: str) -> np.ndarray:
         states, memory = inputs
         queries = attention.split_heads(states.like(attention.q_proj(states.values)))
         weights = (queries.float() @ memory.keys.float().mT * attention.scale).softmax(-1)[0].mean(0)
-        layers.append(model.without_markers(weights.T).T[-len(target_tokens) - 1 :])
+        layers.append(
+            model.without_markers(weights.T[: len(vocabulary.frame(source_tokens))]).T[-len(target_tokens) - 1 :]
+        )
 
     hooks = [layer.source_attention.register_forward_hook(record) for layer in model.transformer.decoder.each_layer()]
     try:

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 Result = TypeVar("Result")
 Progress = Callable[[float], object]
@@ -16,6 +19,35 @@ class Candidate:
     text: str
     flags: tuple[str, ...] = ()
     repairs: tuple[str, ...] = ()
+    uncertainty: float = 0.0
+    """The highest score that a `Watch` saw during the search."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """A sentence to translate, after others that have been."""
+
+    source: str
+    context: tuple[tuple[str, str], ...] = ()
+    prefix: str = ""
+    """What the translation must begin with."""
+    hints: tuple[tuple[str, str], ...] = ()
+    summary: str = ""
+    """Terms, and the story so far. Only a model that is prompted reads them."""
+
+
+Lesson = tuple[Query, str]
+"""A query, and the translation that it should get."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Asks for each token's uncertainty, from the attention heads named here."""
+
+    layer: int | None = None
+    heads: tuple[int, ...] = ()
+    pause: Callable[[float], bool] = lambda score: False
+    """Told the score before a token is committed. True means that the weights changed, and the step is to be redone."""
 
 
 class Backend(Protocol):
@@ -32,3 +64,24 @@ class Backend(Protocol):
 
     def align(self, source: str, target: str) -> np.ndarray:
         """Target characters × source characters: where each comes from. Rows add up to at most 1."""
+
+
+class Student(Backend, Protocol):
+    """A back end that can be held to terms, and taught them."""
+
+    network: "nn.Module"
+    width: int
+    soft_prefix: "Callable[[], Tensor] | None"
+    """Gives vectors × width to be read with every sentence."""
+
+    def context_start(self, index: int) -> int:
+        """The first of the earlier sentences that are read with a document's sentence `index`."""
+
+    def answer(self, queries: Sequence[Query], watch: Watch | None = None) -> list[list[Candidate]]:
+        """For each query, its translations, best first."""
+
+    def losses(self, lessons: Sequence[Lesson]) -> "Tensor":
+        """For each lesson, minus the log-probability of its translation."""
+
+    def forget(self) -> None:
+        """Drop whatever is cached of earlier queries."""

@@ -44,6 +44,8 @@ class Stepper:
     eos: int
     banned: Tensor
     """Ids that are never produced."""
+    pauses: Callable[[Tensor, Tensor, list[int]], bool] | None = None
+    """Shown each step's log-probabilities, which hypotheses are live, and each sentence's request. True redoes it."""
 
 
 @torch.no_grad()
@@ -62,7 +64,11 @@ def beam_search(
 
     for step in count():
         live = totals.isfinite()
+        before = state.copy() if stepper.pauses else state
         options = stepper.next_logits(inputs, state).float().log_softmax(-1)
+        if stepper.pauses and stepper.pauses(options, live, owners):
+            state = before
+            options = stepper.next_logits(inputs, state).float().log_softmax(-1)
         asking = [requests[owners[row]] for row in live.nonzero()[:, 0].tolist()]
         _restrict(options, tokens[live], asking, stepper, settings)
         # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
@@ -87,7 +93,9 @@ def beam_search(
                 )
 
         totals, picks = candidates.masked_fill(words == eos, -math.inf).topk(beam)
-        bars = [_bar(finished[it], top, length, settings) for it, top in zip(owners, totals[:, 0].tolist(), strict=True)]
+        bars = [
+            _bar(finished[it], top, length, settings) for it, top in zip(owners, totals[:, 0].tolist(), strict=True)
+        ]
         totals = totals.where(totals >= totals.new_tensor(bars)[:, None], -math.inf)
         rows = totals[:, 0].isfinite().nonzero()[:, 0]
         if not len(rows):

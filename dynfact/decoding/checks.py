@@ -18,6 +18,11 @@ def most_repeats(tokens: Tokens) -> int:
     return most
 
 
+def loops(source: Tokens, translation: Tokens) -> bool:
+    # "No, no, no!" repeats itself, and so may its translation.
+    return (repeats := most_repeats(translation)) >= 4 and repeats >= most_repeats(source) + 3
+
+
 def find_faults(source: Tokens, hypothesis: Hypothesis, tokenizer: Tokenizer) -> list[str]:
     faults = []
     if not tokenizer.decode(hypothesis.tokens):
@@ -26,8 +31,7 @@ def find_faults(source: Tokens, hypothesis: Hypothesis, tokenizer: Tokenizer) ->
         faults.append("unknown")
     if hypothesis.cut_off:
         faults.append("cut-off")
-    # "No, no, no!" repeats itself, and so may its translation.
-    if (repeats := most_repeats(hypothesis.tokens)) >= 4 and repeats >= most_repeats(source) + 3:
+    if loops(source, hypothesis.tokens):
         faults.append("loop")
     return faults
 

@@ -1,6 +1,6 @@
 """Searching for the rows of an encoded batch, and checking what comes back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -46,6 +46,7 @@ def search_rows(
     settings: SearchSettings,
     forced: Mapping[int, Tokens],
     retry: bool = True,
+    pauses: Callable[[Tensor, Tensor, list[int]], bool] | None = None,
 ) -> dict[int, Outcome]:
     """Translate `rows` together. What fails is searched again, without unknown tokens or repetition."""
 
@@ -62,7 +63,8 @@ def search_rows(
         )
 
     target = model.vocabulary.target
-    stepper = Stepper(next_logits, model.vocabulary.eos, banned_ids(model, target, retry and target.spells_unknown))
+    banned = banned_ids(model, target, retry and target.spells_unknown)
+    stepper = Stepper(next_logits, model.vocabulary.eos, banned, pauses)
     found = beam_search(stepper, model.start(encoded, rows, history), list(map(request, rows)), settings)
     if not all(found):
         raise DynfactError("the model's scores are not numbers: its weights are damaged, or its precision is too low")

@@ -8,7 +8,11 @@ from dynfact.errors import DynfactError
 
 
 def read_file(reading: Reading, format: str | None = None, max_bytes: int = limits.MAX_FILE_BYTES) -> ParsedFile:
-    text, newline = unify_newlines(read_text(reading.path, reading.language, max_bytes))
+    return parse_text(read_text(reading.path, reading.language, max_bytes), reading, format)
+
+
+def parse_text(text: str, reading: Reading, format: str | None) -> ParsedFile:
+    text, newline = unify_newlines(text)
     chosen = choose_format(reading.path, text, format)
     for flag, value, own in [("--docids", reading.docids, "lines"), ("--field", reading.field, "jsonl")]:
         if value and chosen.name != own:

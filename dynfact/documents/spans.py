@@ -83,3 +83,11 @@ def _loose_tags_as_words(parts: list[str | Code], made: set[Code]) -> list[str |
             made.add(word := Code(part.raw))
             parts[index] = word
     return parts
+
+
+def wording_of(parts: Parts) -> str:
+    """The plain text with code and addresses blanked out, character for character."""
+    parts = protect(parts, lambda text: [])[0]
+    return "".join(
+        it if isinstance(it, str) else "\ufffc" * len(it.raw) if it.kind == "word" else it.visible for it in parts
+    )

@@ -22,7 +22,7 @@ class _OneDnnLinear(torch.autograd.Function):
         return _onednn(states, weight, bias)
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         (states, weight), needs, rows = ctx.saved_tensors, ctx.needs_input_grad, upstream.flatten(0, -2)
         return (
             project(upstream, weight.T) if needs[0] else None,
@@ -76,3 +76,12 @@ class Linear(nn.Linear):
         if self.int8 and not torch.is_grad_enabled():
             return self.int8(input)
         return project(input, self.weight, self.bias)
+
+
+def adopt_linears(network: nn.Module, int8: bool = False) -> None:
+    """Give another library's model our products."""
+    for module in network.modules():
+        if type(module) is nn.Linear:
+            module.__class__ = Linear
+        if int8 and isinstance(module, Linear):
+            module.int8 = Int8Product(module.weight, module.bias)

@@ -35,6 +35,7 @@ def load_model(name: str | Path, pair: Pair | None = None, any_pair: bool = Fals
         model = stored.from_export(path)
     else:
         files = huggingface.ModelFiles(str(name))
+        files.require_translator()
         if pair is None:
             raise DynfactError(f"{name} is a Hugging Face model: name its languages with -s and -t")
         return huggingface.load(files, pair, any_pair)

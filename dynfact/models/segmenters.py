@@ -3,14 +3,12 @@
 import base64
 import io
 import json
-import logging
 import re
-import warnings
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from dynfact.documents.text import primary_language
-from dynfact.errors import DynfactError
+from dynfact.documents.words import import_jieba
 
 
 class Segmenter(Protocol):
@@ -84,12 +82,7 @@ class Words:
 
 
 def _jieba() -> Callable[[str], list[str]]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            import jieba
-    except ImportError as error:
-        raise DynfactError("Chinese word segmentation needs jieba: pip install jieba") from error
-    jieba.setLogLevel(logging.WARNING)
+    jieba = import_jieba()
     return lambda text: [word for word in jieba.cut(text) if word.strip()]
 
 

@@ -88,8 +88,13 @@ class Encoder(_Stack):
 class Decoder(_Stack):
     def __init__(self, config: TransformerConfig) -> None:
         super().__init__(config, config.decoder, is_decoder=True)
+        self.latents: Callable[[], Tensor] | None = None
+        """Gives vectors × width to attend to after each source."""
 
     def start(self, source: Ragged) -> DecoderState:
+        if self.latents:
+            vectors = self.latents().to(source.values.dtype)
+            source = Ragged.join([torch.cat([row, vectors]) for row in source.split()])
         return DecoderState({layer: layer.source_attention.memorise(source) for layer in self.each_layer()})
 
     def forward(self, vectors: Ragged, state: DecoderState, fuse: Fusion | None = None) -> tuple[Ragged, Ragged]:

@@ -1,6 +1,7 @@
 """What a decoder keeps from one step to the next."""
 
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,6 +62,11 @@ class DecoderState:
             return self.sentences[name].extend(keys, values)
         self.sentences[name] = TreeCache(keys, values, keys.shape[2])
         return keys, values
+
+    def copy(self) -> "DecoderState":
+        """A state to go back to. No tensor is copied, since a step only appends."""
+        sentences = {name: copy(it) if isinstance(it, TreeCache) else it for name, it in self.sentences.items()}
+        return DecoderState(sentences, dict(self.hypotheses), self.constants, self.columns)
 
     def keep_hypotheses(self, rows: Tensor) -> None:
         _keep(self.hypotheses, rows)

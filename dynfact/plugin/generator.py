@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from dynfact.adaptation.feedback import CorrectedAnswers, OwnAnswers
-from dynfact.adaptation.flags import given_denoising_flags
+from dynfact.adaptation.flags import given_flags
 from dynfact.adaptation.objective import Feedback
 from dynfact.adaptation.settings import Denoising
 from dynfact.decoding.beam import Hypothesis
@@ -53,7 +53,7 @@ class DocumentGenerator:
     def __init__(self, model: DocumentModel, args: Namespace) -> None:
         if not 1 <= args.nbest <= args.beam:
             raise DynfactError(f"--nbest must be between 1 and --beam {args.beam}, not {args.nbest}")
-        tuning = given_denoising_flags(args)
+        tuning = given_flags(args, Denoising)
         feedback = _feedback(model, args)
         denoising = Denoising(**tuning) if model.adapter or tuning or feedback else None
         self.engine = Engine(model, search_settings(vars(args)), denoising, feedback)

@@ -14,7 +14,8 @@ from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.tasks import LegacyFairseqTask, register_task
 from torch import Tensor
 
-from dynfact.adaptation.flags import add_denoising_flags
+from dynfact.adaptation.flags import add_flags
+from dynfact.adaptation.settings import Denoising
 from dynfact.data.prepared import PreparedData
 from dynfact.decoding.settings import SearchSettings
 from dynfact.errors import DynfactError
@@ -69,7 +70,7 @@ class DocumentTranslationTask(LegacyFairseqTask):
             parser.add_argument(
                 "--beam-margin", type=float, metavar="NATS", help="drop hypotheses this far behind; inf keeps them all"
             )
-            add_denoising_flags(parser)
+            add_flags(parser, Denoising)
             parser.add_argument(
                 "--adapt-feedback",
                 metavar="own|FILE",

@@ -1,10 +1,13 @@
 """Where, and in what precision, a model runs."""
 
 import platform
+from pathlib import Path
 
 import torch
 
 from dynfact.errors import DynfactError, first_line
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.loading import Pair, default_model, load_model
 
 PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16, "int8": torch.float32}
 
@@ -24,3 +27,14 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     if name == "int8" and not (device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")):
         raise DynfactError("int8 runs only on an x86 CPU: on a GPU, use bf16")
     return PRECISIONS[name]
+
+
+def load_on_device(
+    name: str | Path | None, pair: Pair, device: str, precision: str, encoder_changes: bool = False
+) -> DocumentModel:
+    where = choose_device(device)
+    dtype = choose_precision(precision, where)
+    model = load_model(name or default_model(pair), pair).to(where, dtype)
+    if precision == "int8":
+        model.transformer.use_int8(encoder=not encoder_changes)
+    return model

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -10,8 +11,9 @@ from tqdm import tqdm
 from dynfact.documents.document import Document, ParsedFile, Slot
 from dynfact.documents.markup import plain_text
 from dynfact.models.batch import pack
+from dynfact.terms.cache import DiscourseCache
 from dynfact.translation.journal import Journal
-from dynfact.translation.pipeline import Pipeline
+from dynfact.translation.pipeline import Adapted, Pipeline
 from dynfact.translation.repair import Checked
 
 Record = dict[str, Any]
@@ -32,6 +34,8 @@ def translate_files(
             for document, record in zip(file.documents, own, strict=True)
             for slot, text in zip(document.slots, record.pop("written"), strict=True)
         }
+        for record in own:
+            record.pop("cache", None)
         yield file, file.render(written), own
 
 
@@ -42,6 +46,9 @@ def _translate_documents(
     sizes = [sum(len(slot.text) for slot in document.slots if not slot.finished) for document in documents]
     groups = pack(sizes, _GROUP_CHARACTERS, 1 if one_by_one else float("inf"))
     finished = journal.groups if journal else []
+    terms = pipeline.terms
+    if journal and finished and terms and terms.carried:
+        terms.carried = DiscourseCache.from_dict(finished[-1][-1]["cache"], terms.carried.pair, journal.path)
     yield from (record for group in finished for record in group)
     with tqdm(
         total=sum(sizes),
@@ -60,6 +67,10 @@ def _translate_documents(
                 lambda share, size=size: bar.update(min(share * size, bar.total - bar.n)),  # type: ignore[misc]
             )
             records = [_record(document, *result) for document, result in zip(own, results, strict=True)]
+            if terms and terms.carried:
+                # Through its stored form, so that chapters give the same result in one run as in several.
+                records[-1]["cache"] = terms.carried.to_dict()
+                terms.carried = DiscourseCache.from_dict(records[-1]["cache"], terms.carried.pair, Path())
             if journal:
                 journal.add(records)
             if group is groups[-1]:
@@ -67,15 +78,20 @@ def _translate_documents(
             yield from records
 
 
-def _record(document: Document, results: list[Checked], adaptation: Any) -> Record:
+def _record(document: Document, results: list[Checked], adapted: Adapted) -> Record:
     def entry(slot: Slot, result: Checked) -> dict[str, Any]:
         translation = None if slot.finished else plain_text(result.parts)
-        checks = {"flags": list(result.flags), "repairs": list(result.repairs)}
+        checks = {
+            "flags": list(result.flags),
+            "repairs": list(result.repairs),
+            "missed_terms": list(result.missed_terms),
+        }
         return {"line": slot.line, "source": slot.text, "translation": translation, **checks}
 
     return {
         "id": document.name,
-        "adaptation": adaptation and asdict(adaptation),
+        "adaptation": adapted.denoising and asdict(adapted.denoising),
+        "learning": adapted.learning and asdict(adapted.learning),
         "segments": list(map(entry, document.slots, results)),
         "written": [slot.write(result.parts) for slot, result in zip(document.slots, results, strict=True)],
     }

@@ -2,17 +2,22 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 
 import numpy as np
 import regex
+import torch
+from torch import Tensor
 
 from dynfact.adaptation.settings import AdaptationReport
 from dynfact.decoding.alignment import align
-from dynfact.decoding.backend import Candidate, Progress, Result
+from dynfact.decoding.backend import Candidate, Lesson, Progress, Query, Result, Watch
 from dynfact.decoding.checks import find_faults
+from dynfact.decoding.continuing import Continuation, context_size, read_context, search_continuations, token_losses
 from dynfact.decoding.documents import decode_documents
+from dynfact.decoding.pieces import with_context
 from dynfact.decoding.sentences import Outcome
 from dynfact.models.batch import Tokens
 from dynfact.translation.engine import Engine
@@ -23,6 +28,17 @@ class TransformerBackend:
         self.engine = engine
         self.source, self.target = engine.model.vocabulary.source, engine.model.vocabulary.target
         self._unknown_in_word = lru_cache(maxsize=2**16)(self._find_unknown)
+        self.network: torch.nn.Module = engine.model.transformer
+        self.width = engine.model.config.transformer.width
+        self._reader = with_context(engine.model, engine.search.context)
+
+    @property
+    def soft_prefix(self) -> Callable[[], Tensor] | None:
+        return self.engine.model.transformer.decoder.latents
+
+    @soft_prefix.setter
+    def soft_prefix(self, vectors: Callable[[], Tensor] | None) -> None:
+        self.engine.model.transformer.decoder.latents = vectors
 
     def unknown(self, text: str) -> list[tuple[int, int]]:
         words = regex.finditer(r"\S{1,200}", text)
@@ -53,6 +69,30 @@ class TransformerBackend:
 
     def align(self, source: str, target: str) -> np.ndarray:
         return align(self.engine.model, source, target)
+
+    def context_start(self, index: int) -> int:
+        return max(0, index - context_size(self._reader, self.engine.search.context))
+
+    def answer(self, queries: Sequence[Query], watch: Watch | None = None) -> list[list[Candidate]]:
+        model, search = self.engine.model, self.engine.search
+        items = [Continuation.of(model, query.source, query.context) for query in queries]
+        outcomes = search_continuations(model, items, [self.target.encode(it.prefix) for it in queries], search, watch)
+        return [
+            [replace(it, uncertainty=uncertainty) for it in self._candidates(item.source, outcome)]
+            for item, (outcome, uncertainty) in zip(items, outcomes, strict=True)
+        ]
+
+    def losses(self, lessons: Sequence[Lesson]) -> Tensor:
+        model = self._reader
+        items = [Continuation.of(model, query.source, query.context) for query, _ in lessons]
+        items = [replace(item, source=item.source[: model.max_source_tokens]) for item in items]
+        encoded, history, rows = read_context(model, items, self.engine.search.context)
+        targets = [self.target.encode(target)[: model.max_target_tokens // 2] for _, target in lessons]
+        losses = token_losses(model, encoded, history, dict(zip(rows, targets, strict=True)))
+        return torch.stack([loss.sum() for loss in losses])
+
+    def forget(self) -> None:
+        """Nothing is kept between queries."""
 
     def _encode(self, documents: Sequence[Sequence[str]]) -> list[list[list[int]]]:
         return [list(map(self.source.encode, document)) for document in documents]

@@ -18,7 +18,7 @@ _UNITS = regex.compile(rf"{LETTER}+|\X(?<!\s)")
 _BELONGS = 0.35  # a word goes inside a tag if more of its attention than this falls inside the source's
 
 
-class _Projection:
+class Projection:
     """From places in a source sentence to places in its translation. The model is asked only when need be."""
 
     def __init__(self, source: str, target: str, align: Aligner) -> None:
@@ -64,7 +64,7 @@ class _Projection:
 def restore_words(source: Sentence, target: Sentence, align: Aligner) -> Sentence:
     """Insert the word codes that the model dropped, near where they would have been."""
     present = {code for _, code in target.words}
-    projection = _Projection(source.text, target.text, align)
+    projection = Projection(source.text, target.text, align)
     missing = [(projection.point(at, binds_left=True), code) for at, code in source.words if code not in present]
     holders = {Code("", "mark"): (at, code) for at, code in sorted(missing, key=lambda it: it[0])}
     parts: list[str | Code] = []
@@ -81,7 +81,7 @@ def place_anchors(source: Sentence, target: Sentence, align: Aligner) -> Sentenc
     """Each anchor comes back once, and those that nested still do."""
     if not source.anchors:
         return target
-    projection = _Projection(source.text, target.text, align)
+    projection = Projection(source.text, target.text, align)
     origin = {code: place for place, code in source.anchors}
     pairs = partners(origin)
     words = {code: place for place, code in target.words}
@@ -108,7 +108,8 @@ def place_anchors(source: Sentence, target: Sentence, align: Aligner) -> Sentenc
 
 def _nesting(anchors: Placed, pairs: dict[Code, Code]) -> object:
     """What must not change: the pair around each anchor, and the order of tags whose partner is elsewhere."""
-    closers, stack, around, loose = set(pairs.values()), [], {}, []
+    stack: list[Code] = []
+    closers, around, loose = set(pairs.values()), {}, []
     for _, code in anchors:
         if code in closers and (not stack or pairs[stack.pop()] is not code):
             return None

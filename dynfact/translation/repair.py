@@ -1,11 +1,11 @@
 """Check, don't hope: a sentence's translation is accepted, tried again, or flagged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from dynfact.decoding.backend import Backend, Candidate
+from dynfact.decoding.backend import Backend, Candidate, Progress
 from dynfact.documents.amounts import lost_amounts
-from dynfact.documents.markup import Parts, merged, plain_text
+from dynfact.documents.markup import Parts, merged, plain_text, spell
 from dynfact.documents.sentences import pause_near_middle
 from dynfact.translation.masking import Masked
 from dynfact.translation.placing import place_anchors, restore_words
@@ -20,6 +20,7 @@ class Checked:
     parts: Parts
     flags: tuple[str, ...] = ()
     repairs: tuple[str, ...] = ()
+    missed_terms: tuple[str, ...] = ()
 
 
 def combine(parts: Parts, results: Sequence[Checked], *repairs: str) -> Checked:
@@ -28,7 +29,14 @@ def combine(parts: Parts, results: Sequence[Checked], *repairs: str) -> Checked:
 
 
 class Repairer:
-    def __init__(self, backend: Backend, target_lang: str, check_amounts: bool) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        target_lang: str,
+        check_amounts: bool,
+        translate: Callable[[Sequence[Sequence[str]], Progress], list[list[Candidate]]],
+    ) -> None:
+        self.translate = translate
         self.backend, self.target_lang, self.check_amounts = backend, target_lang, check_amounts
 
     def mask(self, sentence: Sentence, second_try: bool = False) -> Masked:
@@ -38,7 +46,7 @@ class Repairer:
         """What fails is tried again without context: with other stand-ins, and then in halves."""
         results = list(map(self._choose, sentences, found))
         for attempt in (self._with_other_stand_ins, self._in_halves):
-            failed = [index for index, result in enumerate(results) if result.flags]
+            failed = [index for index, result in enumerate(results) if set(result.flags) - {"term"}]
             again = attempt([sentences[index].sentence for index in failed], [results[index] for index in failed])
             for index, result in zip(failed, again, strict=True):
                 if result and not result.flags:
@@ -46,7 +54,7 @@ class Repairer:
         return results
 
     def _alone(self, sentences: Sequence[Masked]) -> list[Checked]:
-        found = self.backend.translate([[it.text] for it in sentences], lambda share: None) if sentences else []
+        found = self.translate([[it.text] for it in sentences], lambda share: None) if sentences else []
         return list(map(self._choose, sentences, found))
 
     def _with_other_stand_ins(self, sentences: list[Sentence], firsts: list[Checked]) -> list[Checked | None]:
@@ -58,7 +66,7 @@ class Repairer:
         results = iter(self._alone([self.mask(it, second_try=True) for it, _ in tries if it.words]))
 
         def finish(result: Checked, amounts: list) -> Checked:
-            return combine(merged(it.raw if it in amounts else it for it in result.parts), [result], "retried")
+            return combine(merged(spell([it]) if it in amounts else it for it in result.parts), [result], "retried")
 
         return [finish(next(results), amounts) if it.words else None for it, amounts in tries]
 
@@ -93,7 +101,9 @@ class Repairer:
             }
             return (*candidate.flags, *(name for name, is_fault in own.items() if is_fault))
 
-        chosen = next((candidate for candidate in candidates if not faults(candidate)), candidates[0])
+        # Candidates are in the order that the repair of terms gave them, so a missed term is no reason to rerank.
+        sound = (it for it in candidates if set(faults(it)) <= {"term"} & set(candidates[0].flags))
+        chosen = next(sound, candidates[0])
         result = Checked([], faults(chosen), chosen.repairs + ("reranked",) * (chosen is not candidates[0]))
         target = masked.unmask(chosen.text)[0]
         if not target.text.strip():

@@ -23,17 +23,26 @@ class Report:
             "documents": len(self.documents),
             "segments": len(segments),
             "kept": sum(segment["translation"] is None for segment in segments),
-            "repaired": sum(bool(segment["repairs"]) for segment in segments),
+            "from_memory": sum("memory" in segment["repairs"] for segment in segments),
+            "repaired": sum(bool(set(segment["repairs"]) - {"memory"}) for segment in segments),
             "flagged": sum(bool(segment["flags"]) for segment in segments),
         }
 
     def to_dict(self) -> dict[str, Any]:
         return REPORT.stamp({"settings": self.settings, "summary": self.counts(), "documents": self.documents})
 
+    def misses(self) -> list[str]:
+        return [
+            f"{document['file']}:{segment['line']}: the translation lacks the term for {term!r}"
+            for document, segment in self._segments()
+            for term in segment["missed_terms"]
+        ]
+
     def summary(self) -> str:
         counts = self.counts()
         line = f"{_count(counts['segments'], 'segment')} in {_count(counts['documents'], 'document')}: "
         line += f"{counts['kept']} had a translation, " * bool(counts["kept"])
+        line += f"{counts['from_memory']} from memory, " * bool(counts["from_memory"])
         line += f"{counts['repaired']} repaired, {counts['flagged']} flagged"
         flagged = [(document, segment) for document, segment in self._segments() if segment["flags"]]
         if not flagged:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dynfact.adaptation.adadpi.settings import LearningReport
 from dynfact.adaptation.settings import AdaptationReport
 
 
@@ -13,6 +14,8 @@ class Segment:
     """What is still wrong with the text."""
     repairs: tuple[str, ...] = ()
     """What went wrong and was put right."""
+    missed_terms: tuple[str, ...] = ()
+    """The glossary's source terms that the text has no translation of."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Translation:
 
     segments: list[Segment]
     adaptation: AdaptationReport | None = None
+    learning: LearningReport | None = None
 
     @property
     def lines(self) -> list[str]:

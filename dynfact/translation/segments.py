@@ -24,6 +24,8 @@ class Plan:
     items: list[str | Code | Sentence]
     was_cut: bool
     """True if a sentence was too long, and is several here."""
+    repairs: tuple[str, ...] = ()
+    """What has already been put in the place of the source's text."""
 
     @property
     def sentences(self) -> list[Sentence]:
@@ -81,7 +83,7 @@ def with_words(sentence: Sentence, texts: list[str]) -> tuple[Sentence, list[Cod
         return sentence, []
     pattern = regex.compile("(" + "|".join(map(regex.escape, sorted(texts, key=len, reverse=True))) + r")(?!\d)")
     parts = [
-        Code(piece) if index % 2 else piece
+        Code(str(piece)) if index % 2 else piece
         for part in sentence.parts()
         for index, piece in enumerate(pattern.split(part) if isinstance(part, str) else [part])
     ]

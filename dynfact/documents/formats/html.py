@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from dynfact.documents.document import Builder
 from dynfact.documents.formats.registry import register
-from dynfact.documents.limits import MAX_NESTING
+from dynfact.documents.limits import MAX_MARKUP_SIGNS, MAX_NESTING
 from dynfact.documents.markup import Code, spell
 from dynfact.documents.xml import declare_utf8, escape
 
@@ -71,6 +71,9 @@ def read(builder: Builder) -> None:
 
 def add_html(builder: Builder, start: int, end: int) -> None:
     """Add the segments of a stretch of the file."""
+    for stretch in re.finditer("<[^>]*", builder.text[start:end]):
+        if stretch[0].count("<") > MAX_MARKUP_SIGNS:
+            raise builder.error(start + stretch.start(), f"more than {MAX_MARKUP_SIGNS} tags begin here and none ends")
     text, events = builder.text, _Events(builder.text[start:end], start).events
     places = [*(event[0] for event in events), end]
     run: list[tuple[int, int, str | Code]] = []

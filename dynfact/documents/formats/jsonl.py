@@ -19,7 +19,7 @@ _DOCUMENT_FIELDS = ["doc_id", "docid", "document_id", "doc", "document"]
 
 @register("jsonl", ".jsonl", ".ndjson", opening=r'\{\s*"[^"\n]*"\s*:[^\n]*\}[ \t]*(\n|$)', bilingual=True)
 def read(builder: Builder) -> None:
-    current = None
+    current = ""
     for start, end, line in each_line(builder.text):
         if not line.strip():
             continue

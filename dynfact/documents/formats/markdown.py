@@ -12,7 +12,7 @@ from tree_sitter import Language, Node, Parser
 from dynfact.documents.document import Builder
 from dynfact.documents.formats.html import add_html
 from dynfact.documents.formats.registry import register
-from dynfact.documents.limits import MAX_NESTING
+from dynfact.documents.limits import MAX_MARKUP_SIGNS, MAX_NESTING
 from dynfact.documents.markup import Code, Parts, spell
 from dynfact.documents.spans import tag_code
 
@@ -46,6 +46,8 @@ def read(builder: Builder) -> None:
         cuts = [edge for child in node.named_children for edge in (child.start_byte, child.end_byte)]
         bounds = [node.start_byte, *cuts, node.end_byte]
         content = b"".join(data[a:b] for a, b in zip(bounds[::2], bounds[1::2], strict=True)).decode()
+        if sum(map(content.count, "*_[<`~$")) > MAX_MARKUP_SIGNS:
+            raise builder.error(start, f"a paragraph has more than {MAX_MARKUP_SIGNS} markup signs: split it")
         is_heading = node.parent is not None and node.parent.type == "atx_heading"
         kept = re.sub(r"(?<![ \t])[ \t]+(#+|\{#[^{}]*\})$", "", content.rstrip()) if is_heading else content.rstrip()
         label = re.match(r"(\[\^[^\]]+\]:)?[ \t]*", kept)

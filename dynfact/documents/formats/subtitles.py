@@ -33,7 +33,7 @@ def read_srt(builder: Builder) -> None:
 @register("vtt", ".vtt", opening="WEBVTT")
 def read_vtt(builder: Builder) -> None:
     try:
-        cues = [cue.lines for cue in webvtt.from_string(builder.text.lstrip())]
+        cues = [cue.lines for cue in webvtt.from_string(builder.text.lstrip())]  # type: ignore[attr-defined]
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
         raise DynfactError(f"{builder.reading.path} is not valid WebVTT: {first_line(error)}") from error
     _add_cues(builder, cues, unescape, escape)

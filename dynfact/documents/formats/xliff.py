@@ -71,7 +71,7 @@ def _parts(text: str, element: Element, keeps_lines: bool) -> Iterator[str | Cod
         else:
             name = given.get("startRef") or given.get("rid") or given.get("id", "")
             kind = "mark" if child.name == "it" else _HALVES.get(child.name, "word")
-            yield Code(text[child.start : child.end], kind, f"#{name}")
+            yield Code(text[child.start : child.end], kind, f"#{name}")  # type: ignore[arg-type]
 
 
 def _add(builder: Builder, unit: Element, source: Element, keeps_lines: bool) -> None:

@@ -98,7 +98,7 @@ class DocumentModel(nn.Module):
         """Force-decode finished sentences, given by row, and add them to `history`."""
         if translations:
             with torch.no_grad():
-                self._force(encoded, translations, history, remember=True)
+                self.force(encoded, translations, history, remember=True)
 
     def extra_loss(self, batch: Batch, targets: Sequence[Tokens]) -> Tensor | None:
         """A term of the training loss beside the likelihood, summed over sentences."""
@@ -110,16 +110,17 @@ class DocumentModel(nn.Module):
         if self.recurrent:
             features: dict[int, Tensor] = {}
             for rows in batch.steps():
-                features |= self._force(encoded, {row: targets[row] for row in rows}, history, remember=True)
+                features |= self.force(encoded, {row: targets[row] for row in rows}, history, remember=True)
         else:
             if self.history != "none":
                 self.remember(history, encoded, references if drafts is None else drafts)
-            features = self._force(encoded, references, history, remember=False)
+            features = self.force(encoded, references, history)
         return torch.cat([features[row] for row in batch.rows])
 
-    def _force(
-        self, encoded: Encoded, targets: dict[int, Tokens], history: History, remember: bool
+    def force(
+        self, encoded: Encoded, targets: dict[int, Tokens], history: History, remember: bool = False
     ) -> dict[int, Tensor]:
+        """Teacher forcing of some rows: for each, (tokens + 1) × width."""
         inputs = [[*self.prefix(encoded, row, history), *target] for row, target in targets.items()]
         tokens = Ragged.of_tokens(inputs, self.device)
         decoded = self.decode(tokens, self.start(encoded, list(targets), history))

@@ -32,10 +32,16 @@ class ModelFiles:
         config_file = self.find("config.json")
         if config_file is None:
             raise DynfactError(f"{name} is not a model: it has neither dynfact.json nor config.json")
-        self.family = read_json(config_file).get("model_type")
+        config = read_json(config_file)
+        self.family = config.get("model_type")
+        self.is_causal = any(it.endswith("ForCausalLM") for it in config.get("architectures") or [])
+
+    def require_translator(self) -> None:
         if self.family not in _FAMILIES:
+            others = "only translate, terms and tune take a chat model" if self.is_causal else "or a chat model"
             raise DynfactError(
-                f"{name} is a {self.family} model, which is not supported: use T5, Marian, M2M100, NLLB or mBART"
+                f"{self.name} is a {self.family} model, which is not supported: use T5, Marian, M2M100, NLLB or "
+                f"mBART ({others})"
             )
 
     def find(self, filename: str) -> Path | None:
@@ -77,6 +83,7 @@ class ModelFiles:
 
 
 def load_vocabulary(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> Vocabulary:
+    files.require_translator()
     return import_vocabulary(
         files.name, files.read_with("AutoConfig"), files.read_with("AutoTokenizer"), pair, any_pair
     )

@@ -1,0 +1,1 @@
+"""AdaDPI: LoRA weights that learn a document's terms as it is translated."""

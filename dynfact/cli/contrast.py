@@ -1,0 +1,54 @@
+"""Score a model on a contrastive set, such as ContraPro."""
+
+import json
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dynfact.cli.common import add_languages, add_model, import_user_dir, print_result
+from dynfact.decoding.settings import SearchSettings
+from dynfact.errors import DynfactError
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("items", type=Path, metavar="ITEMS", help="ContraPro's JSON, or JSON Lines")
+    add_languages(parser)
+    add_model(parser)
+    for side in ("source", "target"):
+        parser.add_argument(f"--{side}-context", type=Path, metavar="FILE", help="as ContraPro's script writes it")
+    parser.add_argument("--json", action="store_true", help="print json")
+
+
+def run(args: Namespace) -> int:
+    from dynfact.metrics.contrastive import accuracy, read_items, with_context_files
+
+    SearchSettings(context=args.context)
+    if bool(args.source_context) != bool(args.target_context):
+        raise DynfactError("give both --source-context and --target-context, or neither")
+    items = read_items(args.items, args.target_lang)
+    if args.source_context:
+        items = with_context_files(items, [args.source_context, args.target_context])
+
+    from tabulate import tabulate
+
+    from dynfact.decoding.continuing import Continuation, score_continuations
+    from dynfact.decoding.pieces import with_context
+    from dynfact.translation.devices import load_on_device
+
+    import_user_dir(args.user_dir)
+    model = load_on_device(args.model, (args.source_lang, args.target_lang), args.device, args.precision)
+    if args.context != 0 and with_context(model, args.context).window != 0 and not any(it.context for it in items):
+        logger.warning("%s holds no context, so none is read: pass --source-context and --target-context", args.items)
+    encode = model.vocabulary.target.encode
+    continuations = [Continuation.of(model, item.source, item.context) for item in items]
+    scores = score_continuations(model, continuations, [list(map(encode, it.candidates)) for it in items], args.context)
+    result = accuracy(items, scores)
+    rows = [("all", result), *result["by_pronoun"].items()]
+    rows += [(f"distance {distance}", it) for distance, it in result["by_distance"].items()]
+    table = tabulate(
+        [(name, it["accuracy"], it["items"]) for name, it in rows], ["", "accuracy", "items"], floatfmt=".2f"
+    )
+    print_result(json.dumps(result, ensure_ascii=False, indent=1) if args.json else table)
+    return 0

@@ -1,0 +1,82 @@
+"""Find a text's terms and propose translations, as a glossary to edit and pass back."""
+
+import csv
+import io
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from dynfact.cli.common import add_format, add_languages, add_model, check_format, import_user_dir, print_result
+from dynfact.errors import DynfactError
+from dynfact.storage import atomic_file
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="files, or - for standard input")
+    add_languages(parser)
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help=".tsv, .csv or .xlsx (default: standard output)"
+    )
+    add_format(parser)
+    add_model(parser)
+    parser.add_argument("--top", type=int, default=100, metavar="N", help="how many terms (default: %(default)s)")
+    parser.add_argument(
+        "--min-count", type=int, default=2, metavar="N", help="fewest occurrences (default: %(default)s)"
+    )
+    parser.add_argument("--no-proposals", dest="propose", action="store_false", help="load no model")
+
+
+def run(args: Namespace) -> int:
+    from dynfact.documents.document import Reading
+    from dynfact.documents.reading import check_limits, read_file
+    from dynfact.documents.spans import wording_of
+    from dynfact.terms.extraction import extract_terms
+
+    check_format(args)
+    if min(args.top, args.min_count) < 1:
+        raise DynfactError("--top and --min-count must be at least 1")
+    if args.output and args.output.is_file():
+        raise DynfactError(f"{args.output} already exists, and may hold your edits: remove it or choose another file")
+    pair, documents = (args.source_lang, args.target_lang), []
+    for path in args.inputs:
+        check_limits(file := read_file(Reading(path, *pair, docids=args.docids), args.format))
+        documents += [[wording_of(slot.parts) for slot in document.slots] for document in file.documents]
+    candidates = extract_terms(documents, args.source_lang, args.min_count)[: args.top]
+    proposals = [""] * len(candidates)
+    if args.propose and candidates:
+        from dynfact.models.loading import default_model
+        from dynfact.models.tuned import Tuned
+        from dynfact.translation.backends import BackendSettings, open_backend
+        from dynfact.translation.terminology.proposals import propose
+
+        import_user_dir(args.user_dir)
+        settings = BackendSettings(args.context, device=args.device, precision=args.precision)
+        proposals = propose(candidates, *open_backend(Tuned.named(args.model or default_model(pair)), pair, settings))
+    rows = [
+        [it.text, proposal, it.forms.total(), round(it.score, 1), it.examples[0][0].replace("\ufffc", "")]
+        for it, proposal in zip(candidates, proposals, strict=True)
+    ]
+    _write([[*pair, "count", "score", "example"], *rows], args.output)
+    return 0
+
+
+def _write(rows: list[list], output: Path | None) -> None:
+    from dynfact.terms.tables import as_cell
+
+    rows = [[as_cell(" ".join(it.split())) if isinstance(it, str) else it for it in row] for row in rows]
+    suffix, text = output.suffix.lower() if output else "", io.StringIO()
+    csv.writer(text, delimiter="," if suffix == ".csv" else "\t", lineterminator="\n").writerows(rows)
+    if output is None:
+        print_result(text.getvalue().removesuffix("\n"))
+        return
+    with atomic_file(output) as path:
+        if suffix == ".xlsx":
+            import openpyxl
+            from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+            book = openpyxl.Workbook(write_only=True)
+            sheet = book.create_sheet("terms")
+            for row in rows:
+                sheet.append([ILLEGAL_CHARACTERS_RE.sub("", it) if isinstance(it, str) else it for it in row])
+            book.save(path)
+        else:  # Excel reads a .csv as UTF-8 only if it has the mark
+            path.write_text(text.getvalue(), encoding="utf-8-sig" if suffix == ".csv" else "utf-8")

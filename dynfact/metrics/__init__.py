@@ -1,0 +1,1 @@
+"""Scores of translated documents, and whether two systems differ."""

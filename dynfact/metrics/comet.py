@@ -1,0 +1,31 @@
+"""COMET, through the user's own `comet-score` program: its dependencies cannot share our environment."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from dynfact.errors import DynfactError
+from dynfact.metrics.metric import Corpus, Tally, share
+
+
+def find_comet() -> str:
+    if not (program := shutil.which("comet-score")):
+        raise DynfactError("comet-score is not on the PATH: install unbabel-comet in an environment of its own")
+    return program
+
+
+def comet(corpus: Corpus, hypotheses: list[str], model: str) -> Tally:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [find_comet(), "--model", model]
+        for flag, lines in [("-s", corpus.source or []), ("-t", hypotheses), ("-r", corpus.references[0])]:
+            path = Path(folder, flag[1] + ".txt")
+            path.write_text("".join(" ".join(line.split()) + "\n" for line in lines), encoding="utf-8")
+            command += [flag, str(path)]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
+    scores = re.findall(r"\bSegment \d+\s+score: (-?\d+(?:\.\d+)?)", result.stdout)
+    if result.returncode or len(scores) != len(hypotheses):
+        cause = "".join(result.stderr.strip().splitlines()[-1:])
+        raise DynfactError(f"comet-score gave {len(scores)} scores for {len(hypotheses)} segments: {cause}")
+    return share([(float(score), 1) for score in scores], f"model:{model}|nrefs:1")

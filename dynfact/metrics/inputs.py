@@ -1,0 +1,61 @@
+"""Reading a source, its references and systems' outputs, so that they line up."""
+
+import re
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from dynfact.documents.document import ParsedFile, Reading, Side
+from dynfact.documents.parallel import align
+from dynfact.documents.reading import check_limits, parse_text
+from dynfact.documents.text import read_text, split_lines
+from dynfact.errors import DynfactError
+from dynfact.metrics.metric import Corpus
+
+_LOG_LINE = re.compile(r"^([DH])-(\d+)\t[^\t\n]*\t([^\n]*)", re.MULTILINE)
+
+
+def read_systems(
+    source: Path | None,
+    references: list[Path],
+    hypotheses: list[Path],
+    pair: tuple[str, str],
+    docids: Path | None = None,
+    format: str | None = None,
+) -> tuple[Corpus, list[list[str]]]:
+    """The documents are those of the source, or else of the first reference."""
+
+    def read(path: Path, side: Side, ids: Path | None = None) -> ParsedFile:
+        reading = Reading(path, *pair, side, ids)
+        text = read_text(path, reading.language)
+        if side == "hypothesis" and _LOG_LINE.search(text):
+            return parse_text(_from_log(text, path), reading, "lines")
+        check_limits(parsed := parse_text(text, reading, format))
+        return parsed
+
+    def segments(file: ParsedFile) -> list[str]:
+        return list(chain.from_iterable(align(lead, file)))
+
+    files = [read(source, "source", docids)] if source else []
+    files += [read(path, "reference", None if source or index else docids) for index, path in enumerate(references)]
+    lead = files[0]
+    if not lead.marks_documents:  # a plain source beside a reference that knows the documents
+        marked = next((file for file in files if file.marks_documents), lead)
+        lead = replace(marked, path=lead.path) if align(marked, lead) else lead
+    if not lead.documents:
+        raise DynfactError(f"{lead.path} has no segments to score")
+    texts, documents = list(map(segments, files)), lead.documents
+    names, sizes = [it.name for it in documents], [len(it.slots) for it in documents]
+    corpus = Corpus(*pair, texts.pop(0) if source else None, texts, names, sizes)
+    return corpus, [segments(read(path, "hypothesis")) for path in hypotheses]
+
+
+def _from_log(text: str, path: Path) -> str:
+    """The best translation of each sentence in a `fairseq-generate` log, in input order."""
+    found: dict[str, dict[int, str]] = {"D": {}, "H": {}}
+    for line in filter(None, map(_LOG_LINE.match, split_lines(text))):
+        found[line[1]].setdefault(int(line[2]), line[3])
+    lines = found["D"] or found["H"]
+    if absent := set(range(len(lines))) - lines.keys():
+        raise DynfactError(f"{path} has {len(lines)} sentences, and lacks sentence {min(absent)}: is it one shard?")
+    return "".join(lines[index] + "\n" for index in range(len(lines)))

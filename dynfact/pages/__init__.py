@@ -1,0 +1,1 @@
+"""Reports as single, self-contained HTML pages."""

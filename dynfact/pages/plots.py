@@ -1,0 +1,63 @@
+"""Plots as coordinates for the page's SVG. They are text, so they stay sharp and their bars can be links."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+WIDTH, HEIGHT = 560, 170
+
+
+@dataclass
+class Plot:
+    title: str
+    across: str
+    count: int
+    low: float
+    high: float
+    bars: list[dict] = field(default_factory=list)
+    lines: list[dict] = field(default_factory=list)
+    legend: list[tuple[str, str]] = field(default_factory=list)
+
+    @classmethod
+    def spanning(cls, title: str, across: str, count: int, values: Sequence[float]) -> "Plot":
+        """Zero is always on the axis."""
+        finite = [0.0, *filter(math.isfinite, values)]
+        low, high = min(finite), max(finite) if any(finite) else 1.0
+        step = _round_step(high - low)
+        return cls(title, across, count, math.floor(low / step) * step, math.ceil(high / step) * step)
+
+    def x(self, place: float) -> float:
+        return round(WIDTH * place / self.count, 2)
+
+    def y(self, value: float) -> float:
+        return round(HEIGHT * (self.high - value) / (self.high - self.low), 1)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        step = _round_step(self.high - self.low)
+        steps = range(math.ceil(self.low / step - 1e-6), math.floor(self.high / step + 1e-6) + 1)
+        return [(self.y(it * step), f"{it * step:.3g}") for it in steps]
+
+    def add_bar(self, place: float, value: float, kind: str, label: str, section: int, width: float = 0.8) -> None:
+        if math.isfinite(value):
+            top, bottom = sorted([self.y(0), self.y(value)])
+            shape = {
+                "x": self.x(place + 0.1),
+                "y": top,
+                "width": max(self.x(width), 0.3),
+                "height": max(bottom - top, 0.5),
+            }
+            self.bars.append(shape | {"kind": kind, "label": label, "section": section})
+
+    def add_line(self, values: Sequence[float | None], kind: str) -> None:
+        points = (
+            f"{self.x(place + 0.5)},{self.y(it)}"
+            for place, it in enumerate(values)
+            if it is not None and math.isfinite(it)
+        )
+        self.lines.append({"points": " ".join(points), "kind": kind})
+
+
+def _round_step(span: float) -> float:
+    power = 10 ** math.floor(math.log10(span / 4))
+    return next(factor * power for factor in (1, 2, 5, 10) if span / (factor * power) <= 6)

@@ -1,0 +1,108 @@
+"""The page of `dynfact translate`, made from its JSON report."""
+
+from typing import Any
+
+from dynfact.adaptation.settings import AdaptationReport
+from dynfact.pages.plots import Plot
+from dynfact.pages.rendering import Row, Section, render, runs, term_marks
+from dynfact.terms.glossary import Glossary
+
+Record = dict[str, Any]
+
+_RATE_WINDOW = 25
+
+
+def translation_page(report: Record, glossary: Glossary | None) -> str:
+    settings, summary, documents = report["settings"], report["summary"], report["documents"]
+    pair, has_terms = (settings["source_lang"], settings["target_lang"]), bool(glossary and glossary.terms)
+    sections = [
+        Section(
+            f"{it['file']} · {it['id']}",
+            _about(it),
+            [_row(segment, glossary) for segment in it["segments"] if segment["source"].strip()],
+        )
+        for it in documents
+    ]
+    figures = [
+        (summary[name], name.replace("_", " "), "")
+        for name in ("segments", "documents", "from_memory", "repaired")
+        if summary[name] or name != "from_memory"
+    ]
+    return render(
+        title="Translation",
+        subtitle=f"{pair[0]} → {pair[1]} · {settings['model']}",
+        figures=[*figures, (summary["flagged"], "flagged", "bad" * bool(summary["flagged"]))],
+        table=[],
+        warnings=[],
+        details=("Settings", [f"{name}: {value}" for name, value in settings.items() if value not in (None, {})]),
+        plots=[*_denoising_plots(documents), *_learning_plots(documents)],
+        columns=[("Source", pair[0]), ("Translation", pair[1])],
+        filters=[("flagged", "Flagged"), ("repaired", "Repaired"), *[("terms", "With terms")] * has_terms],
+        legend=[("term", "term"), ("missed", "missed term")] * has_terms,
+        sections=sections,
+    )
+
+
+def _about(document: Record) -> str:
+    parts = [str(AdaptationReport(**document["adaptation"]))] if document["adaptation"] else []
+    if learning := document["learning"]:
+        triggered = sum(bool(it["trigger"]) for it in learning["sentences"])
+        parts.append(f"{triggered} of {len(learning['sentences'])} sentences triggered an update")
+    return "; ".join(parts)
+
+
+def _row(segment: Record, glossary: Glossary | None) -> Row:
+    source, text = segment["source"], segment["translation"]
+    in_source, (in_text,), (lost,) = term_marks(glossary if text is not None else None, source, [text or ""])
+    if not segment["missed_terms"]:
+        in_source, lost = [mark for mark in in_source if mark[2] == "term"], []
+    flags = [*(flag for flag in segment["flags"] if flag != "term" or not lost), *lost]
+    kinds = {"flagged": flags, "repaired": segment["repairs"], "terms": in_source}
+    notes = [*segment["repairs"], *["had a translation"] * (text is None)]
+    cells = [runs(source, in_source), runs(text or "", in_text)]
+    return Row(str(segment["line"]), cells, flags, notes, [kind for kind, applies in kinds.items() if applies])
+
+
+def _denoising_plots(documents: list[Record]) -> list[Plot]:
+    adapted = [(index, it["adaptation"]) for index, it in enumerate(documents) if it["adaptation"]]
+    changes = [report["loss_after"] - report["loss_before"] for _, report in adapted]
+    if not adapted:
+        return []
+    plot = Plot.spanning("Change in reconstruction loss, nats for each token", "documents", len(adapted), changes)
+    for place, ((index, report), change) in enumerate(zip(adapted, changes, strict=True)):
+        label = f"{documents[index]['id']}: {report['loss_before']:.4f} → {report['loss_after']:.4f}"
+        plot.add_bar(place, change, "good" if change <= 0 else "bad", label, index)
+    return [plot]
+
+
+def _learning_plots(documents: list[Record]) -> list[Plot]:
+    learnt = [(index, it["learning"]) for index, it in enumerate(documents) if it["learning"]]
+    moments = [(index, moment) for index, report in learnt for moment in report["sentences"]]
+    if not moments:
+        return []
+    scores, thresholds = ([moment[name] for _, moment in moments] for name in ("uncertainty", "threshold"))
+    first = Plot.spanning("Uncertainty and triggers", "sentences", len(moments), [*scores, *filter(None, thresholds)])
+    first.add_line([it if it is None or it <= first.high else None for it in thresholds], "ink")
+    first.legend = [
+        ("good", "uncertain"),
+        ("bad", "missed a term"),
+        ("other", "memory or always"),
+        ("ink", "threshold"),
+    ]
+    for place, (index, moment) in enumerate(moments):
+        kind = {None: "plain", "uncertain": "good", "missed": "bad"}.get(moment["trigger"], "other")
+        first.add_bar(place, moment["uncertainty"], kind, f"{place + 1}: {moment['trigger'] or 'no update'}", index)
+    fired = [100 * bool(moment["trigger"]) for _, moment in moments]
+    windows = (fired[max(0, place - _RATE_WINDOW + 1) : place + 1] for place in range(len(fired)))
+    rates = [sum(window) / len(window) for window in windows]
+    second = Plot.spanning(f"Trigger rate over the last {_RATE_WINDOW} sentences, %", "sentences", len(rates), rates)
+    second.add_line(rates, "good")
+    second.legend = [("good", f"{sum(fired) / len(fired):.1f}% in all")]
+    losses = [pair for _, report in learnt for pair in report["losses"]]
+    third = Plot.spanning("Lesson loss, nats", "updates", max(1, len(losses)), [it for pair in losses for it in pair])
+    third.legend = [("plain", "first step"), ("good", "last step")]
+    owners = (index for index, report in learnt for _ in report["losses"])
+    for place, (index, (before, after)) in enumerate(zip(owners, losses, strict=True)):
+        third.add_bar(place, before, "plain", f"{before:.2f}", index, 0.4)
+        third.add_bar(place + 0.4, after, "good", f"{after:.2f}", index, 0.4)
+    return [first, second, *[third] * bool(losses)]

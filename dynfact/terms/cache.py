@@ -1,0 +1,79 @@
+"""The discourse cache (AdaDPI A.2): what a document has settled so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dynfact.documents.text import primary_language
+from dynfact.errors import DynfactError
+from dynfact.storage import StoredFormat, read_json
+from dynfact.terms.glossary import Glossary, Term, term_key
+from dynfact.terms.similar import SentenceIndex
+
+CACHE = StoredFormat("dynfact discourse cache", 1)
+_SAVED_SENTENCES = 20
+
+Pair = tuple[str, str]
+
+
+@dataclass
+class DiscourseCache:
+    pair: Pair
+    examples: dict[str, Pair] = field(default_factory=dict)
+    """By a term's source, the latest sentence that has it, with a translation that has its target."""
+    antecedent: str = ""
+    """The source of the latest name or term: what a pronoun most likely stands for."""
+    summaries: Pair = ("", "")
+
+    def __post_init__(self) -> None:
+        self.terms = Glossary([], *self.pair)
+        self.sentences = SentenceIndex(self.pair[0])
+
+    def settle(self, source: str, target: str, overrule: bool = False) -> None:
+        """A word's first translation stays, unless a person's correction overrules it."""
+        if overrule or term_key(source) not in self.terms.terms:
+            self.terms.add(Term(source, (target,), binding=False))
+
+    def add_sentence(self, source: str, target: str, terms: Sequence[Term]) -> None:
+        self.sentences.add(source, target)
+        self.examples |= {term.source: (source, target) for term in terms}
+        self.antecedent = terms[-1].source if terms else self.antecedent
+
+    def to_dict(self) -> dict[str, Any]:
+        return CACHE.stamp(
+            {
+                "languages": self.pair,
+                "terms": {term.source: term.targets[0] for term in self.terms.terms.values()},
+                "examples": self.examples,
+                "antecedent": self.antecedent,
+                "summaries": self.summaries,
+                "sentences": self.sentences.pairs[-_SAVED_SENTENCES:],
+            }
+        )
+
+    @classmethod
+    def from_dict(cls, stored: Any, pair: Pair, origin: Path) -> "DiscourseCache":
+        CACHE.check(stored, origin)
+        try:
+            if list(map(primary_language, stored["languages"])) != list(map(primary_language, pair)):
+                raise DynfactError(f"{origin} is a cache for {' to '.join(stored['languages'])}")
+            examples = {source: _pair(example) for source, example in stored["examples"].items()}
+            cache = cls(pair, examples, str(stored["antecedent"]), _pair(stored["summaries"]))
+            for term in stored["terms"].items():
+                cache.settle(*_pair(term))
+            for sentence in stored["sentences"]:
+                cache.sentences.add(*_pair(sentence))
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise DynfactError(f"{origin} is a damaged {CACHE.name}: {error!r}") from error
+        return cache
+
+
+def _pair(stored: Any) -> Pair:
+    source, target = stored
+    return source.strip(), target.strip()
+
+
+def read_cache(path: Path, pair: Pair) -> DiscourseCache:
+    """A file that is not there yet is the first chapter's."""
+    return DiscourseCache.from_dict(read_json(path), pair, path) if path.exists() else DiscourseCache(pair)

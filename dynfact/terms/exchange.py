@@ -1,0 +1,65 @@
+"""The translation industry's exchange formats: TBX for terms, and TMX for sentences."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from dynfact.documents.document import Builder, Reading
+from dynfact.documents.languages import closest_language
+from dynfact.documents.text import read_text
+from dynfact.documents.xml import Element, parse_xml
+from dynfact.errors import DynfactError
+from dynfact.terms.tables import Entry, Pair
+
+_NATIVE_CODES = {"bpt", "ept", "it", "ph", "ut"}
+
+
+def _sides(path: Path, pair: Pair, units: list[str], sets: list[str]) -> Iterator[tuple[int, Element, Element]]:
+    """The line of each unit that has both languages, and its part for each."""
+    builder = Builder(read_text(path, pair[0]), Reading(path, *pair))
+    root, seen, is_empty = parse_xml(builder), set(), True
+    for unit in (unit for name in units for unit in root.find(name)):
+        parts = {it.attributes.get("xml:lang") or it.attributes.get("lang", ""): it for it in unit.elements(*sets)}
+        source, target = (closest_language(language, list(parts)) for language in pair)
+        seen |= {language.lower() for language in parts}
+        if source and target and source != target:
+            is_empty = False
+            yield builder.line_at(unit.start), parts[source], parts[target]
+    if is_empty:
+        languages = ", ".join(sorted(seen)) or "none"
+        raise DynfactError(f"{path} has no entry in both {pair[0]} and {pair[1]}; its languages are {languages}")
+
+
+def read_tbx(path: Path, pair: Pair) -> list[Entry]:
+    """Any source synonym is found. Of the targets, the preferred one comes first, and deprecated ones are left out."""
+    entries = []
+    for line, source, target in _sides(path, pair, ["termEntry", "conceptEntry"], ["langSet", "langSec"]):
+        sections = [it for it in target.elements("tig", "ntig", "termSec") if not _has_status(it, "deprec", "supersed")]
+        sections.sort(key=lambda section: not _has_status(section, "preferred"))
+        targets = [_text(term) for section in sections for term in section.find("term")]
+        entries += [Entry(line, _text(term), it) for term in source.find("term") for it in targets if it]
+    return entries
+
+
+def _has_status(section: Element, *prefixes: str) -> bool:
+    notes = [*section.find("termNote"), *section.find("administrativeStatus")]
+    return any(note.text.strip().startswith(prefixes) for note in notes)
+
+
+def read_tmx(path: Path, pair: Pair) -> list[tuple[str, str]]:
+    units = _sides(path, pair, ["tu"], ["tuv"])
+    return [
+        (" ".join(map(_text, left.find("seg"))), " ".join(map(_text, right.find("seg")))) for _, left, right in units
+    ]
+
+
+def _text(element: Element) -> str:
+    def visible(node: Element | str) -> str:
+        return (
+            node
+            if isinstance(node, str)
+            else ""
+            if node.name in _NATIVE_CODES
+            else "".join(map(visible, node.children))
+        )
+
+    return " ".join(visible(element).split())

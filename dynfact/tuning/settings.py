@@ -1,0 +1,38 @@
+"""How to tune."""
+
+from dataclasses import dataclass
+
+from dynfact.errors import DynfactError
+
+METHODS = {"sft": 2e-4, "grpo": 5e-5, "dapo": 5e-5, "dpo": 5e-5, "meta": 1e-3}
+"""With the learning rate of each."""
+TRAINED_FOR = ("steps", "lr", "clip", "modules", "rank", "alpha", "latents")
+"""The settings of the update that meta-initialisation rehearses."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    method: str
+    steps: int = 200
+    batch_size: int = 8
+    lr: float | None = None
+    context: int = 1
+    held_out: int = 64
+    max_words: int = 40
+    generations: int = 4
+    constraint_weight: float = 0.5
+    first_order: bool = False
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "batch_size", "held_out", "max_words"):
+            if getattr(self, name) < 1:
+                raise DynfactError(f"--{name.replace('_', '-')} must be at least 1, not {getattr(self, name)}")
+        if not (self.rate > 0 and self.context >= 0):
+            raise DynfactError("--lr must be above 0, and --context 0 or more")
+        if self.method in ("grpo", "dapo") and (self.generations < 2 or self.batch_size % self.generations):
+            raise DynfactError("--generations must be at least 2, and divide --batch-size")
+
+    @property
+    def rate(self) -> float:
+        return METHODS[self.method] if self.lr is None else self.lr
