@@ -22,7 +22,7 @@ from dynfact.translation.nmt import TransformerBackend
 from dynfact.translation.pipeline import Pipeline
 
 LESSON = (Query("dog is big"), "buch ist hoch")
-STRONG = TermLearning(steps=20, lr=0.05, window=1, modules="all")
+STRONG = TermLearning(steps=12, window=1, modules="all")
 
 
 def student(variant=("sentence", {}), **search):
@@ -65,21 +65,21 @@ def test_watching_and_redoing_steps_changes_nothing_and_every_architecture_learn
     watched = [found[0] for found in backend.answer(queries, Watch(pause=lambda score: True))]
     assert [it.text for it in watched] == texts
     assert watched[1].uncertainty == pytest.approx(backend.answer(queries[1:], Watch())[0][0].uncertainty, abs=1e-5)
-    integrator = Integrator(backend, TermLearning(latents=2, lr=0.02))
+    integrator = Integrator(backend, TermLearning(latents=2))
     with integrator.attached():
-        first, last = integrator.learn([(queries[0], "baum ist hoch")])
+        first, last = integrator.learn([(queries[0], "baum ist hoch")], 3, 1e-3)
     assert last < first
     assert [found[0].text for found in backend.answer(queries)] == texts
 
 
 def test_a_pause_decides_the_token_that_it_paused_at():
     backend = student(beam=1)
-    integrator, scores = Integrator(backend, replace(STRONG, modules="mlp", steps=60)), []
+    integrator, scores = Integrator(backend, TermLearning(modules="mlp")), []
     integrator.layers = {name: it for name, it in integrator.layers.items() if name.startswith("decoder")}
 
     def pause(score):
         scores.append(score)
-        return len(scores) == 1 and bool(integrator.learn([LESSON]))
+        return len(scores) == 1 and bool(integrator.learn([LESSON], 30, 0.01))
 
     assert not backend.answer([LESSON[0]])[0][0].text.startswith("buch")
     with integrator.attached():
@@ -93,15 +93,16 @@ def test_our_lora_is_pefts():
     twin, integrator = copy.deepcopy(backend.engine.model), Integrator(backend, TermLearning())
     peft.inject_adapter_in_model(peft.LoraConfig(r=16, lora_alpha=32, target_modules=["q_proj", "v_proj"]), twin)
     with integrator.attached():
-        integrator.learn([LESSON])
+        integrator.learn([LESSON], 30, 0.01)
         for name, weight in integrator.weights.items():
             twin.transformer.get_parameter(f"{name[:-2]}.lora_{name[-1]}.default.weight").data = weight
         theirs = TransformerBackend(Engine(twin.eval(), SearchSettings())).losses([LESSON])
         torch.testing.assert_close(backend.losses([LESSON]), theirs)
 
 
-def test_the_second_order_meta_gradient_is_the_true_one():
-    integrator = Integrator(student(), TermLearning(steps=2, lr=0.02, clip=0))
+@pytest.mark.parametrize(("optimizer", "lr"), [("sgd", 0.1), ("adam", 1e-3)])
+def test_the_second_order_meta_gradient_is_the_true_one(optimizer, lr):
+    integrator = Integrator(student(), TermLearning(steps=2, lr=lr, optimizer=optimizer))
     episode = Episode([LESSON], [(Query("dog is old"), "buch ist alt")])
 
     def loss(weights, second_order=False):
@@ -110,7 +111,8 @@ def test_the_second_order_meta_gradient_is_the_true_one():
         return value.item(), dict(zip(weights, torch.autograd.grad(value, list(weights.values())), strict=True))
 
     with integrator.attached():
-        start = integrator.start
+        integrator.learn([LESSON], 2, lr)  # away from B = 0, where Adam has a kink
+        start = integrator.weights
         exact, approximate = loss(start, True)[1], loss(start)[1]
         way = {name: exact[name] - approximate[name] for name in start}
         size = math.sqrt(sum(it.square().sum() for it in way.values()))
@@ -150,7 +152,7 @@ def test_learning_leaves_no_trace_even_after_an_exception(translator, monkeypatc
 
 @pytest.mark.parametrize(("trigger", "expected"), [("token", "uncertain"), ("sentence", "uncertain"), ("always", "always"), ("missed", None)])  # fmt: skip
 def test_triggers(translator, trigger, expected):
-    settings = TermLearning(trigger=trigger, threshold=1e-9, window=1, lr=0.01)
+    settings = TermLearning(trigger=trigger, threshold=1e-9, window=1)
     report = translator(adapt=settings, glossary=None).translate(["cat is red.", "cat is old."]).learning
     assert [moment.trigger for moment in report.sentences] == [None, expected]  # at first there is nothing to retrieve
 
@@ -163,13 +165,13 @@ def test_noise_teaches_wrong_terms(translator, tmp_path):
 
 def test_a_memory_is_reused_and_learnt_from(translator, tmp_path):
     (tmp_path / "m.tsv").write_text("cat is big.\tbuch ist hoch.\n")
-    learner = translator(glossary=None, memory=tmp_path / "m.tsv", adapt=STRONG)
+    learner = translator(glossary=None, memory=tmp_path / "m.tsv", adapt=replace(STRONG, memory_lr=0.02))
     exact, close = learner.translate([" cat is big.", "cat is old."]).segments
     assert (exact.text, exact.repairs, close.text) == (" buch ist hoch.", ("memory",), "buch ist alt.")
 
 
 def test_a_post_edit_holds_for_the_rest_of_the_document_only(translator):
-    learner = translator(glossary=None, adapt=STRONG, term_repairs=False)
+    learner = translator(glossary=None, adapt=replace(STRONG, memory_lr=0.02), term_repairs=False)
     with learner.document() as document:
         assert document.translate("cat is big.").text == "katze ist hoch."
         document.learn("cat is big.", "buch ist hoch.")

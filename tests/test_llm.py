@@ -71,9 +71,9 @@ def test_markers_in_a_text_stay_text(tiny):
 def test_a_lesson_is_learnt_and_forgotten(tiny, settings):
     backend, _ = load(tiny)
     lesson = Query("dog is big."), "baum ist hoch."
-    integrator, before = Integrator(backend, TermLearning(steps=10, lr=0.05, **settings)), backend.losses([lesson])
+    integrator, before = Integrator(backend, TermLearning(**settings)), backend.losses([lesson])
     with integrator.attached():
-        integrator.learn([lesson])
+        integrator.learn([lesson], 10, 0.01)
         assert backend.losses([lesson]) < 0.8 * before
         assert backend.answer([Query("dog is big.", prefix="buch ist")])[0][0].text.startswith("buch ist")
         assert backend.align("dog is big.", "baum ist").sum(1) == pytest.approx(1, abs=1e-4)

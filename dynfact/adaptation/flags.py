@@ -19,7 +19,7 @@ def add_flags(parser: ArgumentParser, settings: type, only: tuple[str, ...] = ()
     for field in (it for it in fields(settings) if not only or it.name in only):
         choices = get_args(field.type) or None
         group.add_argument(
-            f"--{prefix}-{field.name}",
+            f"--{prefix}-{field.name.replace('_', '-')}",
             type=type(field.default),
             choices=choices,
             metavar=None if choices else {int: "N", float: "X"}.get(type(field.default), "LIST"),

@@ -15,7 +15,7 @@ def check_fields(settings: Any, prefix: str, rules: dict[str, tuple[bool, str]])
     rules = rules | {name: (getattr(settings, name) in own, " or ".join(own)) for name, own in choices.items()}
     for name, (holds, rule) in rules.items():
         if not holds:
-            raise DynfactError(f"--{prefix}-{name} must be {rule}, not {getattr(settings, name)}")
+            raise DynfactError(f"--{prefix}-{name.replace('_', '-')} must be {rule}, not {getattr(settings, name)}")
 
 
 @dataclass(frozen=True, kw_only=True)

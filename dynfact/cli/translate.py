@@ -142,7 +142,7 @@ def _check_flags(args: Namespace) -> tuple[Denoising | TermLearning, ...] | None
     adapt = args.adapt or ("terms" if args.memory or args.cache else None)
     for kind, prefix, name in [(Denoising, "adapt", "denoise"), (TermLearning, "terms", "terms")]:
         if (tuning := given_flags(args, kind)) and kind not in KINDS[adapt or "off"]:
-            raise DynfactError(f"--{prefix}-{next(iter(tuning))} needs --adapt {name}")
+            raise DynfactError(f"--{prefix}-{next(iter(tuning)).replace('_', '-')} needs --adapt {name}")
     return None if adapt is None else tuple(kind(**given_flags(args, kind)) for kind in KINDS[adapt])
 
 

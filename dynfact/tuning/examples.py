@@ -80,4 +80,4 @@ def episodes(examples: Sequence[Example], glossary: Glossary, random: Random) ->
         word, (first, second) = next(alike, term.targets[0]), random.sample(uses[term], 2)
         bystanders = [it for it in random.choices(examples, k=10) if term not in it.terms][:1]
         tests = [lesson(second, term, word), *((Query(it.query.source), it.reference) for it in bystanders)]
-        yield Episode([lesson(first, term, word)], tests)
+        yield Episode([lesson(first, term, word), (Query(term.source), word)], tests)

@@ -4,15 +4,18 @@ They are added through hooks, from a plain dictionary. The model itself is never
 be restored, and meta-training can differentiate through an update.
 """
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dynfact.adaptation.adadpi.optimizers import Adam, clipped
 from dynfact.adaptation.adadpi.settings import TermLearning
 from dynfact.decoding.backend import Lesson, Student
 from dynfact.errors import DynfactError
@@ -25,10 +28,11 @@ _MODULES = {
     "qv": r"(q|v|qkv)_proj|query_key_value",
     "attention": _ATTENTION,
     "mlp": _MLP,
+    "encoder-mlp": rf"encoder\..*\.({_MLP})",
     "all": f"{_ATTENTION}|{_MLP}",
 }
 _LATENT_WIDTH = 128
-_LESSONS_AT_ONCE = 8
+_LESSONS_AT_ONCE = 12
 
 
 class Integrator:
@@ -37,7 +41,7 @@ class Integrator:
         self.layers = {
             name: module
             for name, module in student.network.named_modules()
-            if isinstance(module, nn.Linear) and re.fullmatch(_MODULES[settings.modules], name.rpartition(".")[2])
+            if isinstance(module, nn.Linear) and re.search(rf"(^|\.)({_MODULES[settings.modules]})$", name)
         }
         if not self.layers:
             raise DynfactError(f"this model has no projections that --terms-modules {settings.modules} knows")
@@ -93,36 +97,33 @@ class Integrator:
         low = F.linear(inputs[0].float(), self.weights[f"{name}.A"]) * (self.settings.alpha / self.settings.rank)
         return output + F.linear(low, self.weights[f"{name}.B"]).to(output.dtype)
 
-    def learn(self, lessons: Sequence[Lesson]) -> tuple[float, float]:
-        """Returns the loss at the first step and at the last. A failure leaves the weights as they were."""
-        before, losses = self.weights, []
+    def learn(self, lessons: Sequence[Lesson], steps: int, lr: float) -> tuple[float, float]:
+        """Returns the mean loss at the first step and at the last. A failure leaves the weights as they were."""
+        before = self.weights
         try:
-            for _ in range(self.settings.steps):
-                loss, weights = self.step(
-                    {name: it.detach().requires_grad_() for name, it in self.weights.items()}, lessons
-                )
-                self.weights = {name: weight.detach() for name, weight in weights.items()}
-                losses.append(loss)
-        except BaseException:
+            trainable = {name: weight.detach().requires_grad_() for name, weight in before.items()}
+            losses, weights = self.update(trainable, lessons, steps, lr)
+        finally:
             self.weights = before
-            raise
+        self.weights = {name: weight.detach() for name, weight in weights.items()}
         return losses[0], losses[-1]
 
     @torch.enable_grad()
-    def step(self, weights: Weights, lessons: Sequence[Lesson], second_order: bool = False) -> tuple[float, Weights]:
-        """Equations 6 and 7: the lessons' mean loss under `weights`, and the weights after one clipped step."""
-        self.weights, total = weights, 0.0
-        gradients = list(map(torch.zeros_like, weights.values()))
-        for first in range(0, len(lessons), _LESSONS_AT_ONCE):
-            loss = self.student.losses(lessons[first : first + _LESSONS_AT_ONCE]).sum()
-            parts = torch.autograd.grad(loss, list(weights.values()), create_graph=second_order, materialize_grads=True)
-            gradients, total = list(map(torch.add, gradients, parts)), total + loss.item()
-        norm = torch.stack([gradient.norm() for gradient in gradients]).norm()
-        if not norm.isfinite():
-            return total / len(lessons), weights
-        # Lessons about different terms have nearly orthogonal gradients, so the limit grows with their root.
-        limit = self.settings.clip * len(lessons) ** 0.5
-        rate = self.settings.lr * (limit / norm if 0 < limit < norm else 1.0)
-        return total / len(lessons), {
-            name: it - rate * by for (name, it), by in zip(weights.items(), gradients, strict=True)
-        }
+    def update(
+        self, weights: Weights, lessons: Sequence[Lesson], steps: int, lr: float, second_order: bool = False
+    ) -> tuple[list[float], Weights]:
+        """Equations 6 and 7, `steps` times over the lessons: the mean loss of each pass, and the new weights."""
+        parts, losses = math.ceil(len(lessons) / _LESSONS_AT_ONCE), [0.0] * steps
+        direction = Adam() if self.settings.optimizer == "adam" else clipped
+        for step, part in product(range(steps), range(parts)):
+            self.weights = weights
+            loss = self.student.losses(lessons[part::parts]).sum()
+            gradients = torch.autograd.grad(
+                loss, [*weights.values()], create_graph=second_order, materialize_grads=True
+            )
+            losses[step] += loss.item() / len(lessons)
+            if all(gradient.isfinite().all() for gradient in gradients):
+                weights = {
+                    name: it - lr * by for (name, it), by in zip(weights.items(), direction(gradients), strict=True)
+                }
+        return losses, weights

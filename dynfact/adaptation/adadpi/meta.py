@@ -20,12 +20,10 @@ class Episode:
 
 def loss_after_update(integrator: Integrator, start: Weights, episode: Episode, second_order: bool) -> Tensor:
     """Equation 11, summed over the tests."""
-    weights = start
+    settings = integrator.settings
     # Fused attention has no second derivative.
     with sdpa_kernel([SDPBackend.MATH] if second_order else [SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
-        for _ in range(integrator.settings.steps):
-            weights = integrator.step(weights, episode.lessons, second_order)[1]
-    integrator.weights = weights
+        _, integrator.weights = integrator.update(start, episode.lessons, settings.steps, settings.lr, second_order)
     return integrator.student.losses(episode.tests).sum()
 
 

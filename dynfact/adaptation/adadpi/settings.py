@@ -25,12 +25,18 @@ class TermLearning:
     heads: str = _flag("", "its heads, from 0, separated by commas")
     window: int = _flag(16, "sentences drafted together between updates; 1 wherever they depend on each other")
     by: Literal["both", "weights", "prompt"] = _flag("both", "how an LLM is told of terms")
-    lessons: Literal["sentence", "pair"] = _flag("sentence", "learn a term from a sentence that has it, or on its own")
-    steps: int = _flag(3, "SGD steps for each update")
-    lr: float = _flag(0.1, "learning rate")
-    clip: float = _flag(1.0, "largest gradient norm; 0 for no clipping")
+    lessons: Literal["sentence", "pair"] = _flag(
+        "sentence", "learn a term from a sentence too, or only from the bare pair"
+    )
+    steps: int = _flag(4, "steps on a missed term's lessons; 0 for no updates at all")
+    lr: float = _flag(3e-3, "their learning rate")
+    memory_lr: float = _flag(1e-3, "the rate of the single step on a close match or a correction")
+    reminder_lr: float = _flag(2e-4, "the rate of the single step that uncertainty triggers")
+    optimizer: Literal["adam", "sgd"] = _flag("adam", "each update starts it afresh")
     keep: Literal["document", "sentence"] = _flag("document", "how long what was learnt stays")
-    modules: Literal["qv", "attention", "mlp", "all"] = _flag("qv", "the projections that get LoRA weights")
+    modules: Literal["qv", "attention", "mlp", "encoder-mlp", "all"] = _flag(
+        "qv", "the projections that get LoRA weights"
+    )
     rank: int = _flag(16, "LoRA's rank")
     alpha: float = _flag(32.0, "LoRA's alpha")
     latents: int = _flag(0, "vectors of latent memory")
@@ -42,7 +48,10 @@ class TermLearning:
             **{name: (0 <= getattr(self, name) <= 1, "from 0 to 1") for name in ("rate", "threshold", "noise")},
             **{name: (1 <= getattr(self, name) <= 1024, "from 1 to 1024") for name in ("window", "rank")},
             **{name: (0 <= getattr(self, name) <= 1024, "from 0 to 1024") for name in ("steps", "latents")},
-            **{name: (0 <= getattr(self, name) < math.inf, "0 or more") for name in ("lr", "clip", "alpha")},
+            **{
+                name: (0 <= getattr(self, name) < math.inf, "0 or more")
+                for name in ("lr", "memory_lr", "reminder_lr", "alpha")
+            },
             "layer": (self.layer >= -1, "-1 or more"),
             "heads": (bool(re.fullmatch(r"(\d+(, ?\d+)*)?", self.heads)), "numbers separated by commas"),
         }

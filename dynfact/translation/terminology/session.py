@@ -38,7 +38,7 @@ class Session:
         self.knowledge.preview([source])
         self.knowledge.note(source, target, corrected=True)
         self.knowledge.remember(source, target)
-        self._update([(Query(source), target)])
+        self._update([(Query(source), target)], "memory")
 
     def _translate_window(self, sources: Sequence[str]) -> list[list[Candidate]]:
         if self.settings.keep == "sentence":
@@ -51,8 +51,10 @@ class Session:
             self.threshold.add(case.best.uncertainty)
             self._note(case)
         lessons = self._lessons(cases, triggers)
-        if self._update([lesson for own in lessons.values() for lesson in own]):
-            self._redraft([cases[index] for index in lessons])
+        for cause in ("uncertain", "missed"):
+            chosen = [index for index in lessons if (triggers[index] == "missed") == (cause == "missed")]
+            self._update([lesson for index in chosen for lesson in lessons[index]], cause)
+        self._redraft([cases[index] for index in lessons])
         if self.repairs:
             self.enforcer.enforce(cases)
         results = list(map(self.enforcer.flagged, cases))
@@ -65,14 +67,13 @@ class Session:
 
     def _update_before(self, sources: Sequence[str]) -> dict[int, str]:
         """What needs no draft to decide. Returns the triggers, by index."""
-        triggers: dict[int, str] = {}
-        lessons: list[Lesson] = []
-        for index, source in enumerate(sources):
-            close = self.knowledge.from_memory(source)
-            retrieved = self.knowledge.retrieve(source) if self.settings.trigger == "always" else []
-            if close or retrieved:
-                triggers[index], lessons = "memory" if close else "always", lessons + close + retrieved
-        return triggers if self._update(lessons) else {}
+        triggers = {}
+        always = [("always", self.knowledge.retrieve)] * (self.settings.trigger == "always")
+        for cause, retrieve in [*always, ("memory", self.knowledge.from_memory)]:
+            lessons = list(map(retrieve, sources))
+            if self._update([lesson for own in lessons for lesson in own], cause):
+                triggers |= {index: cause for index, own in enumerate(lessons) if own}
+        return triggers
 
     def _draft(self, sources: Sequence[str], triggers: dict[int, str]) -> list[Case]:
         paused = False
@@ -82,7 +83,7 @@ class Session:
             if paused or not self.threshold.is_passed(score):
                 return False
             paused = True
-            if updated := self._update(self.knowledge.retrieve(sources[0])):
+            if updated := self._update(self.knowledge.retrieve(sources[0]), "uncertain"):
                 triggers.setdefault(0, "uncertain")
             return updated
 
@@ -117,7 +118,9 @@ class Session:
                 best = repaired[index].best
                 is_sound = not best.flags and not self.enforcer.lost(case, best.text)
                 example = (case.query.source, best.text) if is_sound else None
-                lessons[index] = [self.knowledge.lesson(match.term, example) for match in missed[index]]
+                lessons[index] = [
+                    self.knowledge.lesson(it.term, own) for it in missed[index] for own in (example, None)
+                ]
                 triggers[index] = "missed"
                 if self.repairs:
                     case.candidates = repaired[index].candidates
@@ -139,10 +142,13 @@ class Session:
     def _learns(self) -> bool:
         return self.settings.by != "prompt" and self.settings.steps > 0
 
-    def _update(self, lessons: Sequence[Lesson]) -> bool:
+    def _update(self, lessons: Sequence[Lesson], cause: str) -> bool:
+        """Only a missed term is known to be wrong, and worth several steps. Other causes get a gentler one."""
         if not (lessons and self._learns):
             return False
-        started = time.perf_counter()
-        self.report.losses.append(self.integrator.learn(list(dict.fromkeys(lessons))))
+        started, settings = time.perf_counter(), self.settings
+        strengths = {"missed": (settings.steps, settings.lr), "memory": (1, settings.memory_lr)}
+        steps, lr = strengths.get(cause, (1, settings.reminder_lr))
+        self.report.losses.append(self.integrator.learn(list(dict.fromkeys(lessons)), steps, lr))
         self.report.seconds += time.perf_counter() - started
         return True
