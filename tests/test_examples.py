@@ -95,3 +95,13 @@ def test_quickstart_on_a_tiny_model(sentence_checkpoint, tmp_path):
     assert result.stdout.count("reconstruction loss") == 5
     assert "BLEU on 20 sentences" in result.stdout
     assert [float(score) > 40 for score in re.findall(r"^  ([\d.]+)  ", result.stdout, re.M)] == [True] * 3
+
+
+def test_the_adadpi_recipe_on_chapters(tmp_path):
+    chapter = '<BOOK id="1">\n<CHAPTER id="1">\n{0}\n{0}\n</CHAPTER>\n</BOOK>\n'
+    (tmp_path / "test.en").write_text(chapter.format("The old castle is very big."))
+    (tmp_path / "test.de").write_text(chapter.format("Die alte Burg ist sehr groß."))
+    settings = {"MODEL": "google-t5/t5-small", "DIRECTIONS": "en-de"}
+    result = spawn(ROOT / "examples/recipes/adadpi.sh", tmp_path / "work", "guofeng", tmp_path, env=settings)
+    assert re.search(r"\| LTCR +\| +100.00", result.stdout), result.stderr
+    assert len((tmp_path / "work/guofeng.en-de/adadpi").read_text().splitlines()) == 3

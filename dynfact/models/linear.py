@@ -1,5 +1,6 @@
 """Linear layers, which are most of the time that training and translation take."""
 
+import os
 from typing import Any
 
 import torch
@@ -8,6 +9,10 @@ from torch import Tensor, nn
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _LARGE = 2**16  # weights; below this, setting up oneDNN costs more than it saves
+
+# oneDNN keeps a kernel for each number of rows. With its usual room for 1024, a long job grows by half a gigabyte.
+for _variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_variable, "32")
 
 
 def _onednn(states: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

@@ -1,0 +1,67 @@
+"""What version 1 of each format holds must open, whole, in every release. These samples are never regenerated."""
+
+import json
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from dynfact import DynfactError
+from dynfact.data.prepared import PreparedData
+from dynfact.decoding.forcing import score_documents
+from dynfact.models.loading import load_model
+from dynfact.models.tuned import Tuned
+from dynfact.terms.cache import read_cache
+
+SAMPLES = Path(__file__).parent / "stored/models-1.jsonl"
+"""The vocabulary, then for each model its manifest, the shapes of its weights, and the scores that it gave."""
+
+
+def scores_of(sample, vocabulary, folder):
+    """The weights are a formula of their names, so none need be kept."""
+    weights = {
+        name: (torch.arange(int(np.prod(shape))) ** 2 * 0.37 + zlib.crc32(name.encode()) % 97).double().sin().float().view(shape) / 2
+        for name, shape in sample["shapes"].items()
+    }
+    save_file(weights, folder / "model.safetensors")
+    (folder / "dynfact.json").write_text(json.dumps(sample["manifest"]))
+    (folder / "vocabulary.json").write_text(json.dumps(vocabulary))
+    state = {"dynfact": sample["manifest"] | {"vocabulary": vocabulary}}
+    torch.save({"model": {f"network.{name}": it for name, it in weights.items()}, "task_state": state}, folder / "c.pt")
+    exported, checkpoint = (
+        list(map(sum, score_documents(load_model(path), [[[3, 9, 4], [10, 5], [7, 8, 20]]], [[11, 12], [13], [14, 6]])))
+        for path in (folder, folder / "c.pt")
+    )
+    assert exported == checkpoint
+    return exported
+
+
+@pytest.mark.parametrize("number", range(10))
+def test_models_give_the_scores_that_they_gave(number, tmp_path):
+    vocabulary, *samples = map(json.loads, SAMPLES.read_text().splitlines())
+    assert scores_of(samples[number], vocabulary, tmp_path) == pytest.approx(samples[number]["scores"], abs=5e-3)
+
+
+def test_a_tuned_folder_and_a_cache(tmp_path):
+    manifest = {"format": "dynfact tuned model", "version": 1, "base": "a/b", "adapters": 1, "learning": {"rank": 4}, "history": []}  # fmt: skip
+    (tmp_path / "dynfact.json").write_text(json.dumps(manifest))
+    assert Tuned.named(tmp_path) == Tuned("a/b", [tmp_path / "adapter-1"], tmp_path / "start.safetensors", {"rank": 4})
+    stored = {
+        "format": "dynfact discourse cache",
+        "version": 1,
+        "languages": ["en", "de"],
+        "terms": {"Munich": "München"},
+        "examples": {"Munich": ["In Munich.", "In München."]},
+        "antecedent": "Munich",
+        "summaries": ["A city.", "Eine Stadt."],
+        "sentences": [["In Munich.", "In München."]],
+    }
+    (tmp_path / "c.json").write_text(json.dumps(stored))
+    again = json.loads(json.dumps(read_cache(tmp_path / "c.json", ("en", "de")).to_dict()))
+    assert all(again[name] == stored[name] for name in stored.keys() - {"version"})
+    (tmp_path / "c.json").write_text(json.dumps(stored | {"version": 99}))
+    with pytest.raises(DynfactError, match="upgrade dynfact"):
+        read_cache(tmp_path / "c.json", ("en", "de"))
