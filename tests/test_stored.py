@@ -10,7 +10,6 @@ import torch
 from safetensors.torch import save_file
 
 from dynfact import DynfactError
-from dynfact.data.prepared import PreparedData
 from dynfact.decoding.forcing import score_documents
 from dynfact.models.loading import load_model
 from dynfact.models.tuned import Tuned
@@ -23,7 +22,12 @@ SAMPLES = Path(__file__).parent / "stored/models-1.jsonl"
 def scores_of(sample, vocabulary, folder):
     """The weights are a formula of their names, so none need be kept."""
     weights = {
-        name: (torch.arange(int(np.prod(shape))) ** 2 * 0.37 + zlib.crc32(name.encode()) % 97).double().sin().float().view(shape) / 2
+        name: (torch.arange(int(np.prod(shape))) ** 2 * 0.37 + zlib.crc32(name.encode()) % 97)
+        .double()
+        .sin()
+        .float()
+        .view(shape)
+        / 2
         for name, shape in sample["shapes"].items()
     }
     save_file(weights, folder / "model.safetensors")
@@ -43,6 +47,30 @@ def scores_of(sample, vocabulary, folder):
 def test_models_give_the_scores_that_they_gave(number, tmp_path):
     vocabulary, *samples = map(json.loads, SAMPLES.read_text().splitlines())
     assert scores_of(samples[number], vocabulary, tmp_path) == pytest.approx(samples[number]["scores"], abs=5e-3)
+
+
+def test_prepared_data(tmp_path):
+    (tmp_path / "dynfact.json").write_text('{"format": "dynfact data folder", "version": 1, "splits": ["test"]}')
+    (tmp_path / "vocabulary.json").write_text(SAMPLES.read_text().splitlines()[0])
+    (tmp_path / "test").mkdir()
+    arrays = {
+        "documents": np.int64([0, 2, 3]),
+        "source": np.int32([4, 5, 6, 7]),
+        "source.offsets": np.int64([0, 1, 3, 4]),
+        "target": np.int32([8, 9, 10]),
+        "target.offsets": np.int64([0, 2, 2, 3]),
+        "target.text": np.uint8(list("Größeb".encode())),
+        "target.text.offsets": np.int64([0, 7, 7, 8]),
+    }
+    for name, values in arrays.items():
+        np.save(tmp_path / "test" / f"{name}.npy", values)
+    split = PreparedData(tmp_path).split("test")
+    assert [[split.source.tokens(it) for it in document] for document in split.documents] == [[[4], [5, 6]], [[7]]]
+    assert [(split.target.tokens(it), split.target.text(it)) for it in range(3)] == [
+        ([8, 9], "Größe"),
+        ([], ""),
+        ([10], "b"),
+    ]
 
 
 def test_a_tuned_folder_and_a_cache(tmp_path):

@@ -95,7 +95,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if importlib.util.find_spec("ctranslate2"):
             apart(convert, folder)
-            engines |= {f"CTranslate2 {it}": (ctranslate, {"folder": folder, "precision": it}) for it in ("float32", "int8")}
+            engines |= {
+                f"CTranslate2 {it}": (ctranslate, {"folder": folder, "precision": it}) for it in ("float32", "int8")
+            }
         rounds = [[apart(measure, *engine, documents) for engine in engines.values()] for _ in range(args.rounds)]
     print(f"{sum(map(len, documents))} sentences\n| Engine | Seconds | Peak GB | BLEU |\n|---|--:|--:|--:|")
     for name, runs in zip(engines, zip(*rounds, strict=True), strict=True):

@@ -67,7 +67,7 @@ class Session:
 
     def _update_before(self, sources: Sequence[str]) -> dict[int, str]:
         """What needs no draft to decide. Returns the triggers, by index."""
-        triggers = {}
+        triggers: dict[int, str] = {}
         always = [("always", self.knowledge.retrieve)] * (self.settings.trigger == "always")
         for cause, retrieve in [*always, ("memory", self.knowledge.from_memory)]:
             lessons = list(map(retrieve, sources))
