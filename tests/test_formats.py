@@ -323,6 +323,9 @@ def test_limits(tmp_path):
     for text in ("a" * (limits.MAX_SEGMENT_CHARACTERS + 1), "a\n" * (limits.MAX_DOCUMENT_SEGMENTS + 1)):
         with pytest.raises(DynfactError, match="the limit is"):
             check_limits(parse(saved(tmp_path, "long.txt", text)))
+    for name, sign in [("a.md", "[a "), ("a.html", "<a ")]:
+        with pytest.raises(DynfactError, match=f"more than {limits.MAX_MARKUP_SIGNS}"):
+            parse(saved(tmp_path, name, sign * (limits.MAX_MARKUP_SIGNS + 1)))
 
 
 def test_a_novel_is_one_document(tmp_path):

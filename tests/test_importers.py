@@ -35,7 +35,7 @@ def assert_same_logits(model, original, sources, targets):
         ]
     expected = torch.cat([logits[len(vocabulary.target_start) - 1 :] for logits in theirs])
     assert expected.std() > 0.1
-    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(ours, expected.float(), atol=1e-4, rtol=0)
 
 
 def logits_of(original):
@@ -43,7 +43,8 @@ def logits_of(original):
 
 
 def test_t5_small_has_the_original_tokens_and_logits(t5):
-    original = transformers.T5ForConditionalGeneration.from_pretrained("google-t5/t5-small").eval()
+    # Logits reach 70, where two orders of summing in fp32 already differ by the tolerance.
+    original = transformers.T5ForConditionalGeneration.from_pretrained("google-t5/t5-small").eval().double()
     tokenizer = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small")
     english = ["The house is wonderful.", "It was built in 1874, after three ships had sunk. " * 12]
     german = ["Das Haus ist wunderbar.", "Es wurde 1874 gebaut, nachdem drei Schiffe gesunken waren. " * 10]

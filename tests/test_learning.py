@@ -90,7 +90,7 @@ def test_our_lora_is_pefts():
     import peft
 
     backend = student()
-    twin, integrator = copy.deepcopy(backend.engine.model), Integrator(backend, TermLearning())
+    twin, integrator = copy.deepcopy(backend.engine.model), Integrator(backend, TermLearning(modules="qv"))
     peft.inject_adapter_in_model(peft.LoraConfig(r=16, lora_alpha=32, target_modules=["q_proj", "v_proj"]), twin)
     with integrator.attached():
         integrator.learn([LESSON], 30, 0.01)
@@ -100,9 +100,11 @@ def test_our_lora_is_pefts():
         torch.testing.assert_close(backend.losses([LESSON]), theirs)
 
 
-@pytest.mark.parametrize(("optimizer", "lr"), [("sgd", 0.1), ("adam", 1e-3)])
-def test_the_second_order_meta_gradient_is_the_true_one(optimizer, lr):
-    integrator = Integrator(student(), TermLearning(steps=2, lr=lr, optimizer=optimizer))
+@pytest.mark.parametrize(
+    ("modules", "optimizer", "lr"), [("qv", "sgd", 0.1), ("qv", "adam", 1e-3), ("focused", "adam", 1e-3)]
+)
+def test_the_second_order_meta_gradient_is_the_true_one(modules, optimizer, lr):
+    integrator = Integrator(student(), TermLearning(steps=2, lr=lr, optimizer=optimizer, modules=modules))
     episode = Episode([LESSON], [(Query("dog is old"), "buch ist alt")])
 
     def loss(weights, second_order=False):
@@ -111,7 +113,7 @@ def test_the_second_order_meta_gradient_is_the_true_one(optimizer, lr):
         return value.item(), dict(zip(weights, torch.autograd.grad(value, list(weights.values())), strict=True))
 
     with integrator.attached():
-        integrator.learn([LESSON], 2, lr)  # away from B = 0, where Adam has a kink
+        integrator.learn([LESSON], 2, lr, focused=True)  # away from B = 0, where Adam has a kink
         start = integrator.weights
         exact, approximate = loss(start, True)[1], loss(start)[1]
         way = {name: exact[name] - approximate[name] for name in start}

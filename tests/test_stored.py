@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import save_file
 
 from dynfact import DynfactError
+from dynfact.data.prepared import PreparedData
 from dynfact.decoding.forcing import score_documents
 from dynfact.models.loading import load_model
 from dynfact.models.tuned import Tuned

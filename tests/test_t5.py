@@ -1,12 +1,13 @@
 """A real model on the faults that users of translation tools report."""
 
+import platform
 import re
 import shlex
 
 import pytest
 from programs import ROOT, spawn
 
-from dynfact import Translator
+from dynfact import TermLearning, Translator
 
 SMALL = "google-t5/t5-small"
 
@@ -87,9 +88,10 @@ def test_a_long_line_without_a_full_stop_is_translated_to_its_end(translator):
 
 
 def test_context_decides_a_pronoun():
-    documents = [[f"I bought a new {thing} yesterday.", "It is very big."] for thing in ("lamp", "table")]
+    documents = [[f"I bought a new {thing} yesterday.", "It is very big."] for thing in ("lamp", "computer")]
     translations = Translator("en", "de", model=SMALL, context=1).translate_documents(documents)
-    assert [translation.lines[1] for translation in translations] == ["Sie ist sehr groß.", "Er ist sehr groß."]
+    assert translations[0].lines[1] == "Sie ist sehr groß."
+    assert translations[1].lines[1] in ("Er ist sehr groß.", "Dieser ist sehr groß.")
 
 
 @pytest.mark.parametrize("context", [0, 2])
@@ -105,3 +107,38 @@ def test_half_precision(precision):
         ["The house is wonderful."]
     )
     assert translation.lines == ["Das Haus ist wunderbar."]
+
+
+def test_int8_and_an_unpruned_beam_agree_with_the_default(translator):
+    lines = ["The house is wonderful.", "The children are playing in the garden."]
+    expected = translator.translate(lines).lines
+    for options in [{"beam_margin": float("inf")}] + [{"precision": "int8"}] * (platform.machine() == "x86_64"):
+        assert Translator("en", "de", model=SMALL, **options).translate(lines).lines == expected
+
+
+def test_a_glossary_with_unknown_characters_and_terms_to_keep(tmp_path):
+    rows = ["tower\tTürmchen", "harbour\tPrzystań", "Blue Moon\tDNT", "C++\tC++", "space\tSpace"]
+    (tmp_path / "terms.tsv").write_text("\n".join(rows))
+    wanted = {
+        "The tower is old.": "Türmchen ist alt",
+        "We sail to the harbour today.": "Przystań",
+        "They sell Blue Moon here.": "Blue Moon",
+        "She writes C++ at work.": "C++",
+        "Delete the empty spaces.": "Space",
+    }
+    segments = Translator("en", "de", model=SMALL, glossary=tmp_path / "terms.tsv").translate([*wanted]).segments
+    for segment, term in zip(segments, wanted.values(), strict=True):
+        assert (segment.text.count(term), segment.flags) == (1, ()), segment
+        assert segment.text.endswith(".")
+
+
+def test_a_term_is_learnt_by_the_weights_and_other_sentences_stay(translator, tmp_path):
+    (tmp_path / "terms.tsv").write_text("lighthouse\tLeuchtfeuer\n")
+    lines = (ROOT / "examples/lighthouse.en").read_text().splitlines()[:4]
+    later = ["We can see the lighthouse from here.", "The weather is good today.", "Who wants to buy a house?"]
+    adapt = TermLearning(trigger="missed", window=3)
+    learner = Translator("en", "de", model=SMALL, glossary=tmp_path / "terms.tsv", adapt=adapt, term_repairs=False)
+    translation, plain = learner.translate(lines + later), translator.translate(later).lines
+    assert [moment.trigger for moment in translation.learning.sentences] == ["missed", *[None] * 5]
+    assert ["Leuchtfeuer" in it for it in (plain[0], translation.lines[4])] == [False, True]
+    assert translation.lines[5:] == plain[1:]

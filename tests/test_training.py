@@ -18,7 +18,7 @@ DOCT = ["--arch=dynfact_doct", *TINY]
 
 def logged(caplog, name):
     """The values of one statistic in the JSON logs."""
-    entries = (json.loads(message) for message in caplog.messages if message.startswith('{"epoch"'))
+    entries = (json.loads(message) for message in caplog.messages if message.startswith('{"'))
     return [float(entry[name]) for entry in entries if entry.get(name) not in (None, "None")]
 
 

@@ -35,6 +35,8 @@ class Request:
     max_length: int
     forced: Tokens = ()
     """The tokens that the result must begin with."""
+    banned_first: Tensor | None = None
+    """Ids that it must not begin with."""
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,8 @@ def _restrict(
         if step >= request.max_length or step < len(request.forced):
             word = stepper.eos if step >= request.max_length else request.forced[step]
             required[row, word] = float(options[row, word])
+        elif step == 0 and request.banned_first is not None:
+            options[row].index_fill_(0, request.banned_first, -math.inf)
     options.index_fill_(1, stepper.banned, -math.inf)
     if step < settings.min_length:
         options[:, stepper.eos] = -math.inf

@@ -60,9 +60,12 @@ def search_rows(
             prefix,
             min(wanted, model.config.transformer.decoder.max_positions - len(prefix)),
             forced.get(row, ()),
+            # T5 would glue a sentence to its context, in the few pieces that can stand inside a word.
+            inside_words if len(prefix) > len(model.vocabulary.target_start) else None,
         )
 
     target = model.vocabulary.target
+    inside_words = torch.tensor(target.never_first, dtype=torch.long, device=model.device) if history.tokens else None
     banned = banned_ids(model, target, retry and target.spells_unknown)
     stepper = Stepper(next_logits, model.vocabulary.eos, banned, pauses)
     found = beam_search(stepper, model.start(encoded, rows, history), list(map(request, rows)), settings)

@@ -11,6 +11,8 @@ from dynfact.documents.text import read_text, split_lines
 from dynfact.documents.words import find_words, fold
 from dynfact.errors import DynfactError
 
+_PRONOUNS = ("er", "sie", "es")  # an earlier word may change too, to agree with one of these
+
 
 @dataclass(frozen=True)
 class Item:
@@ -63,7 +65,7 @@ def _item(record: dict[str, Any], language: str) -> Item:
         source,
         [reference, *wrong],
         list(zip(*sides, strict=True)),
-        fold(record.get("ref pronoun") or next(changed, "")),
+        fold(record.get("ref pronoun") or min(changed, key=lambda it: fold(it) not in _PRONOUNS, default="")),
         None if distance is None else str(distance) if distance <= 3 else ">3",
     )
 

@@ -41,6 +41,12 @@ class Tokenizer:
         """Ids that stand for text."""
         return list(self._ids.values())
 
+    @cached_property
+    def never_first(self) -> list[int]:
+        """Ids that `encode` begins no text with, because it marks the first word's start."""
+        is_marked = self._segmenter.split("a")[0].startswith("▁")
+        return [index for piece, index in self._ids.items() if is_marked and not piece.startswith("▁")]
+
     def encode(self, text: str) -> list[int]:
         return [self._ids.get(piece, self.unk) for piece in self._segmenter.split(" ".join(text.split()))]
 

@@ -15,6 +15,7 @@ from dynfact.terms.glossary import Glossary, Term
 from dynfact.terms.occurrences import Span, find_term
 from dynfact.tuning.settings import Tuning
 
+_READ_BEFORE = 6
 _PRONOUNS = {"de": "er sie es", "en": "he she it", "fr": "il elle", "zh": "他 她 它", "ja": "彼 彼女"}
 
 
@@ -80,4 +81,5 @@ def episodes(examples: Sequence[Example], glossary: Glossary, random: Random) ->
         word, (first, second) = next(alike, term.targets[0]), random.sample(uses[term], 2)
         bystanders = [it for it in random.choices(examples, k=10) if term not in it.terms][:1]
         tests = [lesson(second, term, word), *((Query(it.query.source), it.reference) for it in bystanders)]
-        yield Episode([lesson(first, term, word), (Query(term.source), word)], tests)
+        document = [(Query(it.query.source), it.reference) for it in random.choices(examples, k=_READ_BEFORE)]
+        yield Episode([lesson(first, term, word), (Query(term.source), word)], tests, document)

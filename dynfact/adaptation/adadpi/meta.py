@@ -16,35 +16,45 @@ class Episode:
     lessons: Sequence[Lesson]
     tests: Sequence[Lesson]
     """What should be translated well after the update."""
+    document: Sequence[Lesson] = ()
+    """Other text that the model has read."""
 
 
 def loss_after_update(integrator: Integrator, start: Weights, episode: Episode, second_order: bool) -> Tensor:
     """Equation 11, summed over the tests."""
-    settings = integrator.settings
+    settings, names = integrator.settings, integrator.trained(focused=True)
+    integrator.reset()
+    with torch.no_grad(), integrator.observing():
+        integrator.student.losses([*episode.document, *episode.lessons[:1]])
+    start = start | {name: start[name].detach().requires_grad_() for name in names if not start[name].requires_grad}
     # Fused attention has no second derivative.
     with sdpa_kernel([SDPBackend.MATH] if second_order else [SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
-        _, integrator.weights = integrator.update(start, episode.lessons, settings.steps, settings.lr, second_order)
+        _, integrator.weights = integrator.update(
+            start, names, episode.lessons, settings.steps, settings.lr, second_order
+        )
     return integrator.student.losses(episode.tests).sum()
 
 
 def held_out_loss(integrator: Integrator, start: Weights, episodes: Sequence[Episode]) -> float:
-    trainable = {name: weight.detach().requires_grad_() for name, weight in start.items()}
     with integrator.attached():
-        return sum(loss_after_update(integrator, trainable, it, False).item() for it in episodes) / len(episodes)
+        return sum(loss_after_update(integrator, start, it, False).item() for it in episodes) / len(episodes)
 
 
 def meta_train(
     integrator: Integrator, batches: Iterable[Sequence[Episode]], rates: Iterable[float], second_order: bool
 ) -> Weights:
-    """Equation 12, with AdamW. First order takes the update's own gradient as a constant."""
-    start = {name: weight.clone().requires_grad_() for name, weight in integrator.start.items()}
+    """Equation 12, with AdamW. First order takes the update's own gradient as a constant.
+
+    Of a focused layer only B is trained. Its A stays zero, so the model is unchanged until a term is missed.
+    """
+    start = {name: integrator.start[name].clone().requires_grad_() for name in integrator.trained(True, factor="B")}
     optimizer = torch.optim.AdamW(start.values(), weight_decay=0)
     with integrator.attached():
         for episodes, rate in zip(batches, rates, strict=False):
             optimizer.zero_grad()
             for episode in episodes:
-                loss_after_update(integrator, start, episode, second_order).backward()
+                loss_after_update(integrator, integrator.start | start, episode, second_order).backward()
             if torch.nn.utils.clip_grad_norm_(start.values(), 1.0).isfinite():
                 optimizer.param_groups[0]["lr"] = rate
                 optimizer.step()
-    return {name: weight.detach() for name, weight in start.items()}
+    return integrator.start | {name: weight.detach() for name, weight in start.items()}

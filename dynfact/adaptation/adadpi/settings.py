@@ -32,10 +32,10 @@ class TermLearning:
     lr: float = _flag(3e-3, "their learning rate")
     memory_lr: float = _flag(1e-3, "the rate of the single step on a close match or a correction")
     reminder_lr: float = _flag(2e-4, "the rate of the single step that uncertainty triggers")
-    optimizer: Literal["adam", "sgd"] = _flag("adam", "each update starts it afresh")
+    optimizer: Literal["adam", "sgd"] = _flag("adam", "for all but the focused weights; each update starts it afresh")
     keep: Literal["document", "sentence"] = _flag("document", "how long what was learnt stays")
-    modules: Literal["qv", "attention", "mlp", "encoder-mlp", "all"] = _flag(
-        "qv", "the projections that get LoRA weights"
+    modules: Literal["focused", "qv", "attention", "mlp", "all"] = _flag(
+        "focused", "which projections get LoRA weights; focused is qv, with missed terms in feed-forward layers"
     )
     rank: int = _flag(16, "LoRA's rank")
     alpha: float = _flag(32.0, "LoRA's alpha")

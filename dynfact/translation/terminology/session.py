@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from dynfact.adaptation.adadpi.integrator import Integrator
@@ -94,7 +95,9 @@ class Session:
             hints = () if self.settings.by == "weights" else hints_for(matches)
             cases.append(Case(Query(source, context, hints=hints, summary=summary), matches, []))
         watch = {"token": replace(self._watch, pause=pause), "sentence": self._watch}.get(self.settings.trigger)
-        for case, found in zip(cases, self.student.answer([case.query for case in cases], watch), strict=True):
+        with self.integrator.observing() if self.knowledge.glossary.terms else nullcontext():
+            drafts = self.student.answer([case.query for case in cases], watch)
+        for case, found in zip(cases, drafts, strict=True):
             case.candidates = recalled(self.knowledge.memory, case.query.source) or found
         return cases
 
@@ -149,6 +152,6 @@ class Session:
         started, settings = time.perf_counter(), self.settings
         strengths = {"missed": (settings.steps, settings.lr), "memory": (1, settings.memory_lr)}
         steps, lr = strengths.get(cause, (1, settings.reminder_lr))
-        self.report.losses.append(self.integrator.learn(list(dict.fromkeys(lessons)), steps, lr))
+        self.report.losses.append(self.integrator.learn(list(dict.fromkeys(lessons)), steps, lr, cause == "missed"))
         self.report.seconds += time.perf_counter() - started
         return True
