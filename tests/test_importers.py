@@ -1,5 +1,6 @@
 """Each importer against the original: real weights for T5, tiny random models for the rest."""
 
+import copy
 import io
 import json
 import pickle
@@ -35,7 +36,7 @@ def assert_same_logits(model, original, sources, targets):
         ]
     expected = torch.cat([logits[len(vocabulary.target_start) - 1 :] for logits in theirs])
     assert expected.std() > 0.1
-    torch.testing.assert_close(ours, expected.float(), atol=1e-4, rtol=0)
+    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0)
 
 
 def logits_of(original):
@@ -43,8 +44,7 @@ def logits_of(original):
 
 
 def test_t5_small_has_the_original_tokens_and_logits(t5):
-    # Logits reach 70, where two orders of summing in fp32 already differ by the tolerance.
-    original = transformers.T5ForConditionalGeneration.from_pretrained("google-t5/t5-small").eval().double()
+    original = transformers.T5ForConditionalGeneration.from_pretrained("google-t5/t5-small").eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained("google-t5/t5-small")
     english = ["The house is wonderful.", "It was built in 1874, after three ships had sunk. " * 12]
     german = ["Das Haus ist wunderbar.", "Es wurde 1874 gebaut, nachdem drei Schiffe gesunken waren. " * 10]
@@ -53,7 +53,9 @@ def test_t5_small_has_the_original_tokens_and_logits(t5):
         list(map(t5.vocabulary.target.encode, german)),
     )
     assert t5.vocabulary.frame(sources[1]) == tokenizer(f"translate English to German: {english[1]}").input_ids
-    assert_same_logits(t5, logits_of(original), sources, targets)
+    assert_same_logits(t5, logits_of(original), [sources[0], sources[1][:14]], [targets[0], targets[1][:12]])
+    # Far positions too. Over millions of logits that reach 70, fp32's own rounding passes the tolerance.
+    assert_same_logits(copy.deepcopy(t5).double(), logits_of(original.double()), sources, targets)
 
 
 @pytest.fixture(scope="module")

@@ -159,6 +159,14 @@ def test_triggers(translator, trigger, expected):
     assert [moment.trigger for moment in report.sentences] == [None, expected]  # at first there is nothing to retrieve
 
 
+def test_a_glossary_with_its_columns_swapped_gets_a_warning(sentence_checkpoint, tmp_path):
+    (tmp_path / "in.txt").write_text("dog is big.\n")
+    for row, warns in [("dog\tbaum", False), ("baum\tdog", True)]:
+        (tmp_path / "g.tsv").write_text(row)
+        flags = ["-s", "en", "-t", "de", "--model", sentence_checkpoint, "--glossary", tmp_path / "g.tsv"]
+        assert ("no term of" in dynfact("translate", tmp_path / "in.txt", *flags).stderr) == warns
+
+
 def test_noise_teaches_wrong_terms(translator, tmp_path):
     (tmp_path / "g.tsv").write_text("dog\tbaum\n" + "".join(f"word{n}\tbuch\n" for n in range(30)))
     learner = translator(adapt=replace(STRONG, noise=1), term_repairs=False)

@@ -80,6 +80,11 @@ def test_a_loop_is_repaired_or_flagged_and_real_repeats_stay(translator):
     assert risky.flags or len(risky.text.split()) <= 3
 
 
+def test_a_sentence_that_the_model_would_copy_is_translated(translator):
+    segment = one(translator, "We think it's clean -- smells good, too.")
+    assert "sauber" in segment.text and segment.repairs and not segment.flags
+
+
 def test_a_long_line_without_a_full_stop_is_translated_to_its_end(translator):
     things = "dog cat house garden school teacher window river mountain doctor".split()
     segment = one(translator, " and then ".join(f"we saw the {it} number {n}" for n, it in enumerate(things * 3)))

@@ -117,6 +117,9 @@ def run(args: Namespace) -> int:
     journal = Journal(routes.journal, _fingerprint(files, report.settings), args.resume) if routes.journal else None
     translator = Translator(*pair, adapt=adapt, **options)
     terms = translator._pipeline.terms
+    texts = (slot.text for file in files for document in file.documents for slot in document.slots)
+    if terms and terms.glossary.terms and not any(map(terms.glossary.find, texts)):
+        logger.warning("no term of %s occurs in the input: is %s its source column?", args.glossary, pair[0])
     one_by_one = bool(adapt or (terms and terms.integrator))
     for file, text, records in translate_files(translator._pipeline, files, journal, one_by_one):
         _write(routes.outputs[file.path], text)

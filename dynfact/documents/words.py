@@ -66,3 +66,10 @@ def _stop_words(language: str) -> frozenset[str]:
 
 def is_content(word: str, language: str) -> bool:
     return len(word) > 1 and any(map(str.isalpha, word)) and fold(word) not in _stop_words(language)
+
+
+def is_in_source_language(text: str, pair: tuple[str, str]) -> bool:
+    """By the function words that only one of the two languages has."""
+    words = [fold(word.text) for word in find_words(text, "en") if len(word.text) > 1]
+    kinds = [(not is_content(word, pair[0]), not is_content(word, pair[1])) for word in words]
+    return kinds.count((True, False)) >= 3 + 2 * kinds.count((False, True))

@@ -4,7 +4,7 @@ import regex
 
 from dynfact.decoding.backend import Candidate, Query
 from dynfact.documents.languages import language_name
-from dynfact.documents.words import find_words, fold, is_content
+from dynfact.documents.words import is_in_source_language
 
 _ABOUT_TRANSLATING = r"translat|übersetz|traduc|tradu[zç]|翻译|翻訳"
 _CHATTER = r"(sure|certainly|of course|okay|here is|here's|i'm sorry|i am sorry|i cannot|i can't|as an ai)\b"
@@ -28,13 +28,6 @@ def read_reply(reply: str, query: Query, pair: tuple[str, str]) -> Candidate:
         "empty": not text,
         "malformed": len(lines) > 1 or ratio > 2 or repeats_context or is_answer,
         "short": bool(text) and ratio < 0.45,
-        "untranslated": _is_in_source_language(text, pair),
+        "untranslated": is_in_source_language(text, pair),
     }
     return Candidate(text, tuple(name for name, is_fault in faults.items() if is_fault), repairs)
-
-
-def _is_in_source_language(text: str, pair: tuple[str, str]) -> bool:
-    """By the function words that only one of the two languages has."""
-    words = [fold(word.text) for word in find_words(text, "en") if len(word.text) > 1]
-    kinds = [(not is_content(word, pair[0]), not is_content(word, pair[1])) for word in words]
-    return kinds.count((True, False)) >= 3 + 2 * kinds.count((False, True))

@@ -19,8 +19,11 @@ from dynfact.decoding.continuing import Continuation, context_size, read_context
 from dynfact.decoding.documents import decode_documents
 from dynfact.decoding.pieces import with_context
 from dynfact.decoding.sentences import Outcome
+from dynfact.documents.words import is_in_source_language
 from dynfact.models.batch import Tokens
 from dynfact.translation.engine import Engine
+
+_LONGER_THAN_TITLES = 6  # words; a name or a title may rightly stay in its language
 
 
 class TransformerBackend:
@@ -98,10 +101,13 @@ class TransformerBackend:
         return [list(map(self.source.encode, document)) for document in documents]
 
     def _candidates(self, source: Tokens, outcome: Outcome) -> list[Candidate]:
-        candidates = []
+        candidates, pair = [], (self.source.language, self.target.language)
         for rank, hypothesis in enumerate(outcome.hypotheses):
             flags = {*find_faults(source, hypothesis, self.target), *(() if rank else outcome.flags)}
             if len(source) >= 14 and len(hypothesis.tokens) < 0.45 * len(source):
                 flags.add("short")
-            candidates.append(Candidate(self.target.decode(hypothesis.tokens), tuple(sorted(flags)), outcome.repairs))
+            text = self.target.decode(hypothesis.tokens)
+            if len(text.split()) >= _LONGER_THAN_TITLES and is_in_source_language(text, pair):
+                flags.add("untranslated")
+            candidates.append(Candidate(text, tuple(sorted(flags)), outcome.repairs))
         return candidates

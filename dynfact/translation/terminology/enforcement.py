@@ -56,7 +56,9 @@ class Enforcer:
                 it for it in self._try(going, "term-constrained", self._constrained) if self.lost(it, it.best.text)
             ]
         self._try(failing(), "term-inserted", self._with_stand_ins)
-        self._harmonise([case for case in cases if self.lost(case, case.best.text, binding=False)])
+        going = list(cases)
+        for _ in range(_MOST_ROUNDS):
+            going = self._harmonise([case for case in going if self.lost(case, case.best.text, binding=False)])
 
     def flagged(self, case: Case) -> list[Candidate]:
         return [replace(it, flags=(*it.flags, "term")) if self.lost(case, it.text) else it for it in case.candidates]
@@ -136,14 +138,15 @@ class Enforcer:
             attempts.append((replace(case.query, source=_replaced(source, names), hints=()), finish))
         return list({query: (query, finish) for query, finish in attempts}.values())
 
-    def _harmonise(self, cases: list[Case]) -> None:
-        """Use the document's earlier word for something, where the model finds that nearly as good."""
-        shortlists = []
+    def _harmonise(self, cases: list[Case]) -> list[Case]:
+        """Use the document's earlier word for one thing, if the model finds it nearly as good. Returns who changed."""
+        shortlists, changed = [], []
         for case in cases:
             text, lost = case.best.text, self.lost(case, case.best.text, binding=False)
             projection = Projection(case.query.source, text, self.student.align)
             edits = [(projection.span(it.start, it.end), it.term.targets[0]) for it in lost] if text.strip() else []
-            edits = [(span, word) for span, word in edits if len(find_words(text[slice(*span)], self.language)) <= 2]
+            # Fewer words in the place of more would drop some, and a shorter text always seems likelier.
+            edits = [(span, word) for span, word in edits if self._length(text[slice(*span)]) <= self._length(word)]
             edited = [replace(case.best, text=text[:a] + _cased(word, text, a) + text[b:]) for (a, b), word in edits]
             better = [
                 _after("harmonised", it, case.best)
@@ -159,6 +162,11 @@ class Enforcer:
             ]
             if place := costs.index(min(costs)):
                 case.candidates = [shortlist[place], *case.candidates]
+                changed.append(case)
+        return changed
+
+    def _length(self, text: str) -> int:
+        return len(find_words(text, self.language))
 
 
 def _after(repair: str, candidate: Candidate, earlier: Candidate | None = None) -> Candidate:
