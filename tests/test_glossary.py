@@ -9,7 +9,7 @@ from dynfact.terms.extraction import extract_terms
 from dynfact.terms.glossary import Glossary, Term
 from dynfact.terms.lexicon import mine_lexicon
 from dynfact.terms.memory import read_memory
-from dynfact.terms.occurrences import missing
+from dynfact.terms.occurrences import count_term, missing
 from dynfact.terms.reading import read_glossary
 
 CLEAN = {"order": ("Auftrag",), "New York": ("New York",), "size, total": ("Größe",)}
@@ -135,3 +135,17 @@ def test_extracted_terms_go_back_in_as_a_glossary(tmp_path, sentence_checkpoint,
     assert dynfact(*command, "-o", tmp_path / name).returncode == 0
     assert entries(tmp_path / name) == {"dog": ("hund",), "cat": ("katze",)}
     assert_refused(dynfact(*command, "-o", tmp_path / name), "already exists")
+
+
+@pytest.mark.parametrize(
+    ("target", "text", "count"),
+    [
+        ("Speichern unter", "Wählen Sie unter Speichern.", 0),
+        ("Speichern unter", "Wählen Sie Speichern unter.", 1),
+        ("künstliche Intelligenz", "mit der künstlichen Intelligenz", 1),
+        ("künstliche Intelligenz", "Intelligenz und künstliche Blumen", 0),
+        ("Rechnung stellen", "Er stellt eine Rechnung.", 1),
+    ],
+)
+def test_only_a_verb_may_leave_its_place_in_a_term(target, text, count):
+    assert count_term(Term("x", (target,)), text, "de", "inflected") == count

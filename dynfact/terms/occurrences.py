@@ -29,7 +29,15 @@ def _patterns(target: str, language: str, strictness: Strictness) -> list[regex.
         sources = [whole if UNSPACED.search(target) else rf"(?<!{LETTER}){whole}(?!{LETTER})"]
     else:
         sources = [_word_pattern(word, language, strictness) for word in words]
+        if strictness == "inflected" and _keeps_its_order(words, language):
+            sources = [rf"{LETTER}*\W*".join(sources)]
     return [regex.compile(source, regex.IGNORECASE | regex.FULLCASE) for source in sources]
+
+
+def _keeps_its_order(words: list[str], language: str) -> bool:
+    """A name, a label or a German noun phrase does. A verb moves away from the rest of its phrase."""
+    ends_in_verb = primary_language(language) == "de" and regex.fullmatch(r"\p{Ll}{3,}n", words[-1])
+    return (words[0][0].isupper() or words[-1][0].isupper()) and not ends_in_verb
 
 
 def _word_pattern(word: str, language: str, strictness: Strictness) -> str:

@@ -94,8 +94,7 @@ def learning_table(args: argparse.Namespace) -> None:
 def prompt_table(args: argparse.Namespace) -> None:
     run("plain", args, glossary=None)
     run("prompt", args, term_repairs=False)
-    run("weights", args, term_repairs=False, adapt=TermLearning(by="weights"))
-    run("adadpi", args, adapt="terms")
+    run("adadpi", args, term_repairs=False, adapt="terms")
 
 
 def latency_table(args: argparse.Namespace) -> None:
