@@ -144,9 +144,11 @@ def test_tuning_makes_a_folder_that_translate_loads(tiny, tmp_path, method, flag
     (record,) = json.loads((tmp_path / "out/dynfact.json").read_text())["history"]
     assert record["objective"] == "reward" or record["after"] < record["before"]
     tuned, lesson = Translator(*PAIR, model=tmp_path / "out", adapt="terms"), (Query("dog is big."), "hund ist hoch.")
-    with tuned._pipeline.terms.session():
-        # DAPO ignores samples that are cut off, as all of a random model's are.
-        assert (tuned._pipeline.backend.losses([lesson]) != load(tiny)[0].losses([lesson])) or method == "dapo"
+    ours, losses = tuned._pipeline.terms.integrator, []
+    for integrator in (ours, Integrator(load(tiny)[0], ours.settings)):
+        with integrator.attached():
+            losses.append(integrator.learn([lesson], 2, 1e-3, focused=True))
+    assert losses[0] != losses[1] or method == "dapo"  # it ignores cut-off samples, as all of a random model's are
 
 
 def test_meta_initialisation_of_a_translation_model(sentence_checkpoint, corpus, tmp_path):

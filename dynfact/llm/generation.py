@@ -1,6 +1,7 @@
 """Greedy generation, with a key-value cache that lasts from one prompt to the next."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import torch
@@ -16,6 +17,8 @@ class Generator:
     def __init__(self, model: Any, ends: set[int], embed: Callable[[list[int], bool], Tensor]) -> None:
         """`embed` is told whether the tokens begin the prompt."""
         self.model, self.ends, self._embed = model, ends, embed
+        # transformers is renaming this argument.
+        self._cache_name = "cache" if "cache" in signature(model.forward).parameters else "past_key_values"
         self.forget()
 
     def forget(self) -> None:
@@ -31,8 +34,8 @@ class Generator:
 
     def _read(self, tokens: list[int]) -> Tensor:
         """1 × vocabulary: log-probabilities of the next token."""
-        vectors = self._embed(tokens, not self._tokens)[None]
-        logits = self.model(inputs_embeds=vectors, past_key_values=self._cache, use_cache=True, logits_to_keep=1).logits
+        vectors, cache = self._embed(tokens, not self._tokens)[None], {self._cache_name: self._cache}
+        logits = self.model(inputs_embeds=vectors, use_cache=True, logits_to_keep=1, **cache).logits
         self._tokens += tokens
         return logits[:, -1].float().log_softmax(-1)
 
