@@ -219,3 +219,13 @@ def test_the_cache_goes_from_chapter_to_chapter_and_through_a_resume(sentence_ch
     assert_refused(dynfact(*flags, "--adapt=off"), "--cache needs")
     assert_refused(dynfact(*flags, "--terms-by=prompt"), "has no prompt")
     assert_refused(dynfact(*flags, "--terms-heads=7"), "heads 0 to 1")
+
+
+def test_a_word_keeps_its_most_frequent_translation_unless_it_was_corrected(translator):
+    with translator(glossary=None, adapt="terms")._pipeline.terms.session() as session:
+        knowledge, settled = session.knowledge, []
+        knowledge.preview(["cat", "cat"])
+        for word, corrected in [("buch", False), *[("katze", False)] * 2, ("baum", True), *[("katze", False)] * 2]:
+            knowledge.note("cat", word, corrected)
+            settled += knowledge.matches("cat")[0].term.targets
+    assert settled == ["buch", "buch", "katze", "baum", "baum", "baum"]

@@ -31,7 +31,7 @@ class DiscourseCache:
         self.sentences = SentenceIndex(self.pair[0])
 
     def settle(self, source: str, target: str, overrule: bool = False) -> None:
-        """A word's first translation stays, unless a person's correction overrules it."""
+        """A word's first translation stays, unless it is overruled."""
         if overrule or term_key(source) not in self.terms.terms:
             self.terms.add(Term(source, (target,), binding=False))
 

@@ -36,6 +36,7 @@ class Knowledge:
         self._names: dict[str, list[Span]] = {}
         self._frequency: Counter[str] = Counter()
         self._unsummarised: list[Pair] = []
+        self._votes: dict[str, Counter[str]] = {}
 
     def preview(self, sentences: Sequence[str]) -> None:
         """See which words are names, and which occur more than once."""
@@ -56,6 +57,10 @@ class Knowledge:
         if corrected:
             changed = missing([it for it in taken if not it.term.binding], target, self.target_lang)
             taken = [match for match in taken if match not in changed]
+            for match in self.matches(source):
+                self._votes.pop(match.term.source, None)
+        else:
+            self._vote(source, target, [it for it in taken if not it.term.binding and it.term.source in self._votes])
         names = [span for span in self._names.get(source, []) if _is_free(*span, taken)]
         words = [
             (word.start, word.end)
@@ -65,9 +70,27 @@ class Knowledge:
             and _is_free(word.start, word.end, taken)
             and not any(start <= word.start < end for start, end in names)
         ]
-        for pair in self.clerk.names(source, target, names) + self.clerk.pairs(source, target, words):
+        ordinary = self.clerk.pairs(source, target, words)
+        for pair in self.clerk.names(source, target, names) + ordinary:
             if term_key(pair[0]) not in self.glossary.terms:
                 self.cache.settle(*pair, overrule=corrected)
+        for word, translation in () if corrected else ordinary:
+            self._votes.setdefault(word, Counter([translation]))
+
+    def _vote(self, source: str, target: str, matches: Sequence[Match]) -> None:
+        """An ordinary word's first translation may be an odd one, so the drafts' most frequent takes its place."""
+
+        def ballot(word: str, text: str) -> str | None:
+            known = (it for it, _ in self._votes[word].most_common())
+            return next((it for it in known if find_term(Term(word, (it,)), text, self.target_lang)), None)
+
+        unseen = {source[it.start : it.end]: it for it in matches if not ballot(it.term.source, target)}
+        found = dict(self.clerk.pairs(source, target, [(it.start, it.end) for it in unseen.values()]))
+        for term, start, end in matches:
+            word = term.source
+            if choice := ballot(word, target) or found.get(source[start:end]):
+                self._votes[word][choice] += 1
+                self.cache.settle(word, self._votes[word].most_common(1)[0][0], overrule=True)
 
     def remember(self, source: str, target: str) -> None:
         matches = sorted(self.matches(source), key=lambda it: it.start)
