@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from dynfact.adaptation.corruption import Example
 from dynfact.decoding.beam import Request, Stepper, beam_search
@@ -14,6 +14,7 @@ from dynfact.errors import DynfactError
 from dynfact.models.adapter import Adapter
 from dynfact.models.batch import Batch, Tokens
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.overrides import with_weights
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
 
@@ -30,23 +31,12 @@ def adapter_of(model: DocumentModel) -> Adapter:
     return model.adapter
 
 
-class _Encoders(nn.Module):
-    """Gives the encoders a `forward` of their own, so that they can be run with other weights."""
-
-    def __init__(self, model: DocumentModel) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, batch: Batch) -> Ragged:
-        return self.model.source_states(self.model.encode(batch), batch.rows, None)
-
-
 def _start(model: DocumentModel, pieces: Pieces) -> tuple[DecoderState, int]:
     """The adapter's state once it has read the pieces, and its start token."""
     adapter = adapter_of(model)
     batch = Batch([[example.source for example in piece] for piece in pieces])
-    own = {f"model.{name}": weight for name, weight in zip(adapter.unshared_names, adapter.unshared, strict=True)}
-    source = torch.func.functional_call(_Encoders(model), own, (batch,))
+    own = dict(zip(adapter.unshared_names, adapter.unshared, strict=True))
+    source = with_weights(model, own, lambda: model.source_states(model.encode(batch), batch.rows, None))
     omitted = torch.tensor([example.omitted for example in chain(*pieces)], device=model.device)
     one_table = model.config.transformer.share_source_target
     return adapter.start(source, omitted), model.vocabulary.target_start[0] if one_table else model.vocabulary.eos

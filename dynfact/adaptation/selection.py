@@ -1,5 +1,6 @@
-"""Which of the encoders' weights an adaptation may change."""
+"""Which of the encoders' weights an adaptation may change, and by how much."""
 
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -23,7 +24,10 @@ class Candidates:
         for part in parts:
             if not any(part in name for name in shared):
                 raise DynfactError(f"no encoder weight has {part} in its name; the last is {list(shared)[-1]}")
-        self.weights: list[nn.Parameter] = [it for name, it in shared.items() if any(part in name for part in parts)]
+        self.named = {name: it for name, it in shared.items() if any(part in name for part in parts)}
+        self.weights: list[nn.Parameter] = list(self.named.values())
+        self._adapter, self._settings = model.adapter, settings
+        self._numbers = [number for number, name in enumerate(shared) if name in self.named]
         self._ends = list(accumulate((weight.numel() for weight in self.weights), initial=0))
         wanted = max(1, round(settings.share * sum(weight.numel() for weight in shared.values())))
         self.count = min(wanted, self._ends[-1])
@@ -34,6 +38,16 @@ class Candidates:
 
     def largest(self, gradient: Tensor) -> list[Tensor]:
         return self._by_weight(gradient.abs().topk(self.count, sorted=False).indices.cpu())
+
+    def step(self, gradient: Tensor, choice: Sequence[Tensor]) -> Tensor:
+        """What clipped SGD adds to the chosen weights. Both it and `gradient` are theirs, laid end to end."""
+        step, clip = -self._settings.lr * gradient, self._settings.clip
+        if clip:
+            step = step * clip / gradient.norm().clamp(min=clip)
+        if self._adapter is None or (factors := self._adapter.rate_factors()) is None:
+            return step
+        sizes = torch.tensor(list(map(len, choice)), device=step.device)
+        return step * factors[self._numbers].repeat_interleave(sizes)
 
     def _by_weight(self, places: Tensor) -> list[Tensor]:
         places = places.sort().values

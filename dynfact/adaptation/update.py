@@ -14,6 +14,7 @@ from dynfact.adaptation.settings import AdaptationReport, Denoising
 from dynfact.decoding.forcing import evaluating
 from dynfact.decoding.pieces import Document, fitted
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.overrides import with_dropout
 
 _MEASURED_TOKENS = 1024  # the reported loss is over as many copies as fit in this, and at least one
 _LOSS_SCALES = [1.0, 2**-4, 2**-8, 2**-12]  # tried in turn when half-precision gradients overflow
@@ -31,9 +32,8 @@ class _ChosenWeights:
     def pick(self, tensors: Sequence[Tensor]) -> Tensor:
         return torch.cat([tensor.reshape(-1)[where] for tensor, where in zip(tensors, self.places, strict=True)])
 
-    def step(self, gradient: Tensor, lr: float, clip: float) -> None:
-        norm = float(gradient.norm())
-        self.values -= lr * (clip / norm if 0 < clip < norm else 1.0) * gradient
+    def add(self, step: Tensor) -> None:
+        self.values += step
         self._write(self.values)
 
     def count_changed(self) -> int:
@@ -85,7 +85,7 @@ class DocumentAdaptation:
                         if chosen is None:
                             chosen = _ChosenWeights(self.candidates.weights, self.candidates.largest(gradient))
                             gradient = chosen.pick(gradient.split([len(flat) for flat in chosen.flat]))
-                        chosen.step(gradient, self.settings.lr, self.settings.clip)
+                        chosen.add(self.candidates.step(gradient, chosen.places))
                 after = self._measure(objective, measured)
             assert chosen is not None
             seconds = time.perf_counter() - started
@@ -117,20 +117,16 @@ class DocumentAdaptation:
     def _training(self, seed: int) -> Iterator[None]:
         """Seeded dropout, and gradients for the candidates alone."""
         device, candidates = self.model.device, set(self.candidates.weights)
-        dropouts = {module: module.p for module in self.model.modules() if isinstance(module, nn.Dropout)}
         trainable = {weight: weight.requires_grad for weight in self.model.parameters()}
         on_gpu = device.type == "cuda"
-        with torch.random.fork_rng([device] if on_gpu else []), torch.enable_grad(), evaluating(self.model):
+        dropout = with_dropout(self.model, self.settings.dropout)
+        with torch.random.fork_rng([device] if on_gpu else []), torch.enable_grad(), dropout:
             try:
                 generator = torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
                 generator.manual_seed(seed)
-                for module in dropouts:
-                    module.p, module.training = self.settings.dropout, True
                 for weight in trainable:
                     weight.requires_grad_(weight in candidates)
                 yield
             finally:
-                for module, rate in dropouts.items():
-                    module.p = rate
                 for weight, was_trainable in trainable.items():
                     weight.requires_grad_(was_trainable)

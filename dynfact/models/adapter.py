@@ -13,6 +13,8 @@ from dynfact.models.stacks import Decoder
 from dynfact.models.state import DecoderState
 from dynfact.models.transformer import Transformer
 
+_RATE_PACE = 100  # lets a rate change severalfold in as many steps as barely move a weight
+
 
 class Decoded(NamedTuple):
     features: Ragged
@@ -24,7 +26,9 @@ class Decoded(NamedTuple):
 class Adapter(nn.Module):
     """It reads and writes through the source embedding table, which stays the Transformer's."""
 
-    def __init__(self, transformer: Transformer, config: AdapterConfig, unshared: dict[str, nn.Parameter]) -> None:
+    def __init__(
+        self, transformer: Transformer, config: AdapterConfig, shared_tensors: int, unshared: dict[str, nn.Parameter]
+    ) -> None:
         super().__init__()
         base = transformer.config
         stack = replace(base.decoder, layers=config.layers)
@@ -37,6 +41,11 @@ class Adapter(nn.Module):
         # The adapter's own copy of an encoder that it does not share.
         self.unshared_names = list(unshared)
         self.unshared = nn.ParameterList(nn.Parameter(weight.detach().clone()) for weight in unshared.values())
+        self.log_rates = nn.Parameter(torch.zeros(shared_tensors)) if config.learnt_rates else None
+
+    def rate_factors(self) -> Tensor | None:
+        """One for each tensor of the shared encoders, if they are learnt."""
+        return None if self.log_rates is None else (_RATE_PACE * self.log_rates.float()).exp()
 
     def copy_decoder(self, transformer: Transformer) -> None:
         """Start from a trained decoder, which already knows how to read this encoder."""

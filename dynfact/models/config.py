@@ -66,6 +66,8 @@ class TransformerConfig:
 class AdapterConfig:
     layers: int
     shares: SharedEncoders = "both"
+    learnt_rates: bool = False
+    """Whether each tensor of the shared encoders has its own factor on the adaptation's rate."""
 
 
 @dataclass(frozen=True)

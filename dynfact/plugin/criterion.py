@@ -5,13 +5,15 @@ from collections import Counter
 from random import Random
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from fairseq import metrics, utils
 from fairseq.criterions import FairseqCriterion, register_criterion
 from torch import Tensor
 
-from dynfact.adaptation.corruption import corrupt
+from dynfact.adaptation.corruption import Example, corrupt
 from dynfact.adaptation.reconstruction import reconstruction_logits
+from dynfact.adaptation.rehearsal import rehearsed_logits
 from dynfact.decoding.forcing import forced_logits, with_end_markers
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch
@@ -32,24 +34,23 @@ class DocumentCrossEntropy(FairseqCriterion):
         raise DynfactError(f"{NAME} needs --task document_translation or document_denoising")
 
     def forward(self, model: Any, sample: dict[str, Any], objective: str) -> tuple[Tensor, int, dict[str, Any]]:
-        """`objective` is `translation` or `reconstruction`."""
+        """`objective` is `translation`, `reconstruction` or `rehearsal`."""
         passages = sample["passages"]
         log: dict[str, Any] = {}
 
         def compute(network: DocumentModel) -> Tensor:
-            extra = None
+            extra, targets = None, [target for passage in passages for target in passage.targets]
             if objective == "translation":
                 batch = Batch([passage.sources for passage in passages])
-                targets = [target for passage in passages for target in passage.targets]
                 logits = forced_logits(network, batch, targets)
                 extra = network.extra_loss(batch, targets) if network.training else None
+            elif objective == "rehearsal":
+                pairs, settings = zip(passages, self._corrupted(network, sample), strict=True), self.task.rehearsed
+                logits = torch.cat(
+                    [rehearsed_logits(network, it.sources, it.targets, own, settings) for it, own in pairs]
+                )
             else:
-                args = self.task.args
-                seeds = (f"{args.seed} {sample['epoch']} {passage.ids.start}" for passage in passages)
-                pieces = [
-                    corrupt(passage.sources, network, Random(seed), args.noise == "masked")
-                    for passage, seed in zip(passages, seeds, strict=True)
-                ]
+                pieces = self._corrupted(network, sample)
                 targets = [example.target for piece in pieces for example in piece]
                 logits = reconstruction_logits(network, pieces)
             log_probs = logits.float().log_softmax(-1)
@@ -66,6 +67,15 @@ class DocumentCrossEntropy(FairseqCriterion):
         size = log["nsentences" if self.sentence_avg else "ntokens"]
         return loss, size, log | {"loss": loss.item(), "sample_size": size}
 
+    def _corrupted(self, network: DocumentModel, sample: dict[str, Any]) -> list[list[Example]]:
+        args = self.task.args
+        return [
+            corrupt(
+                it.sources, network, Random(f"{args.seed} {sample['epoch']} {it.ids.start}"), args.noise == "masked"
+            )
+            for it in sample["passages"]
+        ]
+
     @staticmethod
     def reduce_metrics(logging_outputs: list[dict[str, Any]]) -> None:
         totals: Counter[str] = Counter()
@@ -79,6 +89,7 @@ class DocumentCrossEntropy(FairseqCriterion):
         log_bits("loss", totals["loss"], totals["sample_size"])
         log_bits("nll_loss", totals["translation_nll"], totals["translation_tokens"])
         log_bits("reconstruction_loss", totals["reconstruction_nll"], totals["reconstruction_tokens"])
+        log_bits("adapted_loss", totals["rehearsal_nll"], totals["rehearsal_tokens"])
         if totals["translation_tokens"]:
             metrics.log_derived("ppl", lambda meters: utils.get_perplexity(meters["nll_loss"].avg))
 

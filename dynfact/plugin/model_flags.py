@@ -77,6 +77,8 @@ def build_from_flags(args: Namespace, name: str, vocabulary: Vocabulary, with_ad
         piece_sentences=args.max_doc_sentences or config.piece_sentences,
         adapter=config.adapter if with_adapter else None,
     )
+    if config.adapter and args.learn_adapt_rates:
+        config = replace(config, adapter=replace(config.adapter, learnt_rates=True))
     model = build_model(config, vocabulary)
     if base is not None:
         own = model.state_dict()
@@ -186,8 +188,10 @@ def _config_on(
 
 def _ensure_adapter(model: DocumentModel, args: Namespace, trained: bool) -> None:
     existing = model.config.adapter
-    default = existing or AdapterConfig(model.config.transformer.decoder.layers)
-    wanted = AdapterConfig(args.adapter_layers or default.layers, args.adapter_shares or default.shares)
+    default = existing or AdapterConfig(model.config.transformer.decoder.layers, learnt_rates=args.learn_adapt_rates)
+    wanted = replace(
+        default, layers=args.adapter_layers or default.layers, shares=args.adapter_shares or default.shares
+    )
     if existing is None:
         adapter = model.add_adapter(wanted)
         if trained:

@@ -14,7 +14,7 @@ from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.tasks import LegacyFairseqTask, register_task
 from torch import Tensor
 
-from dynfact.adaptation.flags import add_flags
+from dynfact.adaptation.flags import add_flags, given_flags
 from dynfact.adaptation.settings import Denoising
 from dynfact.data.prepared import PreparedData
 from dynfact.decoding.settings import SearchSettings
@@ -268,9 +268,21 @@ class DocumentDenoisingTask(DocumentTranslationTask):
             "--adapter-shares", choices=get_args(SharedEncoders), help="encoders to share (default: both)"
         )
         parser.add_argument("--noise", choices=["denoise", "masked"], default="denoise", help="the reconstruction task")
+        parser.add_argument("--rehearse", action="store_true", help="train for the translation loss after an update")
+        parser.add_argument("--learn-adapt-rates", action="store_true", help="with --rehearse: a rate for each tensor")
+        add_flags(parser, Denoising, only=("copies", "share", "select", "modules", "lr", "clip", "dropout"))
+
+    def __init__(self, args: Namespace) -> None:
+        super().__init__(args)
+        if not self.generating:
+            given = given_flags(args, Denoising)
+            if (given or args.learn_adapt_rates) and not args.rehearse:
+                raise DynfactError("in training, --adapt-* and --learn-adapt-rates need --rehearse")
+            self.rehearsed = Denoising(**given)
 
     def objectives(self) -> list[str]:
-        return ["reconstruction"] if self.args.freeze_translator else ["translation", "reconstruction"]
+        own = "rehearsal" if self.args.rehearse else "reconstruction"
+        return [own] if self.args.freeze_translator else ["translation", own]
 
 
 def _setup_any_task(cfg: Any, **kwargs: Any) -> Any:

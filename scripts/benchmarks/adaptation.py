@@ -1,42 +1,65 @@
-"""How each choice of adapted weights changes the likelihood of the reference: a cheap guide to the defaults."""
+"""Ways of adapting one model, compared by the reference's likelihood, which is cheap, and if asked by translating."""
 
 import argparse
+import ast
+import time
+from pathlib import Path
+
+import numpy as np
 
 from dynfact import Denoising
 from dynfact.adaptation.update import DocumentAdaptation
+from dynfact.decoding.documents import decode_documents
 from dynfact.decoding.forcing import score_documents
+from dynfact.decoding.settings import SearchSettings
 from dynfact.documents.parallel import read_parallel
 from dynfact.models.loading import load_model
 
-CHOICES = [
-    {"copies": 0},
-    *({"select": "random", "lr": rate} for rate in (0.1, 1.0, 10.0)),
-    *({"select": "gradient", "lr": rate} for rate in (0.01, 0.1)),
-    {"select": "random", "lr": 1.0, "modules": "transformer.encoder.layers.5."},
-    {"task": "fake"},
-]
+
+def interval(changes: list[float], tokens: list[int]) -> str:
+    """The change for each token, and its 95% interval from resampling documents."""
+    picks = np.random.default_rng(0).integers(len(tokens), size=(1000, len(tokens)))
+    low, high = np.percentile(np.array(changes)[picks].sum(1) / np.array(tokens)[picks].sum(1), [2.5, 97.5])
+    return f"{sum(changes) / sum(tokens):+.4f} [{low:+.4f}, {high:+.4f}]"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a model with an adapter")
     parser.add_argument("prefix", help="a dev set: PREFIX.SOURCE and PREFIX.TARGET")
-    parser.add_argument("--documents", type=int, default=6, help="how many to use, from the end")
+    parser.add_argument(
+        "rows", nargs="*", help="each a dictionary of Denoising's fields; 'other': True adapts to another document"
+    )
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="use only every Nth document")
+    parser.add_argument("--translate", type=Path, metavar="STEM", help="also write each row's output to STEM.NUMBER")
     args = parser.parse_args()
 
     model = load_model(args.model)
     source, target = model.vocabulary.source, model.vocabulary.target
-    documents = read_parallel(args.prefix, source.language, target.language)[-args.documents :]
+    documents = read_parallel(args.prefix, source.language, target.language)[:: args.every]
     documents = [(list(map(source.encode, left)), list(map(target.encode, right))) for left, right in documents]
-    print(f"{sum(len(left) for left, _ in documents)} sentences; nats for each token")
-    for choice in CHOICES:
-        adaptation, log_probs, gains = DocumentAdaptation(model, Denoising(**choice)), [], []
-        for sentences, references in documents:
-            with adaptation.adapted_to(sentences) as report:
-                log_probs += [value for row in score_documents(model, [sentences], references) for value in row]
-            gains.append(report.loss_after - report.loss_before if report else 0)
-        reference = -sum(log_probs) / len(log_probs)
-        print(f"{choice}: reference {reference:.4f}, reconstruction {sum(gains) / len(gains):+.4f}", flush=True)
+    tokens = [sum(len(it) + 1 for it in references) for _, references in documents]
+
+    def loss(sentences: list, references: list) -> float:
+        return -sum(map(sum, score_documents(model, [sentences], references)))
+
+    before = [loss(*document) for document in documents]
+    print(f"{sum(len(it) for it, _ in documents)} sentences, {sum(before) / sum(tokens):.4f} nats a token", flush=True)
+    for number, row in enumerate(args.rows):
+        settings, changes, lines, seconds = ast.literal_eval(row), [], [], 0.0
+        shift = len(documents) // 2 if settings.pop("other", False) else 0
+        adaptation = DocumentAdaptation(model, Denoising(**settings))
+        for index, (sentences, references) in enumerate(documents):
+            started = time.perf_counter()
+            with adaptation.adapted_to(documents[index - shift][0]):
+                seconds += time.perf_counter() - started
+                changes.append(loss(sentences, references) - before[index])
+                if args.translate:
+                    outcomes = decode_documents(model, [sentences], SearchSettings())
+                    lines += ["<d>", *(target.decode(it.tokens) for it in outcomes)]
+        if args.translate:
+            Path(f"{args.translate}.{number}").write_text("".join(it + "\n" for it in lines), encoding="utf-8")
+        print(f"{row}: {interval(changes, tokens)}, {seconds:.0f} s to adapt", flush=True)
 
 
 if __name__ == "__main__":

@@ -188,7 +188,7 @@ class DocumentModel(nn.Module):
             raise DynfactError(f"this {self.config.architecture} model has no context encoder to share")
         unshared = {name: weight for name, weight in self.encoder_parameters().items() if name not in shared}
         self.config = replace(self.config, adapter=config)
-        self.adapter = Adapter(self.transformer, config, unshared)
+        self.adapter = Adapter(self.transformer, config, len(shared), unshared)
         return self.adapter
 
     def recast(self, architecture: str, **options: Any) -> "DocumentModel":
