@@ -100,8 +100,8 @@ def prompt_table(args: argparse.Namespace) -> None:
 def latency_table(args: argparse.Namespace) -> None:
     """One sentence at a time, as in the paper, and with no glossary. The settings take turns at each sentence."""
     choices = {"off": {"trigger": "missed"}, "monitor": {"steps": 0}, "token": {"trigger": "token"}, "sentence": {}}
-    # About half of the uncertain sentences have something to retrieve, so this rate makes near 18% update.
-    settings = (TermLearning(window=1, rate=0.4, **it) for it in choices.values())
+    # Some uncertain sentences have nothing to retrieve, so this rate makes near 18% update.
+    settings = (TermLearning(window=1, rate=0.23, **it) for it in choices.values())
     translators = [Translator(*PAIR, model=args.model, context=0, term_repairs=False, adapt=it) for it in settings]
     talk = [line for line in lines(args.data / "benchmarks/ted.dev.en") if line != "<d>"][: args.sentences]
     contexts = [translator._pipeline.terms.session() for translator in translators]
