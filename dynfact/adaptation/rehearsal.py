@@ -9,7 +9,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from dynfact.adaptation.corruption import Example
 from dynfact.adaptation.reconstruction import reconstruction_logits
-from dynfact.adaptation.selection import Candidates
+from dynfact.adaptation.selection import Candidates, pick
 from dynfact.adaptation.settings import Denoising
 from dynfact.decoding.forcing import forced_logits, with_end_markers
 from dynfact.models.batch import Batch, Tokens
@@ -40,8 +40,7 @@ def rehearsed_logits(
     else:
         places = candidates.largest(torch.cat([it.detach().flatten() for it in gradients]))
     places = [where.to(model.device) for where in places]
-    chosen = torch.cat([it.flatten()[where] for it, where in zip(gradients, places, strict=True)])
-    changes = (settings.copies * candidates.step(chosen.float(), places)).split(list(map(len, places)))
+    changes = (settings.copies * candidates.step(pick(gradients, places).float(), places)).split(list(map(len, places)))
     adapted = {
         name: weight.flatten().index_add(0, where, change.to(weight.dtype)).view_as(weight)
         for (name, weight), where, change in zip(start.items(), places, changes, strict=True)

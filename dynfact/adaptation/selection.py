@@ -12,6 +12,11 @@ from dynfact.errors import DynfactError
 from dynfact.models.context.base import DocumentModel
 
 
+def pick(tensors: Sequence[Tensor], choice: Sequence[Tensor]) -> Tensor:
+    """The chosen entries of each tensor, laid end to end."""
+    return torch.cat([tensor.reshape(-1)[where] for tensor, where in zip(tensors, choice, strict=True)])
+
+
 class Candidates:
     """The weights to choose among: the shared encoders', never an embedding table's.
 

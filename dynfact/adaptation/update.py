@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from dynfact.adaptation.objective import Feedback, Objective, count_predictions
 from dynfact.adaptation.reconstruction import Pieces, adapter_of
-from dynfact.adaptation.selection import Candidates
+from dynfact.adaptation.selection import Candidates, pick
 from dynfact.adaptation.settings import AdaptationReport, Denoising
 from dynfact.decoding.forcing import evaluating
 from dynfact.decoding.pieces import Document, fitted
@@ -29,9 +29,6 @@ class _ChosenWeights:
         self.originals = self._read()
         self.values = self.originals.to(torch.float32, copy=True)
 
-    def pick(self, tensors: Sequence[Tensor]) -> Tensor:
-        return torch.cat([tensor.reshape(-1)[where] for tensor, where in zip(tensors, self.places, strict=True)])
-
     def add(self, step: Tensor) -> None:
         self.values += step
         self._write(self.values)
@@ -43,7 +40,7 @@ class _ChosenWeights:
         self._write(self.originals)
 
     def _read(self) -> Tensor:
-        return self.pick(self.flat)
+        return pick(self.flat, self.places)
 
     def _write(self, values: Tensor) -> None:
         parts = values.split([len(where) for where in self.places])
@@ -84,7 +81,7 @@ class DocumentAdaptation:
                         gradient = self._gradient(objective, copy, chosen)
                         if chosen is None:
                             chosen = _ChosenWeights(self.candidates.weights, self.candidates.largest(gradient))
-                            gradient = chosen.pick(gradient.split([len(flat) for flat in chosen.flat]))
+                            gradient = pick(gradient.split([len(flat) for flat in chosen.flat]), chosen.places)
                         chosen.add(self.candidates.step(gradient, chosen.places))
                 after = self._measure(objective, measured)
             assert chosen is not None
@@ -107,7 +104,7 @@ class DocumentAdaptation:
             for scale in _LOSS_SCALES:
                 loss = objective.loss(pieces) * scale
                 gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
-                flat = torch.cat([part.flatten() for part in gradients]) if chosen is None else chosen.pick(gradients)
+                flat = pick(gradients, chosen.places) if chosen else torch.cat([part.flatten() for part in gradients])
                 if flat.isfinite().all():
                     total += flat.float() / scale
                     break

@@ -13,14 +13,16 @@ from dynfact.decoding.documents import decode_documents
 from dynfact.decoding.forcing import score_documents
 from dynfact.decoding.settings import SearchSettings
 from dynfact.documents.parallel import read_parallel
+from dynfact.metrics.metric import Corpus, Tally
+from dynfact.metrics.significance import compare
 from dynfact.models.loading import load_model
 
 
-def interval(changes: list[float], tokens: list[int]) -> str:
-    """The change for each token, and its 95% interval from resampling documents."""
-    picks = np.random.default_rng(0).integers(len(tokens), size=(1000, len(tokens)))
-    low, high = np.percentile(np.array(changes)[picks].sum(1) / np.array(tokens)[picks].sum(1), [2.5, 97.5])
-    return f"{sum(changes) / sum(tokens):+.4f} [{low:+.4f}, {high:+.4f}]"
+def change(before: list[float], after: list[float], tokens: list[int]) -> str:
+    """In nats a token, with its 95% interval. Each list has an entry for each document."""
+    tallies = (Tally(np.column_stack([it, tokens]), lambda sums: sums[0] / sums[1], "") for it in (before, after))
+    found = compare(Corpus("", "", None, [], [], [1] * len(tokens)), *tallies, samples=1000)
+    return f"{found.difference:+.4f}" + (" [{:+.4f}, {:+.4f}]".format(*found.interval) if found.interval else "")
 
 
 def main() -> None:
@@ -46,20 +48,20 @@ def main() -> None:
     before = [loss(*document) for document in documents]
     print(f"{sum(len(it) for it, _ in documents)} sentences, {sum(before) / sum(tokens):.4f} nats a token", flush=True)
     for number, row in enumerate(args.rows):
-        settings, changes, lines, seconds = ast.literal_eval(row), [], [], 0.0
+        settings, after, lines, seconds = ast.literal_eval(row), [], [], 0.0
         shift = len(documents) // 2 if settings.pop("other", False) else 0
         adaptation = DocumentAdaptation(model, Denoising(**settings))
         for index, (sentences, references) in enumerate(documents):
             started = time.perf_counter()
             with adaptation.adapted_to(documents[index - shift][0]):
                 seconds += time.perf_counter() - started
-                changes.append(loss(sentences, references) - before[index])
+                after.append(loss(sentences, references))
                 if args.translate:
                     outcomes = decode_documents(model, [sentences], SearchSettings())
                     lines += ["<d>", *(target.decode(it.tokens) for it in outcomes)]
         if args.translate:
             Path(f"{args.translate}.{number}").write_text("".join(it + "\n" for it in lines), encoding="utf-8")
-        print(f"{row}: {interval(changes, tokens)}, {seconds:.0f} s to adapt", flush=True)
+        print(f"{row}: {change(before, after, tokens)}, {seconds:.0f} s to adapt", flush=True)
 
 
 if __name__ == "__main__":
