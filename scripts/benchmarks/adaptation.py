@@ -34,7 +34,7 @@ def main() -> None:
     )
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use only every Nth document")
     parser.add_argument("--translate", type=Path, metavar="STEM", help="also write each row's output to STEM.NUMBER")
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
 
     model = load_model(args.model)
     source, target = model.vocabulary.source, model.vocabulary.target
