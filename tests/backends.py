@@ -15,6 +15,8 @@ from dynfact.translation.pipeline import Pipeline
 class Identity:
     """Like T5, it cannot read anything outside Latin-1."""
 
+    batch_sentences = 48
+
     def __init__(self, change=None):
         self.change = change or self.change
         self.seen = []
@@ -25,8 +27,8 @@ class Identity:
     def unknown(self, text):
         return [match.span() for match in re.finditer(r"[^\0-\xff]|[<>{}\\]", text)]
 
-    def adapted(self, documents, names, work):
-        return work(slice(None)), [None] * len(documents)
+    def adapt_and_translate(self, documents, names, progress):
+        return self.translate(documents, progress), [None] * len(documents)
 
     def translate(self, documents, progress):
         self.seen += documents

@@ -1,5 +1,6 @@
 """Which of the encoders' weights an adaptation may change, and by how much."""
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -17,6 +18,13 @@ def pick(tensors: Sequence[Tensor], choice: Sequence[Tensor]) -> Tensor:
     return torch.cat([tensor.reshape(-1)[where] for tensor, where in zip(tensors, choice, strict=True)])
 
 
+def _height(name: str) -> float:
+    """The layer that a weight belongs to. What has none stands above all layers, unless it prepares their input."""
+    if found := re.search(r"\.layers\.(\d+)\.", name):
+        return int(found[1])
+    return 0 if re.search(r"\.(positions|embedding_norm)\.", name) else float("inf")
+
+
 class Candidates:
     """The weights to choose among: the shared encoders', never an embedding table's.
 
@@ -30,6 +38,9 @@ class Candidates:
             if not any(part in name for name in shared):
                 raise DynfactError(f"no encoder weight has {part} in its name; the last is {list(shared)[-1]}")
         self.named = {name: it for name, it in shared.items() if any(part in name for part in parts)}
+        if settings.layers and parts == [""]:
+            lowest = model.config.transformer.encoder.layers - settings.layers
+            self.named = {name: it for name, it in shared.items() if _height(name) >= lowest} or self.named
         self.weights: list[nn.Parameter] = list(self.named.values())
         self._adapter, self._settings = model.adapter, settings
         self._numbers = [number for number, name in enumerate(shared) if name in self.named]
@@ -42,7 +53,7 @@ class Candidates:
         return self._by_weight(torch.from_numpy(generator.choice(self._ends[-1], self.count, replace=False)))
 
     def largest(self, gradient: Tensor) -> list[Tensor]:
-        return self._by_weight(gradient.abs().topk(self.count, sorted=False).indices.cpu())
+        return self._by_weight(gradient.abs().topk(self.count, sorted=False).indices)
 
     def step(self, gradient: Tensor, choice: Sequence[Tensor]) -> Tensor:
         """What clipped SGD adds to the chosen weights. Both it and `gradient` are theirs, laid end to end."""
@@ -56,5 +67,5 @@ class Candidates:
 
     def _by_weight(self, places: Tensor) -> list[Tensor]:
         places = places.sort().values
-        cuts = torch.searchsorted(places, torch.tensor(self._ends)).tolist()
+        cuts = torch.searchsorted(places, places.new_tensor(self._ends)).tolist()
         return [places[a:b] - start for (a, b), start in zip(pairwise(cuts), self._ends, strict=False)]

@@ -29,6 +29,9 @@ class Denoising:
         default="",
         metadata={"help": "choose only in weights whose names contain one of these, separated by commas"},
     )
+    layers: int = field(
+        default=0, metadata={"help": "unless modules are named, choose only in this many top layers; 0 for all"}
+    )
     lr: float = field(default=0.01, metadata={"help": "learning rate"})
     clip: float = field(default=1.0, metadata={"help": "largest gradient norm; 0 for no clipping"})
     dropout: float = field(default=0.2, metadata={"help": "dropout during the update"})
@@ -40,6 +43,7 @@ class Denoising:
     def __post_init__(self) -> None:
         rules = {
             "copies": (self.copies >= 0, "0 or more"),
+            "layers": (self.layers >= 0, "0 or more"),
             "share": (0 < self.share <= 1, "above 0 and at most 1"),
             "lr": (0 <= self.lr < float("inf"), "0 or more"),
             "clip": (self.clip >= 0, "0 or more"),

@@ -1,8 +1,9 @@
 """One document, one model: a few SGD steps on a small share of the encoders, undone afterwards."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
@@ -13,39 +14,48 @@ from dynfact.adaptation.selection import Candidates, pick
 from dynfact.adaptation.settings import AdaptationReport, Denoising
 from dynfact.decoding.forcing import evaluating
 from dynfact.decoding.pieces import Document, fitted
+from dynfact.models.batch import Scope, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.overrides import with_dropout
 
-_MEASURED_TOKENS = 1024  # the reported loss is over as many copies as fit in this, and at least one
+_MEASURED_TOKENS = 512  # the reported loss is over as many batches as fit in this, and at least one
 _LOSS_SCALES = [1.0, 2**-4, 2**-8, 2**-12]  # tried in turn when half-precision gradients overflow
 
 
-class _ChosenWeights:
-    """The chosen entries of some tensors, with their original values and an fp32 copy to update."""
+class Update:
+    """One document's values for the chosen entries of some tensors. They are kept in fp32, beside the originals."""
 
     def __init__(self, weights: Sequence[nn.Parameter], places: Sequence[Tensor]) -> None:
-        self.flat = [weight.detach().view(-1) for weight in weights]
         self.places = [where.to(weights[0].device) for where in places]
-        self.originals = self._read()
-        self.values = self.originals.to(torch.float32, copy=True)
+        self.weights = [weight for weight, where in zip(weights, places, strict=True) if len(where)]
+        """Those that have a chosen entry."""
+        self._places = [where for where in self.places if len(where)]
+        self._originals = self.pick([weight.detach() for weight in self.weights])
+        self._values = self._originals.to(torch.float32, copy=True)
+
+    def pick(self, tensors: Sequence[Tensor]) -> Tensor:
+        """The chosen entries of tensors that are shaped like `weights`."""
+        return pick(tensors, self._places)
 
     def add(self, step: Tensor) -> None:
-        self.values += step
-        self._write(self.values)
+        self._values += step
 
     def count_changed(self) -> int:
-        return int((self._read() != self.originals).sum())
+        return int((self._values.to(self._originals.dtype) != self._originals).sum())
 
-    def restore(self) -> None:
-        self._write(self.originals)
-
-    def _read(self) -> Tensor:
-        return pick(self.flat, self.places)
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Inside the block the model is adapted. After it, however it ends, every bit is as before."""
+        try:
+            self._write(self._values)
+            yield
+        finally:
+            self._write(self._originals)
 
     def _write(self, values: Tensor) -> None:
-        parts = values.split([len(where) for where in self.places])
-        for flat, where, part in zip(self.flat, self.places, parts, strict=True):
-            flat[where] = part.to(flat.dtype)
+        parts = values.to(self._originals.dtype).split([len(where) for where in self._places])
+        for weight, where, part in zip(self.weights, self._places, parts, strict=True):
+            weight.detach().view(-1).index_copy_(0, where, part)
 
 
 class DocumentAdaptation:
@@ -58,57 +68,60 @@ class DocumentAdaptation:
 
     @contextmanager
     def adapted_to(self, document: Document) -> Iterator[AdaptationReport | None]:
-        """Inside the block the model is adapted. After it, however it ends, every bit is as before.
+        scope, report = self.learn(document)
+        with scope():
+            yield report
 
-        The report is None if there was nothing to do.
-        """
+    def learn(self, document: Document) -> tuple[Scope, AdaptationReport | None]:
+        """The model is left as it was, and is adapted inside the scope. With nothing to do, there is no report."""
         sentences = [part for sentence in document for part in fitted(self.model, sentence)]
         if not sentences or not self.settings.copies:
-            yield None
-            return
-        started, chosen = time.perf_counter(), None
-        try:
-            with evaluating(self.model), torch.inference_mode(False):
-                objective = Objective(self.model, sentences, self.settings, self.feedback)
-                copies = objective.copies(self.settings.copies)
-                sample = copies[: max(1, _MEASURED_TOKENS // sum(map(len, sentences)))]
-                measured = [pieces for copy in sample for pieces in copy]
-                before = self._measure(objective, measured)
-                with self._training(objective.seed):
-                    if self._random_places is not None:
-                        chosen = _ChosenWeights(self.candidates.weights, self._random_places)
-                    for copy in copies:
-                        gradient = self._gradient(objective, copy, chosen)
-                        if chosen is None:
-                            chosen = _ChosenWeights(self.candidates.weights, self.candidates.largest(gradient))
-                            gradient = pick(gradient.split([len(flat) for flat in chosen.flat]), chosen.places)
-                        chosen.add(self.candidates.step(gradient, chosen.places))
+            return nullcontext, None
+        started, weights = time.perf_counter(), self.candidates.weights
+        with evaluating(self.model), torch.inference_mode(False):
+            objective = Objective(self.model, sentences, self.settings, self.feedback)
+            copies = objective.copies(self.settings.copies)
+            measured = _sample(copies)
+            before = self._measure(objective, measured)
+            update = None if self._random_places is None else Update(weights, self._random_places)
+            with self._training(objective.seed):
+                for copy in copies:
+                    if update is None:
+                        gradient = self._gradient(objective, copy, weights, _flatten)
+                        update = Update(weights, self.candidates.largest(gradient))
+                        gradient = pick(gradient.split([weight.numel() for weight in weights]), update.places)
+                    else:
+                        with update.applied():
+                            gradient = self._gradient(objective, copy, update.weights, update.pick)
+                    update.add(self.candidates.step(gradient, update.places))
+            assert update is not None
+            with update.applied():
                 after = self._measure(objective, measured)
-            assert chosen is not None
-            seconds = time.perf_counter() - started
-            yield AdaptationReport(before, after, self.candidates.count, chosen.count_changed(), seconds)
-        finally:
-            if chosen is not None:
-                chosen.restore()
+        seconds = time.perf_counter() - started
+        return update.applied, AdaptationReport(before, after, self.candidates.count, update.count_changed(), seconds)
 
     @torch.no_grad()
     def _measure(self, objective: Objective, copy: list[Pieces]) -> float:
         return sum(float(objective.loss(pieces)) for pieces in copy) / count_predictions(copy)
 
-    def _gradient(self, objective: Objective, copy: list[Pieces], chosen: _ChosenWeights | None) -> Tensor:
-        """Of the copy's mean loss, in fp32: for the chosen weights, or for all candidates until there is a choice."""
-        weights = self.candidates.weights
-        size = sum(weight.numel() for weight in weights) if chosen is None else self.candidates.count
-        total = torch.zeros(size, device=self.model.device)
+    def _gradient(
+        self,
+        objective: Objective,
+        copy: list[Pieces],
+        weights: Sequence[nn.Parameter],
+        gather: Callable[[Sequence[Tensor]], Tensor],
+    ) -> Tensor:
+        """Of the copy's mean loss, in fp32: what `gather` takes from the gradients of `weights`."""
+        total = None
         for pieces in copy:
             for scale in _LOSS_SCALES:
-                loss = objective.loss(pieces) * scale
-                gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
-                flat = pick(gradients, chosen.places) if chosen else torch.cat([part.flatten() for part in gradients])
-                if flat.isfinite().all():
-                    total += flat.float() / scale
+                flat = gather(torch.autograd.grad(objective.loss(pieces) * scale, weights, materialize_grads=True))
+                if flat.sum(dtype=torch.float32).isfinite():
+                    total = flat.float() / scale if total is None else total.add_(flat, alpha=1 / scale)
                     break
-        return total / count_predictions(copy)
+        if total is None:
+            return torch.zeros_like(gather([weight.detach() for weight in weights]), dtype=torch.float32)
+        return total.div_(count_predictions(copy))
 
     @contextmanager
     def _training(self, seed: int) -> Iterator[None]:
@@ -127,3 +140,13 @@ class DocumentAdaptation:
             finally:
                 for weight, was_trainable in trainable.items():
                     weight.requires_grad_(was_trainable)
+
+
+def _flatten(tensors: Sequence[Tensor]) -> Tensor:
+    return torch.cat([tensor.flatten() for tensor in tensors])
+
+
+def _sample(copies: list[list[Pieces]]) -> list[Pieces]:
+    batches = list(chain.from_iterable(copies))
+    sizes = [sum(len(example.source) for example in chain(*pieces)) for pieces in batches]
+    return batches[: pack(sizes, _MEASURED_TOKENS)[0].stop] if batches else []

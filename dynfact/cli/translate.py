@@ -64,7 +64,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--batch-size",
         type=int,
         metavar="N",
-        help=f"sentences searched at once (default: {SearchSettings.batch_sentences})",
+        help=f"sentences searched at once (default: {SearchSettings.batch_sentences}; more on a large GPU)",
     )
     parser.add_argument("--no-split", dest="split", action="store_false", help="take each segment as one sentence")
     parser.add_argument(
@@ -120,7 +120,7 @@ def run(args: Namespace) -> int:
     texts = (slot.text for file in files for document in file.documents for slot in document.slots)
     if terms and terms.glossary.terms and not any(map(terms.glossary.find, texts)):
         logger.warning("no term of %s occurs in the input: is %s its source column?", args.glossary, pair[0])
-    one_by_one = bool(adapt or (terms and terms.integrator))
+    one_by_one = bool(terms and (adapt or terms.integrator))
     for file, text, records in translate_files(translator._pipeline, files, journal, one_by_one):
         _write(routes.outputs[file.path], text)
         report.documents += ({"file": str(file.path), **record} for record in records)

@@ -51,13 +51,16 @@ class Watch:
 
 
 class Backend(Protocol):
+    batch_sentences: int
+    """How many sentences it translates at once."""
+
     def unknown(self, text: str) -> list[tuple[int, int]]:
         """The spans of characters that the model cannot read."""
 
-    def adapted(
-        self, documents: Sequence[Sequence[str]], names: Sequence[str], work: Callable[[slice], list[Result]]
-    ) -> tuple[list[Result], list[Any]]:
-        """Call `work` on slices of `documents` while adapted to them. Returns its results, and a report for each."""
+    def adapt_and_translate(
+        self, documents: Sequence[Sequence[str]], names: Sequence[str], progress: Progress
+    ) -> tuple[list[list[Candidate]], list[Any]]:
+        """`translate`, adapted to each document if the back end adapts. Also returns a report for each."""
 
     def translate(self, documents: Sequence[Sequence[str]], progress: Progress) -> list[list[Candidate]]:
         """For each sentence of all documents, its translations, best first."""
@@ -73,6 +76,11 @@ class Student(Backend, Protocol):
     width: int
     soft_prefix: "Callable[[], Tensor] | None"
     """Gives vectors × width to be read with every sentence."""
+
+    def adapted(
+        self, documents: Sequence[Sequence[str]], names: Sequence[str], work: Callable[[slice], list[Result]]
+    ) -> tuple[list[Result], list[Any]]:
+        """Call `work` on slices of `documents` while adapted to them. Returns its results, and a report for each."""
 
     def context_start(self, index: int) -> int:
         """The first of the earlier sentences that are read with a document's sentence `index`."""

@@ -89,7 +89,8 @@ def search_continuations(
                 reader, encoded, rows, history, settings, prefixes, pauses=monitor.pauses if watch else None
             )
         results |= {index: (found[row], peak) for index, row, peak in zip(chosen, rows, monitor.peaks, strict=True)}
-    if reader is not model and (untrained := [it for it in order if continuations[it].context]):
+    untrained = [it for it in order if continuations[it].context and reader.wants_context(continuations[it].source)]
+    if reader is not model and untrained:
         drafts = draft(model, [continuations[it].source for it in untrained], settings)
         astray = [
             index

@@ -25,12 +25,14 @@ class Piece:
 
 
 def with_context(model: DocumentModel, context: int | None) -> DocumentModel:
-    """The model to run so that `context` previous sentences are read."""
+    """The model to run so that `context` previous sentences are read. None leaves that to the model's cues."""
+    if model.window == 0 and (context or (context is None and model.cues)):
+        reader = model.recast("concat", context_sentences=context or 1, target_context="draft", separator="none")
+        reader.cues = None if context else model.cues
+        return reader
     if not context:
         return model
     name = model.config.architecture
-    if model.window == 0:
-        return model.recast("concat", context_sentences=context, target_context="draft", separator="none")
     if model.window is None:
         raise DynfactError(f"a {name} model reads whole documents: leave the context unset, or set it to 0")
     if context > model.window:

@@ -20,6 +20,8 @@ DEFAULT_CONTEXT = 3
 
 
 class ChatBackend:
+    batch_sentences = 1
+
     def __init__(
         self,
         model: Any,
@@ -48,6 +50,11 @@ class ChatBackend:
         self, documents: Sequence[Sequence[str]], names: Sequence[str], work: Callable[[slice], list[Result]]
     ) -> tuple[list[Result], list[None]]:
         return work(slice(None)), [None] * len(documents)
+
+    def adapt_and_translate(
+        self, documents: Sequence[Sequence[str]], names: Sequence[str], progress: Progress
+    ) -> tuple[list[list[Candidate]], list[None]]:
+        return self.translate(documents, progress), [None] * len(documents)
 
     def context_start(self, index: int) -> int:
         """From N to 2N − 1 sentences: a window that slid at every sentence would leave no cache to reuse."""

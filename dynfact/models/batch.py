@@ -1,6 +1,7 @@
 """Pieces of documents, flattened to one row for each sentence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
 
@@ -8,6 +9,9 @@ from torch import Tensor
 
 Tokens = Sequence[int]
 """A sentence's ids, without the model's markers."""
+
+Scope = Callable[[], AbstractContextManager[object]]
+"""Inside it, the encoders have one document's weights."""
 
 
 class Batch:
@@ -41,6 +45,8 @@ class Encoded:
     """For each row, tokens × width: what the decoder attends to."""
     context: list[Tensor] = field(default_factory=list)
     """For each row, anything more that the architecture shows to its decoder."""
+    scopes: Sequence[Scope] = ()
+    """For each row, if documents have weights of their own: for an architecture that encodes late."""
 
 
 @dataclass

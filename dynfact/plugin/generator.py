@@ -13,7 +13,6 @@ from dynfact.adaptation.flags import given_flags
 from dynfact.adaptation.objective import Feedback
 from dynfact.adaptation.settings import Denoising
 from dynfact.decoding.beam import Hypothesis
-from dynfact.decoding.documents import decode_documents
 from dynfact.decoding.forcing import score_documents
 from dynfact.decoding.sentences import Outcome
 from dynfact.decoding.settings import SearchSettings
@@ -65,19 +64,21 @@ class DocumentGenerator:
             [passage.sources for passage in passages],
             [passage.number + 1 for passage in passages],
         )
-        outcomes, _ = self.engine.run(documents, names, lambda part: self._decode(passages[part]))
+        if self.args.score_reference:
+            outcomes, _ = self.engine.run(documents, names, lambda part: self._score(passages[part]))
+        else:
+            size = self.args.prefix_size
+            forced = [[*target, self.eos][:size] for passage in passages for target in passage.targets if size > 0]
+            outcomes, _ = self.engine.decode(documents, names, forced)
         for index, outcome in zip((index for passage in passages for index in passage.ids), outcomes, strict=True):
             if outcome.flags or outcome.repairs:
                 logger.warning("sentence %d: %s", index, ", ".join(outcome.repairs + outcome.flags))
         return [list(map(self._for_fairseq, outcome.hypotheses)) for outcome in outcomes]
 
-    def _decode(self, passages: list[Passage]) -> list[Outcome]:
+    def _score(self, passages: list[Passage]) -> list[Outcome]:
         model, search = self.engine.model, self.engine.search
         documents = [passage.sources for passage in passages]
         targets = [target for passage in passages for target in passage.targets]
-        if not self.args.score_reference:
-            size = self.args.prefix_size
-            return decode_documents(model, documents, search, [[*it, self.eos][:size] for it in targets if size > 0])
         scores = score_documents(model, documents, targets, search.context)
         return [
             Outcome([Hypothesis(list(target), log_probs, sum(log_probs) / len(log_probs) ** search.length_penalty)])

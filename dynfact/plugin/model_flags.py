@@ -173,6 +173,8 @@ def _config_on(
     if config.architecture == name:
         # HAN's joint model starts from its encoder or decoder variant.
         growing = {"context_side": "joint"} if name == "han" and options.get("context_side") == "joint" else {}
+        if name == "concat" and "target_context" in options:  # no weight depends on it
+            config = replace(config, options=config.options | {"target_context": options["target_context"]})
         fixed |= config.options | growing
         if config.options != config.options | growing:
             config = replace(config, options=config.options | growing, adapter=None)

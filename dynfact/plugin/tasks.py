@@ -270,7 +270,7 @@ class DocumentDenoisingTask(DocumentTranslationTask):
         parser.add_argument("--noise", choices=["denoise", "masked"], default="denoise", help="the reconstruction task")
         parser.add_argument("--rehearse", action="store_true", help="train for the translation loss after an update")
         parser.add_argument("--learn-adapt-rates", action="store_true", help="with --rehearse: a rate for each tensor")
-        add_flags(parser, Denoising, only=("copies", "share", "select", "modules", "lr", "clip", "dropout"))
+        add_flags(parser, Denoising, only=("copies", "share", "select", "modules", "layers", "lr", "clip", "dropout"))
 
     def __init__(self, args: Namespace) -> None:
         super().__init__(args)

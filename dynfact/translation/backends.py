@@ -1,7 +1,8 @@
 """From a model's name to its back end."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from dynfact.adaptation.settings import Denoising
 from dynfact.decoding.backend import Student
@@ -9,7 +10,7 @@ from dynfact.decoding.settings import SearchSettings
 from dynfact.errors import DynfactError
 from dynfact.models.linear import adopt_linears
 from dynfact.models.tuned import Tuned
-from dynfact.translation.devices import choose_device, choose_precision, load_on_device
+from dynfact.translation.devices import choose_device, choose_precision, filling, load_on_device
 from dynfact.translation.engine import Engine
 from dynfact.translation.nmt import TransformerBackend
 from dynfact.translation.terminology.clerk import Clerk
@@ -23,11 +24,19 @@ class BackendSettings:
     batch_size: int | None = None
     device: str = "auto"
     precision: str = "fp32"
+    follows_cues: bool = False
+    """Whether a model with no context of its own may read one where a sentence needs it."""
 
     @property
-    def search(self) -> SearchSettings:
-        given = {"beam": self.beam, "margin": self.beam_margin, "batch_sentences": self.batch_size}
-        return SearchSettings(context=self.context, **{name: it for name, it in given.items() if it is not None})  # type: ignore[arg-type]
+    def given(self) -> dict[str, Any]:
+        """The fields of `SearchSettings` that the user set."""
+        own = {
+            "context": self.context,
+            "beam": self.beam,
+            "margin": self.beam_margin,
+            "batch_sentences": self.batch_size,
+        }
+        return {name: it for name, it in own.items() if it is not None}
 
 
 def open_backend(
@@ -38,9 +47,11 @@ def open_backend(
     hints: Callable[[str], tuple[tuple[str, str], ...]] = lambda source: (),
 ) -> tuple[Student, Clerk]:
     """What the back end does not support is refused before its weights are fetched."""
-    search = settings.search
+    search = SearchSettings(**settings.given)
     if not model.is_chat_model:
         network = load_on_device(model.base, pair, settings.device, settings.precision, denoising is not None)
+        network.cues = network.cues if settings.follows_cues else None
+        search = replace(filling(search, network.device), **settings.given)
         backend = TransformerBackend(Engine(network.requires_grad_(False), search, denoising))
         return backend, Clerk(backend, pair)
     for flag, is_given in [

@@ -1,15 +1,18 @@
 """Where, and in what precision, a model runs."""
 
 import platform
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
+from dynfact.decoding.settings import SearchSettings
 from dynfact.errors import DynfactError, first_line
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.loading import Pair, default_model, load_model
 
 PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16, "int8": torch.float32}
+_BYTES_A_BATCH = 7 * 2**30
 
 
 def choose_device(name: str) -> torch.device:
@@ -27,6 +30,14 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     if name == "int8" and not (device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")):
         raise DynfactError("int8 runs only on an x86 CPU: on a GPU, use bf16")
     return PRECISIONS[name]
+
+
+def filling(search: SearchSettings, device: torch.device) -> SearchSettings:
+    """A step takes a GPU about as long for hundreds of sentences as for one, so its batches grow with its memory."""
+    if device.type != "cuda":
+        return search
+    times = min(max(1, torch.cuda.get_device_properties(device).total_memory // _BYTES_A_BATCH), 8)
+    return replace(search, batch_tokens=times * search.batch_tokens, batch_sentences=times * search.batch_sentences)
 
 
 def load_on_device(

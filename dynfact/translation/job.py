@@ -1,5 +1,6 @@
 """Translating whole files: in groups of documents, with a progress bar and a journal."""
 
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -20,6 +21,7 @@ Record = dict[str, Any]
 """A translated document, as JSON: what the report says of it, and under `written` what the file gets."""
 
 _GROUP_CHARACTERS = 20_000  # enough to fill batches, and little to lose at an interruption
+_CHARACTERS_A_ROW = 400  # of a batch, where batches are larger
 
 
 def translate_files(
@@ -42,25 +44,26 @@ def translate_files(
 def _translate_documents(
     pipeline: Pipeline, documents: list[Document], journal: Journal | None, one_by_one: bool
 ) -> Iterator[Record]:
-    """The groups depend on the input alone, so a resumed run computes exactly what an unbroken one does."""
+    """The groups are cut from the front, so a resumed run computes exactly what an unbroken one does."""
     sizes = [sum(len(slot.text) for slot in document.slots if not slot.finished) for document in documents]
-    groups = pack(sizes, _GROUP_CHARACTERS, 1 if one_by_one else float("inf"))
     finished = journal.groups if journal else []
+    done, room = sum(map(len, finished)), max(_GROUP_CHARACTERS, _CHARACTERS_A_ROW * pipeline.backend.batch_sentences)
+    groups = [slice(done + it.start, done + it.stop) for it in pack(sizes[done:], room, 1 if one_by_one else math.inf)]
     terms = pipeline.terms
     if journal and finished and terms and terms.carried:
         terms.carried = DiscourseCache.from_dict(finished[-1][-1]["cache"], terms.carried.pair, journal.path)
     yield from (record for group in finished for record in group)
     with tqdm(
         total=sum(sizes),
-        initial=sum(sizes[: sum(map(len, finished))]),
+        initial=sum(sizes[:done]),
         bar_format="{percentage:3.0f}%|{bar}| {elapsed} so far, about {remaining} left",
         delay=3,
         mininterval=0.5 if sys.stderr.isatty() else 10,
         smoothing=0,
         leave=False,
     ) as bar:
-        for group in groups[len(finished) :]:
-            size, own = sum(sizes[group.start : group.stop]), documents[group.start : group.stop]
+        for group in groups:
+            size, own = sum(sizes[group]), documents[group]
             results = pipeline.translate(
                 [[[] if slot.finished else slot.parts for slot in document.slots] for document in own],
                 [document.name for document in own],

@@ -33,6 +33,7 @@ class TransformerBackend:
         self._unknown_in_word = lru_cache(maxsize=2**16)(self._find_unknown)
         self.network: torch.nn.Module = engine.model.transformer
         self.width = engine.model.config.transformer.width
+        self.batch_sentences = engine.search.batch_sentences
         self._reader = with_context(engine.model, engine.search.context)
 
     @property
@@ -64,6 +65,13 @@ class TransformerBackend:
         self, documents: Sequence[Sequence[str]], names: Sequence[str], work: Callable[[slice], list[Result]]
     ) -> tuple[list[Result], list[AdaptationReport | None]]:
         return self.engine.run(self._encode(documents), names, work)
+
+    def adapt_and_translate(
+        self, documents: Sequence[Sequence[str]], names: Sequence[str], progress: Progress
+    ) -> tuple[list[list[Candidate]], list[AdaptationReport | None]]:
+        tokens = self._encode(documents)
+        outcomes, reports = self.engine.decode(tokens, names, progress=progress)
+        return list(map(self._candidates, chain(*tokens), outcomes)), reports
 
     def translate(self, documents: Sequence[Sequence[str]], progress: Progress) -> list[list[Candidate]]:
         tokens = self._encode(documents)

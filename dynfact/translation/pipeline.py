@@ -64,7 +64,11 @@ class Pipeline:
             found = translate(texts[part], lambda share: progress(share * len(sentences) / total))
             return repairer.settle(sentences, found)
 
-        checked, denoised = self.backend.adapted(texts, names, work)
+        if self.terms:  # holding a sentence to its terms searches again, with its document's weights
+            checked, denoised = self.terms.student.adapted(texts, names, work)
+        else:
+            found, denoised = self.backend.adapt_and_translate(texts, names, progress)
+            checked = repairer.settle([sentence for document in masked for sentence in document], found)
         results = dict(zip((it.sentence for document in masked for it in document), checked, strict=True))
         finished = [
             [self._finish(*segment, results, found_in_text) for segment in zip(*both, strict=True)]

@@ -59,7 +59,8 @@ class Translator:
             raise DynfactError("--cache needs --adapt terms")
         if learning and learning.by != "both" and not tuned.is_chat_model:
             raise DynfactError(f"--terms-by is for chat models, and {tuned.base} has no prompt")
-        settings = BackendSettings(context, beam, beam_margin, batch_size, device, precision)
+        # With context, terms would have to be learnt one sentence at a time.
+        settings = BackendSettings(context, beam, beam_margin, batch_size, device, precision, follows_cues=not learning)
         backend, clerk = open_backend(tuned, pair, settings, denoising, lambda source: hints_for(terms.find(source)))
         integrator = None
         if learning:

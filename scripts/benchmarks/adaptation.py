@@ -2,27 +2,12 @@
 
 import argparse
 import ast
-import time
 from pathlib import Path
 
-import numpy as np
+from measuring import change, loss_tally, measure
 
-from dynfact import Denoising
-from dynfact.adaptation.update import DocumentAdaptation
-from dynfact.decoding.documents import decode_documents
-from dynfact.decoding.forcing import score_documents
-from dynfact.decoding.settings import SearchSettings
 from dynfact.documents.parallel import read_parallel
-from dynfact.metrics.metric import Corpus, Tally
-from dynfact.metrics.significance import compare
 from dynfact.models.loading import load_model
-
-
-def change(before: list[float], after: list[float], tokens: list[int]) -> str:
-    """In nats a token, with its 95% interval. Each list has an entry for each document."""
-    tallies = (Tally(np.column_stack([it, tokens]), lambda sums: sums[0] / sums[1], "") for it in (before, after))
-    found = compare(Corpus("", "", None, [], [], [1] * len(tokens)), *tallies, samples=1000)
-    return f"{found.difference:+.4f}" + (" [{:+.4f}, {:+.4f}]".format(*found.interval) if found.interval else "")
 
 
 def main() -> None:
@@ -37,31 +22,16 @@ def main() -> None:
     args = parser.parse_intermixed_args()
 
     model = load_model(args.model)
-    source, target = model.vocabulary.source, model.vocabulary.target
-    documents = read_parallel(args.prefix, source.language, target.language)[:: args.every]
-    documents = [(list(map(source.encode, left)), list(map(target.encode, right))) for left, right in documents]
-    tokens = [sum(len(it) + 1 for it in references) for _, references in documents]
-
-    def loss(sentences: list, references: list) -> float:
-        return -sum(map(sum, score_documents(model, [sentences], references)))
-
-    before = [loss(*document) for document in documents]
-    print(f"{sum(len(it) for it, _ in documents)} sentences, {sum(before) / sum(tokens):.4f} nats a token", flush=True)
+    documents = read_parallel(args.prefix, model.vocabulary.source.language, model.vocabulary.target.language)
+    documents = documents[:: args.every]
+    before = loss_tally(measure(model, documents, {"copies": 0}, translate=False))
+    print(f"{sum(len(it) for it, _ in documents)} sentences, {before.score:.4f} nats a token", flush=True)
     for number, row in enumerate(args.rows):
-        settings, after, lines, seconds = ast.literal_eval(row), [], [], 0.0
-        shift = len(documents) // 2 if settings.pop("other", False) else 0
-        adaptation = DocumentAdaptation(model, Denoising(**settings))
-        for index, (sentences, references) in enumerate(documents):
-            started = time.perf_counter()
-            with adaptation.adapted_to(documents[index - shift][0]):
-                seconds += time.perf_counter() - started
-                after.append(loss(sentences, references))
-                if args.translate:
-                    outcomes = decode_documents(model, [sentences], SearchSettings())
-                    lines += ["<d>", *(target.decode(it.tokens) for it in outcomes)]
+        found = measure(model, documents, ast.literal_eval(row), translate=bool(args.translate))
         if args.translate:
+            lines = (line for document in found["translations"] for line in ["<d>", *document])
             Path(f"{args.translate}.{number}").write_text("".join(it + "\n" for it in lines), encoding="utf-8")
-        print(f"{row}: {change(before, after, tokens)}, {seconds:.0f} s to adapt", flush=True)
+        print(f"{row}: {change(before, loss_tally(found), 4)}, {found['seconds']:.0f} s to adapt", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The interface that every architecture meets. As it stands, it is the sentence-level model."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, TypeVar
@@ -54,6 +55,8 @@ class DocumentModel(nn.Module):
     """True if what is remembered of a sentence depends on what was remembered before it."""
     window: int | None = 0
     """How many earlier sentences the model reads; None if it reads the whole piece."""
+    cues: re.Pattern[str] | None = None
+    """If set, context is read by default, but only for a sentence in which this is found. It is not stored."""
 
     def __init__(self, config: ModelConfig, vocabulary: Vocabulary, transformer: Transformer | None = None) -> None:
         super().__init__()
@@ -72,6 +75,9 @@ class DocumentModel(nn.Module):
 
     def build(self) -> None:
         """Make the context modules."""
+
+    def wants_context(self, sentence: Tokens) -> bool:
+        return not self.cues or bool(self.cues.search(self.vocabulary.source.decode(sentence)))
 
     def encode(self, batch: Batch) -> Encoded:
         return Encoded(batch, self.encode_sentences(batch.sentences).split())

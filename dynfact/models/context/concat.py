@@ -1,10 +1,13 @@
 """Concatenation: the previous sentences go before this one, on the source side and as a forced prefix."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Literal
 
-from dynfact.models.batch import Batch, Encoded, History, Tokens
+from torch import Tensor
+
+from dynfact.models.batch import Batch, Encoded, History, Scope, Tokens
 from dynfact.models.context.base import DocumentModel, option, register
 from dynfact.models.context.blocks import require_positive
 from dynfact.models.ragged import Ragged
@@ -35,9 +38,18 @@ class Concat(DocumentModel):
     def source_states(self, encoded: Encoded, rows: Sequence[int], history: History | None) -> Ragged:
         sentences = encoded.batch.sentences
         context = [[sentences[earlier] for earlier in self._context(encoded.batch, row, history)] for row in rows]
-        return self.encode_sentences(
-            [[*self._join(before), *sentences[row]] for row, before in zip(rows, context, strict=True)]
-        )
+        joined = {row: [*self._join(before), *sentences[row]] for row, before in zip(rows, context, strict=True)}
+        by_scope: dict[Scope, list[int]] = {}
+        for row in rows:
+            by_scope.setdefault(encoded.scopes[row] if encoded.scopes else nullcontext, []).append(row)
+        states: dict[int, Tensor] = {}
+        for scope, own in by_scope.items():
+            with scope():
+                found = self.encode_sentences([joined[row] for row in own])
+            if len(by_scope) == 1:
+                return found
+            states |= dict(zip(own, found.split(), strict=True))
+        return Ragged.join([states[row] for row in rows])
 
     def prefix(self, encoded: Encoded, row: int, history: History) -> list[int]:
         earlier = [] if self.history == "none" else self._context(encoded.batch, row, history)
@@ -51,6 +63,8 @@ class Concat(DocumentModel):
 
     def _context(self, batch: Batch, row: int, history: History | None) -> list[int]:
         """The nearest earlier rows that have a translation and fit. Context gives way, never the sentence."""
+        if not self.wants_context(batch.sentences[row]):
+            return []
         own = len(batch.sentences[row])
         source_room = self.max_source_tokens - own
         target_room = min(self.max_target_tokens // 2, self.max_target_tokens - 3 * own)

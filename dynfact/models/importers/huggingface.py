@@ -1,8 +1,10 @@
 """Models in Hugging Face's layout, from the hub or from a folder."""
 
+import re
 from pathlib import Path
 from typing import Any
 
+from dynfact.documents.text import primary_language
 from dynfact.errors import DynfactError, first_line
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel
@@ -13,6 +15,8 @@ from dynfact.models.weights import Weights, assemble, read_weights
 from dynfact.storage import read_json
 
 _FAMILIES = {"t5": t5.convert, "marian": bart.convert, "m2m_100": bart.convert, "mbart": bart.convert}
+# In German they take the gender of an earlier noun, and T5 finds it if it is shown the sentence before.
+_PRONOUNS = re.compile(r"\b[Ii]ts?\b")
 _WEIGHT_FILES = [
     "model.safetensors",
     "model.safetensors.index.json",
@@ -92,4 +96,7 @@ def load_vocabulary(files: ModelFiles, pair: tuple[str, str], any_pair: bool) ->
 def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> DocumentModel:
     vocabulary = load_vocabulary(files, pair, any_pair)
     config, weights = _FAMILIES[files.family](files.read_with("AutoConfig"), files.weights())
-    return assemble(ModelConfig(config), vocabulary, weights, files.name)
+    model = assemble(ModelConfig(config), vocabulary, weights, files.name)
+    if files.family == "t5" and tuple(map(primary_language, pair)) == ("en", "de"):
+        model.cues = _PRONOUNS
+    return model

@@ -1,0 +1,82 @@
+"""One model under one way of adapting it, on some documents; and the difference between two such measurements."""
+
+from contextlib import nullcontext
+from copy import copy
+from statistics import mean
+
+import numpy as np
+
+from dynfact import Denoising
+from dynfact.adaptation.update import DocumentAdaptation
+from dynfact.decoding.documents import decode_documents
+from dynfact.decoding.forcing import score_documents
+from dynfact.decoding.pieces import with_context
+from dynfact.decoding.settings import SearchSettings
+from dynfact.documents.parallel import ParallelDocument
+from dynfact.metrics.metric import Corpus, Tally
+from dynfact.metrics.overlap import Overlap
+from dynfact.metrics.significance import Comparison, compare
+from dynfact.models.context.base import DocumentModel
+from dynfact.translation.devices import filling
+
+
+def measure(model: DocumentModel, documents: list[ParallelDocument], row: dict, translate: bool = True) -> dict:
+    """`row` holds fields of Denoising, `context`, and `other`, which adapts to the document half a list away."""
+    row, source, target = dict(row), model.vocabulary.source, model.vocabulary.target
+    context, shift = row.pop("context", None), row.pop("other", False) * (len(documents) // 2)
+    sources = [list(map(source.encode, left)) for left, _ in documents]
+    references = [list(map(target.encode, right)) for _, right in documents]
+    scopes, reports = (), ()
+    if (settings := Denoising(**row)).copies:
+        adaptation = DocumentAdaptation(model, settings)
+        scopes, reports = zip(*(adaptation.learn(sources[it - shift]) for it in range(len(sources))), strict=True)
+    found = {
+        "seconds": sum(it.seconds for it in reports),
+        "weights_changed": [it.weights_changed for it in reports],
+        "reconstruction": [[it.loss_before, it.loss_after] for it in reports],
+        "losses": [],
+    }
+    scorer = copy(with_context(model, context))
+    if scorer.history == "draft":  # the references are its context, so that no search adds noise to the loss
+        scorer.history = "sequential"
+    for index, (sentences, own) in enumerate(zip(sources, references, strict=True)):
+        with scopes[index]() if scopes else nullcontext():
+            scores = score_documents(scorer, [sentences], own, context if context == 0 else None)
+        found["losses"].append([-sum(map(sum, scores)), sum(map(len, scores))])
+    if translate:
+        search = filling(SearchSettings(context=context), model.device)
+        outcomes = iter(decode_documents(model, sources, search, scopes=scopes))
+        found["translations"] = [[target.decode(next(outcomes).tokens) for _ in it] for it in sources]
+    return found
+
+
+def loss_tally(found: dict) -> Tally:
+    """Nats for each token of the references."""
+    return Tally(np.array(found["losses"]), lambda sums: sums[0] / sums[1], "")
+
+
+def bleu_tally(found: dict, sets: list[list[ParallelDocument]]) -> Tally:
+    """The mean of the sets' s-BLEU. Each set has columns of its own, so that one bootstrap resamples them all."""
+    translations, blocks = iter(found["translations"]), []
+    for number, documents in enumerate(sets):
+        references = [line for _, right in documents for line in right]
+        corpus = Corpus("en", "de", None, [references], [], [len(right) for _, right in documents])
+        tally = Overlap("s_bleu", corpus, False, None)([line for _ in documents for line in next(translations)])
+        blocks.append(np.kron(np.eye(len(sets))[number], tally.document_counts(corpus)))
+
+    def formula(sums: list[float]) -> float | None:
+        scores = [tally.formula(it.tolist()) for it in np.split(np.array(sums), len(sets))]
+        return None if None in scores else mean(scores)
+
+    return Tally(np.vstack(blocks), formula, "")
+
+
+def difference(before: Tally, after: Tally) -> Comparison:
+    """Both have a row for each document."""
+    return compare(Corpus("", "", None, [], [], [1] * len(before.counts)), before, after, samples=1000)
+
+
+def change(before: Tally, after: Tally, digits: int) -> str:
+    found = difference(before, after)
+    middle, *ends = (f"{it:+.{digits}f}".replace("-", "−") for it in (found.difference, *(found.interval or ())))
+    return middle + (" [{}, {}]".format(*ends) if ends else "")

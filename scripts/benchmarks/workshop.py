@@ -1,0 +1,118 @@
+"""Trains and measures the models of a study, several at a time. Whatever is finished is kept, and not run again."""
+
+import hashlib
+import json
+import multiprocessing
+import os
+import shlex
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from measuring import measure
+
+from dynfact import Denoising
+from dynfact.decoding.continuing import Continuation, score_continuations
+from dynfact.documents.parallel import ParallelDocument, read_parallel
+from dynfact.metrics.contrastive import accuracy, read_items
+from dynfact.storage import atomic_file, read_json, write_json
+from dynfact.translation.devices import load_on_device
+
+PAIR = "en", "de"
+SETS = {"ted": "TED", "news": "News", "europarl": "Europarl"}
+SUBSET_SENTENCES = 400  # of each dev set
+BEST = Path(__file__).parents[2] / "examples/best.sh"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    parent: str | None
+    """The model to start from; None for the pretrained one."""
+    flags: str
+    data: str = "data"
+
+
+@dataclass(frozen=True)
+class Run:
+    model: str | None
+    row: dict = field(default_factory=lambda: {"copies": 0})
+    """As `measure` takes it."""
+    split: str = "subset"
+    """`subset` (of the dev sets), `dev`, `test`, or ContraPro's `contrapro.dev` and `contrapro.test`."""
+
+    @property
+    def name(self) -> str:
+        row = asdict(Denoising()) | self.row if self.row.get("copies") != 0 else self.row
+        digest = hashlib.sha256(json.dumps(row, sort_keys=True).encode()).hexdigest()
+        return f"{self.model or 'pretrained'}.{self.split}.{digest[:8]}"
+
+
+def read_sets(data: Path, split: str) -> list[list[ParallelDocument]]:
+    """The subset is whole documents, evenly spaced."""
+    sets = [read_parallel(f"{data}/benchmarks/{it}.{'dev' if split == 'subset' else split}", *PAIR) for it in SETS]
+    if split != "subset":
+        return sets
+    return [it[:: max(1, round(sum(len(left) for left, _ in it) / SUBSET_SENTENCES))] for it in sets]
+
+
+def _measure(model_name: str, data: Path, run: Run) -> dict:
+    model = load_on_device(model_name, PAIR, "auto", "fp32")
+    if not run.split.startswith("contrapro"):
+        return measure(model, [document for it in read_sets(data, run.split) for document in it], run.row)
+    items = read_items(data / f"contrapro/{run.split}.jsonl", PAIR[1])
+    continuations = [Continuation.of(model, item.source, item.context) for item in items]
+    candidates = [list(map(model.vocabulary.target.encode, item.candidates)) for item in items]
+    return accuracy(items, score_continuations(model, continuations, candidates, run.row.get("context")))
+
+
+class Workshop:
+    def __init__(self, data: Path, work: Path, pretrained: str, recipes: dict[str, Recipe], jobs: int) -> None:
+        self.data, self.work, self.pretrained, self.recipes = data, work, pretrained, recipes
+        self._slots, self._locks = threading.Semaphore(jobs), defaultdict(threading.Lock)
+        self._pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
+        (work / "results").mkdir(parents=True, exist_ok=True)
+
+    def result(self, run: Run) -> dict:
+        path = self.work / f"results/{run.name}.json"
+        with self._locks[path]:
+            if not path.exists():
+                model = self._model(run.model)
+                with self._slots:
+                    found = self._pool.submit(_measure, model, self.data, run).result()
+                with atomic_file(path) as staging:
+                    write_json(staging, found)
+                print(f"measured {run.model or self.pretrained} on {run.split}: {run.row}", file=sys.stderr, flush=True)
+        return read_json(path)
+
+    def _model(self, name: str | None) -> str:
+        if name is None:
+            return self.pretrained
+        folder = self.work / name
+        if name == "best":
+            self._once(name, [BEST, self.data, folder])
+            return str(folder / "model")
+        recipe = self.recipes[name]
+        corpora = sorted(it.with_suffix("") for it in self.data.glob("train-ende/*.en"))
+        dev = self.data / "benchmarks/news.dev"
+        prepare = ["dynfact", "prepare", "--train", *corpora, "--valid", dev, "--test", dev, "-s", "en", "-t", "de"]
+        self._once("data", [*prepare, "--pretrained", self.pretrained, "--dest", self.work / "data"])
+        start = ["--user-dir", "dynfact", "--pretrained", self._model(recipe.parent), "--save-dir", folder]
+        saving = ["--no-epoch-checkpoints", "--save-interval-updates=500", "--keep-interval-updates=1"]
+        flags = [*saving, "--disable-validation", "--distributed-world-size=1", *shlex.split(recipe.flags)]
+        self._once(name, ["fairseq-train", self.work / recipe.data, *start, *flags])
+        return str(folder / "checkpoint_last.pt")
+
+    def _once(self, name: str, command: list) -> None:
+        done, log = self.work / f"{name}.done", self.work / f"{name}.log"
+        environment = os.environ | {"MODEL": self.pretrained, "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
+        with self._locks[name]:
+            if not done.exists():
+                with self._slots, log.open("a") as output:
+                    if subprocess.run(command, stdout=output, stderr=output, env=environment).returncode:
+                        raise SystemExit(f"{name} failed: see {log}")
+                done.touch()
+                print(f"made {name}", file=sys.stderr, flush=True)
