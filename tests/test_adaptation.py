@@ -68,7 +68,7 @@ def test_exactly_the_chosen_weights_change(model):
 
 
 def test_a_random_choice_changes_nothing_outside_it(model):
-    before, adaptation = snapshot(model), DocumentAdaptation(model, Denoising(select="random", lr=1.0))
+    before, adaptation = snapshot(model), DocumentAdaptation(model, Denoising(select="random", lr=1.0, layers=0))
     places = adaptation.candidates.at_random(Denoising.seed)
     with adaptation.adapted_to(A) as report:
         for (name, weight), chosen in zip(model.encoder_parameters().items(), places, strict=True):
@@ -83,10 +83,20 @@ def test_a_step_is_plain_clipped_sgd_on_the_largest_gradients(model):
     gradients = torch.autograd.grad(objective.loss(pieces), list(weights.values()))
     gradient = torch.cat([part.flatten() for part in gradients])
     before = torch.cat([weight.detach().flatten() for weight in weights.values()])
-    report, adapted = adapt(model, A, select="gradient", copies=1, dropout=0.0, lr=0.5, clip=0.01)
+    report, adapted = adapt(model, A, select="gradient", copies=1, dropout=0.0, lr=0.5, clip=0.01, layers=0)
     top = gradient.abs().topk(report.weights_chosen).indices
     before[top] -= 0.5 * 0.01 * gradient[top] / gradient[top].norm()
     torch.testing.assert_close(torch.cat([adapted[name].flatten() for name in weights]), before, atol=1e-6, rtol=0)
+
+
+def test_by_default_only_the_top_layer_changes_and_no_gradient_reaches_below_it():
+    model, reached = tiny_model(blended=True, adapter=True), []
+    for layer in model.transformer.encoder.layers:
+        layer.ffn.register_forward_hook(lambda module, inputs, output: reached.append(output.requires_grad))
+    moved = changed(snapshot(model), adapt(model, A, share=0.2)[1])
+    assert {name.split(".")[2] + name.split(".")[3] for name in moved} <= {"layers1", "final_normweight"}
+    assert moved and any(reached[1::2]) and not any(reached[::2])
+    assert any(".layers.0." in name for name in changed(snapshot(model), adapt(model, A, share=0.2, layers=0)[1]))
 
 
 def test_named_modules_limit_the_choice(model):

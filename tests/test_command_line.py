@@ -9,7 +9,7 @@ from programs import assert_refused, dynfact, spawn
 
 from dynfact import Denoising, DynfactError, Translator
 from dynfact.data.prepared import PreparedData
-from dynfact.translation import devices
+from dynfact.translation import devices, job
 from dynfact.translation.pipeline import Pipeline
 
 PAIR = ["-s", "en", "-t", "de"]
@@ -101,7 +101,10 @@ def test_an_interrupted_job_resumes_from_the_last_finished_document(translate, f
         return work(self, documents, names, progress)
 
     monkeypatch.setattr(Pipeline, "translate", interrupted_once)
-    assert translate(*flags).returncode == 130
+    with monkeypatch.context() as patch:  # the second run groups the documents differently, as another device does
+        patch.setattr(job, "_GROUP_CHARACTERS", 1)
+        patch.setattr(job, "_CHARACTERS_A_ROW", 0)
+        assert translate(*flags).returncode == 130
     assert sorted(os.listdir(folder)) == ["in.txt", "out.txt.resume"]  # noqa: PTH208
     with (folder / "out.txt.resume").open("a") as journal:
         journal.write('[{"id": "3", "half a li')  # as a kill leaves it

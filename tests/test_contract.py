@@ -14,6 +14,7 @@ from dynfact.decoding.forcing import score_documents
 from dynfact.decoding.settings import SearchSettings
 from dynfact.models.batch import Batch
 from dynfact.models.context.base import build_model
+from dynfact.translation.engine import Engine
 
 pytestmark = pytest.mark.parametrize("variant", VARIANTS, ids=variant_id)
 either_way = pytest.mark.parametrize("blended", [False, True], ids=["scratch", "blended"])
@@ -132,12 +133,26 @@ def test_on_a_trained_model_context_starts_as_a_no_op(variant):
 def test_adaptation_changes_only_encoders_and_is_undone(variant, blended):
     model = tiny_model(variant, blended, adapter=True)
     before = snapshot(model)
-    with DocumentAdaptation(model, Denoising(copies=2, share=0.1)).adapted_to(random_sentences(5)) as report:
+    with DocumentAdaptation(model, Denoising(copies=2, share=0.1, layers=0)).adapted_to(random_sentences(5)) as report:
         moved = changed(before, snapshot(model))
     assert report.weights_changed > 0
     assert moved <= model.encoder_parameters().keys()
     assert bool(model.encoder_parameters("context")) == any(name.startswith("encoder_context") for name in moved)
     assert not changed(before, snapshot(model))
+
+
+def test_documents_adapted_apart_and_searched_together_equal_each_alone(variant, unchecked):
+    model = tiny_model(variant, blended=True, adapter=True, piece_sentences=3)
+    documents, before = [random_sentences(size, seed=size) for size in (4, 0, 1, 3)], snapshot(model)
+    engine = Engine(model, SHORT, Denoising(copies=1, share=0.1, lr=2.0, layers=0))
+    together, reports = engine.decode(documents, "abcd")
+    alone, _ = engine.run(documents, "abcd", lambda part: decode_documents(model, documents[part], SHORT))
+    assert [it is None for it in reports] == [False, True, False, False]
+    assert not changed(before, snapshot(model))
+    for found, expected, unadapted in zip(together, alone, decode_documents(model, documents, SHORT), strict=True):
+        assert found.tokens == expected.tokens
+        assert found.hypotheses[0].log_probs == pytest.approx(expected.hypotheses[0].log_probs, abs=1e-4)
+        assert found.hypotheses[0].log_probs != pytest.approx(unadapted.hypotheses[0].log_probs, abs=1e-4)
 
 
 @either_way

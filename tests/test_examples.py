@@ -1,12 +1,15 @@
 """The shell examples, end to end at their smallest."""
 
+import json
 import random
 import re
 import subprocess
 
 import pytest
 from programs import ROOT, spawn
-from toy import long_document, write_corpus
+from toy import NOUNS, long_document, write_corpus
+
+from dynfact.models.loading import load_model
 
 QUICK = {"SIZE": "small", "UPDATES": "120", "DOCUMENTS": "2", "OMP_NUM_THREADS": "1"}
 CHINESE = {"dog": "狗", "tree": "树", "cat": "猫", "door": "门", "house": "房子", "book": "书", "it": "它", "is": "很",
@@ -95,6 +98,37 @@ def test_quickstart_on_a_tiny_model(sentence_checkpoint, tmp_path):
     assert result.stdout.count("reconstruction loss") == 5
     assert "BLEU on 20 sentences" in result.stdout
     assert [float(score) > 40 for score in re.findall(r"^  ([\d.]+)  ", result.stdout, re.M)] == [True] * 3
+
+
+def test_the_study_trains_the_best_model_and_its_control_and_keeps_its_results(sentence_checkpoint, tmp_path):
+    sets = [f"benchmarks/{name}.{split}" for name in ("ted", "news", "europarl") for split in ("dev", "test")]
+    for name in ["train-ende/toy", *sets]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write_corpus(tmp_path / name, documents(2 if name in sets else 200))
+    items = [
+        {"source_context": [f"{noun} is old."], "target_context": [f"{german} ist alt."], "source": "it is red."}
+        | {"reference": f"{own} ist rot.", "contrastive": [f"{it} ist rot." for it in {"er", "sie", "es"} - {own}]}
+        for noun, (german, own) in NOUNS.items()
+    ]
+    (tmp_path / "contrapro").mkdir()
+    (tmp_path / "contrapro/contrapro.test.jsonl").write_text("\n".join(map(json.dumps, items)))
+    command = ["python", ROOT / "scripts/benchmarks/study.py", tmp_path, tmp_path / "work", "test", "copies"]
+    settings = {"EPOCHS": "2", "ADAPTER_UPDATES": "2", "OMP_NUM_THREADS": "1"}
+    first, second = (spawn(*command, f"--model={sentence_checkpoint}", env=settings) for _ in "ab")
+    assert first.returncode == 0, first.stderr
+    assert re.search(r"without context +\| 33.3 ", first.stdout)
+    assert re.search(r"^\| 15 .*\[", first.stdout, re.M)
+    assert "Another document" in (tmp_path / "work/copies.svg").read_text()
+    assert (second.stdout, second.stderr) == (first.stdout, "")
+    assert load_model(tmp_path / "work/best/model").history == "draft"
+
+
+def test_pairs_are_chosen_for_the_gender_of_it(tmp_path):
+    pairs = [("A lamp.", "Eine Lampe."), ("It works.", "Sie geht."), ("They like it.", "Sie mögen es."), ("It won.", "Er siegte.")]  # fmt: skip
+    write_corpus(tmp_path / "all", [pairs, [("It ends.", "Er endet.")]])
+    flags = ["--dest", tmp_path / "some", "--neuter=0"]
+    assert spawn("python", ROOT / "examples/pronoun_pairs.py", tmp_path / "all", *flags).returncode == 0
+    assert (tmp_path / "some.en").read_text() == "<d>\nThey like it.\nIt won.\n<d>\nA lamp.\nIt works.\n"
 
 
 def test_the_adadpi_recipe_on_chapters(tmp_path):

@@ -8,6 +8,8 @@ import pytest
 from programs import ROOT, spawn
 
 from dynfact import TermLearning, Translator
+from dynfact.decoding.documents import decode_documents
+from dynfact.decoding.settings import SearchSettings
 
 SMALL = "google-t5/t5-small"
 
@@ -92,14 +94,26 @@ def test_a_long_line_without_a_full_stop_is_translated_to_its_end(translator):
     assert len(set(re.findall(r"\d+", segment.text))) >= 28
 
 
-def test_context_decides_a_pronoun():
+@pytest.mark.parametrize("context", [None, 1])
+def test_context_decides_a_pronoun(context):
     documents = [[f"I bought a new {thing} yesterday.", "It is very big."] for thing in ("lamp", "computer")]
-    translations = Translator("en", "de", model=SMALL, context=1).translate_documents(documents)
+    translations = Translator("en", "de", model=SMALL, context=context).translate_documents(documents)
     assert translations[0].lines[1] == "Sie ist sehr groß."
     assert translations[1].lines[1] in ("Er ist sehr groß.", "Dieser ist sehr groß.")
 
 
-@pytest.mark.parametrize("context", [0, 2])
+def test_by_default_only_a_sentence_with_a_pronoun_reads_its_context(t5):
+    lines = ["I bought a lamp.", '"It is big."', "Its shade is red.", "The item is from Italy.", "The IT team is big."]
+    sources = list(map(t5.vocabulary.source.encode, lines))
+    default, without, every = (
+        [it.hypotheses[0].score for it in decode_documents(t5, [sources], SearchSettings(beam=2, context=context))]
+        for context in (None, 0, 1)
+    )
+    assert default == pytest.approx([without[0], *every[1:3], *without[3:]], abs=1e-4)
+    assert all(abs(one - other) > 1e-3 for one, other in zip(without[1:3], every[1:3], strict=True))
+
+
+@pytest.mark.parametrize("context", [None, 0, 2])
 def test_a_document_is_the_same_alone_beside_others_and_at_any_batch_size(context):
     lines = (ROOT / "examples/lighthouse.en").read_text().splitlines()
     together = Translator("en", "de", model=SMALL, context=context).translate_documents([lines[4:], lines[:3]])[1]

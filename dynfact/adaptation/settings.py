@@ -30,7 +30,7 @@ class Denoising:
         metadata={"help": "choose only in weights whose names contain one of these, separated by commas"},
     )
     layers: int = field(
-        default=0, metadata={"help": "unless modules are named, choose only in this many top layers; 0 for all"}
+        default=1, metadata={"help": "unless modules are named, choose only in this many top layers; 0 for all"}
     )
     lr: float = field(default=0.01, metadata={"help": "learning rate"})
     clip: float = field(default=1.0, metadata={"help": "largest gradient norm; 0 for no clipping"})

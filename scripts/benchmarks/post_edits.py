@@ -21,7 +21,7 @@ def main() -> None:
     def report(name: str, lines: list[str]) -> None:
         print(f"{name}: {sacrebleu.corpus_bleu(lines, [references]).score:.2f}", flush=True)
 
-    report("plain", plain := Translator("en", "de", model=args.model).translate(sources).lines)
+    report("plain", plain := Translator("en", "de", model=args.model, context=0).translate(sources).lines)
     latest = (dict(zip(sources[:at], references, strict=False)).get(it) for at, it in enumerate(sources))
     report("exact repeats", [earlier or line for earlier, line in zip(latest, plain, strict=True)])
     for rate in args.rates:

@@ -1,4 +1,4 @@
-"""dynfact beside transformers and CTranslate2: the same weights, sentences, beam and threads, in turn.
+"""dynfact beside transformers, fairseq and CTranslate2: the same weights, sentences, beam and threads, in turn.
 
 Each run has a process of its own, so that its peak memory is its own. Loading is not timed.
 CTranslate2 is measured if it is installed.
@@ -7,11 +7,13 @@ CTranslate2 is measured if it is installed.
 import argparse
 import importlib.util
 import multiprocessing
+import re
 import resource
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 
 import sacrebleu
 
@@ -21,37 +23,43 @@ MODEL, PROMPT, BEAM, BATCH = "google-t5/t5-small", "translate English to German:
 Documents = list[list[str]]
 
 
-def ours(**options) -> Callable[[Documents], list[str]]:
+def ours(device: str, **options) -> Callable[[Documents], list[str]]:
     from dynfact import Translator
 
-    translator = Translator("en", "de", **{"model": MODEL, "beam": BEAM, "device": "cpu", "split": False} | options)
+    translator = Translator("en", "de", **{"model": MODEL, "beam": BEAM, "device": device, "split": False} | options)
     return lambda documents: [line for it in translator.translate_documents(documents) for line in it.lines]
 
 
-def hugging_face() -> Callable[[Documents], list[str]]:
+def hugging_face(device: str, search: str) -> Callable[[Documents], list[str]]:
+    """`search` is transformers' own, or fairseq's."""
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModelForSeq2SeqLM.from_pretrained(MODEL)
+    tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModelForSeq2SeqLM.from_pretrained(MODEL).to(device)
+    generate = partial(model.generate, num_beams=BEAM, max_new_tokens=256)
+    if search == "fairseq":
+        from fairseq_search import stock_search
+
+        generate = stock_search(model, BEAM, 256)
 
     def translate(documents: Documents) -> list[str]:
         sources = [PROMPT + line for document in documents for line in document]
         ordered, found = sorted(sources, key=len), []
         for start in range(0, len(ordered), BATCH):
             inputs = tokenizer(ordered[start : start + BATCH], padding=True, return_tensors="pt")
-            tokens = model.generate(**inputs, num_beams=BEAM, max_new_tokens=256)
+            tokens = generate(**inputs.to(device))
             found += tokenizer.batch_decode(tokens, skip_special_tokens=True)
         return list(map(dict(zip(ordered, found, strict=True)).__getitem__, sources))
 
     return translate
 
 
-def ctranslate(folder: str, precision: str) -> Callable[[Documents], list[str]]:
+def ctranslate(device: str, folder: str, precision: str) -> Callable[[Documents], list[str]]:
     import ctranslate2
     import torch
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(MODEL)
-    model = ctranslate2.Translator(folder, compute_type=precision, intra_threads=torch.get_num_threads())
+    model = ctranslate2.Translator(folder, device, compute_type=precision, intra_threads=torch.get_num_threads())
 
     def translate(documents: Documents) -> list[str]:
         sources = [tokenizer.convert_ids_to_tokens(tokenizer.encode(PROMPT + it)) for own in documents for it in own]
@@ -69,6 +77,8 @@ def convert(folder: str) -> None:
 
 def measure(load: Callable, options: dict, documents: Documents) -> tuple[float, float, list[str]]:
     translate = load(**options)
+    if options["device"] != "cpu":  # a GPU loads its kernels on first use
+        translate([documents[0][:4]])
     started = time.perf_counter()
     lines = translate(documents)
     return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, lines
@@ -85,20 +95,29 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=8, help="how many, from the start")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--adapter", metavar="MODEL", help="also time this model with and without adaptation")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--joined", action="store_true", help="take the documents as one")
+    parser.add_argument("--only", default="", metavar="REGEX", help="time only the engines whose names match")
     args = parser.parse_args()
     documents, references = zip(*read_parallel(args.prefix, "en", "de")[: args.documents], strict=True)
-    engines = {"transformers": (hugging_face, {})}
-    engines |= {f"dynfact {it}": (ours, {"precision": it}) for it in ("fp32", "bf16", "int8")}
-    engines["dynfact --context 1"] = ours, {"context": 1}
+    if args.joined:
+        documents = [[line for document in documents for line in document]]
+    engines = {it: (hugging_face, {"search": it}) for it in ("transformers", "fairseq")}
+    for precision in ["fp32", "bf16", *["int8"] * (args.device == "cpu")]:
+        engines[f"dynfact --context 0, {precision}"] = ours, {"precision": precision, "context": 0}
+    engines |= {"dynfact": (ours, {}), "dynfact --context 1": (ours, {"context": 1})}
     if args.adapter:
         engines |= {f"--adapt {it}": (ours, {"model": args.adapter, "adapt": it}) for it in ("off", "denoise")}
     with tempfile.TemporaryDirectory() as folder:
-        if importlib.util.find_spec("ctranslate2"):
+        for precision in ("float32", "int8") if importlib.util.find_spec("ctranslate2") else ():
+            engines[f"CTranslate2 {precision}"] = ctranslate, {"folder": folder, "precision": precision}
+        engines = {name: it for name, it in engines.items() if re.search(args.only, name)}
+        if any(load is ctranslate for load, _ in engines.values()):
             apart(convert, folder)
-            engines |= {
-                f"CTranslate2 {it}": (ctranslate, {"folder": folder, "precision": it}) for it in ("float32", "int8")
-            }
-        rounds = [[apart(measure, *engine, documents) for engine in engines.values()] for _ in range(args.rounds)]
+        rounds = [
+            [apart(measure, load, options | {"device": args.device}, documents) for load, options in engines.values()]
+            for _ in range(args.rounds)
+        ]
     print(f"{sum(map(len, documents))} sentences\n| Engine | Seconds | Peak GB | BLEU |\n|---|--:|--:|--:|")
     for name, runs in zip(engines, zip(*rounds, strict=True), strict=True):
         seconds, memory, lines = zip(*runs, strict=True)

@@ -122,7 +122,7 @@ def main() -> None:
     parser.add_argument("table", choices=list(tables))
     parser.add_argument("--set", choices=["wmt25", "iate"], default="wmt25")
     parser.add_argument("--model", default="google-t5/t5-small")
-    parser.add_argument("--context", type=int)
+    parser.add_argument("--context", type=int, default=0)
     parser.add_argument("--precision", default="fp32")
     parser.add_argument("--sentences", type=int, help="use only the first so many")
     parser.add_argument("--bystanders", type=int, default=200, help="learning: sentences without terms")

@@ -24,7 +24,7 @@ from dynfact.translation.devices import load_on_device
 
 PAIR = "en", "de"
 SETS = {"ted": "TED", "news": "News", "europarl": "Europarl"}
-SUBSET_SENTENCES = 400  # of each dev set
+SUBSET_SENTENCES = 360  # of each dev set
 BEST = Path(__file__).parents[2] / "examples/best.sh"
 
 
@@ -76,6 +76,12 @@ class Workshop:
         self._pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
         (work / "results").mkdir(parents=True, exist_ok=True)
 
+    def __enter__(self) -> "Workshop":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
     def result(self, run: Run) -> dict:
         path = self.work / f"results/{run.name}.json"
         with self._locks[path]:
@@ -92,8 +98,8 @@ class Workshop:
         if name is None:
             return self.pretrained
         folder = self.work / name
-        if name == "best":
-            self._once(name, [BEST, self.data, folder])
+        if name in ("best", "control"):
+            self._once(name, ["env", f"CONTROL={'1' * (name == 'control')}", BEST, self.data, folder])
             return str(folder / "model")
         recipe = self.recipes[name]
         corpora = sorted(it.with_suffix("") for it in self.data.glob("train-ende/*.en"))

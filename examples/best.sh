@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Trains the model that measured best, with its adapter, and exports it to OUT/model.
+#
+#   examples/best.sh DATA_DIR OUT
+#
+# It is t5-small, taught to read the previous sentence and its translation. DATA_DIR holds train-ende/NAME.{en,de},
+# with or without NAME.docids, and benchmarks/news.dev.{en,de}. A second run goes on where the first stopped.
+# CONTROL=1 trains a sentence model on the same text in the same way, to tell context from fine-tuning.
+set -euo pipefail
+# shellcheck source=examples/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+[[ $# -eq 2 ]] || fail "usage: best.sh DATA_DIR OUT"
+data=$1
+work=$2
+model=${MODEL:-google-t5/t5-small}
+corpora=("$data"/train-ende/*.en)
+for file in "${corpora[0]}" "$data"/benchmarks/news.dev.{en,de}; do
+  [[ -f $file ]] || fail "cannot read $file: no such file"
+done
+mkdir -p "$work"
+
+# prepare NAME CORPUS...
+prepare() {
+  rm -rf "${work:?}/$1"
+  dynfact prepare --train "${@:2}" --valid "$data/benchmarks/news.dev" --test "$data/benchmarks/news.dev" \
+    -s en -t de --pretrained "$model" --dest "$work/$1"
+}
+
+# train DATA FLAG...
+train() {
+  fairseq-train "$work/$1" --user-dir dynfact --max-tokens 1000 --distributed-world-size 1 \
+    --optimizer adam --adam-betas '(0.9, 0.98)' --clip-norm 1 --lr-scheduler inverse_sqrt --warmup-updates 40 \
+    --dropout 0 --attention-dropout 0 --activation-dropout 0 --log-interval 20 --disable-validation \
+    --no-epoch-checkpoints --save-interval-updates 100 --keep-interval-updates 1 "${@:2}"
+}
+
+stage select python "$root/examples/pronoun_pairs.py" "${corpora[@]%.en}" --dest "$work/selected"
+stage pairs prepare pairs "$work/selected"
+fine_tuning=(--task document_translation --pretrained "$model" --lr 3e-4 --max-epoch "${EPOCHS:-2}")
+if [[ ${CONTROL:-} ]]; then
+  stage translator train pairs --arch dynfact_sentence "${fine_tuning[@]}" --save-dir "$work/translator"
+  stage export dynfact export "$work/translator/checkpoint_last.pt" "$work/model"
+  exit
+fi
+stage translator train pairs --arch dynfact_concat --separator none "${fine_tuning[@]}" --save-dir "$work/translator"
+stage documents prepare documents "${corpora[@]%.en}"
+# Trained after the references, it translates after drafts, which keeps batches full.
+stage adapter train documents --task document_denoising --arch dynfact_concat --target-context draft \
+  --pretrained "$work/translator/checkpoint_last.pt" --freeze-translator --adapter-layers 2 \
+  --lr 2e-3 --max-update "${ADAPTER_UPDATES:-400}" --save-dir "$work/adapter"
+stage export dynfact export "$work/adapter/checkpoint_last.pt" "$work/model"
+echo "Translate with: dynfact translate INPUT -s en -t de --model $work/model"

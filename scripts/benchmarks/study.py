@@ -1,0 +1,185 @@
+"""The tables on context and adaptation in docs/results.md. Each trains what it needs; a second run goes on."""
+
+import argparse
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from measuring import bleu_tally, change, difference, loss_tally
+from tabulate import tabulate
+from workshop import SETS, Recipe, Run, Workshop, read_sets
+
+from dynfact.metrics.metric import Tally
+
+ARCHITECTURES = {"sentence": "Sentence", "doct": "DocT", "han": "HAN", "san": "SAN", "qcn": "QCN", "gcnmt": "GCNMT"}
+CONTROLS = {"The document": {}, "Another document": {"other": True}, "Fake targets": {"task": "fake"}}
+COPIES = [1, 2, 5, 10, 15]
+PLAIN = {"copies": 0, "context": 0}
+REHEARSED = {"lr": 0.05, "dropout": 0.0, "layers": 2}
+
+
+def recipes(updates: int) -> dict[str, Recipe]:
+    def recipe(parent: str | None, task: str, arch: str, rate: float, steps: int, flags: str = "") -> Recipe:
+        return Recipe(
+            parent,
+            f"--task document_{task} --arch dynfact_{arch} --lr {rate} --max-update {steps} --max-tokens 4000 "
+            "--optimizer adam --adam-betas '(0.9, 0.98)' --clip-norm 1 --lr-scheduler inverse_sqrt --warmup-updates 40 "
+            f"--dropout 0.1 --attention-dropout 0 --activation-dropout 0 {flags}",
+        )
+
+    found, alone = {}, "--freeze-translator --adapter-layers 2"
+    for arch in ARCHITECTURES:
+        found[arch] = recipe(None, "translation", arch, 3e-4, updates)
+        found[f"{arch}-adapter"] = recipe(arch, "denoising", arch, 2e-3, updates, alone)
+    found["alternating"] = recipe(None, "denoising", "doct", 3e-4, 2 * updates, "--adapter-layers 2")
+    rehearse = f"{alone} --rehearse --dropout 0 --max-tokens 1200 "
+    rehearse += " ".join(f"--adapt-{name} {value}" for name, value in REHEARSED.items())
+    found["rehearsed"] = recipe("doct-adapter", "denoising", "doct", 5e-4, updates, rehearse)
+    found["rates"] = recipe("doct-adapter", "denoising", "doct", 5e-4, updates, f"{rehearse} --learn-adapt-rates")
+    return found
+
+
+@dataclass
+class Study:
+    """Each public table first asks for all its runs, so that they go side by side."""
+
+    workshop: Workshop
+    threads: ThreadPoolExecutor
+
+    def results(self, runs: list[Run]) -> list[dict]:
+        return list(self.threads.map(self.workshop.result, runs))
+
+    def bleu(self, run: Run, only: str | None = None) -> Tally:
+        found, sets = self.workshop.result(run), read_sets(self.workshop.data, run.split)
+        if only:
+            number = list(SETS).index(only)
+            start, sets = sum(map(len, sets[:number])), [sets[number]]
+            found = {"translations": found["translations"][start:]}
+        return bleu_tally(found, sets)
+
+    def gain(self, before: Run, after: Run) -> str:
+        return change(self.bleu(before), self.bleu(after), 2)
+
+    def loss_change(self, before: Run, after: Run) -> str:
+        return change(*(loss_tally(it) for it in self.results([before, after])), 4)
+
+    def architectures(self) -> Iterator[list]:
+        pairs = {name: (Run(f"{it}-adapter"), Run(f"{it}-adapter", {})) for it, name in ARCHITECTURES.items()}
+        pretrained, control = Run(None, PLAIN), pairs["Sentence"][0]
+        self.results([pretrained, *(run for pair in pairs.values() for run in pair)])
+        yield ["", "BLEU", "Against Sentence", "Adapted", "Difference"]
+        yield ["Untrained", self.bleu(pretrained).score, self.gain(control, pretrained)]
+        for name, (own, adapted) in pairs.items():
+            against = "" if own == control else self.gain(control, own)
+            yield [name, self.bleu(own).score, against, self.bleu(adapted).score, self.gain(own, adapted)]
+
+    def adaptation(self) -> Iterator[list]:
+        tries = {
+            "Top layer": Run("doct-adapter", {"layers": 1}),
+            "Top layer, rate 0.1": Run("doct-adapter", {"layers": 1, "lr": 0.1}),
+            "All layers": Run("doct-adapter", {"layers": 0}),
+            "All layers, rate 0.1": Run("doct-adapter", {"layers": 0, "lr": 0.1}),
+            "Random 1%, rate 0.1": Run("doct-adapter", {"layers": 0, "lr": 0.1, "select": "random"}),
+            "Context modules": Run("doct-adapter", {"modules": "encoder_context"}),
+            "Alternating training": Run("alternating", {"layers": 0}),
+            "Rehearsed": Run("rehearsed", REHEARSED),
+            "Rehearsed, learnt rates": Run("rates", REHEARSED),
+        }
+        rows = {name: [Run(run.model), *with_controls(run)] for name, run in tries.items()}
+        self.results([run for runs in rows.values() for run in runs])
+        for measure, title in [(self.gain, "BLEU"), (self.loss_change, "Loss")]:
+            yield [title, *CONTROLS]
+            yield from ([name, *(measure(before, it) for it in after)] for name, (before, *after) in rows.items())
+            yield []
+
+    def copies(self) -> Iterator[list]:
+        before, rows = Run("best"), [with_controls(Run("best", {"copies": it})) for it in COPIES]
+        self.results([before, *(run for runs in rows for run in runs)])
+        yield ["K", *CONTROLS]
+        yield from ([count, *(self.gain(before, it) for it in runs)] for count, runs in zip(COPIES, rows, strict=True))
+        curves = [[difference(self.bleu(before), self.bleu(it)) for it in runs] for runs in zip(*rows, strict=True)]
+        plot_copies(dict(zip(CONTROLS, curves, strict=True)), self.workshop.work / "copies.svg")
+
+    def context(self) -> Iterator[list]:
+        return self._compared("dev")
+
+    def test(self) -> Iterator[list]:
+        before, adapted = Run("best", split="test"), with_controls(Run("best", {}, "test"))
+        started = self.threads.map(self.workshop.result, adapted)
+        yield from self._compared("test")
+        list(started)
+        yield []
+        yield ["Adapted to", *SETS.values(), "Mean", "p"]
+        for name, run in zip(CONTROLS, adapted, strict=True):
+            each = [change(self.bleu(before, it), self.bleu(run, it), 2) for it in SETS]
+            yield [name, *each, self.gain(before, run), difference(self.bleu(before), self.bleu(run)).p]
+
+    def _compared(self, split: str) -> Iterator[list]:
+        rows = {
+            "`--context 0`": Run(None, PLAIN, split),
+            "Default: context for “it”": Run(None, split=split),
+            "`--context 1`": Run(None, PLAIN | {"context": 1}, split),
+            "`best.sh`": Run("best", split=split),
+            "Its control, without context": Run("control", split=split),
+        }
+        pronouns = [replace(run, split=f"contrapro.{split}") for run in rows.values()]
+        accuracies = self.results([*rows.values(), *pronouns])[len(rows) :]
+        yield ["", "ContraPro", *SETS.values(), "Mean", "Difference"]
+        for (name, run), found in zip(rows.items(), accuracies, strict=True):
+            scores = [self.bleu(run, it).score for it in [*SETS, None]]
+            yield [name, f"{found['accuracy']:.1f}", *scores, self.gain(Run(None, PLAIN, split), run)]
+
+
+def with_controls(run: Run) -> list[Run]:
+    return [replace(run, row=run.row | it) for it in CONTROLS.values()]
+
+
+def plot_copies(curves: dict[str, list], path: Path) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure = Figure((6, 3), layout="constrained")
+    axes = figure.subplots()
+    for (name, points), style in zip(curves.items(), ["o-", "s--", "^:"], strict=True):
+        axes.plot([0, *COPIES], [0, *(it.difference for it in points)], style, label=name)
+    low, high = zip((0, 0), *(it.interval or (0, 0) for it in next(iter(curves.values()))), strict=True)
+    axes.fill_between([0, *COPIES], low, high, alpha=0.15, label="Its 95% interval")
+    axes.plot([0, 1, 5, 10, 15], [0, 0.35, 0.57, 0.43, 0.15], "x-", color="gray", label="The paper's table 4")
+    axes.set(xlabel="K", ylabel="BLEU over K = 0", xticks=[0, *COPIES])
+    figure.legend(loc="outside right upper", frameon=False)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dynfact"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def markdown(rows: Iterator[list]) -> str:
+    """An empty row ends a table."""
+    tables: list[list[list[str]]] = [[]]
+    for row in rows:
+        if row:
+            tables[-1].append([f"{it:.2f}" if isinstance(it, float) else str(it) for it in row])
+        else:
+            tables.append([])
+    return "\n\n".join(tabulate(it, "firstrow", "github", disable_numparse=True) for it in tables if it)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="holds train-ende/, benchmarks/ and contrapro/")
+    parser.add_argument("work", type=Path, help="keeps the models and the results")
+    parser.add_argument("tables", nargs="+", choices=["context", "architectures", "adaptation", "copies", "test"])
+    parser.add_argument("--model", default="google-t5/t5-small")
+    parser.add_argument("--updates", type=int, default=400, help="the budget of each stage of training")
+    parser.add_argument("--jobs", type=int, default=1, help="processes at once; one leaves a large GPU mostly idle")
+    args = parser.parse_args()
+    with (
+        Workshop(args.data, args.work, args.model, recipes(args.updates), args.jobs) as workshop,
+        ThreadPoolExecutor(200) as threads,
+    ):
+        study = Study(workshop, threads)
+        for table in threads.map(lambda name: markdown(getattr(study, name)()), args.tables):
+            print(table, end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
