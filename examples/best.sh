@@ -37,17 +37,20 @@ train() {
 
 stage select python "$root/examples/pronoun_pairs.py" "${corpora[@]%.en}" --dest "$work/selected"
 stage pairs prepare pairs "$work/selected"
-fine_tuning=(--task document_translation --pretrained "$model" --lr 3e-4 --max-epoch "${EPOCHS:-2}")
+architecture=(--arch dynfact_concat --separator none)
+[[ -z ${CONTROL:-} ]] || architecture=(--arch dynfact_sentence)
+stage translator train pairs --task document_translation "${architecture[@]}" --pretrained "$model" \
+  --lr 3e-4 --max-update "${UPDATES:-200}" --save-dir "$work/translator"
+blend() { python "$root/examples/blend.py" "$work/translator/checkpoint_last.pt" "$model" --dest "$1"; }
 if [[ ${CONTROL:-} ]]; then
-  stage translator train pairs --arch dynfact_sentence "${fine_tuning[@]}" --save-dir "$work/translator"
-  stage export dynfact export "$work/translator/checkpoint_last.pt" "$work/model"
+  stage blend blend "$work/model"
   exit
 fi
-stage translator train pairs --arch dynfact_concat --separator none "${fine_tuning[@]}" --save-dir "$work/translator"
+stage blend blend "$work/blended"
 stage documents prepare documents "${corpora[@]%.en}"
 # Trained after the references, it translates after drafts, which keeps batches full.
 stage adapter train documents --task document_denoising --arch dynfact_concat --target-context draft \
-  --pretrained "$work/translator/checkpoint_last.pt" --freeze-translator --adapter-layers 2 \
-  --lr 2e-3 --max-update "${ADAPTER_UPDATES:-400}" --save-dir "$work/adapter"
+  --pretrained "$work/blended" --freeze-translator --adapter-layers 2 \
+  --lr 2e-3 --max-update "${ADAPTER_UPDATES:-200}" --save-dir "$work/adapter"
 stage export dynfact export "$work/adapter/checkpoint_last.pt" "$work/model"
 echo "Translate with: dynfact translate INPUT -s en -t de --model $work/model"

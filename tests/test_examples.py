@@ -113,7 +113,7 @@ def test_the_study_trains_the_best_model_and_its_control_and_keeps_its_results(s
     (tmp_path / "contrapro").mkdir()
     (tmp_path / "contrapro/contrapro.test.jsonl").write_text("\n".join(map(json.dumps, items)))
     command = ["python", ROOT / "scripts/benchmarks/study.py", tmp_path, tmp_path / "work", "test", "copies"]
-    settings = {"EPOCHS": "2", "ADAPTER_UPDATES": "2", "OMP_NUM_THREADS": "1"}
+    settings = {"UPDATES": "10", "ADAPTER_UPDATES": "2", "OMP_NUM_THREADS": "1"}
     first, second = (spawn(*command, f"--model={sentence_checkpoint}", env=settings) for _ in "ab")
     assert first.returncode == 0, first.stderr
     assert re.search(r"without context +\| 33.3 ", first.stdout)

@@ -37,5 +37,5 @@ def find_faults(source: Tokens, hypothesis: Hypothesis, tokenizer: Tokenizer) ->
 
 
 def strays_from_draft(translation: Tokens, draft: Tokens) -> bool:
-    """A model that was never trained on context sometimes skips the sentence, or translates the context again."""
+    """With no separator, a model sometimes skips part of the sentence, or translates the context again."""
     return not 0.75 * len(draft) - 1 <= len(translation) <= 1.35 * len(draft) + 2

@@ -89,12 +89,12 @@ def search_continuations(
                 reader, encoded, rows, history, settings, prefixes, pauses=monitor.pauses if watch else None
             )
         results |= {index: (found[row], peak) for index, row, peak in zip(chosen, rows, monitor.peaks, strict=True)}
-    untrained = [it for it in order if continuations[it].context and reader.wants_context(continuations[it].source)]
-    if reader is not model and untrained:
-        drafts = draft(model, [continuations[it].source for it in untrained], settings)
+    checked = [it for it in order if continuations[it].context and reader.wants_context(continuations[it].source)]
+    if reader.may_stray and settings.context != 0 and checked:
+        drafts = draft(model, [continuations[it].source for it in checked], settings)
         astray = [
             index
-            for place, index in enumerate(untrained)
+            for place, index in enumerate(checked)
             if results[index][0].flags or strays_from_draft(results[index][0].tokens, drafts.get(place, ()))
         ]
         alone = [Continuation(continuations[it].source) for it in astray]

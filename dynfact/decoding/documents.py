@@ -89,13 +89,14 @@ def _decode_fitted(model: DocumentModel, job: _Job, settings: SearchSettings, pr
         needed = {it - back for it in reading for back in range(1 + (reader.window or 0))} if reader.cues else None
         drafts = _draft(model, job, range(len(job.scopes)) if needed is None else sorted(needed), settings)
     outcomes = _decode_pieces(reader, job, settings, drafts, progress)
-    if reader is not model:
+    if reader.may_stray and settings.context != 0:
         astray = [
             index
             for index in reading
             if outcomes[index].flags or index not in drafts or strays_from_draft(outcomes[index].tokens, drafts[index])
         ]
-        for index, outcome in zip(astray, _decode_pieces(model, job.apart(astray), settings, {}), strict=True):
+        alone = _decode_pieces(model.recast("sentence"), job.apart(astray), settings, {})
+        for index, outcome in zip(astray, alone, strict=True):
             outcomes[index] = replace(outcome, repairs=("without-context", *outcome.repairs))
     return outcomes
 

@@ -55,6 +55,8 @@ class DocumentModel(nn.Module):
     """True if what is remembered of a sentence depends on what was remembered before it."""
     window: int | None = 0
     """How many earlier sentences the model reads; None if it reads the whole piece."""
+    may_stray: bool = False
+    """True if nothing marks where the sentence begins, so that its translation is to be checked against a draft."""
     cues: re.Pattern[str] | None = None
     """If set, context is read by default, but only for a sentence in which this is found. It is not stored."""
 

@@ -31,6 +31,7 @@ class Concat(DocumentModel):
         self.window = self.options.context_sentences
         self.history = self.options.target_context
         self._separator = [self.vocabulary.eos] if self.options.separator == "eos" else []
+        self.may_stray = self.history == "draft" and not self._separator
 
     def encode(self, batch: Batch) -> Encoded:
         return Encoded(batch, [])  # which sentences are joined depends on which have a translation
