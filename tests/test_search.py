@@ -89,12 +89,13 @@ def test_a_failed_translation_is_flagged_and_never_becomes_context(monkeypatch):
     assert after_success.hypotheses[0].score != pytest.approx(alone.hypotheses[0].score)
 
 
-def test_untrained_context_gives_way_when_it_leads_astray(monkeypatch):
+@pytest.mark.parametrize("variant", [("sentence", {}), ("concat", {"target_context": "draft", "separator": "none"})])
+def test_context_without_a_separator_gives_way_when_it_leads_astray(variant, monkeypatch):
     monkeypatch.setattr(searching, "find_faults", lambda *_: [])
     monkeypatch.setattr(loop, "strays_from_draft", lambda *_: True)
-    model, document = tiny_model(), random_sentences(3)
-    outcomes = decode_documents(model, [document], SearchSettings(context=1))
-    assert [it.tokens for it in outcomes] == [it.tokens for it in decode_documents(model, [document], SearchSettings())]
+    model, document = tiny_model(variant), random_sentences(3)
+    outcomes, alone = (decode_documents(model, [document], SearchSettings(context=it)) for it in (1, 0))
+    assert [it.tokens for it in outcomes] == [it.tokens for it in alone]
     assert [it.repairs for it in outcomes] == [(), ("without-context",), ("without-context",)]
 
 

@@ -102,12 +102,12 @@ class Study:
         plot_copies(dict(zip(CONTROLS, curves, strict=True)), self.workshop.work / "copies.svg")
 
     def context(self) -> Iterator[list]:
-        return self._compared("dev")
+        return self._compared("subset", "contrapro.dev")
 
     def test(self) -> Iterator[list]:
         before, adapted = Run("best", split="test"), with_controls(Run("best", {}, "test"))
         started = self.threads.map(self.workshop.result, adapted)
-        yield from self._compared("test")
+        yield from self._compared("test", "contrapro.test")
         list(started)
         yield []
         yield ["Adapted to", *SETS.values(), "Mean", "p"]
@@ -115,7 +115,7 @@ class Study:
             each = [change(self.bleu(before, it), self.bleu(run, it), 2) for it in SETS]
             yield [name, *each, self.gain(before, run), difference(self.bleu(before), self.bleu(run)).p]
 
-    def _compared(self, split: str) -> Iterator[list]:
+    def _compared(self, split: str, contrastive: str) -> Iterator[list]:
         rows = {
             "`--context 0`": Run(None, PLAIN, split),
             "Default: context for “it”": Run(None, split=split),
@@ -123,7 +123,7 @@ class Study:
             "`best.sh`": Run("best", split=split),
             "Its control, without context": Run("control", split=split),
         }
-        pronouns = [replace(run, split=f"contrapro.{split}") for run in rows.values()]
+        pronouns = [replace(run, split=contrastive) for run in rows.values()]
         accuracies = self.results([*rows.values(), *pronouns])[len(rows) :]
         yield ["", "ContraPro", *SETS.values(), "Mean", "Difference"]
         for (name, run), found in zip(rows.items(), accuracies, strict=True):

@@ -42,7 +42,7 @@ class Run:
     row: dict = field(default_factory=lambda: {"copies": 0})
     """As `measure` takes it."""
     split: str = "subset"
-    """`subset` (of the dev sets), `dev`, `test`, or ContraPro's `contrapro.dev` and `contrapro.test`."""
+    """`subset` (of the dev sets), `test`, or ContraPro's `contrapro.dev` and `contrapro.test`."""
 
     @property
     def name(self) -> str:
