@@ -66,33 +66,32 @@ def beam_search(
 
     for step in count():
         live = totals.isfinite()
+        places = live.nonzero(as_tuple=True)  # once, since a GPU is waited for whenever a mask is an index
         before = state.copy() if stepper.pauses else state
         options = stepper.next_logits(inputs, state).float().log_softmax(-1)
         if stepper.pauses and stepper.pauses(options, live, owners):
             state = before
             options = stepper.next_logits(inputs, state).float().log_softmax(-1)
-        asking = [requests[owners[row]] for row in live.nonzero()[:, 0].tolist()]
-        _restrict(options, tokens[live], asking, stepper, settings)
+        asking = [requests[owners[row]] for row in places[0].tolist()]
+        _restrict(options, tokens[places], asking, stepper, settings)
         # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
         width = min(settings.beam + 1, options.shape[-1])
         gains, words = totals.new_zeros(*live.shape, width), tokens.new_zeros(*live.shape, width)
-        gains[live], words[live] = _largest(options, width)
+        gains[places], words[places] = _largest(options, width)
         gains, words = gains.flatten(1), words.flatten(1)
         candidates = gains + totals.repeat_interleave(width, 1)
         beam, length = min(settings.beam, candidates.shape[1]), (step + 1) ** settings.length_penalty
 
         best, picks = candidates.topk(beam)
-        for row, rank in ((words.gather(1, picks) == eos) & best.isfinite()).nonzero().tolist():
-            pick = int(picks[row, rank])
-            if best[row, rank] >= best[row, 0] - settings.margin:
-                finished[owners[row]].append(
-                    Hypothesis(
-                        tokens[row, pick // width].tolist(),
-                        [*log_probs[row, pick // width].tolist(), float(gains[row, pick])],
-                        float(best[row, rank]) / length,
-                        cut_off=step >= requests[owners[row]].max_length,
-                    )
-                )
+        ending = (words.gather(1, picks) == eos) & best.isfinite() & (best >= best[:, :1] - settings.margin)
+        rows, ranks = ending.nonzero(as_tuple=True)
+        if len(rows):
+            ends = picks[rows, ranks]
+            whole = torch.cat([log_probs[rows, ends // width], gains[rows, ends, None]], 1)
+            columns = rows, tokens[rows, ends // width], whole, best[rows, ranks]
+            for row, own, scores, total in zip(*(it.tolist() for it in columns), strict=True):
+                cut_off = step >= requests[owners[row]].max_length
+                finished[owners[row]].append(Hypothesis(own, scores, total / length, cut_off))
 
         totals, picks = candidates.masked_fill(words == eos, -math.inf).topk(beam)
         bars = [

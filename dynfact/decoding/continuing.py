@@ -133,6 +133,6 @@ def score_continuations(
         for rank in range(max(len(candidates[index]) for index in chosen)):
             own = {row: index for row, index in zip(rows, chosen, strict=True) if rank < len(candidates[index])}
             losses = token_losses(model, encoded, history, {row: candidates[it][rank] for row, it in own.items()})
-            for index, loss in zip(own.values(), losses, strict=True):
-                scores[index].setdefault(tuple(candidates[index][rank]), -float(loss.sum()))
+            for index, loss in zip(own.values(), torch.stack([it.sum() for it in losses]).tolist(), strict=True):
+                scores[index].setdefault(tuple(candidates[index][rank]), -loss)
     return [[found[tuple(it)] for it in targets] for found, targets in zip(scores, candidates, strict=True)]

@@ -66,6 +66,6 @@ def score_documents(
         given = [targets[index] for index in indices]
         logits = forced_logits(model, as_batch(pieces, sentences, context), given).float()
         log_probs = -nn.functional.cross_entropy(logits, with_end_markers(model, given), reduction="none")
-        by_row = log_probs.split([len(target) + 1 for target in given])
+        by_row = log_probs.cpu().split([len(target) + 1 for target in given])
         scores += [by_row[row].tolist() for row in wanted]
     return scores

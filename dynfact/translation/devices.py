@@ -33,10 +33,10 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
 
 
 def filling(search: SearchSettings, device: torch.device) -> SearchSettings:
-    """A step takes a GPU about as long for hundreds of sentences as for one, so its batches grow with its memory."""
+    """A step takes a GPU about as long for hundreds of sentences as for one, so batches grow with its free memory."""
     if device.type != "cuda":
         return search
-    times = min(max(1, torch.cuda.get_device_properties(device).total_memory // _BYTES_A_BATCH), 8)
+    times = min(max(1, torch.cuda.mem_get_info(device)[0] // _BYTES_A_BATCH), 8)
     return replace(search, batch_tokens=times * search.batch_tokens, batch_sentences=times * search.batch_sentences)
 
 

@@ -14,7 +14,7 @@ from dynfact.metrics.metric import Tally
 
 ARCHITECTURES = {"sentence": "Sentence", "doct": "DocT", "han": "HAN", "san": "SAN", "qcn": "QCN", "gcnmt": "GCNMT"}
 CONTROLS = {"The document": {}, "Another document": {"other": True}, "Fake targets": {"task": "fake"}}
-COPIES = [1, 2, 5, 10, 15]
+COPIES = [1, 5, 10, 15]
 PLAIN = {"copies": 0, "context": 0}
 REHEARSED = {"lr": 0.05, "dropout": 0.0, "layers": 2}
 
@@ -105,15 +105,14 @@ class Study:
         return self._compared("subset", "contrapro.dev")
 
     def test(self) -> Iterator[list]:
-        before, adapted = Run("best", split="test"), with_controls(Run("best", {}, "test"))
-        started = self.threads.map(self.workshop.result, adapted)
+        before, after = Run("best", split="test"), Run("best", {}, "test")
+        started = self.threads.submit(self.workshop.result, after)
         yield from self._compared("test", "contrapro.test")
-        list(started)
+        started.result()
         yield []
-        yield ["Adapted to", *SETS.values(), "Mean", "p"]
-        for name, run in zip(CONTROLS, adapted, strict=True):
-            each = [change(self.bleu(before, it), self.bleu(run, it), 2) for it in SETS]
-            yield [name, *each, self.gain(before, run), difference(self.bleu(before), self.bleu(run)).p]
+        yield [*SETS.values(), "Mean", "p"]
+        each = [change(self.bleu(before, it), self.bleu(after, it), 2) for it in SETS]
+        yield [*each, self.gain(before, after), difference(self.bleu(before), self.bleu(after)).p]
 
     def _compared(self, split: str, contrastive: str) -> Iterator[list]:
         rows = {
@@ -169,7 +168,7 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="keeps the models and the results")
     parser.add_argument("tables", nargs="+", choices=["context", "architectures", "adaptation", "copies", "test"])
     parser.add_argument("--model", default="google-t5/t5-small")
-    parser.add_argument("--updates", type=int, default=400, help="the budget of each stage of training")
+    parser.add_argument("--updates", type=int, default=200, help="the budget of each stage of training")
     parser.add_argument("--jobs", type=int, default=1, help="processes at once; one leaves a large GPU mostly idle")
     args = parser.parse_args()
     with (

@@ -9,10 +9,12 @@ import subprocess
 import sys
 import threading
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 
+import torch
 from measuring import measure
 
 from dynfact import Denoising
@@ -25,6 +27,7 @@ from dynfact.translation.devices import load_on_device
 PAIR = "en", "de"
 SETS = {"ted": "TED", "news": "News", "europarl": "Europarl"}
 SUBSET_SENTENCES = 360  # of each dev set
+TEST_PARTS = 6  # measured side by side, and kept one by one
 BEST = Path(__file__).parents[2] / "examples/best.sh"
 
 
@@ -59,14 +62,21 @@ def read_sets(data: Path, split: str) -> list[list[ParallelDocument]]:
     return [it[:: max(1, round(sum(len(left) for left, _ in it) / SUBSET_SENTENCES))] for it in sets]
 
 
-def _measure(model_name: str, data: Path, run: Run) -> dict:
+def _measure(model_name: str, data: Path, run: Run, part: int, parts: int) -> dict:
     model = load_on_device(model_name, PAIR, "auto", "fp32")
     if not run.split.startswith("contrapro"):
-        return measure(model, [document for it in read_sets(data, run.split) for document in it], run.row)
+        documents = [document for it in read_sets(data, run.split) for document in it]
+        return measure(model, documents[part::parts], run.row)
     items = read_items(data / f"contrapro/{run.split}.jsonl", PAIR[1])
     continuations = [Continuation.of(model, item.source, item.context) for item in items]
     candidates = [list(map(model.vocabulary.target.encode, item.candidates)) for item in items]
     return accuracy(items, score_continuations(model, continuations, candidates, run.row.get("context")))
+
+
+def _measure_and_release(*arguments) -> dict:
+    found = _measure(*arguments)
+    torch.cuda.empty_cache()  # the other jobs share the GPU
+    return found
 
 
 class Workshop:
@@ -83,12 +93,19 @@ class Workshop:
         self._pool.shutdown(cancel_futures=True)
 
     def result(self, run: Run) -> dict:
-        path = self.work / f"results/{run.name}.json"
+        if run.split != "test":
+            return self._part(run, 1, 0)
+        with ThreadPoolExecutor(TEST_PARTS) as threads:
+            parts = [it["translations"] for it in threads.map(partial(self._part, run, TEST_PARTS), range(TEST_PARTS))]
+        return {"translations": [parts[it % TEST_PARTS][it // TEST_PARTS] for it in range(sum(map(len, parts)))]}
+
+    def _part(self, run: Run, parts: int, part: int) -> dict:
+        path = self.work / f"results/{run.name}.{part}.json"
         with self._locks[path]:
             if not path.exists():
                 model = self._model(run.model)
                 with self._slots:
-                    found = self._pool.submit(_measure, model, self.data, run).result()
+                    found = self._pool.submit(_measure_and_release, model, self.data, run, part, parts).result()
                 with atomic_file(path) as staging:
                     write_json(staging, found)
                 print(f"measured {run.model or self.pretrained} on {run.split}: {run.row}", file=sys.stderr, flush=True)
