@@ -117,8 +117,8 @@ def test_the_study_trains_the_best_model_and_its_control_and_keeps_its_results(s
     first, second = (spawn(*command, f"--model={sentence_checkpoint}", env=settings) for _ in "ab")
     assert first.returncode == 0, first.stderr
     assert re.search(r"without context +\| 33.3 ", first.stdout)
-    assert re.search(r"^\| 15 .*\[", first.stdout, re.M)
-    assert "Another document" in (tmp_path / "work/copies.svg").read_text()
+    assert re.search(r"^\| The document +\| 15 .*\[", first.stdout, re.M)
+    assert "95% interval" in (tmp_path / "work/copies.svg").read_text()
     assert (second.stdout, second.stderr) == (first.stdout, "")
     assert load_model(tmp_path / "work/best/model").history == "draft"
 

@@ -10,7 +10,9 @@ from measuring import bleu_tally, change, difference, loss_tally
 from tabulate import tabulate
 from workshop import SETS, Recipe, Run, Workshop, read_sets
 
+from dynfact import Denoising
 from dynfact.metrics.metric import Tally
+from dynfact.metrics.significance import Comparison
 
 ARCHITECTURES = {"sentence": "Sentence", "doct": "DocT", "han": "HAN", "san": "SAN", "qcn": "QCN", "gcnmt": "GCNMT"}
 CONTROLS = {"The document": {}, "Another document": {"other": True}, "Fake targets": {"task": "fake"}}
@@ -94,12 +96,13 @@ class Study:
             yield []
 
     def copies(self) -> Iterator[list]:
-        before, rows = Run("best"), [with_controls(Run("best", {"copies": it})) for it in COPIES]
-        self.results([before, *(run for runs in rows for run in runs)])
-        yield ["K", *CONTROLS]
-        yield from ([count, *(self.gain(before, it) for it in runs)] for count, runs in zip(COPIES, rows, strict=True))
-        curves = [[difference(self.bleu(before), self.bleu(it)) for it in runs] for runs in zip(*rows, strict=True)]
-        plot_copies(dict(zip(CONTROLS, curves, strict=True)), self.workshop.work / "copies.svg")
+        before, curve = Run("best"), [Run("best", {"copies": it}) for it in COPIES]
+        rows = [("The document", count, run) for count, run in zip(COPIES, curve, strict=True)]
+        rows += [(name, Denoising.copies, Run("best", row)) for name, row in CONTROLS.items() if row]
+        self.results([before, *(run for *_, run in rows)])
+        yield ["Adapted to", "K", "BLEU", "Loss"]
+        yield from ([*labels, self.gain(before, run), self.loss_change(before, run)] for *labels, run in rows)
+        plot_copies([difference(self.bleu(before), self.bleu(it)) for it in curve], self.workshop.work / "copies.svg")
 
     def context(self) -> Iterator[list]:
         return self._compared("subset", "contrapro.dev")
@@ -134,15 +137,14 @@ def with_controls(run: Run) -> list[Run]:
     return [replace(run, row=run.row | it) for it in CONTROLS.values()]
 
 
-def plot_copies(curves: dict[str, list], path: Path) -> None:
+def plot_copies(points: list[Comparison], path: Path) -> None:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     figure = Figure((6, 3), layout="constrained")
     axes = figure.subplots()
-    for (name, points), style in zip(curves.items(), ["o-", "s--", "^:"], strict=True):
-        axes.plot([0, *COPIES], [0, *(it.difference for it in points)], style, label=name)
-    low, high = zip((0, 0), *(it.interval or (0, 0) for it in next(iter(curves.values()))), strict=True)
+    axes.plot([0, *COPIES], [0, *(it.difference for it in points)], "o-", label="best.sh")
+    low, high = zip((0, 0), *(it.interval or (0, 0) for it in points), strict=True)
     axes.fill_between([0, *COPIES], low, high, alpha=0.15, label="Its 95% interval")
     axes.plot([0, 1, 5, 10, 15], [0, 0.35, 0.57, 0.43, 0.15], "x-", color="gray", label="The paper's table 4")
     axes.set(xlabel="K", ylabel="BLEU over K = 0", xticks=[0, *COPIES])
