@@ -33,7 +33,8 @@ def test_the_readmes_first_command_and_python_example(tmp_path):
     assert "Museum" in result.stdout, result.stderr
 
 
-def test_several_sentences_on_a_line(translator):
+def test_several_sentences_on_a_line():
+    translator = Translator("en", "de", model=SMALL, context=0)
     assert re.fullmatch(
         r"Anna \w+.*\. Dr\. Roth blieb\. Es \w+\.", one(translator, "Anna left. Dr. Roth stayed. It rained.").text
     )

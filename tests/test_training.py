@@ -40,7 +40,12 @@ def test_every_variant_trains_reloads_adapts_and_translates(
     assert [line for translation in translations for line in translation.lines] == lines
 
 
-@pytest.mark.parametrize("variant", VARIANTS, ids=variant_id)
+SAN = [it for it in VARIANTS if it[0] == "san"]
+# SAN trains slowly, and this half of its variants holds every pair of its options' values.
+PAIRWISE = [it for it in VARIANTS if it not in SAN or SAN.index(it) % 8 in (0, 3, 5, 6)]
+
+
+@pytest.mark.parametrize("variant", PAIRWISE, ids=variant_id)
 def test_only_context_models_learn_a_pronoun_that_another_sentence_decides(variant, data, corpus, tmp_path):
     checkpoint = train(data, tmp_path, 160, *variant_flags(variant), *TINY, "--dropout=0", "--lr=5e-3")
     found = hypotheses(generate(data, checkpoint, "--gen-subset=test1"))
