@@ -25,17 +25,17 @@ def recipes(updates: int) -> dict[str, Recipe]:
     def recipe(parent: str | None, task: str, arch: str, rate: float, steps: int, flags: str = "") -> Recipe:
         return Recipe(
             parent,
-            f"--task document_{task} --arch dynfact_{arch} --lr {rate} --max-update {steps} --max-tokens 4000 "
-            "--optimizer adam --adam-betas '(0.9, 0.98)' --clip-norm 1 --lr-scheduler inverse_sqrt --warmup-updates 40 "
-            f"--dropout 0.1 --attention-dropout 0 --activation-dropout 0 {flags}",
+            f"--task document_{task} --arch dynfact_{arch} --lr {rate} --max-update {steps} --max-tokens 1000 "
+            "--optimizer adam --adam-betas '(0.9, 0.98)' --clip-norm 1 --lr-scheduler inverse_sqrt --warmup-updates 20 "
+            f"--dropout 0 --attention-dropout 0 --activation-dropout 0 {flags}",
         )
 
     found, alone = {}, "--freeze-translator --adapter-layers 2"
     for arch in ARCHITECTURES:
         found[arch] = recipe(None, "translation", arch, 3e-4, updates)
-        found[f"{arch}-adapter"] = recipe(arch, "denoising", arch, 2e-3, updates, alone)
+        found[f"{arch}-adapter"] = recipe(arch, "denoising", arch, 2e-3, 2 * updates, alone)
     found["alternating"] = recipe(None, "denoising", "doct", 3e-4, 2 * updates, "--adapter-layers 2")
-    rehearse = f"{alone} --rehearse --dropout 0 --max-tokens 1200 "
+    rehearse = f"{alone} --rehearse "
     rehearse += " ".join(f"--adapt-{name} {value}" for name, value in REHEARSED.items())
     found["rehearsed"] = recipe("doct-adapter", "denoising", "doct", 5e-4, updates, rehearse)
     found["rates"] = recipe("doct-adapter", "denoising", "doct", 5e-4, updates, f"{rehearse} --learn-adapt-rates")
@@ -88,12 +88,17 @@ class Study:
             "Rehearsed": Run("rehearsed", REHEARSED),
             "Rehearsed, learnt rates": Run("rates", REHEARSED),
         }
-        rows = {name: [Run(run.model), *with_controls(run)] for name, run in tries.items()}
+        rows = {name: with_controls(replace(run, split="guide")) for name, run in tries.items()}
         self.results([run for runs in rows.values() for run in runs])
-        for measure, title in [(self.gain, "BLEU"), (self.loss_change, "Loss")]:
-            yield [title, *CONTROLS]
-            yield from ([name, *(measure(before, it) for it in after)] for name, (before, *after) in rows.items())
-            yield []
+        yield ["Loss", *CONTROLS]
+        yield from ([name, *(self.loss_change(before, it) for it in after)] for name, (before, *after) in rows.items())
+        yield []
+        losses = {name: [loss_tally(it) for it in self.results(runs[:2])] for name, runs in rows.items()}
+        lowest = min(losses, key=lambda name: difference(*losses[name]).difference)
+        before, adapted, *_ = with_controls(tries[lowest])
+        self.results([before, adapted])
+        yield ["", "BLEU", "Adapted", "Difference"]
+        yield [lowest, self.bleu(before).score, self.bleu(adapted).score, self.gain(before, adapted)]
 
     def copies(self) -> Iterator[list]:
         before, curve = Run("best"), [Run("best", {"copies": it}) for it in COPIES]
@@ -134,7 +139,8 @@ class Study:
 
 
 def with_controls(run: Run) -> list[Run]:
-    return [replace(run, row=run.row | it) for it in CONTROLS.values()]
+    """Unadapted, and then adapted to each of CONTROLS."""
+    return [Run(run.model, split=run.split), *(replace(run, row=run.row | it) for it in CONTROLS.values())]
 
 
 def plot_copies(points: list[Comparison], path: Path) -> None:
@@ -170,7 +176,7 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="keeps the models and the results")
     parser.add_argument("tables", nargs="+", choices=["context", "architectures", "adaptation", "copies", "test"])
     parser.add_argument("--model", default="google-t5/t5-small")
-    parser.add_argument("--updates", type=int, default=200, help="the budget of each stage of training")
+    parser.add_argument("--updates", type=int, default=60, help="of 1,000 tokens each; an adapter gets twice as many")
     parser.add_argument("--jobs", type=int, default=1, help="processes at once; one leaves a large GPU mostly idle")
     args = parser.parse_args()
     with (

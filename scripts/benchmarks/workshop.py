@@ -45,7 +45,7 @@ class Run:
     row: dict = field(default_factory=lambda: {"copies": 0})
     """As `measure` takes it."""
     split: str = "subset"
-    """`subset` (of the dev sets), `test`, or ContraPro's `contrapro.dev` and `contrapro.test`."""
+    """`subset` (of the dev sets), `guide` (a third of that, not translated), `test`, or `contrapro.{dev,test}`."""
 
     @property
     def name(self) -> str:
@@ -64,6 +64,9 @@ def read_sets(data: Path, split: str) -> list[list[ParallelDocument]]:
 
 def _measure(model_name: str, data: Path, run: Run, part: int, parts: int) -> dict:
     model = load_on_device(model_name, PAIR, "auto", "fp32")
+    if run.split == "guide":
+        documents = [document for it in read_sets(data, "subset") for document in it]
+        return measure(model, documents[::3], run.row, translate=False)
     if not run.split.startswith("contrapro"):
         documents = [document for it in read_sets(data, run.split) for document in it]
         return measure(model, documents[part::parts], run.row)
