@@ -32,7 +32,7 @@ class Denoising:
     layers: int = field(
         default=1, metadata={"help": "unless modules are named, choose only in this many top layers; 0 for all"}
     )
-    lr: float = field(default=0.01, metadata={"help": "learning rate"})
+    lr: float = field(default=0.003, metadata={"help": "learning rate"})
     clip: float = field(default=1.0, metadata={"help": "largest gradient norm; 0 for no clipping"})
     dropout: float = field(default=0.2, metadata={"help": "dropout during the update"})
     task: Task = field(

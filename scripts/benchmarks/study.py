@@ -14,7 +14,7 @@ from dynfact import Denoising
 from dynfact.metrics.metric import Tally
 from dynfact.metrics.significance import Comparison
 
-ARCHITECTURES = {"sentence": "Sentence", "doct": "DocT", "han": "HAN", "san": "SAN", "qcn": "QCN", "gcnmt": "GCNMT"}
+ARCHITECTURES = {"sentence": "Sentence", "doct": "DocT", "han": "HAN", "san": "SAN", "gcnmt": "GCNMT"}
 CONTROLS = {"The document": {}, "Another document": {"other": True}, "Fake targets": {"task": "fake"}}
 COPIES = [1, 5, 10, 15]
 PLAIN = {"copies": 0, "context": 0}
@@ -67,7 +67,7 @@ class Study:
         return change(*(loss_tally(it) for it in self.results([before, after])), 4)
 
     def architectures(self) -> Iterator[list]:
-        pairs = {name: (Run(f"{it}-adapter"), Run(f"{it}-adapter", {})) for it, name in ARCHITECTURES.items()}
+        pairs = {name: (Run(f"{it}-adapter"), Run(f"{it}-adapter", {"lr": 0.01})) for it, name in ARCHITECTURES.items()}
         pretrained, control = Run(None, PLAIN), pairs["Sentence"][0]
         self.results([pretrained, *(run for pair in pairs.values() for run in pair)])
         yield ["", "BLEU", "Against Sentence", "Adapted", "Difference"]
@@ -78,13 +78,12 @@ class Study:
 
     def adaptation(self) -> Iterator[list]:
         tries = {
-            "Top layer": Run("doct-adapter", {"layers": 1}),
-            "Top layer, rate 0.1": Run("doct-adapter", {"layers": 1, "lr": 0.1}),
-            "All layers": Run("doct-adapter", {"layers": 0}),
-            "All layers, rate 0.1": Run("doct-adapter", {"layers": 0, "lr": 0.1}),
-            "Random 1%, rate 0.1": Run("doct-adapter", {"layers": 0, "lr": 0.1, "select": "random"}),
-            "Context modules": Run("doct-adapter", {"modules": "encoder_context"}),
-            "Alternating training": Run("alternating", {"layers": 0}),
+            "Top layer, rate 0.003": Run("doct-adapter", {"lr": 0.003}),
+            "Top layer, rate 0.1": Run("doct-adapter", {"lr": 0.1}),
+            "All layers, rate 0.01": Run("doct-adapter", {"lr": 0.01, "layers": 0}),
+            "Random 1%, rate 0.1": Run("doct-adapter", {"lr": 0.1, "layers": 0, "select": "random"}),
+            "Context modules, rate 0.1": Run("doct-adapter", {"lr": 0.1, "modules": "encoder_context"}),
+            "Alternating training, rate 0.01": Run("alternating", {"lr": 0.01}),
             "Rehearsed": Run("rehearsed", REHEARSED),
             "Rehearsed, learnt rates": Run("rates", REHEARSED),
         }
