@@ -26,7 +26,8 @@ def main() -> None:
     report("exact repeats", [earlier or line for earlier, line in zip(latest, plain, strict=True)])
     for rate in args.rates:
         lines = []
-        with Translator("en", "de", model=args.model, adapt=TermLearning(memory_lr=rate)).document() as document:
+        translator = Translator("en", "de", model=args.model, context=0, adapt=TermLearning(memory_lr=rate))
+        with translator.document() as document:
             for source, reference in zip(sources, references, strict=True):
                 lines.append(document.translate(source).text)
                 document.learn(source, reference)

@@ -16,7 +16,7 @@ from dynfact.metrics.significance import Comparison
 
 ARCHITECTURES = {"sentence": "Sentence", "doct": "DocT", "han": "HAN", "san": "SAN", "gcnmt": "GCNMT"}
 CONTROLS = {"The document": {}, "Another document": {"other": True}, "Fake targets": {"task": "fake"}}
-COPIES = [1, 5, 10, 15]
+COPIES = [1, 5, 15]
 PLAIN = {"copies": 0, "context": 0}
 REHEARSED = {"lr": 0.05, "dropout": 0.0, "layers": 2}
 
@@ -91,18 +91,11 @@ class Study:
         self.results([run for runs in rows.values() for run in runs])
         yield ["Loss", *CONTROLS]
         yield from ([name, *(self.loss_change(before, it) for it in after)] for name, (before, *after) in rows.items())
-        yield []
-        losses = {name: [loss_tally(it) for it in self.results(runs[:2])] for name, runs in rows.items()}
-        lowest = min(losses, key=lambda name: difference(*losses[name]).difference)
-        before, adapted, *_ = with_controls(tries[lowest])
-        self.results([before, adapted])
-        yield ["", "BLEU", "Adapted", "Difference"]
-        yield [lowest, self.bleu(before).score, self.bleu(adapted).score, self.gain(before, adapted)]
 
     def copies(self) -> Iterator[list]:
         before, curve = Run("best"), [Run("best", {"copies": it}) for it in COPIES]
         rows = [("The document", count, run) for count, run in zip(COPIES, curve, strict=True)]
-        rows += [(name, Denoising.copies, Run("best", row)) for name, row in CONTROLS.items() if row]
+        rows.append(("Another document", Denoising.copies, Run("best", {"other": True})))
         self.results([before, *(run for *_, run in rows)])
         yield ["Adapted to", "K", "BLEU", "Loss"]
         yield from ([*labels, self.gain(before, run), self.loss_change(before, run)] for *labels, run in rows)
@@ -152,7 +145,7 @@ def plot_copies(points: list[Comparison], path: Path) -> None:
     low, high = zip((0, 0), *(it.interval or (0, 0) for it in points), strict=True)
     axes.fill_between([0, *COPIES], low, high, alpha=0.15, label="Its 95% interval")
     axes.plot([0, 1, 5, 10, 15], [0, 0.35, 0.57, 0.43, 0.15], "x-", color="gray", label="The paper's table 4")
-    axes.set(xlabel="K", ylabel="BLEU over K = 0", xticks=[0, *COPIES])
+    axes.set(xlabel="K", ylabel="BLEU over K = 0", xticks=[0, 1, 5, 10, 15])
     figure.legend(loc="outside right upper", frameon=False)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "dynfact"}):
         figure.savefig(path, metadata={"Date": None})
