@@ -112,12 +112,14 @@ def test_the_study_trains_the_best_model_and_its_control_and_keeps_its_results(s
     ]
     (tmp_path / "contrapro").mkdir()
     (tmp_path / "contrapro/contrapro.test.jsonl").write_text("\n".join(map(json.dumps, items)))
-    command = ["python", ROOT / "scripts/benchmarks/study.py", tmp_path, tmp_path / "work", "test", "copies"]
+    command = ["python", ROOT / "scripts/benchmarks/study.py", tmp_path, tmp_path / "work", "context", "test", "copies"]
     settings = {"UPDATES": "10", "ADAPTER_UPDATES": "2", "OMP_NUM_THREADS": "1"}
     first, second = (spawn(*command, f"--model={sentence_checkpoint}", env=settings) for _ in "ab")
     assert first.returncode == 0, first.stderr
     assert re.search(r"without context +\| 33.3 ", first.stdout)
     assert re.search(r"^\| The document +\| 15 .*\[", first.stdout, re.M)
+    assert re.search(r"^\| Mean +\| .*\[", first.stdout, re.M)
+    assert re.search(r"Fewest weights changed.*\n.*\n\| 6 +\| [1-9]", first.stdout)
     assert "95% interval" in (tmp_path / "work/copies.svg").read_text()
     assert (second.stdout, second.stderr) == (first.stdout, "")
     assert load_model(tmp_path / "work/best/model").history == "draft"

@@ -20,10 +20,13 @@ from dynfact.models.context.base import DocumentModel
 from dynfact.translation.devices import filling
 
 
-def measure(model: DocumentModel, documents: list[ParallelDocument], row: dict, translate: bool = True) -> dict:
-    """`row` holds fields of Denoising, `context`, and `other`, which adapts to the document half a list away."""
+def measure(
+    model: DocumentModel, documents: list[ParallelDocument], row: dict, translate: bool = True, score: bool = True
+) -> dict:
+    """`row` holds fields of Denoising, `context`, `beam`, and `other`: adapt to the document half a list away."""
     row, source, target = dict(row), model.vocabulary.source, model.vocabulary.target
     context, shift = row.pop("context", None), row.pop("other", False) * (len(documents) // 2)
+    search = filling(SearchSettings(context=context, beam=row.pop("beam", SearchSettings.beam)), model.device)
     sources = [list(map(source.encode, left)) for left, _ in documents]
     references = [list(map(target.encode, right)) for _, right in documents]
     scopes, reports = (), ()
@@ -39,12 +42,11 @@ def measure(model: DocumentModel, documents: list[ParallelDocument], row: dict, 
     scorer = copy(with_context(model, context))
     if scorer.history == "draft":  # the references are its context, so that no search adds noise to the loss
         scorer.history = "sequential"
-    for index, (sentences, own) in enumerate(zip(sources, references, strict=True)):
+    for index, (sentences, own) in enumerate(zip(sources, references, strict=True) if score else ()):
         with scopes[index]() if scopes else nullcontext():
             scores = score_documents(scorer, [sentences], own, context if context == 0 else None)
         found["losses"].append([-sum(map(sum, scores)), sum(map(len, scores))])
     if translate:
-        search = filling(SearchSettings(context=context), model.device)
         outcomes = iter(decode_documents(model, sources, search, scopes=scopes))
         found["translations"] = [[target.decode(next(outcomes).tokens) for _ in it] for it in sources]
     return found

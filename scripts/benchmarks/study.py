@@ -11,6 +11,7 @@ from tabulate import tabulate
 from workshop import SETS, Recipe, Run, Workshop, read_sets
 
 from dynfact import Denoising
+from dynfact.decoding.settings import SearchSettings
 from dynfact.metrics.metric import Tally
 from dynfact.metrics.significance import Comparison
 
@@ -48,6 +49,7 @@ class Study:
 
     workshop: Workshop
     threads: ThreadPoolExecutor
+    test_beam: int = SearchSettings.beam
 
     def results(self, runs: list[Run]) -> list[dict]:
         return list(self.threads.map(self.workshop.result, runs))
@@ -102,32 +104,31 @@ class Study:
         plot_copies([difference(self.bleu(before), self.bleu(it)) for it in curve], self.workshop.work / "copies.svg")
 
     def context(self) -> Iterator[list]:
-        return self._compared("subset", "contrapro.dev")
-
-    def test(self) -> Iterator[list]:
-        before, after = Run("best", split="test"), Run("best", {}, "test")
-        started = self.threads.submit(self.workshop.result, after)
-        yield from self._compared("test", "contrapro.test")
-        started.result()
-        yield []
-        yield [*SETS.values(), "Mean", "p"]
-        each = [change(self.bleu(before, it), self.bleu(after, it), 2) for it in SETS]
-        yield [*each, self.gain(before, after), difference(self.bleu(before), self.bleu(after)).p]
-
-    def _compared(self, split: str, contrastive: str) -> Iterator[list]:
         rows = {
-            "`--context 0`": Run(None, PLAIN, split),
-            "Default: context for “it”": Run(None, split=split),
-            "`--context 1`": Run(None, PLAIN | {"context": 1}, split),
-            "`best.sh`": Run("best", split=split),
-            "Its control, without context": Run("control", split=split),
+            "`--context 0`": Run(None, PLAIN),
+            "Default: context for “it”": Run(None),
+            "`--context 1`": Run(None, PLAIN | {"context": 1}),
+            "`best.sh`": Run("best"),
+            "Its control, without context": Run("control"),
         }
-        pronouns = [replace(run, split=contrastive) for run in rows.values()]
+        pronouns = [replace(run, split="contrapro.test") for run in rows.values()]
         accuracies = self.results([*rows.values(), *pronouns])[len(rows) :]
-        yield ["", "ContraPro", *SETS.values(), "Mean", "Difference"]
+        yield ["", "ContraPro test", *SETS.values(), "Mean", "Difference"]
         for (name, run), found in zip(rows.items(), accuracies, strict=True):
             scores = [self.bleu(run, it).score for it in [*SETS, None]]
-            yield [name, f"{found['accuracy']:.1f}", *scores, self.gain(Run(None, PLAIN, split), run)]
+            yield [name, f"{found['accuracy']:.1f}", *scores, self.gain(Run(None, PLAIN), run)]
+
+    def test(self) -> Iterator[list]:
+        search = {"beam": self.test_beam}
+        before, after = Run("best", search | {"copies": 0}, "test"), Run("best", search, "test")
+        changed = self.results([after, before])[0]["weights_changed"]
+        yield ["", "Without", "Adapted", "Difference", "p"]
+        for only, name in (SETS | {None: "Mean"}).items():
+            pair = self.bleu(before, only), self.bleu(after, only)
+            yield [name, *(it.score for it in pair), change(*pair, 2), difference(*pair).p]
+        yield []
+        yield ["Documents", "Fewest weights changed", "Most"]
+        yield [len(changed), min(changed), max(changed)]
 
 
 def with_controls(run: Run) -> list[Run]:
@@ -169,13 +170,14 @@ def main() -> None:
     parser.add_argument("tables", nargs="+", choices=["context", "architectures", "adaptation", "copies", "test"])
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--updates", type=int, default=60, help="of 1,000 tokens each; an adapter gets twice as many")
+    parser.add_argument("--test-beam", type=int, default=SearchSettings.beam, help="for the slowest table, test")
     parser.add_argument("--jobs", type=int, default=1, help="processes at once; one leaves a large GPU mostly idle")
     args = parser.parse_args()
     with (
         Workshop(args.data, args.work, args.model, recipes(args.updates), args.jobs) as workshop,
         ThreadPoolExecutor(200) as threads,
     ):
-        study = Study(workshop, threads)
+        study = Study(workshop, threads, args.test_beam)
         for table in threads.map(lambda name: markdown(getattr(study, name)()), args.tables):
             print(table, end="\n\n", flush=True)
 

@@ -45,7 +45,7 @@ class Run:
     row: dict = field(default_factory=lambda: {"copies": 0})
     """As `measure` takes it."""
     split: str = "subset"
-    """`subset` (of the dev sets), `guide` (a third of that, not translated), `test`, or `contrapro.{dev,test}`."""
+    """`subset` (of the dev sets), `guide` (a third of that, not translated), `test` (no loss) or `contrapro.test`."""
 
     @property
     def name(self) -> str:
@@ -69,7 +69,7 @@ def _measure(model_name: str, data: Path, run: Run, part: int, parts: int) -> di
         return measure(model, documents[::3], run.row, translate=False)
     if not run.split.startswith("contrapro"):
         documents = [document for it in read_sets(data, run.split) for document in it]
-        return measure(model, documents[part::parts], run.row)
+        return measure(model, documents[part::parts], run.row, score=run.split != "test")
     items = read_items(data / f"contrapro/{run.split}.jsonl", PAIR[1])
     continuations = [Continuation.of(model, item.source, item.context) for item in items]
     candidates = [list(map(model.vocabulary.target.encode, item.candidates)) for item in items]
@@ -80,6 +80,10 @@ def _measure_and_release(*arguments) -> dict:
     found = _measure(*arguments)
     torch.cuda.empty_cache()  # the other jobs share the GPU
     return found
+
+
+def _interleave(parts: list[list]) -> list:
+    return [parts[it % len(parts)][it // len(parts)] for it in range(sum(map(len, parts)))]
 
 
 class Workshop:
@@ -99,8 +103,8 @@ class Workshop:
         if run.split != "test":
             return self._part(run, 1, 0)
         with ThreadPoolExecutor(TEST_PARTS) as threads:
-            parts = [it["translations"] for it in threads.map(partial(self._part, run, TEST_PARTS), range(TEST_PARTS))]
-        return {"translations": [parts[it % TEST_PARTS][it // TEST_PARTS] for it in range(sum(map(len, parts)))]}
+            parts = list(threads.map(partial(self._part, run, TEST_PARTS), range(TEST_PARTS)))
+        return {key: _interleave([it[key] for it in parts]) for key in ("translations", "weights_changed")}
 
     def _part(self, run: Run, parts: int, part: int) -> dict:
         path = self.work / f"results/{run.name}.{part}.json"
