@@ -1,3 +1,4 @@
+import math
 import random
 from collections import Counter
 
@@ -127,6 +128,14 @@ def test_b_is_adapted_to_alike_alone_and_after_a(model):
     torch.rand(3)
     with adaptation.adapted_to(B):
         assert not changed(alone, snapshot(model))
+
+
+def test_the_update_is_the_same_without_a_report_of_the_loss(model):
+    _, expected = adapt(model, A)
+    with DocumentAdaptation(model, Denoising(), reports_loss=False).adapted_to(A) as report:
+        assert not changed(expected, snapshot(model))
+    assert report.weights_changed
+    assert math.isnan(report.loss_after)
 
 
 def test_the_update_uses_dropout(model):

@@ -1,5 +1,6 @@
 """One document, one model: a few SGD steps on a small share of the encoders, undone afterwards."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -59,11 +60,14 @@ class Update:
 
 
 class DocumentAdaptation:
-    def __init__(self, model: DocumentModel, settings: Denoising, feedback: Feedback | None = None) -> None:
+    def __init__(
+        self, model: DocumentModel, settings: Denoising, feedback: Feedback | None = None, *, reports_loss: bool = True
+    ) -> None:
+        """Without `reports_loss` the losses in a report are NaN, which saves a quarter of a short document's time."""
         if settings.task != "translation":
             adapter_of(model)
         self.model, self.settings, self.feedback = model, settings, feedback
-        self.candidates = Candidates(model, settings)
+        self.candidates, self._reports_loss = Candidates(model, settings), reports_loss
         self._random_places = self.candidates.at_random(settings.seed) if settings.select == "random" else None
 
     @contextmanager
@@ -102,6 +106,8 @@ class DocumentAdaptation:
 
     @torch.no_grad()
     def _measure(self, objective: Objective, copy: list[Pieces]) -> float:
+        if not self._reports_loss:
+            return math.nan
         return sum(float(objective.loss(pieces)) for pieces in copy) / count_predictions(copy)
 
     def _gradient(

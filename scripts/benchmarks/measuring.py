@@ -26,17 +26,16 @@ def measure(
     """`row` holds fields of Denoising, `context`, `beam`, and `other`: adapt to the document half a list away."""
     row, source, target = dict(row), model.vocabulary.source, model.vocabulary.target
     context, shift = row.pop("context", None), row.pop("other", False) * (len(documents) // 2)
-    search = filling(SearchSettings(context=context, beam=row.pop("beam", SearchSettings.beam)), model.device)
+    search = filling(_search(context, row.pop("beam", SearchSettings.beam)), model.device)
     sources = [list(map(source.encode, left)) for left, _ in documents]
     references = [list(map(target.encode, right)) for _, right in documents]
     scopes, reports = (), ()
     if (settings := Denoising(**row)).copies:
-        adaptation = DocumentAdaptation(model, settings)
+        adaptation = DocumentAdaptation(model, settings, reports_loss=False)
         scopes, reports = zip(*(adaptation.learn(sources[it - shift]) for it in range(len(sources))), strict=True)
     found = {
         "seconds": sum(it.seconds for it in reports),
         "weights_changed": [it.weights_changed for it in reports],
-        "reconstruction": [[it.loss_before, it.loss_after] for it in reports],
         "losses": [],
     }
     scorer = copy(with_context(model, context))
@@ -50,6 +49,13 @@ def measure(
         outcomes = iter(decode_documents(model, sources, search, scopes=scopes))
         found["translations"] = [[target.decode(next(outcomes).tokens) for _ in it] for it in sources]
     return found
+
+
+def _search(context: int | None, beam: int) -> SearchSettings:
+    """As many hypotheses to a batch as at the default beam: fewer would leave the products waiting for memory."""
+    usual = SearchSettings()
+    tokens, sentences = (it * usual.beam // beam for it in (usual.batch_tokens, usual.batch_sentences))
+    return SearchSettings(beam=beam, context=context, batch_tokens=tokens, batch_sentences=sentences)
 
 
 def loss_tally(found: dict) -> Tally:
