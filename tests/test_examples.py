@@ -123,6 +123,9 @@ def test_the_study_trains_the_best_model_and_its_control_and_keeps_its_results(s
     assert "95% interval" in (tmp_path / "work/copies.svg").read_text()
     assert (second.stdout, second.stderr) == (first.stdout, "")
     assert load_model(tmp_path / "work/best/model").history == "draft"
+    news = spawn(*command[:4], "test", "--test-sets", "news", env=settings).stdout
+    assert re.findall(r"^\| (TED|News|Europarl) ", news, re.M) == ["News"]
+    assert re.search(r"Fewest weights changed.*\n.*\n\| 2 +\| [1-9]", news)
 
 
 def test_pairs_are_chosen_for_the_gender_of_it(tmp_path):

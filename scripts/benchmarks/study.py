@@ -1,14 +1,14 @@
 """The tables on context and adaptation in docs/results.md. Each trains what it needs; a second run goes on."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from measuring import bleu_tally, change, difference, loss_tally
 from tabulate import tabulate
-from workshop import SETS, Recipe, Run, Workshop, read_sets
+from workshop import SETS, Recipe, Run, Workshop, read_set, read_subset
 
 from dynfact import Denoising
 from dynfact.decoding.settings import SearchSettings
@@ -49,18 +49,24 @@ class Study:
 
     workshop: Workshop
     threads: ThreadPoolExecutor
-    test_beam: int = SearchSettings.beam
+    test_sets: Sequence[str]
+    test_beam: int
 
     def results(self, runs: list[Run]) -> list[dict]:
         return list(self.threads.map(self.workshop.result, runs))
 
     def bleu(self, run: Run, only: str | None = None) -> Tally:
-        found, sets = self.workshop.result(run), read_sets(self.workshop.data, run.split)
+        found, sets = self.workshop.result(run), read_subset(self.workshop.data)
         if only:
             number = list(SETS).index(only)
             start, sets = sum(map(len, sets[:number])), [sets[number]]
             found = {"translations": found["translations"][start:]}
         return bleu_tally(found, sets)
+
+    def bleu_on_tests(self, row: dict, names: Sequence[str]) -> Tally:
+        found = self.results([Run("best", row, f"{it}.test") for it in names])
+        translations = [document for it in found for document in it["translations"]]
+        return bleu_tally({"translations": translations}, [read_set(self.workshop.data, f"{it}.test") for it in names])
 
     def gain(self, before: Run, after: Run) -> str:
         return change(self.bleu(before), self.bleu(after), 2)
@@ -119,13 +125,14 @@ class Study:
             yield [name, f"{found['accuracy']:.1f}", *scores, self.gain(Run(None, PLAIN), run)]
 
     def test(self) -> Iterator[list]:
-        search = {"beam": self.test_beam}
-        before, after = Run("best", search | {"copies": 0}, "test"), Run("best", search, "test")
-        changed = self.results([after, before])[0]["weights_changed"]
+        adapted = {"beam": self.test_beam}
+        plain, sets = adapted | {"copies": 0}, [it for it in SETS if it in self.test_sets]
+        found = self.results([Run("best", row, f"{it}.test") for row in (adapted, plain) for it in sets])
+        changed = [count for it in found for count in it["weights_changed"]]
         yield ["", "Without", "Adapted", "Difference", "p"]
-        for only, name in (SETS | {None: "Mean"}).items():
-            pair = self.bleu(before, only), self.bleu(after, only)
-            yield [name, *(it.score for it in pair), change(*pair, 2), difference(*pair).p]
+        for label, names in ({SETS[it]: [it] for it in sets} | {"Mean": sets}).items():
+            pair = self.bleu_on_tests(plain, names), self.bleu_on_tests(adapted, names)
+            yield [label, *(it.score for it in pair), change(*pair, 2), difference(*pair).p]
         yield []
         yield ["Documents", "Fewest weights changed", "Most"]
         yield [len(changed), min(changed), max(changed)]
@@ -171,13 +178,14 @@ def main() -> None:
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--updates", type=int, default=60, help="of 1,000 tokens each; an adapter gets twice as many")
     parser.add_argument("--test-beam", type=int, default=SearchSettings.beam, help="for the slowest table, test")
+    parser.add_argument("--test-sets", nargs="+", choices=SETS, default=list(SETS), help="for the same table")
     parser.add_argument("--jobs", type=int, default=1, help="processes at once; one leaves a large GPU mostly idle")
     args = parser.parse_args()
     with (
         Workshop(args.data, args.work, args.model, recipes(args.updates), args.jobs) as workshop,
         ThreadPoolExecutor(200) as threads,
     ):
-        study = Study(workshop, threads, args.test_beam)
+        study = Study(workshop, threads, args.test_sets, args.test_beam)
         for table in threads.map(lambda name: markdown(getattr(study, name)()), args.tables):
             print(table, end="\n\n", flush=True)
 

@@ -27,7 +27,8 @@ from dynfact.translation.devices import load_on_device
 PAIR = "en", "de"
 SETS = {"ted": "TED", "news": "News", "europarl": "Europarl"}
 SUBSET_SENTENCES = 360  # of each dev set
-TEST_PARTS = 6  # measured side by side, and kept one by one
+TEST_SETS = [f"{it}.test" for it in SETS]
+TEST_PARTS = 4  # of each test set: measured side by side, and kept one by one
 BEST = Path(__file__).parents[2] / "examples/best.sh"
 
 
@@ -45,7 +46,7 @@ class Run:
     row: dict = field(default_factory=lambda: {"copies": 0})
     """As `measure` takes it."""
     split: str = "subset"
-    """`subset` (of the dev sets), `guide` (a third of that, not translated), `test` (no loss) or `contrapro.test`."""
+    """`subset` (of the dev sets), `guide` (a third of that, not translated), one of TEST_SETS or `contrapro.test`."""
 
     @property
     def name(self) -> str:
@@ -54,22 +55,23 @@ class Run:
         return f"{self.model or 'pretrained'}.{self.split}.{digest[:8]}"
 
 
-def read_sets(data: Path, split: str) -> list[list[ParallelDocument]]:
-    """The subset is whole documents, evenly spaced."""
-    sets = [read_parallel(f"{data}/benchmarks/{it}.{'dev' if split == 'subset' else split}", *PAIR) for it in SETS]
-    if split != "subset":
-        return sets
+def read_set(data: Path, name: str) -> list[ParallelDocument]:
+    return read_parallel(f"{data}/benchmarks/{name}", *PAIR)
+
+
+def read_subset(data: Path) -> list[list[ParallelDocument]]:
+    """Of each dev set, whole documents, evenly spaced."""
+    sets = [read_set(data, f"{it}.dev") for it in SETS]
     return [it[:: max(1, round(sum(len(left) for left, _ in it) / SUBSET_SENTENCES))] for it in sets]
 
 
 def _measure(model_name: str, data: Path, run: Run, part: int, parts: int) -> dict:
     model = load_on_device(model_name, PAIR, "auto", "fp32")
-    if run.split == "guide":
-        documents = [document for it in read_sets(data, "subset") for document in it]
-        return measure(model, documents[::3], run.row, translate=False)
-    if not run.split.startswith("contrapro"):
-        documents = [document for it in read_sets(data, run.split) for document in it]
-        return measure(model, documents[part::parts], run.row, score=run.split != "test")
+    if run.split in TEST_SETS:
+        return measure(model, read_set(data, run.split)[part::parts], run.row, score=False)
+    if run.split in ("subset", "guide"):
+        documents, is_guide = [document for it in read_subset(data) for document in it], run.split == "guide"
+        return measure(model, documents[::3] if is_guide else documents, run.row, translate=not is_guide)
     items = read_items(data / f"contrapro/{run.split}.jsonl", PAIR[1])
     continuations = [Continuation.of(model, item.source, item.context) for item in items]
     candidates = [list(map(model.vocabulary.target.encode, item.candidates)) for item in items]
@@ -100,10 +102,11 @@ class Workshop:
         self._pool.shutdown(cancel_futures=True)
 
     def result(self, run: Run) -> dict:
-        if run.split != "test":
+        if run.split not in TEST_SETS:
             return self._part(run, 1, 0)
-        with ThreadPoolExecutor(TEST_PARTS) as threads:
-            parts = list(threads.map(partial(self._part, run, TEST_PARTS), range(TEST_PARTS)))
+        count = min(TEST_PARTS, len(read_set(self.data, run.split)))
+        with ThreadPoolExecutor(count) as threads:
+            parts = list(threads.map(partial(self._part, run, count), range(count)))
         return {key: _interleave([it[key] for it in parts]) for key in ("translations", "weights_changed")}
 
     def _part(self, run: Run, parts: int, part: int) -> dict:
