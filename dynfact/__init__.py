@@ -8,21 +8,45 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["Denoising", "DynfactError", "TermLearning", "Translation", "Translator"]
+__all__ = [
+    "Checks",
+    "Denoising",
+    "DynfactError",
+    "Job",
+    "Model",
+    "Scoring",
+    "Search",
+    "TermLearning",
+    "Translation",
+    "Translator",
+    "score",
+]
 
 if TYPE_CHECKING:
-    from dynfact.adaptation.adadpi.settings import TermLearning
-    from dynfact.adaptation.settings import Denoising
+    from dynfact.adaptation.adadpi.learning_settings import TermLearning
+    from dynfact.adaptation.denoising.denoising_settings import Denoising
+    from dynfact.api.system_scores import score
+    from dynfact.api.translator import Translator
+    from dynfact.backends.loaded_model import Model
+    from dynfact.decoding.search_settings import Search
     from dynfact.errors import DynfactError
+    from dynfact.jobs.job import Job
+    from dynfact.metrics.scoring import Scoring
+    from dynfact.translation.checks import Checks
     from dynfact.translation.results import Translation
-    from dynfact.translation.translator import Translator
 
 _HOMES = {
-    "Denoising": "adaptation.settings",
+    "Checks": "translation.checks",
+    "Denoising": "adaptation.denoising.denoising_settings",
     "DynfactError": "errors",
-    "TermLearning": "adaptation.adadpi.settings",
+    "Job": "jobs.job",
+    "Model": "backends.loaded_model",
+    "Scoring": "metrics.scoring",
+    "Search": "decoding.search_settings",
+    "TermLearning": "adaptation.adadpi.learning_settings",
     "Translation": "translation.results",
-    "Translator": "translation.translator",
+    "Translator": "api.translator",
+    "score": "api.system_scores",
 }
 
 

@@ -9,22 +9,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dynfact.errors import DynfactError
+from dynfact.errors import DynfactError, first_line
 
 MANIFEST = "dynfact.json"
 
 
 @contextmanager
-def _staging_beside(path: Path) -> Iterator[Path]:
+def writing(what: object) -> Iterator[None]:
+    """A full disk, a closed pipe or any other failure to write inside the block becomes one line."""
     try:
+        yield
+    except OSError as error:
+        raise DynfactError(f"cannot write {what}: {error.strerror or first_line(error)}") from error
+
+
+@contextmanager
+def _staging_beside(path: Path) -> Iterator[Path]:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         staging = Path(tempfile.mkdtemp(prefix=".dynfact-", dir=path.parent))
-    except OSError as error:
-        raise DynfactError(f"cannot write {path}: {error.strerror}") from error
-    try:
-        yield staging
-    finally:
-        shutil.rmtree(staging)
+        try:
+            yield staging
+        finally:
+            shutil.rmtree(staging)
 
 
 @contextmanager
@@ -33,7 +40,8 @@ def atomic_file(path: Path) -> Iterator[Path]:
     if path.is_dir():
         raise DynfactError(f"cannot write {path}: it is a folder")
     if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        yield path
+        with writing(path):
+            yield path
         return
     path = path.resolve()
     with _staging_beside(path) as staging:

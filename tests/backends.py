@@ -5,35 +5,51 @@ import re
 
 import numpy as np
 
-from dynfact.decoding.backend import Candidate
+from dynfact.backends.protocol import Candidate, Query
 from dynfact.documents.document import Reading
 from dynfact.documents.reading import read_file
-from dynfact.translation.job import translate_files
-from dynfact.translation.pipeline import Pipeline
+from dynfact.jobs.records import translate_files
+from dynfact.terms.glossary_files import open_glossary
+from dynfact.translation.chapters import translate_documents
+from dynfact.translation.checks import Checks
+from dynfact.translation.resources import Resources
 
 
 class Identity:
-    """Like T5, it cannot read anything outside Latin-1."""
+    """Like T5, it cannot read anything outside Latin-1. It reads one sentence of context if `reads_context`."""
 
-    batch_sentences = 48
+    batch_sentences, drafts_together, reads_context = 48, True, False
 
     def __init__(self, change=None):
         self.change = change or self.change
-        self.seen = []
+        self.passages = []
+
+    @property
+    def seen(self):
+        return [sentence.source for passage in self.passages for sentence in passage if isinstance(sentence, Query)]
 
     def change(self, text):
         return text
 
-    def unknown(self, text):
+    def answer(self, query):
+        return self.change(query.source)
+
+    def for_document(self, lora=None):
+        return self
+
+    def unreadable(self, text):
         return [match.span() for match in re.finditer(r"[^\0-\xff]|[<>{}\\]", text)]
 
-    def adapt_and_translate(self, documents, names, progress):
-        return self.translate(documents, progress), [None] * len(documents)
+    def context_start(self, index):
+        return max(0, index - 1) if self.reads_context else index
 
-    def translate(self, documents, progress):
-        self.seen += documents
-        results = (self.change(sentence) for document in documents for sentence in document)
-        return [[Candidate(it)] if isinstance(it, str) else it for it in results]
+    def reads_translations(self, source):
+        return self.reads_context
+
+    def draft(self, passages, watch=None, progress=None):
+        self.passages += passages
+        answers = (self.answer(query) for passage in passages for query in passage if isinstance(query, Query))
+        return [[Candidate(answer)] if isinstance(answer, str) else answer for answer in answers]
 
     def align(self, source, target):
         return np.eye(len(source))[np.arange(len(target)) * len(source) // len(target)]
@@ -67,6 +83,16 @@ def texts(parsed):
     return [[slot.text for slot in document.slots] for document in parsed.documents]
 
 
+def resources_of(backend, pair=("en", "de"), glossary=None, memory=None, **checks):
+    return Resources(backend, pair, open_glossary(glossary, pair), Checks(**checks), memory)
+
+
+def translate_lines(backend, lines, *pair, **options):
+    """The segments of one document."""
+    (translated,) = translate_documents(resources_of(backend, *pair, **options), [[[line] for line in lines]], ["1"])
+    return translated.translation.segments
+
+
 def put_through(backend, path, format=None, pair=("en", "en")):
-    ((_, text, _),) = translate_files(Pipeline(backend, *pair), [parse(path, format, pair)])
+    ((_, text, _),) = translate_files(resources_of(backend, pair), [parse(path, format, pair)])
     return text

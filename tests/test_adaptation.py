@@ -1,16 +1,17 @@
 import math
 import random
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 import torch
-from toy import changed, random_sentences, snapshot, tiny_model
+from toy import changed, denoise, random_sentences, snapshot, tiny_model
 
 from dynfact import Denoising, DynfactError
-from dynfact.adaptation.corruption import corrupt
-from dynfact.adaptation.objective import Objective
-from dynfact.adaptation.reconstruction import reconstruction_logits
-from dynfact.adaptation.update import DocumentAdaptation
+from dynfact.adaptation.denoising.corruption import corrupt
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.adaptation.denoising.objective import Objective
+from dynfact.adaptation.denoising.reconstruction import reconstruction_logits
 from dynfact.models.config import AdapterConfig
 
 A, B = random_sentences(9, seed=1, longest=15), random_sentences(6, seed=2, longest=15)
@@ -22,9 +23,9 @@ def model():
 
 
 def adapt(model, document, feedback=None, **settings):
-    """The report, and the weights while adapted."""
-    with DocumentAdaptation(model, Denoising(**settings), feedback).adapted_to(document) as report:
-        return report, snapshot(model)
+    """The report, and the adapted weights."""
+    report, adapted = denoise(model, document, feedback, **settings)
+    return report, snapshot(adapted)
 
 
 def whole_state(model):
@@ -69,11 +70,12 @@ def test_exactly_the_chosen_weights_change(model):
 
 
 def test_a_random_choice_changes_nothing_outside_it(model):
-    before, adaptation = snapshot(model), DocumentAdaptation(model, Denoising(select="random", lr=1.0, layers=0))
-    places = adaptation.candidates.at_random(Denoising.seed)
-    with adaptation.adapted_to(A) as report:
-        for (name, weight), chosen in zip(model.encoder_parameters().items(), places, strict=True):
-            assert set((weight != before[name]).flatten().nonzero()[:, 0].tolist()) <= set(chosen.tolist())
+    before, denoiser = snapshot(model), Denoiser(model, Denoising(select="random", lr=1.0, layers=0))
+    places = denoiser.adaptable.at_random(Denoising.seed)
+    changes, report = denoiser.learn(A)
+    after = snapshot(changes.applied_to(model))
+    for name, chosen in zip(model.encoder_parameters(), places, strict=True):
+        assert set((after[name] != before[name]).flatten().nonzero()[:, 0].tolist()) <= set(chosen.tolist())
     assert 0.9 * report.weights_chosen < report.weights_changed <= report.weights_chosen == sum(map(len, places))
 
 
@@ -81,7 +83,7 @@ def test_a_step_is_plain_clipped_sgd_on_the_largest_gradients(model):
     objective = Objective(model, A, Denoising(), None)
     ((pieces,),) = objective.copies(1)
     weights = model.encoder_parameters()
-    gradients = torch.autograd.grad(objective.loss(pieces), list(weights.values()))
+    gradients = torch.autograd.grad(objective.loss(model, pieces), list(weights.values()))
     gradient = torch.cat([part.flatten() for part in gradients])
     before = torch.cat([weight.detach().flatten() for weight in weights.values()])
     report, adapted = adapt(model, A, select="gradient", copies=1, dropout=0.0, lr=0.5, clip=0.01, layers=0)
@@ -122,18 +124,16 @@ def test_nothing_happens_without_copies_or_text(model, document, copies):
 
 def test_b_is_adapted_to_alike_alone_and_after_a(model):
     _, alone = adapt(model, B)
-    adaptation = DocumentAdaptation(model, Denoising())
-    with adaptation.adapted_to(A):
-        assert changed(alone, snapshot(model))
+    denoiser = Denoiser(model, Denoising())
+    assert changed(alone, snapshot(denoiser.learn(A)[0].applied_to(model)))
     torch.rand(3)
-    with adaptation.adapted_to(B):
-        assert not changed(alone, snapshot(model))
+    assert not changed(alone, snapshot(denoiser.learn(B)[0].applied_to(model)))
 
 
 def test_the_update_is_the_same_without_a_report_of_the_loss(model):
     _, expected = adapt(model, A)
-    with DocumentAdaptation(model, Denoising(), reports_loss=False).adapted_to(A) as report:
-        assert not changed(expected, snapshot(model))
+    report, found = adapt(model, A, reports_loss=False)
+    assert not changed(expected, found)
     assert report.weights_changed
     assert math.isnan(report.loss_after)
 
@@ -148,15 +148,15 @@ def test_no_trace_is_left_even_after_an_exception(model, monkeypatch, failing_ca
     model.transformer.encoder.layers[0].requires_grad_(False)
     before, loss, calls = whole_state(model), Objective.loss, []
 
-    def failing_loss(self, pieces):
+    def failing_loss(*arguments):
         calls.append(1)
         if len(calls) == failing_call:
             raise KeyboardInterrupt
-        return loss(self, pieces)
+        return loss(*arguments)
 
     monkeypatch.setattr(Objective, "loss", failing_loss)
-    with pytest.raises(KeyboardInterrupt), DocumentAdaptation(model, Denoising()).adapted_to(A):
-        raise KeyboardInterrupt
+    with pytest.raises(KeyboardInterrupt) if failing_call else nullcontext():
+        denoise(model, A)
     assert len(calls) == (failing_call or 15)  # five copies: measured, trained on, and measured again
     assert whole_state(model) == before
 
@@ -168,7 +168,7 @@ def test_adaptation_works_where_the_caller_has_switched_gradients_off(model, mod
 
 
 @pytest.mark.parametrize("precision", [torch.float16, torch.bfloat16], ids=["fp16", "bf16"])
-def test_half_precision_adapts_and_restores(model, precision):
+def test_half_precision_adapts(model, precision):
     before = snapshot(model.to(precision))
     report, _ = adapt(model, A, share=0.05, lr=0.1)
     assert report.loss_after < report.loss_before
@@ -176,7 +176,7 @@ def test_half_precision_adapts_and_restores(model, precision):
 
 
 def test_each_of_the_papers_tasks_gives_its_own_update(model, monkeypatch):
-    monkeypatch.setattr("dynfact.decoding.sentences.find_faults", lambda *_: [])
+    monkeypatch.setattr("dynfact.decoding.rows.find_faults", lambda *_: [])
     results = [snapshot(model), adapt(model, A, lambda example, answer: answer)[1]]
     results += [adapt(model, A, task=task)[1] for task in ("denoise", "masked", "noisy", "fake", "translation")]
     assert all(changed(one, other) for index, one in enumerate(results) for other in results[:index])

@@ -8,9 +8,9 @@ import pytest
 from programs import assert_refused, dynfact, spawn
 
 from dynfact import Denoising, DynfactError, Translator
+from dynfact.backends import devices
 from dynfact.data.prepared import PreparedData
-from dynfact.translation import devices, job
-from dynfact.translation.pipeline import Pipeline
+from dynfact.jobs import records
 
 PAIR = ["-s", "en", "-t", "de"]
 SOURCE = "<d>\ncat is red.\nit is old.\n<d>\ndog is new.\n\nit is big.\n<d>\nbook is old.\nit is red.\n"
@@ -92,24 +92,24 @@ def test_a_folder_goes_to_a_folder_with_one_model_load(translate, folder, monkey
 
 def test_an_interrupted_job_resumes_from_the_last_finished_document(translate, folder, monkeypatch):
     flags = ["in.txt", "--adapt=denoise", "-o", "out.txt", "--report=r.json"]
-    done, work = [], Pipeline.translate
+    done, work = [], records.translate_documents
 
-    def interrupted_once(self, documents, names, progress):
+    def interrupted_once(resources, documents, names, *rest):
         done.extend(names)
         if done == ["1", "2", "3"]:
             raise KeyboardInterrupt
-        return work(self, documents, names, progress)
+        return work(resources, documents, names, *rest)
 
-    monkeypatch.setattr(Pipeline, "translate", interrupted_once)
+    monkeypatch.setattr(records, "translate_documents", interrupted_once)
     with monkeypatch.context() as patch:  # the second run groups the documents differently, as another device does
-        patch.setattr(job, "_GROUP_CHARACTERS", 1)
-        patch.setattr(job, "_CHARACTERS_A_ROW", 0)
+        patch.setattr(records, "_GROUP_CHARACTERS", 1)
+        patch.setattr(records, "_CHARACTERS_A_ROW", 0)
         assert translate(*flags).returncode == 130
     assert sorted(os.listdir(folder)) == ["in.txt", "out.txt.resume"]  # noqa: PTH208
     with (folder / "out.txt.resume").open("a") as journal:
         journal.write('[{"id": "3", "half a li')  # as a kill leaves it
 
-    assert_refused(translate(*flags, "--resume", "--beam=2"), "have changed")
+    assert_refused(translate(*flags, "--resume", "--beam=2"), "have changed", "beam")
     assert translate(*flags, "--resume").returncode == 0
     assert done == ["1", "2", "3", "3"]
     assert (folder / "out.txt").read_text() == TARGET
@@ -218,3 +218,27 @@ def test_prepare_refuses_sides_that_do_not_match(folder, german, causes):
         (folder / "c.de").write_text(german)
     assert_refused(dynfact("prepare", "--train", "c", *PAIR, "--dest=data"), *causes)
     assert not (folder / "data").exists()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")  # noqa: PTH110
+@pytest.mark.parametrize(
+    "command",
+    [
+        "dynfact --help >/dev/full",
+        "dynfact --version >&-",
+        "dynfact terms in.txt -s en -t de --no-proposals >/dev/full",
+        "dynfact terms in.txt -s en -t de --no-proposals -o /dev/full",
+        "dynfact score --reference in.txt --hypothesis in.txt -s en -t de --metrics bleu >/dev/full",
+        "dynfact translate in.txt -s en -t de --model $MODEL >/dev/full",
+    ],
+)
+def test_a_failed_write_gives_one_line(command, request):
+    model = request.getfixturevalue("sentence_checkpoint") if "$MODEL" in command else ""
+    assert_refused(spawn("bash", "-c", command, env={"MODEL": str(model)}), "cannot write")
+
+
+def test_a_closed_pipe_gives_one_line():
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert_refused(spawn("bash", "-c", f"dynfact --help >&{writing}", pass_fds=[writing]), "Broken pipe")
+    os.close(writing)

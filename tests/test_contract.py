@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import pytest
 import torch
-from toy import VARIANTS, changed, random_sentences, snapshot, tiny_model, variant_id
+from toy import VARIANTS, best_hypotheses, changed, denoise, random_sentences, snapshot, tiny_model, variant_id
 
 from dynfact import Denoising
-from dynfact.adaptation.update import DocumentAdaptation
-from dynfact.decoding import sentences as searching
-from dynfact.decoding.documents import decode_documents
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.decoding import rows as searching
 from dynfact.decoding.forcing import score_documents
-from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.search import search_documents
+from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.sources import as_sources
 from dynfact.models.batch import Batch
 from dynfact.models.context.base import build_model
-from dynfact.translation.engine import Engine
 
 pytestmark = pytest.mark.parametrize("variant", VARIANTS, ids=variant_id)
 either_way = pytest.mark.parametrize("blended", [False, True], ids=["scratch", "blended"])
@@ -38,10 +38,10 @@ def test_stepwise_decoding_equals_teacher_forcing(variant, blended, unchecked):
     documents = [random_sentences(6, seed=1), random_sentences(1, seed=2), random_sentences(3, seed=3)]
     # Drafts are searched under the same limits in both.
     settings = replace(SearchSettings(), beam=3) if model.history == "draft" else SHORT
-    outcomes = decode_documents(model, documents, settings)
-    forced = score_documents(model, documents, [outcome.tokens for outcome in outcomes])
-    for outcome, log_probs in zip(outcomes, forced, strict=True):
-        assert outcome.hypotheses[0].log_probs == pytest.approx(log_probs, abs=1e-4)
+    bests = best_hypotheses(model, documents, settings)
+    forced = score_documents(model, documents, [best.tokens for best in bests])
+    for best, log_probs in zip(bests, forced, strict=True):
+        assert best.log_probs == pytest.approx(log_probs, abs=1e-4)
 
 
 @either_way
@@ -57,9 +57,9 @@ def test_other_documents_and_padding_have_no_influence(variant, blended):
 def test_batch_size_and_neighbours_do_not_change_a_translation(variant, unchecked):
     model = tiny_model(variant, piece_sentences=3)
     documents = [random_sentences(size, seed=size) for size in (5, 1, 2)]
-    together = [outcome.tokens for outcome in decode_documents(model, documents, SHORT)]
+    together = [best.tokens for best in best_hypotheses(model, documents, SHORT)]
     single = replace(SHORT, batch_sentences=1)
-    assert together == [outcome.tokens for it in documents for outcome in decode_documents(model, [it], single)]
+    assert together == [best.tokens for it in documents for best in best_hypotheses(model, [it], single)]
 
 
 def expected_reach(variant):
@@ -130,11 +130,11 @@ def test_on_a_trained_model_context_starts_as_a_no_op(variant):
 
 
 @either_way
-def test_adaptation_changes_only_encoders_and_is_undone(variant, blended):
+def test_adaptation_changes_only_encoders_and_only_in_a_copy(variant, blended):
     model = tiny_model(variant, blended, adapter=True)
     before = snapshot(model)
-    with DocumentAdaptation(model, Denoising(copies=2, share=0.1, layers=0)).adapted_to(random_sentences(5)) as report:
-        moved = changed(before, snapshot(model))
+    report, adapted = denoise(model, random_sentences(5), copies=2, share=0.1, layers=0)
+    moved = changed(before, snapshot(adapted))
     assert report.weights_changed > 0
     assert moved <= model.encoder_parameters().keys()
     assert bool(model.encoder_parameters("context")) == any(name.startswith("encoder_context") for name in moved)
@@ -144,15 +144,17 @@ def test_adaptation_changes_only_encoders_and_is_undone(variant, blended):
 def test_documents_adapted_apart_and_searched_together_equal_each_alone(variant, unchecked):
     model = tiny_model(variant, blended=True, adapter=True, piece_sentences=3)
     documents, before = [random_sentences(size, seed=size) for size in (4, 0, 1, 3)], snapshot(model)
-    engine = Engine(model, SHORT, Denoising(copies=1, share=0.1, lr=2.0, layers=0))
-    together, reports = engine.decode(documents, "abcd")
-    alone, _ = engine.run(documents, "abcd", lambda part: decode_documents(model, documents[part], SHORT))
-    assert [it is None for it in reports] == [False, True, False, False]
+    denoiser = Denoiser(model, Denoising(copies=1, share=0.1, lr=2.0, layers=0))
+    changes = [denoiser.learn(document)[0] for document in documents]
+    together = [found[0] for found in search_documents(model, list(map(as_sources, documents, changes)), SHORT)]
+    adapted = [(own.applied_to(model), document) for own, document in zip(changes, documents, strict=True) if own]
+    alone = [best for copy, document in adapted for best in best_hypotheses(copy, [document], SHORT)]
+    assert [own is None for own in changes] == [False, True, False, False]
     assert not changed(before, snapshot(model))
-    for found, expected, unadapted in zip(together, alone, decode_documents(model, documents, SHORT), strict=True):
+    for found, expected, unadapted in zip(together, alone, best_hypotheses(model, documents, SHORT), strict=True):
         assert found.tokens == expected.tokens
-        assert found.hypotheses[0].log_probs == pytest.approx(expected.hypotheses[0].log_probs, abs=1e-4)
-        assert found.hypotheses[0].log_probs != pytest.approx(unadapted.hypotheses[0].log_probs, abs=1e-4)
+        assert found.log_probs == pytest.approx(expected.log_probs, abs=1e-4)
+        assert found.log_probs != pytest.approx(unadapted.log_probs, abs=1e-4)
 
 
 @either_way

@@ -6,16 +6,17 @@ import pytest
 from programs import assert_refused, dynfact
 from toy import NOUNS, VARIANTS, random_sentences, tiny_model, variant_id
 
-from dynfact.decoding.continuing import Continuation, score_continuations
-from dynfact.decoding.forcing import score_documents, with_end_markers
+from dynfact.decoding.forcing import score_alternatives, score_documents, with_end_markers
+from dynfact.decoding.sources import Source
 from dynfact.models.batch import Batch
 
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=variant_id)
 def test_a_candidate_scores_as_the_last_sentence_of_its_document(variant):
     model, sources, targets = tiny_model(variant), random_sentences(3), random_sentences(4, seed=1)
-    items = [Continuation(sources[2], list(zip(sources[:2], targets, strict=False))), Continuation(sources[0])]
-    found = score_continuations(model, items, [targets[2:], targets[:1]], None)
+    context = [Source(sources[index], is_context=True, translation=targets[index]) for index in (0, 1)]
+    items = [[*context, Source(sources[2])], [Source(sources[0])]]
+    found = score_alternatives(model, items, [targets[2:], targets[:1]], None)
     first = 0 if model.window is None else max(0, 2 - model.window)
     for candidate, score in zip(targets[2:], found[0], strict=True):
         given = [*targets[first:2], candidate]

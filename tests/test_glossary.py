@@ -5,12 +5,12 @@ import pytest
 from programs import assert_refused, dynfact
 
 from dynfact import DynfactError
+from dynfact.memory.translation_memory import read_memory
 from dynfact.terms.extraction import extract_terms
 from dynfact.terms.glossary import Glossary, Term
+from dynfact.terms.glossary_files import read_glossary
 from dynfact.terms.lexicon import mine_lexicon
-from dynfact.terms.memory import read_memory
 from dynfact.terms.occurrences import count_term, missing
-from dynfact.terms.reading import read_glossary
 
 CLEAN = {"order": ("Auftrag",), "New York": ("New York",), "size, total": ("Größe",)}
 

@@ -5,12 +5,10 @@ import sys
 import pytest
 import torch
 from programs import TINY, hypotheses, spawn, training_flags
-from toy import VARIANTS, changed, random_sentences, snapshot, tiny_model, variant_id
+from toy import VARIANTS, best_hypotheses, changed, denoise, random_sentences, snapshot, tiny_model, variant_id
 
-from dynfact import Denoising, Translator
-from dynfact.adaptation.update import DocumentAdaptation
-from dynfact.decoding.documents import decode_documents
-from dynfact.decoding.settings import SearchSettings
+from dynfact import Translator
+from dynfact.decoding.search_settings import SearchSettings
 from dynfact.models.batch import Batch
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -19,7 +17,7 @@ PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=variant_id)
 @pytest.mark.parametrize("precision", PRECISIONS)
-def test_every_variant_matches_the_cpu_adapts_and_restores(variant, precision):
+def test_every_variant_matches_the_cpu_and_adapts(variant, precision):
     model = tiny_model(variant, blended=True, adapter=True)
     document, targets = random_sentences(5), random_sentences(5, seed=1)
     expected = model(Batch([document]), targets)
@@ -27,8 +25,8 @@ def test_every_variant_matches_the_cpu_adapts_and_restores(variant, precision):
     assert (found.float().cpu() - expected).abs().mean() < (1e-4 if precision == "fp32" else 0.05)
 
     before, random_state = snapshot(model), torch.cuda.get_rng_state()
-    with DocumentAdaptation(model, Denoising(select="gradient")).adapted_to(document) as report:
-        assert len(decode_documents(model, [document], SearchSettings())) == 5
+    report, adapted = denoise(model, document, select="gradient")
+    assert len(best_hypotheses(adapted, [document], SearchSettings())) == 5
     assert report.weights_changed
     assert not changed(before, snapshot(model))
     assert torch.equal(random_state, torch.cuda.get_rng_state())

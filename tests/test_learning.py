@@ -13,21 +13,27 @@ from toy import VARIANTS, changed, snapshot, tiny_model, variant_id
 from dynfact import DynfactError, TermLearning, Translator
 from dynfact.adaptation.adadpi.integrator import Integrator
 from dynfact.adaptation.adadpi.meta import Episode, loss_after_update
+from dynfact.adaptation.adadpi.starting_weights import starting_weights
 from dynfact.adaptation.adadpi.trigger import Threshold
-from dynfact.decoding.backend import Query, Watch
-from dynfact.decoding.monitor import uncertainty
-from dynfact.decoding.settings import SearchSettings
-from dynfact.translation.engine import Engine
-from dynfact.translation.nmt import TransformerBackend
-from dynfact.translation.pipeline import Pipeline
+from dynfact.backends.protocol import Lesson, Query, Settled
+from dynfact.backends.transformer_backend import TransformerBackend
+from dynfact.decoding.monitor import Watch, uncertainty
+from dynfact.decoding.search_settings import SearchSettings
+from dynfact.jobs import records
+from dynfact.translation.document_state import DocumentState
 
-LESSON = (Query("dog is big"), "buch ist hoch")
+LESSON = Lesson(Query("dog is big"), "buch ist hoch")
 STRONG = TermLearning(steps=12, window=1, modules="all")
 
 
 def student(variant=("sentence", {}), **search):
     model = tiny_model(variant).requires_grad_(False)
-    return TransformerBackend(Engine(model, SearchSettings(max_length_a=1, max_length_b=2, **search)))
+    return TransformerBackend(model, SearchSettings(max_length_a=1, max_length_b=2, **search))
+
+
+def integrator_for(backend, **settings):
+    settings = TermLearning(**settings)
+    return Integrator(backend, settings, starting_weights(backend, settings))
 
 
 @pytest.fixture
@@ -60,65 +66,63 @@ def test_the_threshold_is_calibrated_to_the_rate():
 
 @pytest.mark.parametrize("variant", VARIANTS[:8] + VARIANTS[-6:], ids=variant_id)
 def test_watching_and_redoing_steps_changes_nothing_and_every_architecture_learns(variant):
-    backend, queries = student(variant), [Query("dog is big", (("cat is old", "katze ist alt"),)), Query("it is")]
-    texts = [found[0].text for found in backend.answer(queries)]
-    watched = [found[0] for found in backend.answer(queries, Watch(pause=lambda score: True))]
-    assert [it.text for it in watched] == texts
-    assert watched[1].uncertainty == pytest.approx(backend.answer(queries[1:], Watch())[0][0].uncertainty, abs=1e-5)
-    integrator = Integrator(backend, TermLearning(latents=2))
-    with integrator.attached():
-        first, last = integrator.learn([(queries[0], "baum ist hoch")], 3, 1e-3)
+    backend, earlier = student(variant), Settled("cat is old", "katze ist alt")
+    passages = [[earlier, Query("dog is big")], [Query("it is")]]
+    texts = [found[0].text for found in backend.draft(passages)]
+    watched = [found[0] for found in backend.draft(passages, Watch(pause=lambda score: True))]
+    assert [candidate.text for candidate in watched] == texts
+    assert watched[1].uncertainty == pytest.approx(backend.draft(passages[1:], Watch())[0][0].uncertainty, abs=1e-5)
+    lesson = Lesson(Query("dog is big"), "baum ist hoch", (earlier,))
+    first, last = integrator_for(backend, latents=2).learn([lesson], 3, 1e-3)
     assert last < first
-    assert [found[0].text for found in backend.answer(queries)] == texts
+    assert [found[0].text for found in backend.draft(passages)] == texts
 
 
 def test_a_pause_decides_the_token_that_it_paused_at():
-    backend = student(beam=1)
-    integrator, scores = Integrator(backend, TermLearning(modules="mlp")), []
-    integrator.layers = {name: it for name, it in integrator.layers.items() if name.startswith("decoder")}
+    backend, settings, scores = student(beam=1), TermLearning(modules="mlp"), []
+    start = starting_weights(backend, settings)
+    in_decoder = {name: weight for name, weight in start.weights.items() if name.startswith("decoder")}
+    integrator = Integrator(backend, settings, start._replace(weights=in_decoder))
 
     def pause(score):
         scores.append(score)
         return len(scores) == 1 and bool(integrator.learn([LESSON], 30, 0.01))
 
-    assert not backend.answer([LESSON[0]])[0][0].text.startswith("buch")
-    with integrator.attached():
-        assert backend.answer([LESSON[0]], Watch(pause=pause))[0][0].text.startswith("buch")
+    assert not integrator.backend.draft([[LESSON.query]])[0][0].text.startswith("buch")
+    assert integrator.backend.draft([[LESSON.query]], Watch(pause=pause))[0][0].text.startswith("buch")
 
 
 def test_our_lora_is_pefts():
     import peft
 
     backend = student()
-    twin, integrator = copy.deepcopy(backend.engine.model), Integrator(backend, TermLearning(modules="qv"))
+    twin, integrator = copy.deepcopy(backend.model), integrator_for(backend, modules="qv")
     peft.inject_adapter_in_model(peft.LoraConfig(r=16, lora_alpha=32, target_modules=["q_proj", "v_proj"]), twin)
-    with integrator.attached():
-        integrator.learn([LESSON], 30, 0.01)
-        for name, weight in integrator.weights.items():
-            twin.transformer.get_parameter(f"{name[:-2]}.lora_{name[-1]}.default.weight").data = weight
-        theirs = TransformerBackend(Engine(twin.eval(), SearchSettings())).losses([LESSON])
-        torch.testing.assert_close(backend.losses([LESSON]), theirs)
+    integrator.learn([LESSON], 30, 0.01)
+    for name, weight in integrator.lora.weights.items():
+        twin.transformer.get_parameter(f"{name[:-2]}.lora_{name[-1]}.default.weight").data = weight
+    theirs = TransformerBackend(twin.eval(), SearchSettings()).losses([LESSON])
+    torch.testing.assert_close(integrator.backend.losses([LESSON]), theirs)
 
 
 @pytest.mark.parametrize(
     ("modules", "optimizer", "lr"), [("qv", "sgd", 0.1), ("qv", "adam", 1e-3), ("focused", "adam", 1e-3)]
 )
 def test_the_second_order_meta_gradient_is_the_true_one(modules, optimizer, lr):
-    integrator = Integrator(student(), TermLearning(steps=2, lr=lr, optimizer=optimizer, modules=modules))
-    episode = Episode([LESSON], [(Query("dog is old"), "buch ist alt")])
+    integrator = integrator_for(student(), steps=2, lr=lr, optimizer=optimizer, modules=modules)
+    episode = Episode([LESSON], [Lesson(Query("dog is old"), "buch ist alt")])
 
     def loss(weights, second_order=False):
         weights = {name: it.detach().requires_grad_() for name, it in weights.items()}
         value = loss_after_update(integrator, weights, episode, second_order)
         return value.item(), dict(zip(weights, torch.autograd.grad(value, list(weights.values())), strict=True))
 
-    with integrator.attached():
-        integrator.learn([LESSON], 2, lr, focused=True)  # away from B = 0, where Adam has a kink
-        start = integrator.weights
-        exact, approximate = loss(start, True)[1], loss(start)[1]
-        way = {name: exact[name] - approximate[name] for name in start}
-        size = math.sqrt(sum(it.square().sum() for it in way.values()))
-        ahead, behind = (loss({name: start[name] + by * way[name] / size for name in start})[0] for by in (1e-3, -1e-3))
+    integrator.learn([LESSON], 2, lr, focused=True)  # away from B = 0, where Adam has a kink
+    start = integrator.lora.weights
+    exact, approximate = loss(start, True)[1], loss(start)[1]
+    way = {name: exact[name] - approximate[name] for name in start}
+    size = math.sqrt(sum(it.square().sum() for it in way.values()))
+    ahead, behind = (loss({name: start[name] + by * way[name] / size for name in start})[0] for by in (1e-3, -1e-3))
     slopes = [sum((it[name] * way[name]).sum() for name in start).item() / size for it in (exact, approximate)]
     assert abs(slopes[0] - (ahead - behind) / 2e-3) < 0.1 * abs(slopes[0] - slopes[1])
 
@@ -140,7 +144,7 @@ def test_the_weights_carry_a_term_to_a_later_sentence(translator, keep, triggers
 
 def test_learning_leaves_no_trace_even_after_an_exception(translator, monkeypatch):
     learner = translator(adapt=STRONG, term_repairs=False)
-    backend, document = learner._pipeline.backend, ["cat is red.", "dog is new."]
+    backend, document = learner._resources.backend, ["cat is red.", "dog is new."]
     before, alone = snapshot(backend.network), learner.translate(document)
     after = learner.translate_documents([["dog is big."], document])[1]
     assert (after.segments, after.learning.sentences) == (alone.segments, alone.learning.sentences)
@@ -148,7 +152,7 @@ def test_learning_leaves_no_trace_even_after_an_exception(translator, monkeypatc
         patch.setattr(torch.autograd, "grad", lambda *args, **options: 1 / 0)
         learner.translate(document)
     assert not changed(before, snapshot(backend.network))
-    assert backend.answer([Query("dog is big.")])[0][0].text == "hund ist hoch."
+    assert backend.draft([[Query("dog is big.")]])[0][0].text == "hund ist hoch."
     assert learner.translate(document).segments == alone.segments
 
 
@@ -207,9 +211,9 @@ def test_the_cache_goes_from_chapter_to_chapter_and_through_a_resume(sentence_ch
         "-o",
         "out",
     ]
-    work = Pipeline.translate
+    work = records.translate_documents
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Pipeline, "translate", lambda self, its, names, *rest: 1 / 0 if names == ["2"] else work(self, its, names, *rest))  # fmt: skip
+        patch.setattr(records, "translate_documents", lambda *given: 1 / 0 if given[2] == ["2"] else work(*given))  # fmt: skip
         dynfact(*flags)
     assert dynfact(*flags, "--resume").returncode == 0
     assert json.loads((tmp_path / "c.json").read_text())["terms"] == {"dog": "hund", "cat": "katze"}
@@ -222,10 +226,10 @@ def test_the_cache_goes_from_chapter_to_chapter_and_through_a_resume(sentence_ch
 
 
 def test_a_word_keeps_its_most_frequent_translation_unless_it_was_corrected(translator):
-    with translator(glossary=None, adapt="terms")._pipeline.terms.session() as session:
-        knowledge, settled = session.knowledge, []
-        knowledge.preview(["cat", "cat"])
-        for word, corrected in [("buch", False), *[("katze", False)] * 2, ("baum", True), *[("katze", False)] * 2]:
-            knowledge.note("cat", word, corrected)
-            settled += knowledge.matches("cat")[0].term.targets
+    knowledge, settled = DocumentState(translator(glossary=None, adapt="terms")._resources).learner.knowledge, []
+    knowledge.preview(["cat", "cat"])
+    draft, correction = knowledge.note_draft, knowledge.note_correction
+    for note, word in [(draft, "buch"), *[(draft, "katze")] * 2, (correction, "baum"), *[(draft, "katze")] * 2]:
+        note("cat", word)
+        settled += knowledge.find_terms("cat")[0].term.targets
     assert settled == ["buch", "buch", "katze", "baum", "baum", "baum"]

@@ -6,9 +6,9 @@ from programs import generate, hypotheses, train, weights_of
 from toy import changed, random_sentences, snapshot, tiny_model
 
 from dynfact import Denoising, DynfactError
-from dynfact.adaptation.objective import Objective
-from dynfact.adaptation.rehearsal import rehearsed_logits
-from dynfact.adaptation.update import DocumentAdaptation
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.adaptation.denoising.objective import Objective
+from dynfact.adaptation.denoising.rehearsal import rehearsed_logits
 from dynfact.decoding.forcing import forced_logits
 from dynfact.models.batch import Batch
 from dynfact.models.config import AdapterConfig
@@ -34,8 +34,8 @@ def test_a_rehearsal_is_the_real_update_and_leaves_no_trace(model, select):
     rehearsed = rehearse(model, settings)
     assert not changed(before, snapshot(model))
     assert not torch.allclose(rehearsed, forced_logits(model, Batch([SOURCES]), TARGETS), atol=1e-3)
-    with DocumentAdaptation(model, settings).adapted_to(SOURCES):
-        torch.testing.assert_close(rehearsed, forced_logits(model, Batch([SOURCES]), TARGETS), atol=1e-4, rtol=0)
+    adapted = Denoiser(model, settings).learn(SOURCES)[0].applied_to(model)
+    torch.testing.assert_close(rehearsed, forced_logits(adapted, Batch([SOURCES]), TARGETS), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(("name", "distance"), [("log_rates", 1e-3), ("decoder.final_norm.weight", 3e-2)])

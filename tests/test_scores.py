@@ -9,10 +9,11 @@ import pytest
 from programs import assert_refused, dynfact, spawn
 
 from dynfact.metrics.alignments import Aligned
-from dynfact.metrics.consistency import ltcr, ltcr_1
+from dynfact.metrics.apt import apt
+from dynfact.metrics.ltcr import ltcr
+from dynfact.metrics.ltcr_1 import ltcr_1
 from dynfact.metrics.meteor import meteor
 from dynfact.metrics.metric import Corpus, Tally, share
-from dynfact.metrics.pronouns import apt
 from dynfact.metrics.significance import compare
 
 

@@ -5,16 +5,16 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from toy import random_sentences, tiny_model, word_vocabulary
+from toy import best_hypotheses, random_sentences, tiny_model, word_vocabulary
 
-from dynfact.decoding import documents as loop
-from dynfact.decoding import sentences as searching
-from dynfact.decoding.beam import Hypothesis, Request, Stepper, beam_search
-from dynfact.decoding.checks import find_faults
-from dynfact.decoding.documents import decode_documents
+from dynfact.decoding import rows as searching
+from dynfact.decoding.beam import Hypothesis, Predictor, Request, beam_search
+from dynfact.decoding.cutting import cut_sentence
+from dynfact.decoding.faults import find_faults
 from dynfact.decoding.forcing import score_documents
-from dynfact.decoding.pieces import cut_sentence
-from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.search import search_documents
+from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.sources import Source
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch, History, pack
 
@@ -23,10 +23,10 @@ SHORT = SearchSettings(beam=3, max_length_a=1, max_length_b=2)
 
 def search(model, sources, requests, settings, allowed=range(3, 31)):
     banned = torch.tensor([index for index in range(31) if index != 1 and index not in allowed])
-    stepper = Stepper(lambda tokens, state: model.logits(model.decode(tokens, state).features.last()), 1, banned)
+    predictor = Predictor(lambda tokens, state: model.logits(model.decode(tokens, state).features.last()), 1, banned)
     batch = Batch([sources])
     with torch.no_grad():
-        return beam_search(stepper, model.start(model.encode(batch), batch.rows, History()), requests, settings)
+        return beam_search(predictor, model.start(model.encode(batch), batch.rows, History()), requests, settings)
 
 
 @pytest.mark.parametrize("penalty", [0.0, 1.0])
@@ -51,9 +51,10 @@ def test_prefixes_of_unequal_length_are_read_as_if_generated(blended):
 
 
 def test_forced_tokens_begin_the_result_and_a_forced_end_ends_it():
-    outcomes = decode_documents(tiny_model(), [[[5, 6, 7], [], [8, 9, 10]]], SHORT, forced=[[20, 21], [], [22, 1]])
-    assert outcomes[0].tokens[:2] == [20, 21]
-    assert [outcome.tokens for outcome in outcomes[1:]] == [[], [22]]
+    document = [Source([5, 6, 7], forced=[20, 21]), Source([]), Source([8, 9, 10], forced=[22, 1])]
+    bests = [found[0] for found in search_documents(tiny_model(), [document], SHORT)]
+    assert bests[0].tokens[:2] == [20, 21]
+    assert [best.tokens for best in bests[1:]] == [[], [22]]
 
 
 def test_length_limits_and_the_ban_on_repeats_hold():
@@ -81,22 +82,22 @@ def test_faults(source, tokens, faults):
 def test_a_failed_translation_is_flagged_and_never_becomes_context(monkeypatch):
     monkeypatch.setattr(searching, "find_faults", lambda source, *_: ["loop"] if source == [5, 6] else [])
     model, second = tiny_model(("concat", {})), [7, 8, 9]
-    failed, after_failure = decode_documents(model, [[[5, 6], second]], SHORT)
-    alone = decode_documents(model, [[second]], SHORT)[0]
-    after_success = decode_documents(model, [[[6, 5], second]], SHORT)[1]
+    failed, after_failure = best_hypotheses(model, [[[5, 6], second]], SHORT)
+    alone = best_hypotheses(model, [[second]], SHORT)[0]
+    after_success = best_hypotheses(model, [[[6, 5], second]], SHORT)[1]
     assert failed.flags == ("loop",)
-    assert after_failure.hypotheses[0].score == pytest.approx(alone.hypotheses[0].score)
-    assert after_success.hypotheses[0].score != pytest.approx(alone.hypotheses[0].score)
+    assert after_failure.score == pytest.approx(alone.score)
+    assert after_success.score != pytest.approx(alone.score)
 
 
 @pytest.mark.parametrize("variant", [("sentence", {}), ("concat", {"target_context": "draft", "separator": "none"})])
 def test_context_without_a_separator_gives_way_when_it_leads_astray(variant, monkeypatch):
     monkeypatch.setattr(searching, "find_faults", lambda *_: [])
-    monkeypatch.setattr(loop, "strays_from_draft", lambda *_: True)
+    monkeypatch.setattr("dynfact.decoding.search.strays_from_draft", lambda *_: True)
     model, document = tiny_model(variant), random_sentences(3)
-    outcomes, alone = (decode_documents(model, [document], SearchSettings(context=it)) for it in (1, 0))
-    assert [it.tokens for it in outcomes] == [it.tokens for it in alone]
-    assert [it.repairs for it in outcomes] == [(), ("without-context",), ("without-context",)]
+    bests, alone = (best_hypotheses(model, [document], SearchSettings(context=it)) for it in (1, 0))
+    assert [it.tokens for it in bests] == [it.tokens for it in alone]
+    assert [it.repairs for it in bests] == [(), ("without-context",), ("without-context",)]
 
 
 def test_a_source_window_reaches_over_the_cut_between_pieces():
@@ -116,9 +117,9 @@ def test_context_narrows_a_trained_window_and_cannot_widen_it():
 
 
 def test_a_sentence_too_long_for_the_model_is_split_and_says_so():
-    (outcome,) = decode_documents(tiny_model(max_positions=16), [[[5, 6, 7] * 20]], SHORT)
-    assert "split" in outcome.repairs
-    assert len(outcome.hypotheses[0].log_probs) == len(outcome.tokens) + 1 > 16
+    (best,) = best_hypotheses(tiny_model(max_positions=16), [[[5, 6, 7] * 20]], SHORT)
+    assert "split" in best.repairs
+    assert len(best.log_probs) == len(best.tokens) + 1 > 16
 
 
 @given(st.lists(st.integers(3, 30), max_size=60), st.integers(1, 12))

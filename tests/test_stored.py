@@ -1,22 +1,29 @@
 """What version 1 of each format holds must open, whole, in every release. These samples are never regenerated."""
 
 import json
+import os
 import zlib
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from programs import assert_refused, dynfact
 from safetensors.torch import save_file
 
 from dynfact import DynfactError
 from dynfact.data.prepared import PreparedData
 from dynfact.decoding.forcing import score_documents
+from dynfact.jobs.fingerprints import fingerprint, fingerprint_of_version_1
+from dynfact.jobs.setup import Setup
 from dynfact.models.loading import load_model
 from dynfact.models.tuned import Tuned
+from dynfact.pages.translation import translation_page
 from dynfact.terms.cache import read_cache
 
-SAMPLES = Path(__file__).parent / "stored/models-1.jsonl"
+STORED = Path(__file__).parent / "stored"
+SAMPLES = STORED / "models-1.jsonl"
 """The vocabulary, then for each model its manifest, the shapes of its weights, and the scores that it gave."""
 
 
@@ -94,3 +101,56 @@ def test_a_tuned_folder_and_a_cache(tmp_path):
     (tmp_path / "c.json").write_text(json.dumps(stored | {"version": 99}))
     with pytest.raises(DynfactError, match="upgrade dynfact"):
         read_cache(tmp_path / "c.json", ("en", "de"))
+
+
+@pytest.fixture
+def old_job(tmp_path, monkeypatch):
+    """The command whose report and resume file are the samples, among the files that it had."""
+    monkeypatch.chdir(tmp_path)
+    vocabulary, sample, *_ = map(json.loads, SAMPLES.read_text().splitlines())
+    Path("model").mkdir()
+    scores_of(sample, vocabulary, Path("model"))
+    Path("model/c.pt").unlink()
+    Path("g.tsv").write_text("dog\tbaum\n")
+    Path("in.txt").write_text("<d>\ndog is big\n<d>\ncat is old\n")
+    for path in [*Path("model").iterdir(), Path("g.tsv")]:
+        os.utime(path, ns=(0, 0))
+    return "translate in.txt -s en -t de --model model --glossary g.tsv --adapt terms --terms-rank 2 --beam 2 -o out.txt --report r.json".split()
+
+
+def assert_holds(new, old):
+    """All of `old` is in `new`, with numbers of the same kind."""
+    if isinstance(old, dict):
+        for key in old:
+            assert_holds(new[key], old[key])
+    elif isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_holds(*pair)
+    else:
+        assert isinstance(new, float) if isinstance(old, float) else new == old
+
+
+def test_a_report_has_all_that_it_had_and_an_old_one_still_makes_a_page(old_job):
+    old = json.loads((STORED / "report-1.json").read_text())
+    assert dynfact(*old_job).returncode == 0
+    assert_holds(json.loads(Path("r.json").read_text()), old)
+    assert "baum" in translation_page(old, None)
+
+
+def test_a_resume_files_documents_are_kept(old_job):
+    Path("out.txt.resume").write_text((STORED / "resume-1.jsonl").read_text().replace("klein", "kept"))
+    assert_refused(dynfact(*old_job, "--resume", "--terms-steps=2"), "cannot resume")
+    assert dynfact(*old_job, "--resume").returncode == 0
+    assert ["kept" in line for line in Path("out.txt").read_text().splitlines()] == [False, True, False, False]
+    assert json.loads(Path("r.json").read_text())["summary"]["segments"] == 2
+
+
+def test_a_setting_of_a_later_release_does_not_refuse_a_resume_file():
+    @dataclass(frozen=True, kw_only=True)
+    class LaterSetup(Setup):
+        formality: str | None = None
+
+    given = {"source_lang": "en", "target_lang": "de", "model": "a/b", "beam": 2}
+    for formula in (fingerprint, fingerprint_of_version_1):
+        assert formula([], LaterSetup(**given)) == formula([], Setup(**given))
+        assert formula([], LaterSetup(**given, formality="formal")) != formula([], Setup(**given))

@@ -5,11 +5,11 @@ import re
 import shlex
 
 import pytest
-from programs import ROOT, spawn
+from programs import ROOT, dynfact, spawn
+from toy import best_hypotheses
 
 from dynfact import TermLearning, Translator
-from dynfact.decoding.documents import decode_documents
-from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.search_settings import SearchSettings
 
 SMALL = "google-t5/t5-small"
 
@@ -107,7 +107,7 @@ def test_by_default_only_a_sentence_with_a_pronoun_reads_its_context(t5):
     lines = ["I bought a lamp.", '"It is big."', "Its shade is red.", "The item is from Italy.", "The IT team is big."]
     sources = list(map(t5.vocabulary.source.encode, lines))
     default, without, every = (
-        [it.hypotheses[0].score for it in decode_documents(t5, [sources], SearchSettings(beam=2, context=context))]
+        [it.score for it in best_hypotheses(t5, [sources], SearchSettings(beam=2, context=context))]
         for context in (None, 0, 1)
     )
     assert default == pytest.approx([without[0], *every[1:3], *without[3:]], abs=1e-4)
@@ -162,3 +162,11 @@ def test_a_term_is_learnt_by_the_weights_and_other_sentences_stay(translator, tm
     assert [moment.trigger for moment in translation.learning.sentences] == ["missed", *[None] * 5]
     assert ["Leuchtfeuer" in it for it in (plain[0], translation.lines[4])] == [False, True]
     assert translation.lines[5:] == plain[1:]
+
+
+def test_an_export_translates_as_the_original_does(translator, tmp_path):
+    assert dynfact("export", SMALL, tmp_path / "model", "-s", "en", "-t", "de").returncode == 0
+    lines = ["I bought a new lamp yesterday.", "It is very big."]
+    exported = Translator("en", "de", model=tmp_path / "model").translate(lines)
+    assert exported == translator.translate(lines)
+    assert exported.lines[1] == "Sie ist sehr groß."

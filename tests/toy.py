@@ -5,6 +5,10 @@ from itertools import product
 
 import torch
 
+from dynfact import Denoising
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.decoding.search import search_documents
+from dynfact.decoding.sources import as_sources
 from dynfact.models.config import AdapterConfig, ModelConfig, StackConfig, TransformerConfig
 from dynfact.models.context.base import ARCHITECTURES, build_model
 from dynfact.models.vocabulary import Tokenizer, Vocabulary
@@ -103,3 +107,14 @@ def snapshot(model):
 def changed(before, after):
     """The names of the tensors that are not bit-identical."""
     return {name for name in before if not torch.equal(before[name], after[name])}
+
+
+def best_hypotheses(model, documents, settings):
+    """For each sentence of documents of token ids."""
+    return [found[0] for found in search_documents(model, list(map(as_sources, documents)), settings)]
+
+
+def denoise(model, document, feedback=None, reports_loss=True, **settings):
+    """The report, and the model with the document's changes."""
+    changes, report = Denoiser(model, Denoising(**settings), feedback, reports_loss=reports_loss).learn(document)
+    return report, changes.applied_to(model) if changes else model

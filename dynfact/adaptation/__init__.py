@@ -1,1 +1,1 @@
-"""Changing a model for one document. Dynamic-FACT is here, and AdaDPI in `adadpi`."""
+"""Changing a model for one document, with a folder for each method."""

@@ -1,10 +1,14 @@
 """Which kinds of adaptation a user asked for."""
 
-from dynfact.adaptation.adadpi.settings import TermLearning
-from dynfact.adaptation.settings import Denoising
+from dataclasses import dataclass
+from typing import Any
+
+from dynfact.adaptation.adadpi.learning_settings import TermLearning
+from dynfact.adaptation.denoising.denoising_settings import Denoising
 from dynfact.errors import DynfactError
 
-Adapt = str | Denoising | TermLearning | tuple[Denoising | TermLearning, ...] | None
+Method = Denoising | TermLearning
+Adapt = str | Method | tuple[Method, ...] | None
 
 KINDS: dict[str, tuple[type, ...]] = {
     "off": (),
@@ -14,12 +18,23 @@ KINDS: dict[str, tuple[type, ...]] = {
 }
 
 
-def choose_adaptation(adapt: Adapt, learns_by_default: bool) -> tuple[Denoising | None, TermLearning | None]:
-    if adapt is None:
-        adapt = "terms" if learns_by_default else "off"
+@dataclass(frozen=True)
+class Methods:
+    """The settings of each method that is on."""
+
+    denoising: Denoising | None = None
+    learning: TermLearning | None = None
+
+
+def as_methods(adapt: Adapt) -> tuple[Method, ...]:
     if isinstance(adapt, str) and adapt in KINDS:
-        adapt = tuple(kind() for kind in KINDS[adapt])
-    by_kind = {type(it): it for it in (adapt if isinstance(adapt, tuple) else [adapt])}
-    if not by_kind.keys() <= {Denoising, TermLearning}:
+        return tuple(kind() for kind in KINDS[adapt])
+    methods: tuple[Any, ...] = adapt if isinstance(adapt, tuple) else (adapt,)
+    if not all(isinstance(method, Method) for method in methods):
         raise DynfactError(f"adapt must be one of {', '.join(KINDS)}, a Denoising or a TermLearning, not {adapt}")
-    return by_kind.get(Denoising), by_kind.get(TermLearning)  # type: ignore[return-value]
+    return methods
+
+
+def choose_methods(adapt: Adapt, default: str) -> Methods:
+    by_kind: dict[type, Any] = {type(method): method for method in as_methods(default if adapt is None else adapt)}
+    return Methods(by_kind.get(Denoising), by_kind.get(TermLearning))

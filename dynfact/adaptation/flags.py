@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from typing import Any, get_args
 
-from dynfact.adaptation.adadpi.settings import TermLearning
-from dynfact.adaptation.settings import Denoising
+from dynfact.adaptation.adadpi.learning_settings import TermLearning
+from dynfact.adaptation.denoising.denoising_settings import Denoising
 
 _GROUPS: dict[type, tuple[str, str]] = {
     Denoising: ("adapt", "adapting by denoising (Dynamic-FACT)"),
@@ -16,13 +16,15 @@ _GROUPS: dict[type, tuple[str, str]] = {
 def add_flags(parser: ArgumentParser, settings: type, only: tuple[str, ...] = ()) -> None:
     prefix, title = _GROUPS[settings]
     group = parser.add_argument_group(title)
-    for field in (it for it in fields(settings) if not only or it.name in only):
+    for field in fields(settings):
+        if only and field.name not in only:
+            continue
         choices = get_args(field.type) or None
         group.add_argument(
             f"--{prefix}-{field.name.replace('_', '-')}",
-            type=type(field.default),
+            type=field.metadata["type"],
             choices=choices,
-            metavar=None if choices else {int: "N", float: "X"}.get(type(field.default), "LIST"),
+            metavar=None if choices else {int: "N", float: "X"}.get(field.metadata["type"], "LIST"),
             help=f"{field.metadata['help']} (default: {'all' if field.default == '' else field.default})",
         )
 

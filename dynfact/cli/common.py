@@ -1,11 +1,13 @@
 """Arguments that several subcommands take."""
 
 import importlib
+import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
 
 from dynfact.errors import DynfactError
+from dynfact.storage import writing
 
 
 def add_languages(parser: ArgumentParser, required: bool = True) -> None:
@@ -24,21 +26,22 @@ def add_format(parser: ArgumentParser) -> None:
     )
 
 
-def check_format(args: Namespace) -> None:
-    from dynfact.documents.formats import FORMATS
-
-    if args.format and args.format not in FORMATS:
-        raise DynfactError(f"--format must be one of {', '.join(FORMATS)}, not {args.format}")
-
-
 def add_glossary(parser: ArgumentParser) -> None:
     parser.add_argument("--glossary", type=Path, metavar="FILE", help="required terms: TSV, CSV, xlsx or TBX")
 
 
-def print_result(text: str) -> None:
+def print_result(text: str, end: str = "\n") -> None:
     """As UTF-8, whatever the terminal's encoding is said to be."""
-    sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
-    sys.stdout.buffer.flush()
+    if sys.stdout is None:
+        raise DynfactError("cannot write standard output: it is closed")
+    with writing("standard output"):
+        try:
+            sys.stdout.buffer.write((text + end).encode(errors="replace"))
+            sys.stdout.buffer.flush()
+        except OSError:
+            # Python would try what is left in the buffer again as it exits, and complain a second time.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
 
 
 def add_model(parser: ArgumentParser) -> None:

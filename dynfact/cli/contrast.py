@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dynfact.cli.common import add_languages, add_model, import_user_dir, print_result
-from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.search_settings import SearchSettings
 from dynfact.errors import DynfactError
 
 logger = logging.getLogger(__name__)
@@ -33,17 +33,15 @@ def run(args: Namespace) -> int:
 
     from tabulate import tabulate
 
-    from dynfact.decoding.continuing import Continuation, score_continuations
-    from dynfact.decoding.pieces import with_context
-    from dynfact.translation.devices import load_on_device
+    from dynfact.backends.devices import load_on_device
+    from dynfact.backends.transformer_backend import score_translations
+    from dynfact.decoding.cutting import with_context
 
     import_user_dir(args.user_dir)
     model = load_on_device(args.model, (args.source_lang, args.target_lang), args.device, args.precision)
     if args.context != 0 and with_context(model, args.context).window != 0 and not any(it.context for it in items):
         logger.warning("%s holds no context, so none is read: pass --source-context and --target-context", args.items)
-    encode = model.vocabulary.target.encode
-    continuations = [Continuation.of(model, item.source, item.context) for item in items]
-    scores = score_continuations(model, continuations, [list(map(encode, it.candidates)) for it in items], args.context)
+    scores = score_translations(model, [(item.context, item.source, item.candidates) for item in items], args.context)
     result = accuracy(items, scores)
     rows = [("all", result), *result["by_pronoun"].items()]
     rows += [(f"distance {distance}", it) for distance, it in result["by_distance"].items()]

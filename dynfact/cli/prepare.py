@@ -38,7 +38,7 @@ def run(args: Namespace) -> int:
         raise DynfactError("give --train, or else --pretrained with --valid or --test")
     if args.vocab_size is not None and args.vocab_size < 1:
         raise DynfactError(f"--vocab-size must be positive, not {args.vocab_size}")
-    from dynfact.data.prepare import prepare
+    from dynfact.data.binarising import prepare
 
     prefixes = {"train": args.train} if args.train else {}
     for name in ("valid", "test"):

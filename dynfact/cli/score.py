@@ -2,15 +2,20 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from dataclasses import fields
 from pathlib import Path
 
-from dynfact.cli.common import add_format, add_glossary, add_languages, check_format, print_result
+import dynfact
+from dynfact.cli.common import add_format, add_glossary, add_languages, print_result
 from dynfact.errors import DynfactError
-from dynfact.metrics.choices import ALIGNED, METRICS, USUAL, Scoring
 from dynfact.storage import atomic_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    from dynfact import Scoring
+    from dynfact.metrics.catalogue import all_metrics
+
+    names = " ".join(metric.name for metric in all_metrics())
     files = {"type": Path, "nargs": "+", "action": "extend", "metavar": "FILE"}
     parser.add_argument("--source", type=Path, metavar="FILE")
     for name, is_required, purpose in [
@@ -26,9 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--metrics",
         nargs="+",
+        default=(),
         metavar="NAME",
-        help=f"any of {' '.join(METRICS)}, or all for all but comet (default: {' '.join(USUAL)}, "
-        "and what --glossary and --alignments allow)",
+        help=f"any of {names}, or all for all but comet (default: those that need no model)",
     )
     parser.add_argument("--lowercase", action="store_true", help="BLEU and chrF without regard to case")
     tokenizers = ["13a", "intl", "char", "none", "zh", "ja-mecab", "ko-mecab"]
@@ -43,20 +48,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from dynfact.cli.paths import check_destinations
-    from dynfact.metrics.evaluation import System, evaluate
-    from dynfact.metrics.inputs import read_systems
+    from dynfact.jobs.routes import check_destinations
     from dynfact.metrics.tables import format_table
-    from dynfact.terms.reading import read_glossary
 
-    scoring, pair = _scoring(args), (args.source_lang, args.target_lang)
+    if args.report and args.report.suffix.lower() not in (".html", ".htm"):
+        raise DynfactError(f"--report must name an .html file, not {args.report}")
     reads = [args.source, *args.reference, *args.hypothesis, args.docids, args.glossary]
     check_destinations(list(filter(None, reads)), [args.report] if args.report else [])
-    glossary = args.glossary and read_glossary(args.glossary, pair)
-    corpus, outputs = read_systems(args.source, args.reference, args.hypothesis, pair, args.docids, args.format)
-    is_distinct = len({path.name for path in args.hypothesis}) == len(args.hypothesis)
-    names = [path.name if is_distinct else str(path) for path in args.hypothesis]
-    evaluation = evaluate(corpus, list(map(System, names, outputs)), scoring, glossary)
+    evaluation = dynfact.score(
+        args.source_lang,
+        args.target_lang,
+        hypotheses=args.hypothesis,
+        references=args.reference,
+        source=args.source,
+        glossary=args.glossary,
+        scoring=dynfact.Scoring(**{field.name: getattr(args, field.name) for field in fields(dynfact.Scoring)}),
+        docids=args.docids,
+        format=args.format,
+    )
     if args.report:
         from dynfact.pages.scores import score_page
 
@@ -67,20 +76,3 @@ def run(args: Namespace) -> int:
     else:
         print_result(format_table(evaluation, args.style or "text"))
     return 0
-
-
-def _scoring(args: Namespace) -> Scoring:
-    check_format(args)
-    if args.report and args.report.suffix.lower() not in (".html", ".htm"):
-        raise DynfactError(f"--report must name an .html file, not {args.report}")
-    if args.alignments and len(args.alignments) != len(args.hypothesis):
-        raise DynfactError(f"there are {len(args.hypothesis)} systems but {len(args.alignments)} alignment files")
-    aligned = [it for it in ALIGNED if it != "apt" or args.reference_alignments or not args.alignments]
-    usual = [*USUAL, *["term_recall"] * bool(args.glossary)]
-    spellings = {"all": usual + aligned, "bleu": ["s_bleu", "d_bleu"], **{name: [name] for name in METRICS}}
-    given = [name for it in args.metrics or [] for name in it.lower().replace("-", "_").split(",") if name]
-    if unknown := [name for name in given if name not in spellings]:
-        raise DynfactError(f"--metrics takes all, {', '.join(METRICS)}, not {unknown[0]}")
-    chosen = [it for name in given for it in spellings[name]] or usual + aligned * bool(args.alignments)
-    options = ["lowercase", "tokenize", "samples", "aligner", "alignments", "reference_alignments", "comet_model"]
-    return Scoring([it for it in METRICS if it in chosen], **{name: getattr(args, name) for name in options})

@@ -5,7 +5,7 @@ import io
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dynfact.cli.common import add_format, add_languages, add_model, check_format, import_user_dir, print_result
+from dynfact.cli.common import add_format, add_languages, add_model, import_user_dir, print_result
 from dynfact.errors import DynfactError
 from dynfact.storage import atomic_file
 
@@ -27,11 +27,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from dynfact.documents.document import Reading
+    from dynfact.documents.formats import check_format
     from dynfact.documents.reading import check_limits, read_file
     from dynfact.documents.spans import wording_of
     from dynfact.terms.extraction import extract_terms
 
-    check_format(args)
+    check_format(args.format)
     if min(args.top, args.min_count) < 1:
         raise DynfactError("--top and --min-count must be at least 1")
     if args.output and args.output.is_file():
@@ -43,24 +44,23 @@ def run(args: Namespace) -> int:
     candidates = extract_terms(documents, args.source_lang, args.min_count)[: args.top]
     proposals = [""] * len(candidates)
     if args.propose and candidates:
-        from dynfact.models.loading import default_model
-        from dynfact.models.tuned import Tuned
-        from dynfact.translation.backends import BackendSettings, open_backend
-        from dynfact.translation.terminology.proposals import propose
+        from dynfact import Model, Search
+        from dynfact.translation.proposals import propose
 
         import_user_dir(args.user_dir)
-        settings = BackendSettings(args.context, device=args.device, precision=args.precision)
-        proposals = propose(candidates, *open_backend(Tuned.named(args.model or default_model(pair)), pair, settings))
+        search = Search(context=args.context)
+        model = Model(*pair, args.model, device=args.device, precision=args.precision)
+        proposals = propose(candidates, model.backend(search).for_document(), pair)
     rows = [
-        [it.text, proposal, it.forms.total(), round(it.score, 1), it.examples[0][0].replace("\ufffc", "")]
-        for it, proposal in zip(candidates, proposals, strict=True)
+        [term.text, proposal, term.forms.total(), round(term.score, 1), term.examples[0][0].replace("\ufffc", "")]
+        for term, proposal in zip(candidates, proposals, strict=True)
     ]
     _write([[*pair, "count", "score", "example"], *rows], args.output)
     return 0
 
 
 def _write(rows: list[list], output: Path | None) -> None:
-    from dynfact.terms.tables import as_cell
+    from dynfact.terms.spreadsheets import as_cell
 
     rows = [[as_cell(" ".join(it.split())) if isinstance(it, str) else it for it in row] for row in rows]
     suffix, text = output.suffix.lower() if output else "", io.StringIO()

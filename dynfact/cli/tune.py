@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 
-from dynfact.adaptation.adadpi.settings import TermLearning
+from dynfact.adaptation.adadpi.learning_settings import TermLearning
 from dynfact.adaptation.flags import add_flags, given_flags
 from dynfact.cli.common import add_glossary, add_languages, add_user_dir, import_user_dir, print_result
 from dynfact.errors import DynfactError
 from dynfact.storage import atomic_folder
-from dynfact.tuning.settings import METHODS, TRAINED_FOR, Tuning
+from dynfact.tuning.tuning_settings import METHODS, TRAINED_FOR, Tuning
 
 _OBJECTIVES = {"sft": "loss", "dpo": "DPO loss", "grpo": "reward", "dapo": "reward", "meta": "loss after an update"}
 
@@ -48,8 +48,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from dynfact.documents.parallel import read_parallel
+    from dynfact.terms.glossary_files import read_glossary
     from dynfact.terms.lexicon import mine_lexicon
-    from dynfact.terms.reading import read_glossary
 
     tuning, update = (
         Tuning(**{it.name: getattr(args, it.name) for it in fields(Tuning)}),
@@ -65,20 +65,21 @@ def run(args: Namespace) -> int:
         sentences = [it for document in train for it in zip(*document, strict=True)]
         glossary = read_glossary(args.glossary, pair) if args.glossary else mine_lexicon(sentences, *pair)
 
+        from dynfact import Model
         from dynfact.models.tuned import Tuned
-        from dynfact.translation.backends import BackendSettings
-        from dynfact.tuning.alignment import align
+        from dynfact.tuning.chat_training import align
         from dynfact.tuning.examples import make_examples
         from dynfact.tuning.initialisation import initialise
 
         import_user_dir(args.user_dir)
-        model, placement = Tuned.named(args.model), BackendSettings(device=args.device, precision=args.precision)
+        model = Tuned.named(args.model)
         splits = make_examples(train, glossary, tuning), make_examples(valid, glossary, tuning)
         if args.method == "meta":
             learning = TermLearning(**model.learning | update)
-            model, before, after = initialise(model, splits, glossary, tuning, learning, placement, folder)
+            loaded = Model(*pair, args.model, device=args.device, precision=args.precision)
+            model, before, after = initialise(loaded, splits, glossary, tuning, learning, folder)
         else:
-            model, before, after = align(model, splits, glossary, tuning, placement, folder)
+            model, before, after = align(model, splits, glossary, tuning, args.device, args.precision, folder)
         result = {"objective": _OBJECTIVES[args.method], "before": before, "after": after}
         replace(model, history=[*model.history, asdict(tuning) | result]).write(folder)
     print_result(f"held-out {result['objective']}: {before:.4f} -> {after:.4f}")

@@ -1,1 +1,1 @@
-"""Searching for translations and scoring given ones, from sentences up to documents, on token ids."""
+"""Searching for translations and scoring given ones, on token ids."""

@@ -8,7 +8,8 @@ from itertools import count
 import torch
 from torch import Tensor
 
-from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.monitor import Monitor
+from dynfact.decoding.search_settings import SearchSettings
 from dynfact.models.batch import Tokens
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
@@ -19,11 +20,19 @@ _BLOCK = 128
 
 @dataclass(frozen=True)
 class Hypothesis:
+    """A translation as token ids."""
+
     tokens: list[int]
     log_probs: list[float]
     """Of each token, and then of the end marker."""
     score: float
     cut_off: bool = False
+    flags: tuple[str, ...] = ()
+    """What is wrong with it."""
+    repairs: tuple[str, ...] = ()
+    """What it took to find it."""
+    uncertainty: float = 0.0
+    """The highest that a monitor saw during the search."""
 
 
 @dataclass(frozen=True)
@@ -40,22 +49,26 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Stepper:
+class Predictor:
+    """A decoder, as the search sees it."""
+
     next_logits: Callable[[Ragged, DecoderState], Tensor]
     """Read tokens, and give live rows × vocabulary for the one that follows."""
     eos: int
     banned: Tensor
     """Ids that are never produced."""
-    pauses: Callable[[Tensor, Tensor, list[int]], bool] | None = None
-    """Shown each step's log-probabilities, which hypotheses are live, and each sentence's request. True redoes it."""
 
 
 @torch.no_grad()
 def beam_search(
-    stepper: Stepper, state: DecoderState, requests: Sequence[Request], settings: SearchSettings
+    predictor: Predictor,
+    state: DecoderState,
+    requests: Sequence[Request],
+    settings: SearchSettings,
+    monitor: Monitor | None = None,
 ) -> list[list[Hypothesis]]:
     """For each request, its finished hypotheses, best first."""
-    device, eos = stepper.banned.device, stepper.eos
+    device, eos = predictor.banned.device, predictor.eos
     finished: list[list[Hypothesis]] = [[] for _ in requests]
     owners = list(range(len(requests)))
     inputs = Ragged.of_tokens([request.prefix for request in requests], device, pad_left=True)
@@ -67,13 +80,13 @@ def beam_search(
     for step in count():
         live = totals.isfinite()
         places = live.nonzero(as_tuple=True)  # once, since a GPU is waited for whenever a mask is an index
-        before = state.copy() if stepper.pauses else state
-        options = stepper.next_logits(inputs, state).float().log_softmax(-1)
-        if stepper.pauses and stepper.pauses(options, live, owners):
+        before = state.copy() if monitor else state
+        options = predictor.next_logits(inputs, state).float().log_softmax(-1)
+        if monitor and monitor.wants_step_redone(state, options, live, owners):
             state = before
-            options = stepper.next_logits(inputs, state).float().log_softmax(-1)
+            options = predictor.next_logits(inputs, state).float().log_softmax(-1)
         asking = [requests[owners[row]] for row in places[0].tolist()]
-        _restrict(options, tokens[places], asking, stepper, settings)
+        _restrict(options, tokens[places], asking, predictor, settings)
         # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
         width = min(settings.beam + 1, options.shape[-1])
         gains, words = totals.new_zeros(*live.shape, width), tokens.new_zeros(*live.shape, width)
@@ -89,13 +102,14 @@ def beam_search(
             ends = picks[rows, ranks]
             whole = torch.cat([log_probs[rows, ends // width], gains[rows, ends, None]], 1)
             columns = rows, tokens[rows, ends // width], whole, best[rows, ranks]
-            for row, own, scores, total in zip(*(it.tolist() for it in columns), strict=True):
+            for row, own, scores, total in zip(*(column.tolist() for column in columns), strict=True):
                 cut_off = step >= requests[owners[row]].max_length
                 finished[owners[row]].append(Hypothesis(own, scores, total / length, cut_off))
 
         totals, picks = candidates.masked_fill(words == eos, -math.inf).topk(beam)
         bars = [
-            _bar(finished[it], top, length, settings) for it, top in zip(owners, totals[:, 0].tolist(), strict=True)
+            _bar(finished[owner], top, length, settings)
+            for owner, top in zip(owners, totals[:, 0].tolist(), strict=True)
         ]
         totals = totals.where(totals >= totals.new_tensor(bars)[:, None], -math.inf)
         rows = totals[:, 0].isfinite().nonzero()[:, 0]
@@ -141,20 +155,20 @@ def _largest(options: Tensor, count: int) -> tuple[Tensor, Tensor]:
 
 
 def _restrict(
-    options: Tensor, tokens: Tensor, requests: list[Request], stepper: Stepper, settings: SearchSettings
+    options: Tensor, tokens: Tensor, requests: list[Request], predictor: Predictor, settings: SearchSettings
 ) -> None:
     """Rule out, in place, what may not come next. All arguments have a row for each live hypothesis."""
     step, size = tokens.shape[1], settings.no_repeat_ngram
     required = {}
     for row, request in enumerate(requests):
         if step >= request.max_length or step < len(request.forced):
-            word = stepper.eos if step >= request.max_length else request.forced[step]
+            word = predictor.eos if step >= request.max_length else request.forced[step]
             required[row, word] = float(options[row, word])
         elif step == 0 and request.banned_first is not None:
             options[row].index_fill_(0, request.banned_first, -math.inf)
-    options.index_fill_(1, stepper.banned, -math.inf)
+    options.index_fill_(1, predictor.banned, -math.inf)
     if step < settings.min_length:
-        options[:, stepper.eos] = -math.inf
+        options[:, predictor.eos] = -math.inf
     if 0 < size <= step:
         grams = tokens.unfold(1, size, 1)
         hypothesis, gram = (grams[..., :-1] == tokens[:, None, step - size + 1 :]).all(-1).nonzero().T

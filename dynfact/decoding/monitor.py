@@ -1,14 +1,32 @@
 """AdaDPI's uncertainty monitor (section 3.2): lexical entropy times attention entropy, both scaled to at most 1."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from dynfact.decoding.backend import Watch
 from dynfact.errors import DynfactError
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.state import DecoderState
+
+
+@dataclass(frozen=True)
+class Watch:
+    """Asks a search for each token's uncertainty, from the attention heads named here."""
+
+    layer: int | None = None
+    heads: tuple[int, ...] = ()
+    pause: Callable[[float], bool] | None = None
+    """Told the uncertainty before a token is chosen. True means that the weights changed, and the step is redone."""
+
+    def layer_and_heads(self, layers: int, heads: int) -> tuple[int, list[int]]:
+        """Of a decoder of that size. By default all heads of the middle layer, which is where models align words."""
+        layer = layers // 2 if self.layer is None else self.layer
+        if not 0 <= layer < layers or not all(0 <= head < heads for head in self.heads):
+            raise DynfactError(f"this model's decoder has layers 0 to {layers - 1}, and heads 0 to {heads - 1}")
+        return layer, list(self.heads or range(heads))
 
 
 def uncertainty(log_probs: Tensor, scores: Tensor, mask: Tensor) -> Tensor:
@@ -18,38 +36,27 @@ def uncertainty(log_probs: Tensor, scores: Tensor, mask: Tensor) -> Tensor:
     return lexical * torch.special.entr(weights).sum(-1).mean(-1) / mask.sum(-1).clamp(min=2).log()
 
 
-def watched(watch: Watch, layers: int, heads: int) -> tuple[int, list[int]]:
-    """The layer and its heads. By default all of the middle one, which is where models align words."""
-    layer = layers // 2 if watch.layer is None else watch.layer
-    if not 0 <= layer < layers or not all(0 <= head < heads for head in watch.heads):
-        raise DynfactError(f"this model's decoder has layers 0 to {layers - 1}, and heads 0 to {heads - 1}")
-    return layer, list(watch.heads or range(heads))
-
-
 class Monitor:
     """Follows each sentence's leading hypothesis through a search, by its attention to the source."""
 
-    def __init__(self, model: DocumentModel, watch: Watch | None, sentences: int) -> None:
-        self.watch, self.peaks = watch or Watch(), [0.0] * sentences
+    def __init__(self, model: DocumentModel, watch: Watch, sentences: int) -> None:
         layers = model.transformer.decoder.each_layer()
-        layer, self.heads = watched(self.watch, len(layers), layers[0].source_attention.heads)
-        self.attention = layers[layer].source_attention
-        self._seen: Any = None
+        number, self._heads = watch.layer_and_heads(len(layers), layers[0].source_attention.heads)
+        self._layer, self._pause = layers[number], watch.pause
+        self.peaks = [0.0] * sentences
+        """Each sentence's highest uncertainty so far."""
 
-    def __enter__(self) -> "Monitor":
-        self._hook = self.attention.register_forward_pre_hook(lambda _, inputs: setattr(self, "_seen", inputs))
-        return self
+    def wants_step_redone(self, state: DecoderState, log_probs: Tensor, live: Tensor, owners: list[int]) -> bool:
+        """`log_probs` has a row for each hypothesis that is true in `live` (sentences × beam).
 
-    def __exit__(self, *_: object) -> None:
-        self._hook.remove()
-
-    def pauses(self, log_probs: Tensor, live: Tensor, owners: list[int]) -> bool:
-        (states, memory), going = self._seen, live[:, 0]
-        leaders = (live.flatten().cumsum(0) - 1).view_as(live)[going, 0]
-        queries = self.attention.q_proj(states.last()[leaders])
-        queries = queries.new_zeros(len(live), queries.shape[1]).index_put_((going,), queries)
-        scores = queries.view(len(live), self.attention.heads, 1, -1) @ memory.keys.mT * self.attention.scale
-        found = uncertainty(log_probs[leaders], scores[going][:, self.heads, 0], memory.mask[going]).tolist()
-        for row, score in zip(going.nonzero()[:, 0].tolist(), found, strict=True):
+        `owners` gives the place of each of those sentences in `peaks`.
+        """
+        attention, source, is_going = self._layer.source_attention, state.sentences[self._layer], live[:, 0]
+        leaders = (live.flatten().cumsum(0) - 1).view_as(live)[is_going, 0]
+        queries = attention.q_proj(state.source_queries[self._layer].last()[leaders])
+        queries = queries.new_zeros(len(live), queries.shape[1]).index_put_((is_going,), queries)
+        scores = queries.view(len(live), attention.heads, 1, -1) @ source.keys.mT * attention.scale
+        found = uncertainty(log_probs[leaders], scores[is_going][:, self._heads, 0], source.mask[is_going]).tolist()
+        for row, score in zip(is_going.nonzero()[:, 0].tolist(), found, strict=True):
             self.peaks[owners[row]] = max(self.peaks[owners[row]], score)
-        return self.watch.pause(max(found))
+        return self._pause is not None and self._pause(max(found))

@@ -2,13 +2,9 @@
 
 import regex
 
+from dynfact.languages import LANGUAGES
+
 _NUMBER = r"\d+(?:[.,\u00a0\u202f ]\d{3})*(?:[.,]\d+)?"
-_NAMES = {
-    "€": "eur|евро|欧元|ユーロ",
-    "$": "usd|dol+ar|dólar|доллар|美元|ドル",
-    "£": "gbp|pfund|pound|livre|lir|libra|英镑",
-    "¥": "jpy|yen|yuan|元|円",
-}
 _AMOUNT = regex.compile(
     rf"(?P<sign>\p{{Sc}})\s?(?P<number>{_NUMBER})|(?<![\d.,])(?P<number>{_NUMBER})\s?(?P<sign>\p{{Sc}})"
 )
@@ -28,9 +24,16 @@ def lost_amounts(source: str, translation: str) -> list[str]:
     amounts = list(_AMOUNT.finditer(source))
     if not amounts:
         return []
-    numbers = {_value(it) for pattern in (_NUMBER, r"[\d.,]*\d") for it in regex.findall(pattern, translation)}
+    numbers = {_value(found) for pattern in (_NUMBER, r"[\d.,]*\d") for found in regex.findall(pattern, translation)}
 
-    def has_currency(sign: str) -> bool:
-        return sign in translation or bool(regex.search(_NAMES.get(sign, "(?!)"), translation, regex.IGNORECASE))
+    return [
+        amount[0]
+        for amount in amounts
+        if _value(amount["number"]) not in numbers or not _has_currency(translation, amount["sign"])
+    ]
 
-    return [it[0] for it in amounts if _value(it["number"]) not in numbers or not has_currency(it["sign"])]
+
+def _has_currency(text: str, sign: str) -> bool:
+    """Its name counts in any language, since most languages borrow it."""
+    names = filter(None, (language.currency_names.get(sign) for language in LANGUAGES.values()))
+    return sign in text or any(regex.search(name, text, regex.IGNORECASE) for name in names)

@@ -5,7 +5,7 @@ from itertools import pairwise
 import regex
 import sentencex
 
-from dynfact.documents.text import primary_language
+from dynfact.languages.codes import primary_language
 
 LONGEST_SENTENCE = 600
 """In characters. Models are trained on sentences, and drop parts of anything much longer."""

@@ -13,31 +13,14 @@ from bs4.dammit import UnicodeDammit
 
 from dynfact.documents.limits import MAX_FILE_BYTES
 from dynfact.errors import DynfactError
+from dynfact.languages import language_of
 
 logger = logging.getLogger(__name__)
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # what it warns of, we refuse
 
 STANDARD_INPUT = Path("-")
 
-# What Windows saves each language in when it is not told to use Unicode.
-_CODE_PAGES = {
-    "gb18030": "zh",
-    "cp932": "ja",
-    "cp949": "ko",
-    "cp1250": "bs cs hr hu pl ro sk sl sq",
-    "cp1251": "be bg mk ru uk",
-    "cp1253": "el",
-    "cp1254": "tr",
-    "cp1255": "he",
-    "cp1256": "ar fa",
-    "cp1257": "et lt lv",
-}
 _NOT_TEXT = re.compile(r"\A%PDF-|\A\{\\rtf|[\x00-\x06]")
-
-
-def primary_language(tag: str) -> str:
-    """`pt` for `pt-BR`."""
-    return re.split("[-_]", tag)[0].lower()
 
 
 @cache
@@ -62,9 +45,8 @@ def _read_bytes(path: Path, max_bytes: int) -> bytes:
 
 def read_text(path: Path, language: str = "", max_bytes: int = MAX_FILE_BYTES) -> str:
     """Read Unicode text, or text in the Windows code page of `language`, gzipped or not."""
-    pages = (page for page, tags in _CODE_PAGES.items() if primary_language(language) in tags.split())
     data = _read_standard_input(max_bytes) if path == STANDARD_INPUT else _read_bytes(path, max_bytes)
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", next(pages, "cp1252")])
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", language_of(language).code_page])
     text = decoded.unicode_markup
     if text is None or (text and decoded.contains_replacement_characters) or _NOT_TEXT.search(text):
         raise DynfactError(f"{path} is a binary file, or text in an unknown encoding: save it as UTF-8 text")

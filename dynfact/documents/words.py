@@ -1,20 +1,17 @@
 """Words, their stems, and which of them carry content."""
 
-import logging
 import unicodedata
-import warnings
 from collections.abc import Callable
 from functools import cache, lru_cache
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import regex
 import snowballstemmer
 import stopwordsiso
 
 from dynfact.documents.spans import LETTER
-from dynfact.documents.text import primary_language
-from dynfact.errors import DynfactError
+from dynfact.languages import language_of
+from dynfact.languages.codes import language_name, primary_language
 
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")
 _WORD = regex.compile(rf"{LETTER}+|\p{{Han}}+|[\p{{Katakana}}ー]+|\p{{Hiragana}}+|\p{{Thai}}+")
@@ -26,20 +23,12 @@ class Word(NamedTuple):
     end: int
 
 
-def import_jieba(module: str = "jieba") -> Any:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            import_module("jieba").setLogLevel(logging.WARNING)
-            return import_module(module)
-    except ImportError as error:
-        raise DynfactError("Chinese word segmentation needs jieba: pip install jieba") from error
-
-
 def find_words(text: str, language: str) -> list[Word]:
-    """Without punctuation. jieba cuts Chinese; Japanese is cut where its script changes."""
-    if primary_language(language) == "zh":
-        return [Word(*found) for found in import_jieba().tokenize(text) if _WORD.search(found[0])]
-    return [Word(found[0], *found.span()) for found in _WORD.finditer(text)]
+    """Without punctuation. Text that has no spaces is cut by its language's segmenter, or where its script changes."""
+    segmented = language_of(language).segment(text)
+    if segmented is None:
+        return [Word(found[0], *found.span()) for found in _WORD.finditer(text)]
+    return [Word(*found) for found in segmented if _WORD.search(found[0])]
 
 
 def fold(text: str) -> str:
@@ -50,13 +39,16 @@ def fold(text: str) -> str:
 @cache
 def stemmer(language: str) -> Callable[[str], str]:
     """From a word to its folded Snowball stem. A language that Snowball lacks is only folded."""
-    from dynfact.documents.languages import language_name
-
     name = language_name(language).lower()
     if name not in snowballstemmer.algorithms():
         return fold
-    snowball = snowballstemmer.stemmer(name)
-    return lru_cache(maxsize=2**17)(lambda word: snowball.stemWord(fold(word)))
+
+    @lru_cache(maxsize=2**17)
+    def stem(word: str) -> str:
+        # A Snowball stemmer keeps the word that it is working on, so threads cannot share one.
+        return snowballstemmer.stemmer(name).stemWord(fold(word))
+
+    return stem
 
 
 @cache

@@ -7,10 +7,16 @@ import tempfile
 from pathlib import Path
 
 from dynfact.errors import DynfactError
+from dynfact.metrics.catalogue import Outputs, register
 from dynfact.metrics.metric import Corpus, Tally, share
 
 
-def find_comet() -> str:
+@register(9, {"comet": "COMET"}, needs=["source", "program"])
+def measure_comet(outputs: Outputs) -> list[dict[str, Tally]]:
+    return [{"comet": comet(outputs.corpus, segments, outputs.scoring.comet_model)} for segments in outputs.systems]
+
+
+def _find_program() -> str:
     if not (program := shutil.which("comet-score")):
         raise DynfactError("comet-score is not on the PATH: install unbabel-comet in an environment of its own")
     return program
@@ -18,7 +24,7 @@ def find_comet() -> str:
 
 def comet(corpus: Corpus, hypotheses: list[str], model: str) -> Tally:
     with tempfile.TemporaryDirectory() as folder:
-        command = [find_comet(), "--model", model]
+        command = [_find_program(), "--model", model]
         for flag, lines in [("-s", corpus.source or []), ("-t", hypotheses), ("-r", corpus.references[0])]:
             path = Path(folder, flag[1] + ".txt")
             path.write_text("".join(" ".join(line.split()) + "\n" for line in lines), encoding="utf-8")

@@ -10,8 +10,7 @@ from typing import Any
 from dynfact.documents.text import read_text, split_lines
 from dynfact.documents.words import find_words, fold
 from dynfact.errors import DynfactError
-
-_PRONOUNS = ("er", "sie", "es")  # an earlier word may change too, to agree with one of these
+from dynfact.languages import language_of
 
 
 @dataclass(frozen=True)
@@ -60,12 +59,13 @@ def _item(record: dict[str, Any], language: str) -> Item:
     changed = (
         a.text for it in wrong for a, b in zip(right, find_words(it, language), strict=False) if a.text != b.text
     )
+    pronouns = language_of(language).gendered_pronouns  # an earlier word may change too, to agree with one
     distance = record.get("ante distance")
     return Item(
         source,
         [reference, *wrong],
         list(zip(*sides, strict=True)),
-        fold(record.get("ref pronoun") or min(changed, key=lambda it: fold(it) not in _PRONOUNS, default="")),
+        fold(record.get("ref pronoun") or min(changed, key=lambda it: fold(it) not in pronouns, default="")),
         None if distance is None else str(distance) if distance <= 3 else ">3",
     )
 

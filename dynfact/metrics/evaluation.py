@@ -1,29 +1,15 @@
 """Scoring systems by the chosen metrics, and comparing each with the first."""
 
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
 from dynfact.errors import DynfactError
-from dynfact.metrics.alignments import Aligned, read_pharaoh
-from dynfact.metrics.choices import ALIGNED, Scoring
-from dynfact.metrics.comet import comet, find_comet
-from dynfact.metrics.consistency import ltcr, ltcr_1
-from dynfact.metrics.meteor import meteor
-from dynfact.metrics.metric import Corpus, Tally, share
-from dynfact.metrics.overlap import Overlap
-from dynfact.metrics.pronouns import apt
+from dynfact.metrics.catalogue import METRICS, Metric, Outputs, all_metrics
+from dynfact.metrics.metric import Corpus, Tally
+from dynfact.metrics.scoring import Scoring
 from dynfact.metrics.significance import SEED, Comparison, compare, resampled_unit
 from dynfact.terms.glossary import Glossary
-from dynfact.terms.occurrences import recall_counts
 
-# A check, the score that it guards, how far from the reference's is suspect, and what that suggests.
-_SUSPECT = [
-    ("ltcr_copied", "LTCR", 20, "copies the source"),
-    ("ltcr_variety", "LTCR", -20, "repeats a few words"),
-    ("ltcr_1_copied", "LTCR-1", 20, "copies names that the reference translates"),
-    ("apt_commonest", "APT", 30, "repeats one pronoun"),
-]
 _FEW_DOCUMENTS = 10
 
 
@@ -34,6 +20,11 @@ class System:
     tallies: dict[str, Tally] = field(default_factory=dict)
     comparisons: dict[str, Comparison] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def scores(self) -> dict[str, float | None]:
+        """Out of 100, by name. None stands for undefined."""
+        return {name: tally.score for name, tally in self.tallies.items()}
 
 
 @dataclass
@@ -57,10 +48,10 @@ class Evaluation:
         return [
             {
                 "system": system.name,
-                **{name: tally.score for name, tally in system.tallies.items()},
-                "reference": {name: tally.score for name, tally in self.reference.tallies.items()},
+                **system.scores,
+                "reference": self.reference.scores,
                 "signatures": {name: tally.signature for name, tally in system.tallies.items()},
-                "comparison": {name: asdict(it) for name, it in system.comparisons.items()},
+                "comparison": {name: asdict(comparison) for name, comparison in system.comparisons.items()},
                 "bootstrap": self.method if system.comparisons else None,
                 "warnings": system.warnings,
             }
@@ -69,70 +60,66 @@ class Evaluation:
 
 
 def evaluate(corpus: Corpus, systems: list[System], scoring: Scoring, glossary: Glossary | None = None) -> Evaluation:
-    metrics, reference = scoring.metrics, System("reference", corpus.references[0])
-    if corpus.source is None and (needy := [it for it in metrics if it in (*ALIGNED, "term_recall", "comet")]):
-        raise DynfactError(f"{needy[0]} needs --source")
-    if "comet" in metrics:
-        find_comet()
-    everyone = [*systems, reference]
-    alignments = _alignments(corpus, everyone, scoring) if set(ALIGNED) & set(metrics) else []
-    for name in metrics:
-        if name in ("s_bleu", "d_bleu", "chrf"):
-            overlap = Overlap(name, corpus, scoring.lowercase, scoring.tokenize)
-            found = [{name: overlap(system.segments)} for system in systems]
-        elif name == "meteor":
-            found = [{name: meteor(corpus, system.segments)} for system in systems]
-        elif name == "comet":
-            found = [{name: comet(corpus, system.segments, scoring.comet_model)} for system in systems]
-        elif name == "term_recall":
-            found = [_term_recall(corpus, system.segments, glossary) for system in everyone]
-        elif name == "apt":
-            found = [apt(corpus, aligned, alignments[-1]) for aligned in alignments]
-            del found[-1]["apt"]
-        else:
-            found = [(ltcr if name == "ltcr" else ltcr_1)(corpus, aligned) for aligned in alignments]
-        for system, tallies in zip(everyone, found, strict=False):
+    if scoring.alignments and len(scoring.alignments) != len(systems):
+        raise DynfactError(f"there are {len(systems)} systems but {len(scoring.alignments)} alignment files")
+    outputs = Outputs(corpus, [system.segments for system in systems], scoring, glossary)
+    metrics, reference = _choose_metrics(outputs), System("reference", corpus.references[0])
+    # A program that is missing should be noticed before the slow metrics have run.
+    in_turn = sorted(metrics, key=lambda metric: "program" not in metric.needs)
+    measured = {metric.name: metric.measure(outputs) for metric in in_turn}
+    for metric in metrics:
+        for system, tallies in zip([*systems, reference], measured[metric.name], strict=False):
             system.tallies |= tallies
     for system in systems:
-        system.warnings = _warnings(corpus, system, reference)
+        system.warnings = _warnings(corpus, metrics, system, reference)
     for system in systems[1:]:
         system.comparisons = {
-            name: compare(corpus, systems[0].tallies[name], system.tallies[name], scoring.samples) for name in metrics
+            name: compare(corpus, systems[0].tallies[name], system.tallies[name], scoring.samples)
+            for name in (metric.name for metric in metrics)
         }
     return Evaluation(corpus, systems, reference, glossary, scoring.samples)
 
 
-def _term_recall(corpus: Corpus, segments: list[str], glossary: Glossary | None) -> dict[str, Tally]:
-    if glossary is None:
-        raise DynfactError("term_recall needs --glossary")
-    terms = [[match.term for match in glossary.find(source, as_scored=True)] for source in corpus.source or []]
-    pairs, about = list(zip(terms, segments, strict=True)), f"occurrences:{sum(map(len, terms))}|case:folded"
-    return {
-        "term_recall": share([recall_counts(*it, corpus.target_lang, "stem") for it in pairs], f"{about}|match:stems"),
-        "term_recall_exact": share([recall_counts(*it, corpus.target_lang, "exact") for it in pairs], about),
-    }
+def _choose_metrics(outputs: Outputs) -> list[Metric]:
+    scoring = outputs.scoring
+    lacking = {}  # by need, the flag that would meet it
+    if outputs.glossary is None:
+        lacking["glossary"] = "--glossary"
+    if scoring.alignments and not scoring.reference_alignments:
+        lacking["reference alignments"] = "--reference-alignments beside --alignments"
+    possible = [metric for metric in all_metrics() if not {*metric.needs} & {"program", *lacking}]
+    usual = [metric for metric in possible if scoring.alignments or "alignments" not in metric.needs]
+    spellings = {"all": possible, "bleu": [METRICS["s_bleu"], METRICS["d_bleu"]]}
+    spellings |= {metric.name: [metric] for metric in all_metrics()}
+    asked = [scoring.metrics] if isinstance(scoring.metrics, str) else scoring.metrics
+    names = [name for words in asked for name in words.lower().replace("-", "_").split(",") if name]
+    for name in names:
+        if name not in spellings:
+            raise DynfactError(f"--metrics takes {', '.join(spellings)}, not {name}")
+    chosen = [metric for metric in all_metrics() if any(metric in spellings[name] for name in names)] or usual
+    if outputs.corpus.source is None:
+        lacking["source"] = "--source"
+    for metric in chosen:
+        for need in metric.needs:
+            if need in lacking:
+                raise DynfactError(f"{metric.name} needs {lacking[need]}")
+    return chosen
 
 
-def _alignments(corpus: Corpus, everyone: list[System], scoring: Scoring) -> list[list[Aligned]]:
-    """For each system and then the reference, unless there are files and the reference has none."""
-    sources, texts = corpus.source or [], [system.segments for system in everyone]
-    if not scoring.alignments:
-        from dynfact.metrics.aligner import Aligner
-
-        return Aligner(scoring.aligner).align(sources, texts, (corpus.source_lang, corpus.target_lang))
-    paths: list[Path] = [*scoring.alignments, *filter(None, [scoring.reference_alignments])]
-    return [read_pharaoh(path, sources, segments) for path, segments in zip(paths, texts, strict=False)]
-
-
-def _warnings(corpus: Corpus, system: System, reference: System) -> list[str]:
+def _warnings(corpus: Corpus, metrics: list[Metric], system: System, reference: System) -> list[str]:
     warnings = []
-    for check, guarded, gap, suspicion in _SUSPECT:
-        ours, theirs = (it.tallies[check].score if check in it.tallies else None for it in (system, reference))
-        usual = (100 if gap < 0 else 60) + gap / 2 * (gap < 0) if theirs is None else theirs
-        if ours is not None and (ours - usual) / gap > 1:
-            beside = "" if theirs is None else f", and {theirs:.0f} in the reference"
-            warnings.append(f"its {guarded} may be high because it {suspicion}: {check} is {ours:.0f}{beside}")
-    pairs = [(a, b) for a, b in zip(corpus.source or [], system.segments, strict=False) if a.strip()]
-    if (copies := sum(a.split() == b.split() for a, b in pairs)) > len(pairs) / 2:
+    for metric in metrics:
+        for row, gap, without_reference, cause in metric.suspicions:
+            ours, theirs = system.scores[row], reference.scores.get(row)
+            usual = without_reference if theirs is None else theirs
+            if ours is not None and (ours - usual) / gap > 1:
+                beside = "" if theirs is None else f", and {theirs:.0f} in the reference"
+                label = metric.labels[metric.name]
+                warnings.append(f"its {label} may be high because it {cause}: {row} is {ours:.0f}{beside}")
+    pairs = [
+        (source, text) for source, text in zip(corpus.source or [], system.segments, strict=False) if source.strip()
+    ]
+    copies = sum(source.split() == text.split() for source, text in pairs)
+    if copies > len(pairs) / 2:
         warnings.append(f"{copies} of its {len(pairs)} segments are copies of the source")
     return warnings

@@ -1,6 +1,7 @@
 """Reading a source, its references and systems' outputs, so that they line up."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,6 +12,8 @@ from dynfact.documents.reading import check_limits, parse_text
 from dynfact.documents.text import read_text, split_lines
 from dynfact.errors import DynfactError
 from dynfact.metrics.metric import Corpus
+
+Documents = Sequence[Sequence[str]]
 
 _LOG_LINE = re.compile(r"^([DH])-(\d+)\t[^\t\n]*\t([^\n]*)", re.MULTILINE)
 
@@ -48,6 +51,23 @@ def read_systems(
     names, sizes = [it.name for it in documents], [len(it.slots) for it in documents]
     corpus = Corpus(*pair, texts.pop(0) if source else None, texts, names, sizes)
     return corpus, [segments(read(path, "hypothesis")) for path in hypotheses]
+
+
+def corpus_of_lists(
+    source: Documents | None, references: list[Documents], hypotheses: list[Documents], pair: tuple[str, str]
+) -> tuple[Corpus, list[list[str]]]:
+    sizes = list(map(len, references[0]))
+
+    def segments(text: Documents) -> list[str]:
+        if any(isinstance(document, str) for document in text):
+            raise DynfactError("a text is a list of documents, and a document is a list of segments, not one string")
+        if list(map(len, text)) != sizes or not sum(sizes):
+            raise DynfactError("all texts must have the same documents, with the same number of segments in each")
+        return list(chain(*text))
+
+    names = [str(number + 1) for number in range(len(sizes))]
+    corpus = Corpus(*pair, None if source is None else segments(source), list(map(segments, references)), names, sizes)
+    return corpus, list(map(segments, hypotheses))
 
 
 def _from_log(text: str, path: Path) -> str:

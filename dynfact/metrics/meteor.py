@@ -7,10 +7,16 @@ from itertools import pairwise
 import numpy as np
 
 from dynfact.documents.words import find_words, fold, stemmer
+from dynfact.metrics.catalogue import Outputs, register
 from dynfact.metrics.metric import Corpus, Tally
 
 _ALPHA, _BETA, _GAMMA = 0.9, 3, 0.5
 _SIGNATURE = f"variant:2007|match:exact+snowball|synonyms:no|alpha:{_ALPHA}|beta:{_BETA}|gamma:{_GAMMA}|case:lc"
+
+
+@register(4, {"meteor": "METEOR"})
+def measure_meteor(outputs: Outputs) -> list[dict[str, Tally]]:
+    return [{"meteor": meteor(outputs.corpus, segments)} for segments in outputs.systems]
 
 
 def meteor(corpus: Corpus, hypotheses: list[str]) -> Tally:

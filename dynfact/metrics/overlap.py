@@ -1,11 +1,14 @@
 """BLEU and chrF, through sacrebleu."""
 
+from functools import partial
+
 import numpy as np
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
-from dynfact.documents.text import primary_language
 from dynfact.errors import DynfactError
+from dynfact.languages.codes import primary_language
+from dynfact.metrics.catalogue import Outputs, register
 from dynfact.metrics.metric import Corpus, Tally
 
 
@@ -36,3 +39,13 @@ class Overlap:
             str(self.metric.get_signature()),
             self.by_document,
         )
+
+
+def _measure(name: str, outputs: Outputs) -> list[dict[str, Tally]]:
+    overlap = Overlap(name, outputs.corpus, outputs.scoring.lowercase, outputs.scoring.tokenize)
+    return [{name: overlap(segments)} for segments in outputs.systems]
+
+
+register(1, {"s_bleu": "s-BLEU"})(partial(_measure, "s_bleu"))
+register(2, {"d_bleu": "d-BLEU"})(partial(_measure, "d_bleu"))
+register(3, {"chrf": "chrF"})(partial(_measure, "chrf"))

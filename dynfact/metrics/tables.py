@@ -4,7 +4,7 @@ import re
 
 from tabulate import tabulate
 
-from dynfact.metrics.choices import LABELS
+from dynfact.metrics.catalogue import label_of
 from dynfact.metrics.evaluation import Evaluation, System
 from dynfact.metrics.significance import Comparison
 
@@ -31,7 +31,10 @@ def score_rows(evaluation: Evaluation) -> list[list[str]]:
 
     header = [it for system in columns for it in [system.name, *["difference [95%]"] * bool(system.comparisons)]]
     names = evaluation.systems[0].tallies
-    return [["Score", *header], *([LABELS[it], *(c for system in columns for c in cells(system, it))] for it in names)]
+    return [
+        ["Score", *header],
+        *([label_of(it), *(c for system in columns for c in cells(system, it))] for it in names),
+    ]
 
 
 def notes(evaluation: Evaluation) -> list[str]:

@@ -7,11 +7,10 @@ from itertools import accumulate, chain
 
 from torch import Tensor
 
+from dynfact.models.copies import ChangedWeights
+
 Tokens = Sequence[int]
 """A sentence's ids, without the model's markers."""
-
-Scope = Callable[[], AbstractContextManager[object]]
-"""Inside it, the encoders have one document's weights."""
 
 
 class Batch:
@@ -45,7 +44,9 @@ class Encoded:
     """For each row, tokens × width: what the decoder attends to."""
     context: list[Tensor] = field(default_factory=list)
     """For each row, anything more that the architecture shows to its decoder."""
-    scopes: Sequence[Scope] = ()
+    scopes: Sequence[Callable[[], AbstractContextManager[object]]] = ()
+    """Always empty. It stays for architectures that look at it."""
+    changes: Sequence[ChangedWeights | None] = ()
     """For each row, if documents have weights of their own: for an architecture that encodes late."""
 
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from dynfact.documents.text import primary_language
 from dynfact.errors import DynfactError
+from dynfact.languages.codes import LanguagePair, is_same_pair, primary_language
 from dynfact.models import stored
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.importers import huggingface, stock_fairseq
@@ -11,17 +11,15 @@ from dynfact.models.vocabulary import Vocabulary
 from dynfact.models.weights import read_torch_file
 from dynfact.storage import MANIFEST
 
-Pair = tuple[str, str]
 
-
-def default_model(pair: Pair) -> str:
+def default_model(pair: LanguagePair) -> str:
     source, target = map(primary_language, pair)
     if source == "en" and target in ("de", "fr", "ro"):
         return "google-t5/t5-base"
     return f"Helsinki-NLP/opus-mt-{source}-{target}"
 
 
-def load_model(name: str | Path, pair: Pair | None = None, any_pair: bool = False) -> DocumentModel:
+def load_model(name: str | Path, pair: LanguagePair | None = None, any_pair: bool = False) -> DocumentModel:
     """Load a checkpoint, an exported folder, or a Hugging Face folder or name.
 
     A Hugging Face model needs the `pair`. One that it was not trained on is refused, unless `any_pair`.
@@ -40,12 +38,12 @@ def load_model(name: str | Path, pair: Pair | None = None, any_pair: bool = Fals
             raise DynfactError(f"{name} is a Hugging Face model: name its languages with -s and -t")
         return huggingface.load(files, pair, any_pair)
     own = model.vocabulary.source.language, model.vocabulary.target.language
-    if pair and list(map(primary_language, pair)) != list(map(primary_language, own)):
+    if pair and not is_same_pair(pair, own):
         raise DynfactError(f"{name} translates {own[0]} to {own[1]}, not {pair[0]} to {pair[1]}")
     return model
 
 
-def load_vocabulary(name: str, pair: Pair) -> Vocabulary:
+def load_vocabulary(name: str, pair: LanguagePair) -> Vocabulary:
     """The vocabulary of a model that is to be trained further. A hub model's weights are not fetched."""
     if Path(name).exists():
         return load_model(name, pair, any_pair=True).vocabulary

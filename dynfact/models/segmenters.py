@@ -5,10 +5,11 @@ import io
 import json
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
-from dynfact.documents.text import primary_language
-from dynfact.documents.words import import_jieba
+from dynfact.languages import language_of
+from dynfact.languages.codes import primary_language
 
 
 class Segmenter(Protocol):
@@ -56,7 +57,7 @@ class HuggingFace:
 class Words:
     """Words, cut further by subword-nmt if there are `codes`.
 
-    With a `language`, Moses finds the words, or jieba in Chinese. Without one, spaces do.
+    With a `language`, Moses finds the words, unless it has its own segmenter. Without one, spaces do.
     """
 
     def __init__(self, language: str | None = None, codes: str | None = None) -> None:
@@ -69,8 +70,7 @@ class Words:
             from sacremoses import MosesDetokenizer, MosesTokenizer
 
             language = primary_language(language)
-            moses = MosesTokenizer(language)
-            self._tokenise = _jieba() if language == "zh" else lambda text: moses.tokenize(text, escape=False)
+            self._tokenise = partial(_find_tokens, language, MosesTokenizer(language))
             self._detokenise = MosesDetokenizer(language).detokenize
 
     def split(self, text: str) -> list[str]:
@@ -81,9 +81,11 @@ class Words:
         return self._detokenise(re.sub("@@( |$)", "", " ".join(pieces)).split())
 
 
-def _jieba() -> Callable[[str], list[str]]:
-    jieba = import_jieba()
-    return lambda text: [word for word in jieba.cut(text) if word.strip()]
+def _find_tokens(language: str, moses: Any, text: str) -> list[str]:
+    segmented = language_of(language).segment(text)
+    if segmented is None:
+        return moses.tokenize(text, escape=False)
+    return [word for word, _, _ in segmented if word.strip()]
 
 
 _KINDS: dict[str, Callable[..., Segmenter]] = {

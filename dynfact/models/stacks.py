@@ -41,7 +41,8 @@ class Layer(nn.Module):
 
     def attend_to_source(self, states: Ragged, state: DecoderState) -> Ragged:
         def block(values: Tensor) -> Tensor:
-            return self.source_attention(states.like(values), state.sentences[self])
+            state.source_queries[self] = states.like(values)
+            return self.source_attention(state.source_queries[self], state.sentences[self])
 
         return states.like(self.source_residual(states.values, block))
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from dynfact.models.attention import Memory
+from dynfact.models.ragged import Ragged
 
 
 class TreeCache:
@@ -49,6 +50,8 @@ class DecoderState:
     """Anything that a search need not reorder."""
     columns: Tensor | None = None
     """For each column of the tree caches, the step at which it was read."""
+    source_queries: dict[Hashable, Ragged] = field(default_factory=dict)
+    """By layer, the states that attended to the source in the latest step."""
 
     def append(self, name: Hashable, memory: Memory) -> Memory:
         """Add to a key-value cache that has a row for each hypothesis, and return all of it."""
@@ -65,7 +68,9 @@ class DecoderState:
 
     def copy(self) -> "DecoderState":
         """A state to go back to. No tensor is copied, since a step only appends."""
-        sentences = {name: copy(it) if isinstance(it, TreeCache) else it for name, it in self.sentences.items()}
+        sentences = {
+            name: copy(entry) if isinstance(entry, TreeCache) else entry for name, entry in self.sentences.items()
+        }
         return DecoderState(sentences, dict(self.hypotheses), self.constants, self.columns)
 
     def keep_hypotheses(self, rows: Tensor) -> None:

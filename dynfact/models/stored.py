@@ -1,18 +1,18 @@
 """dynfact's own model formats: the part of a fairseq checkpoint that is ours, and the exported folder."""
 
+import re
 from pathlib import Path
 from typing import Any
-
-from safetensors.torch import save_file
 
 from dynfact.errors import DynfactError
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.vocabulary import Vocabulary
-from dynfact.models.weights import assemble, read_weights
+from dynfact.models.weights import assemble, read_weights, write_weights
 from dynfact.storage import MANIFEST, StoredFormat, atomic_folder, read_json, write_json
 
-MODEL = StoredFormat("dynfact model", 1)
+MODEL = StoredFormat("dynfact model", 2)
+_MODEL_WITHOUT_CUES = StoredFormat(MODEL.name, 1)  # version 2 adds only those, so earlier releases can read the rest
 VOCABULARY_FILE = "vocabulary.json"
 _WEIGHTS_FILE = "model.safetensors"
 _WRAPPER = "network."  # the attribute under which fairseq's model holds ours
@@ -20,7 +20,8 @@ _WRAPPER = "network."  # the attribute under which fairseq's model holds ours
 
 def checkpoint_entry(model: DocumentModel) -> dict[str, Any]:
     """What goes into a checkpoint's `task_state`, so that the file needs nothing beside it."""
-    return {"dynfact": MODEL.stamp({"config": model.config.to_dict(), "vocabulary": model.vocabulary.to_dict()})}
+    entry = {"config": model.config.to_dict(), "vocabulary": model.vocabulary.to_dict()}
+    return {"dynfact": _MODEL_WITHOUT_CUES.stamp(entry)}
 
 
 def is_our_checkpoint(checkpoint: dict[str, Any]) -> bool:
@@ -40,16 +41,21 @@ def from_checkpoint(checkpoint: dict[str, Any], origin: Path) -> DocumentModel:
 
 
 def export_model(model: DocumentModel, folder: Path) -> None:
+    manifest = _MODEL_WITHOUT_CUES.stamp({"config": model.config.to_dict()})
+    if model.cues is not type(model).cues and model.cues:
+        manifest = MODEL.stamp({"config": model.config.to_dict(), "cues": model.cues.pattern})
     with atomic_folder(folder) as staging:
-        write_json(staging / MANIFEST, MODEL.stamp({"config": model.config.to_dict()}))
+        write_json(staging / MANIFEST, manifest)
         write_json(staging / VOCABULARY_FILE, model.vocabulary.to_dict())
-        save_file(
-            {name: weight.contiguous() for name, weight in model.state_dict().items()},
-            staging / _WEIGHTS_FILE,
-        )
+        write_weights(staging / _WEIGHTS_FILE, model.state_dict())
 
 
 def from_export(folder: Path) -> DocumentModel:
-    config = ModelConfig.from_dict(MODEL.check(read_json(folder / MANIFEST), folder)["config"])
+    manifest = MODEL.check(read_json(folder / MANIFEST), folder)
     vocabulary = Vocabulary.from_dict(read_json(folder / VOCABULARY_FILE))
-    return assemble(config, vocabulary, read_weights(folder / _WEIGHTS_FILE), folder)
+    model = assemble(
+        ModelConfig.from_dict(manifest["config"]), vocabulary, read_weights(folder / _WEIGHTS_FILE), folder
+    )
+    if "cues" in manifest:
+        model.cues = re.compile(manifest["cues"])
+    return model

@@ -51,9 +51,9 @@ class Transformer(nn.Module):
             return self._int8_output(features)
         return project(features, self._output_table, self.output_bias)
 
-    def use_int8(self, encoder: bool) -> None:
-        """Multiply in 8 bits from now on. The weights concerned must not change afterwards."""
+    def use_int8(self) -> None:
+        """Multiply in 8 bits from now on. The weights must not change afterwards."""
         self._int8_output = Int8Product(self._output_table, self.output_bias)
-        for module in (self if encoder else self.decoder).modules():
+        for module in self.modules():
             if isinstance(module, Linear):
                 module.int8 = Int8Product(module.weight, module.bias)

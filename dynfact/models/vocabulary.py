@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from dynfact.documents.text import primary_language
+from dynfact.languages import language_of
+from dynfact.languages.language import UNKNOWN_LETTER
 from dynfact.models.segmenters import Segmenter, build_segmenter
-from dynfact.models.spelling import UNKNOWN, lacks_capital_umlauts, spell_capital_umlauts
 
 
 @dataclass(frozen=True)
@@ -51,21 +51,21 @@ class Tokenizer:
         return [self._ids.get(piece, self.unk) for piece in self._segmenter.split(" ".join(text.split()))]
 
     def decode(self, ids: Sequence[int]) -> str:
-        return " ".join(self._spell(ids).replace(UNKNOWN, "").split())
+        return " ".join(self._spell(ids).replace(UNKNOWN_LETTER, "").split())
 
     def loses_letters(self, ids: Sequence[int]) -> bool:
         """Whether `decode` has to leave out an unknown token."""
-        return self.unk in ids and UNKNOWN in self._spell(ids)
+        return self.unk in ids and UNKNOWN_LETTER in self._spell(ids)
 
     @cached_property
     def spells_unknown(self) -> bool:
         """Whether the unknown token can stand for a letter that `decode` restores."""
-        return lacks_capital_umlauts(primary_language(self.language), self._ids)
+        return language_of(self.language).can_spell_unknown(self._ids)
 
     def _spell(self, ids: Sequence[int]) -> str:
         kept = (index for index in ids if index == self.unk or index not in self._special)
-        text = self._segmenter.join([UNKNOWN if index == self.unk else self.pieces[index] for index in kept])
-        return spell_capital_umlauts(text) if self.spells_unknown else text
+        text = self._segmenter.join([UNKNOWN_LETTER if index == self.unk else self.pieces[index] for index in kept])
+        return language_of(self.language).spell_unknown(text) if self.spells_unknown else text
 
     def starts_word(self, previous: int, token: int) -> bool:
         if self.segmenter["kind"] == "words":

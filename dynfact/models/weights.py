@@ -1,4 +1,4 @@
-"""Reading tensors safely, and putting them into a model."""
+"""Reading and writing tensors safely, and putting them into a model."""
 
 import argparse
 import pickle
@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from dynfact.errors import DynfactError, first_line
@@ -47,6 +47,13 @@ def read_weights(path: Path) -> Weights:
         return load_file(path)
     except (OSError, SafetensorError) as error:
         raise DynfactError(f"cannot load {path}: {first_line(error)}") from error
+
+
+def write_weights(path: Path, weights: Weights) -> None:
+    try:
+        save_file({name: weight.contiguous() for name, weight in weights.items()}, path)
+    except SafetensorError as error:
+        raise OSError(first_line(error)) from error
 
 
 def assemble(config: ModelConfig, vocabulary: Vocabulary, weights: Weights, origin: object) -> DocumentModel:

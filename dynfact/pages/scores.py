@@ -1,6 +1,6 @@
 """The page of `dynfact score`."""
 
-from dynfact.metrics.choices import LABELS
+from dynfact.metrics.catalogue import label_of
 from dynfact.metrics.evaluation import Evaluation, System
 from dynfact.metrics.tables import notes, number, score_rows
 from dynfact.pages.plots import Plot
@@ -14,7 +14,7 @@ def score_page(evaluation: Evaluation) -> str:
     sections = [
         Section(
             name,
-            f"{LABELS[metric]} " + " · ".join(number(own[index]) for own in scores),
+            f"{label_of(metric)} " + " · ".join(number(own[index]) for own in scores),
             [_row(evaluation, place) for place in range(document.start, document.stop)],
         )
         for index, (name, document) in enumerate(zip(corpus.names, corpus.documents, strict=True))
@@ -28,7 +28,7 @@ def score_page(evaluation: Evaluation) -> str:
         table=score_rows(evaluation),
         warnings=[line for line in lines if line.startswith("Warning")],
         details=("Signatures and method", [line for line in lines if not line.startswith("Warning")]),
-        plots=_plots(evaluation, scores, LABELS[metric]),
+        plots=_plots(evaluation, scores, label_of(metric)),
         columns=[
             *[("Source", corpus.source_lang)] * bool(corpus.source),
             *((it, corpus.target_lang) for it in ["Reference", *(it.name for it in systems)]),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dynfact.adaptation.settings import AdaptationReport
+from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
 from dynfact.pages.plots import Plot
 from dynfact.pages.rendering import Row, Section, render, runs, term_marks
 from dynfact.terms.glossary import Glossary

@@ -11,9 +11,9 @@ from fairseq import metrics, utils
 from fairseq.criterions import FairseqCriterion, register_criterion
 from torch import Tensor
 
-from dynfact.adaptation.corruption import Example, corrupt
-from dynfact.adaptation.reconstruction import reconstruction_logits
-from dynfact.adaptation.rehearsal import rehearsed_logits
+from dynfact.adaptation.denoising.corruption import Example, corrupt
+from dynfact.adaptation.denoising.reconstruction import reconstruction_logits
+from dynfact.adaptation.denoising.rehearsal import rehearsed_logits
 from dynfact.decoding.forcing import forced_logits, with_end_markers
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch

@@ -1,25 +1,30 @@
-"""Our document loop in the place of fairseq's sequence generator."""
+"""Our adaptation and search in the place of fairseq's sequence generator."""
 
 import logging
 import math
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from dynfact.adaptation.feedback import CorrectedAnswers, OwnAnswers
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.adaptation.denoising.denoising_settings import Denoising
+from dynfact.adaptation.denoising.feedback import CorrectedAnswers, OwnAnswers
+from dynfact.adaptation.denoising.objective import Feedback
 from dynfact.adaptation.flags import given_flags
-from dynfact.adaptation.objective import Feedback
-from dynfact.adaptation.settings import Denoising
 from dynfact.decoding.beam import Hypothesis
+from dynfact.decoding.cutting import with_context
 from dynfact.decoding.forcing import score_documents
-from dynfact.decoding.sentences import Outcome
-from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.search import search_documents
+from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.sources import as_sources
 from dynfact.errors import DynfactError
+from dynfact.models.batch import pack
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.copies import ChangedWeights
 from dynfact.plugin.datasets import Passage
-from dynfact.translation.engine import Engine
 
 logger = logging.getLogger(__name__)
 
@@ -55,35 +60,47 @@ class DocumentGenerator:
         tuning = given_flags(args, Denoising)
         feedback = _feedback(model, args)
         denoising = Denoising(**tuning) if model.adapter or tuning or feedback else None
-        self.engine = Engine(model, search_settings(vars(args)), denoising, feedback)
-        self.eos, self.args = model.vocabulary.eos, args
+        self.model, self.search, self.args = model, search_settings(vars(args)), args
+        self.eos = model.vocabulary.eos  # fairseq reads it
+        with_context(model, self.search.context)  # refuses a context that the model cannot give, before any work
+        self.denoiser = Denoiser(model, denoising, feedback) if denoising and denoising.copies else None
 
     def generate(self, passages: list[Passage]) -> list[list[dict[str, Any]]]:
         """For each sentence, its hypotheses in fairseq's form."""
-        documents, names = (
-            [passage.sources for passage in passages],
-            [passage.number + 1 for passage in passages],
-        )
-        if self.args.score_reference:
-            outcomes, _ = self.engine.run(documents, names, lambda part: self._score(passages[part]))
-        else:
-            size = self.args.prefix_size
-            forced = [[*target, self.eos][:size] for passage in passages for target in passage.targets if size > 0]
-            outcomes, _ = self.engine.decode(documents, names, forced)
-        for index, outcome in zip((index for passage in passages for index in passage.ids), outcomes, strict=True):
-            if outcome.flags or outcome.repairs:
-                logger.warning("sentence %d: %s", index, ", ".join(outcome.repairs + outcome.flags))
-        return [list(map(self._for_fairseq, outcome.hypotheses)) for outcome in outcomes]
+        found: list[list[Hypothesis]] = []
+        at_once = self.denoiser.documents_at_once if self.denoiser else math.inf
+        for run in pack([1] * len(passages), math.inf, at_once):
+            group = passages[run.start : run.stop]
+            found += self._score(group) if self.args.score_reference else self._search(group)
+        for index, (best, *_) in zip((index for passage in passages for index in passage.ids), found, strict=True):
+            if best.flags or best.repairs:
+                logger.warning("sentence %d: %s", index, ", ".join(best.repairs + best.flags))
+        return [list(map(self._for_fairseq, hypotheses)) for hypotheses in found]
 
-    def _score(self, passages: list[Passage]) -> list[Outcome]:
-        model, search = self.engine.model, self.engine.search
-        documents = [passage.sources for passage in passages]
-        targets = [target for passage in passages for target in passage.targets]
-        scores = score_documents(model, documents, targets, search.context)
-        return [
-            Outcome([Hypothesis(list(target), log_probs, sum(log_probs) / len(log_probs) ** search.length_penalty)])
-            for target, log_probs in zip(targets, scores, strict=True)
-        ]
+    def _adapt(self, passage: Passage) -> ChangedWeights | None:
+        return self.denoiser.learn(passage.sources, passage.number + 1)[0] if self.denoiser else None
+
+    def _search(self, passages: list[Passage]) -> list[list[Hypothesis]]:
+        documents = []
+        for passage in passages:
+            sources = as_sources(passage.sources, self._adapt(passage))
+            if self.args.prefix_size > 0 and passage.targets:
+                prefixes = ([*target, self.eos][: self.args.prefix_size] for target in passage.targets)
+                sources = [replace(source, forced=prefix) for source, prefix in zip(sources, prefixes, strict=True)]
+            documents.append(sources)
+        return search_documents(self.model, documents, self.search)
+
+    def _score(self, passages: list[Passage]) -> list[list[Hypothesis]]:
+        found = []
+        for group in [[passage] for passage in passages] if self.denoiser else [passages]:
+            changes = self._adapt(group[0])
+            model = changes.applied_to(self.model) if changes else self.model
+            targets = [target for passage in group for target in passage.targets]
+            scores = score_documents(model, [passage.sources for passage in group], targets, self.search.context)
+            for target, log_probs in zip(targets, scores, strict=True):
+                score = sum(log_probs) / len(log_probs) ** self.search.length_penalty
+                found.append([Hypothesis(list(target), log_probs, score)])
+        return found
 
     def _for_fairseq(self, hypothesis: Hypothesis) -> dict[str, Any]:
         return {

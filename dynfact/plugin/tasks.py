@@ -14,10 +14,10 @@ from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.tasks import LegacyFairseqTask, register_task
 from torch import Tensor
 
+from dynfact.adaptation.denoising.denoising_settings import Denoising
 from dynfact.adaptation.flags import add_flags, given_flags
-from dynfact.adaptation.settings import Denoising
 from dynfact.data.prepared import PreparedData
-from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.search_settings import SearchSettings
 from dynfact.errors import DynfactError
 from dynfact.models.config import SharedEncoders
 from dynfact.models.context.base import DocumentModel, build_model

@@ -9,8 +9,10 @@ from fairseq import metrics
 from sacrebleu.metrics import BLEU
 
 from dynfact.data.prepared import Split
-from dynfact.decoding.documents import decode_documents
+from dynfact.decoding.search import search_documents
+from dynfact.decoding.sources import as_sources
 from dynfact.errors import DynfactError
+from dynfact.languages import language_of
 from dynfact.models.context.base import DocumentModel
 from dynfact.plugin.datasets import Passage
 from dynfact.plugin.generator import SEARCH_FLAGS, search_settings
@@ -30,11 +32,11 @@ class ValidationBleu:
         for name in flags.keys() - SEARCH_FLAGS.keys():
             raise DynfactError(f"--eval-bleu-args does not support {name}")
         self.print_samples = args.eval_bleu_print_samples
-        self.bleu = BLEU(tokenize={"zh": "zh", "ja": "char"}.get(target_lang[:2], "13a"))
+        self.bleu = BLEU(tokenize=language_of(target_lang).bleu_tokenizer)
 
     def count(self, model: DocumentModel, split: Split, passages: list[Passage]) -> dict[str, Any]:
-        outcomes = decode_documents(model, [passage.sources for passage in passages], self.search)
-        hypotheses = [model.vocabulary.target.decode(outcome.tokens) for outcome in outcomes]
+        found = search_documents(model, [as_sources(passage.sources) for passage in passages], self.search)
+        hypotheses = [model.vocabulary.target.decode(best.tokens) for best, *_ in found]
         references = [split.target.text(index) for passage in passages for index in passage.ids]
         if self.print_samples:
             logger.info("example hypothesis: %s", hypotheses[0])

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dynfact.documents.text import primary_language
 from dynfact.errors import DynfactError
+from dynfact.languages.codes import primary_language
 from dynfact.storage import StoredFormat, read_json
 from dynfact.terms.glossary import Glossary, Term, term_key
 from dynfact.terms.similar import SentenceIndex

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dynfact.documents.document import Builder, Reading
-from dynfact.documents.languages import closest_language
 from dynfact.documents.text import read_text
 from dynfact.documents.xml import Element, parse_xml
 from dynfact.errors import DynfactError
-from dynfact.terms.tables import Entry, Pair
+from dynfact.languages.codes import closest_language
+from dynfact.terms.spreadsheets import Entry, Pair
 
 _NATIVE_CODES = {"bpt", "ept", "it", "ph", "ut"}
 

@@ -7,21 +7,11 @@ from typing import Any, NamedTuple
 import regex
 
 from dynfact.documents.spans import LETTER
-from dynfact.documents.text import primary_language
 from dynfact.documents.words import fold
+from dynfact.languages import language_of
 
 # Scripts without spaces are matched character by character. A hyphen is as good as a space.
 _TOKEN = regex.compile(rf"{LETTER}+|[^\s\-‐‑]")
-_PLURALS = {
-    "en": "s: es: ies:y ves:f ves:fe",
-    "de": "e: en: n: s: er: es: ern: nen: se:",
-    "fr": "s: x: aux:al",
-    "ro": "i: e: uri:",
-    **dict.fromkeys(["es", "pt", "ca"], "s: es:"),
-    **dict.fromkeys(["nl"], "s: en:"),
-    **dict.fromkeys(["it"], "i:o i:e e:a"),
-}
-"""What a plural ends in, and after the colon what the singular has there."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +38,7 @@ class Glossary:
         self.source_lang, self.target_lang = source_lang, target_lang
         self.terms: dict[tuple[str, ...], Term] = {}
         self._tree: dict[Any, Any] = {}
-        self._plurals = [rule.split(":") for rule in _PLURALS.get(primary_language(source_lang), "").split()]
+        self._language = language_of(source_lang)
         for term in terms:
             self.add(term)
 
@@ -84,12 +74,7 @@ class Glossary:
         return sorted(matches, key=lambda it: it.start)
 
     def _forms(self, token: str, exact: bool) -> list[str]:
-        rules = [] if exact else [(plural, singular) for plural, singular in self._plurals if token.endswith(plural)]
-        forms = [token.removesuffix(plural) + singular for plural, singular in rules if len(token) > len(plural) + 1]
-        if primary_language(self.source_lang) == "en":  # "planes" are no plans, and "news" is not new
-            is_wrong = regex.search(r"(?<![sxzo]|[cs]h)es$", token)
-            forms = [form for form in forms if not (is_wrong and form == token[:-2]) and token not in ("news", "its")]
-        return [token, *forms]
+        return [token] if exact else [token, *self._language.singulars(token)]
 
 
 def _fits_case(source: str, written: str) -> bool:

@@ -7,17 +7,15 @@ from typing import Literal
 
 import regex
 
-from dynfact.documents.spans import LETTER
-from dynfact.documents.text import primary_language
+from dynfact.documents.spans import LETTER, Span
 from dynfact.documents.words import UNSPACED, fold, stemmer
+from dynfact.languages import language_of
 from dynfact.terms.glossary import Match, Term
 
-Span = tuple[int, int]
 Strictness = Literal["stem", "inflected", "exact"]
 """`stem` is term recall's definition. A translation is held to `inflected`, which allows only a change of ending."""
 
 _PARTS = regex.compile(r"[\p{L}\p{M}\p{N}]+[+#]*")
-_GERMAN = {"a": "[aä]", "ä": "[aä]", "o": "[oö]", "ö": "[oö]", "u": "[uü]", "ü": "[uü]"}
 
 
 @lru_cache(maxsize=2**14)
@@ -36,8 +34,7 @@ def _patterns(target: str, language: str, strictness: Strictness) -> list[regex.
 
 def _keeps_its_order(words: list[str], language: str) -> bool:
     """A name, a label or a German noun phrase does. A verb moves away from the rest of its phrase."""
-    ends_in_verb = primary_language(language) == "de" and regex.fullmatch(r"\p{Ll}{3,}n", words[-1])
-    return (words[0][0].isupper() or words[-1][0].isupper()) and not ends_in_verb
+    return (words[0][0].isupper() or words[-1][0].isupper()) and not language_of(language).ends_in_verb(words)
 
 
 def _word_pattern(word: str, language: str, strictness: Strictness) -> str:
@@ -46,10 +43,7 @@ def _word_pattern(word: str, language: str, strictness: Strictness) -> str:
     kept = len(stem) - (len(stem) > 3 and stem[-1] not in folded[len(stem) - 1 :] and folded[-1] == "y")
     if strictness == "inflected":
         kept = max(kept, len(folded) - 2)
-    letters = [regex.escape(letter) for letter in folded[:kept]]
-    if primary_language(language) == "de":  # plurals gain an umlaut, but a first letter rarely does
-        letters[1:] = [_GERMAN.get(letter, letter) for letter in letters[1:]]
-    pattern = "".join(letters)
+    pattern = language_of(language).stem_pattern(folded[:kept])
     if strictness == "inflected" and kept <= 3 and not UNSPACED.search(word):
         return rf"(?<!{LETTER}){pattern}(?={LETTER}{{0,3}}(?!{LETTER}))"
     return pattern

@@ -1,1 +1,1 @@
-"""Translating documents of text: adaptation and decoding put together."""
+"""From a document's text to its checked translation, over any back end. `loop` shows the whole way."""

@@ -1,91 +1,96 @@
-"""Taking a segment apart into sentences to translate, and what stands between them."""
+"""From a segment to the sentences that the model is given, and from their translations back to a segment."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from typing import NamedTuple
 
-import regex
-
-from dynfact.documents.markup import Code, Parts, merged
-from dynfact.documents.sentences import cuts_within, sentence_starts
-from dynfact.documents.text import primary_language
+from dynfact.documents.markup import Code, Parts, merged, plain_text, spell
+from dynfact.documents.spans import protect, wording_of
+from dynfact.documents.splitting import Layout, keep_whole, split_segment
+from dynfact.terms.occurrences import missing
+from dynfact.translation.document_state import DocumentState
+from dynfact.translation.results import Segment
 from dynfact.translation.sentence import Sentence
-
-_SYMBOL = "\ufffc"
-# Bullets, numbering and decoration are copied: a model would drop them or translate around them.
-_BEFORE = regex.compile(rf"(?:[\s{_SYMBOL}]|(?:[-–—*•·#>|=]+|\d{{1,3}}[.)])(?=\s)(?!\s+\p{{Ll}}?\d))*+")
-_AFTER = regex.compile(rf"(?r)(?:[\s{_SYMBOL}]|(?<=\s)[*#|=]+)*")
-_QUOTES = regex.compile('["“”„«»()]')
-_ODD_BREAKS = str.maketrans(dict.fromkeys("\r\x0b\x0c\x1c\x1d\x1e\x85\u2028\u2029", " "))
 
 
 @dataclass(frozen=True)
-class Plan:
-    items: list[str | Code | Sentence]
-    was_cut: bool
-    """True if a sentence was too long, and is several here."""
-    repairs: tuple[str, ...] = ()
-    """What has already been put in the place of the source's text."""
-
-    @property
-    def sentences(self) -> list[Sentence]:
-        return [item for item in self.items if isinstance(item, Sentence)]
-
-    def assemble(self, translations: Mapping[Sentence, Parts], target_lang: str) -> list[str | Code]:
-        uses_spaces = primary_language(target_lang) not in ("zh", "ja")
-        parts: list[str | Code] = []
-        for before, item, after in zip([None, *self.items], self.items, [*self.items[1:], None], strict=False):
-            follows_sentence = isinstance(before, Sentence)
-            if isinstance(item, Sentence):
-                parts += [" " * (follows_sentence and uses_spaces), *translations[item]]
-            elif uses_spaces or item != " " or not (follows_sentence and isinstance(after, Sentence)):
-                parts.append(item.translate(_ODD_BREAKS) if isinstance(item, str) else item)
-        return merged(parts)
+class SplitSegment:
+    source: Parts
+    layout: Layout
+    sentences: list[Sentence]
+    """One for each of the layout's."""
+    protected: set[Code]
+    """The codes that were text in the file."""
+    has_inserted_terms: bool
 
 
-def plan_segment(parts: Parts, language: str, split: bool) -> Plan:
-    items: list[str | Code | Sentence] = []
-    was_cut = False
-    for is_break, run in groupby(parts, key=lambda part: isinstance(part, Code) and part.kind == "break"):
-        if is_break:
-            items += run
+class Restored(NamedTuple):
+    segment: Segment
+    parts: Parts
+    """The translation with its codes, for a file format to write."""
+
+
+def split_and_protect(document: DocumentState, source: Parts) -> SplitSegment:
+    """A segment that a person has translated stays whole, so that the match is found."""
+    checks, parts = document.resources.checks, source
+    protected: set[Code] = set()
+    has_inserted_terms = False
+    if all(isinstance(part, str) for part in source) and document.exact_match(plain_text(source)):
+        layout = keep_whole(plain_text(source))
+    else:
+        if checks.protect:
+            parts, terms = _insert_hidden_terms(document, parts)
+            has_inserted_terms = plain_text(parts) != plain_text(source)
+            parts, spans = protect(parts, document.backend.unreadable)
+            protected = terms | spans
+        layout = split_segment(parts, document.resources.pair[0], checks.split)
+    sentences = [document.new_sentence(text) for text in layout.sentences]
+    return SplitSegment(source, layout, sentences, protected, has_inserted_terms)
+
+
+def restore(document: DocumentState, split: SplitSegment) -> Restored:
+    target_lang, glossary = document.resources.pair[1], document.resources.glossary
+    parts = split.source
+    if split.has_inserted_terms or any(
+        sentence.parts != sentence.masked.original.parts() for sentence in split.sentences
+    ):
+        assembled = split.layout.assemble([sentence.parts for sentence in split.sentences], target_lang)
+        # What was text in the file is text again, and so is escaped as text.
+        parts = merged(part.raw if isinstance(part, Code) and part in split.protected else part for part in assembled)
+    repairs = []
+    if split.has_inserted_terms:
+        repairs.append("term-inserted")
+    if split.layout.was_cut:
+        repairs.append("split")
+    repairs += [repair for sentence in split.sentences for repair in sentence.repairs]
+    flags = [flag for sentence in split.sentences for flag in sentence.flags if flag != "term"]
+    # Terms are checked on the finished segment, so that no route to it can hide a miss.
+    wanted = glossary.find(wording_of(split.source)) if glossary.terms else []
+    missed = tuple(match.term.source for match in missing(wanted, plain_text(parts), target_lang))
+    if missed:
+        flags.append("term")
+    checked = tuple(dict.fromkeys(flags)), tuple(dict.fromkeys(repairs)), missed
+    return Restored(Segment(spell(split.source), spell(parts), *checked), parts)
+
+
+def _insert_hidden_terms(document: DocumentState, parts: Parts) -> tuple[Parts, set[Code]]:
+    """A term that the model would never see, because it holds a protected span, becomes its target at once.
+
+    Returns the parts, and the codes that those targets are.
+    """
+    glossary = document.resources.glossary
+    result: list[str | Code] = []
+    inserted = set()
+    for part in parts:
+        if isinstance(part, Code) or not glossary.terms:
+            result.append(part)
             continue
-        whole = Sentence.of(list(run))
-        edges = [0, *(sentence_starts(whole.text, language) if split else []), len(whole.text)]
-        cuts = [cut for start, end in pairwise(edges) for cut in cuts_within(whole.text, start, end)] if split else []
-        was_cut |= bool(cuts)
-        items += cut_at(whole, sorted([*edges[1:-1], *cuts]))
-    return Plan(items, was_cut)
-
-
-def cut_at(whole: Sentence, cuts: list[int]) -> list[str | Code | Sentence]:
-    """Sentences between the cuts, without their margins. A stretch that has no letters stays as it is."""
-    seen = list(whole.text)
-    for place, code in whole.words:
-        is_symbol = not regex.search(r"[\p{L}\p{N}%{}<>\[\]\\]", code.raw)
-        seen[place] = _SYMBOL if is_symbol else "§"
-    text, ranges = "".join(seen), []
-    for start, end in pairwise([0, *cuts, len(text)]):
-        before, after = _BEFORE.match(text, start, end), _AFTER.match(text, start, end)
-        assert before is not None and after is not None
-        start, end = before.end(), after.start()
-        if cuts and end - start > 2 and len(_QUOTES.findall(text, start, end)) == 1:  # we cut a quotation apart
-            start, end = start + bool(_QUOTES.match(text[start])), end - bool(_QUOTES.match(text[end - 1]))
-        if any(map(str.isalpha, text[start:end])):
-            ranges.append((start, end))
-    pieces = whole.cut(ranges)
-    return [item for index, piece in enumerate(pieces) for item in ([piece] if index % 2 else piece.parts())]
-
-
-def with_words(sentence: Sentence, texts: list[str]) -> tuple[Sentence, list[Code]]:
-    """The sentence with more of its text made into word codes, and those codes."""
-    if not texts:
-        return sentence, []
-    pattern = regex.compile("(" + "|".join(map(regex.escape, sorted(texts, key=len, reverse=True))) + r")(?!\d)")
-    parts = [
-        Code(str(piece)) if index % 2 else piece
-        for part in sentence.parts()
-        for index, piece in enumerate(pattern.split(part) if isinstance(part, str) else [part])
-    ]
-    result = Sentence.of(parts)
-    return result, [code for _, code in result.words if code not in {old for _, old in sentence.words}]
+        done, visible = 0, glossary.find(wording_of([part]))
+        for match in glossary.find(part):
+            term, start, end = match
+            holds_protected_span = match not in visible and wording_of([term.source]) != term.source
+            if holds_protected_span or document.backend.unreadable(part[start:end]):
+                inserted.add(target := Code(term.targets[0]))
+                result += [part[done:start], target]
+                done = end
+        result.append(part[done:])
+    return merged(result), inserted

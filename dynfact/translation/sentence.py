@@ -1,65 +1,75 @@
-"""A stretch of a segment as plain text, with its codes set aside."""
+"""One sentence on its way through the loop."""
 
-from bisect import bisect_left
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from dynfact.documents.markup import Code, Parts, merged
-
-WORD = "X"
-"""Holds a word code's place in the text."""
-
-Placed = list[tuple[int, Code]]
-"""Codes with their offsets in the text, in order."""
+from dynfact.backends.protocol import Candidate, Passage, Query, Settled
+from dynfact.documents.amounts import lost_amounts
+from dynfact.documents.markup import Parts
+from dynfact.documents.stand_ins import Masked
+from dynfact.terms.glossary import Match
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Sentence:
-    text: str
-    words: Placed
-    """The codes that are words. Each is one character of `text`."""
-    anchors: Placed
-    """The codes that take no room. Each stands before the character at its offset."""
+    """Each step fills in the fields that the next ones need."""
 
-    @classmethod
-    def of(cls, parts: Parts) -> "Sentence":
-        texts: list[str] = []
-        words: Placed = []
-        anchors: Placed = []
-        length = 0
-        for part in parts:
-            if isinstance(part, Code):
-                (words if part.kind == "word" else anchors).append((length, part))
-            texts.append(part if isinstance(part, str) else WORD * (part.kind == "word"))
-            length += len(texts[-1])
-        return cls("".join(texts), words, anchors)
+    masked: Masked
+    query: Query
+    checks_amounts: bool = True
 
-    def parts(self) -> list[str | Code]:
-        result: list[str | Code] = []
-        done = 0
-        for place, code in sorted(self.anchors + self.words, key=lambda it: it[0]):
-            result += [self.text[done:place], code]
-            done = place + (code.kind == "word")
-        return merged([*result, self.text[done:]])
+    # What was recalled.
+    terms: list[Match] = field(default_factory=list)
+    context: tuple[Settled, ...] = ()
 
-    def cut(self, ranges: list[tuple[int, int]]) -> list["Sentence"]:
-        """What is before the first range, the range, what is before the next, and so on, and then the rest.
+    # What was drafted.
+    candidates: list[Candidate] = field(default_factory=list)
+    """Best first."""
+    has_failed: bool = False
+    """True if its draft had a fault, repaired since or not, or a term is still missing."""
 
-        Anchors at a range's edge go with the range, unless they close before it or open after it.
-        """
-        edges = [0, *(edge for span in ranges for edge in span), len(self.text)]
-        pieces, taken = [], 0
-        for index, (start, end) in enumerate(pairwise(edges)):
-            is_last, first = index == len(edges) - 2, taken
-            staying = ("close", "mark") if index % 2 else ("close",)
-            while taken < len(self.anchors):
-                place, code = self.anchors[taken]
-                if not (is_last or place < end or (place == end and code.kind in staying)):
-                    break
-                taken += 1
-            low, high = (bisect_left(self.words, edge, key=lambda it: it[0]) for edge in (start, end))
-            words, anchors = (
-                [(at - start, it) for at, it in codes] for codes in (self.words[low:high], self.anchors[first:taken])
-            )
-            pieces.append(Sentence(self.text[start:end], words, anchors))
-        return pieces
+    # What the checks and repairs made of it.
+    as_context: Settled | None = None
+    """What later sentences read of it. None until it is finished."""
+    parts: Parts = ()
+    flags: tuple[str, ...] = ()
+    repairs: tuple[str, ...] = ()
+
+    @property
+    def source(self) -> str:
+        return self.query.source
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[0]
+
+    @property
+    def is_from_memory(self) -> bool:
+        return "memory" in self.repairs
+
+    def give_terms(self, terms: list[Match]) -> None:
+        """A model that is prompted is told of them too."""
+        hints = tuple(dict.fromkeys((match.term.source, match.term.targets[0]) for match in terms))
+        self.terms, self.query = terms, replace(self.query, hints=hints)
+
+    def in_context(self, **changes: Any) -> Passage:
+        """Its query after its context, with any of the query's fields changed."""
+        return [*self.context, replace(self.query, **changes)]
+
+    def faults(self, candidate: Candidate) -> tuple[str, ...]:
+        """All that is wrong with a candidate, apart from its terms."""
+        faults = list(candidate.flags)
+        if not self.masked.unmask(candidate.text)[1]:
+            faults.append("placeholder")
+        if self.lost_amounts(candidate.text):
+            faults.append("amount")
+        return tuple(faults)
+
+    def lost_amounts(self, translation: str) -> list[str]:
+        return lost_amounts(self.masked.original.text, translation) if self.checks_amounts else []
+
+    def so_far(self) -> Settled:
+        """What later sentences may read of it at the moment."""
+        if self.as_context:
+            return self.as_context
+        return Settled(self.source, self.best.text if self.candidates and not self.faults(self.best) else None)

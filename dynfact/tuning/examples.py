@@ -6,25 +6,30 @@ from dataclasses import dataclass
 from random import Random
 
 from dynfact.adaptation.adadpi.meta import Episode
-from dynfact.decoding.backend import Lesson, Query
+from dynfact.backends.protocol import Lesson, Query, Settled
 from dynfact.documents.parallel import ParallelDocument
-from dynfact.documents.text import primary_language
+from dynfact.documents.spans import Span
 from dynfact.documents.words import find_words
 from dynfact.errors import DynfactError
+from dynfact.languages import language_of
 from dynfact.terms.glossary import Glossary, Term
-from dynfact.terms.occurrences import Span, find_term
-from dynfact.tuning.settings import Tuning
+from dynfact.terms.occurrences import find_term
+from dynfact.tuning.tuning_settings import Tuning
 
 _READ_BEFORE = 6
-_PRONOUNS = {"de": "er sie es", "en": "he she it", "fr": "il elle", "zh": "他 她 它", "ja": "彼 彼女"}
 
 
 @dataclass(frozen=True)
 class Example:
-    query: Query
+    context: tuple[Settled, ...]
+    source: str
     reference: str
     terms: dict[Term, Span]
     """The glossary's terms that both sides have, and where the reference has each."""
+
+    @property
+    def lesson(self) -> Lesson:
+        return Lesson(Query(self.source), self.reference)
 
     def with_word(self, span: Span, word: str) -> str:
         return self.reference[: span[0]] + word + self.reference[span[1] :]
@@ -37,9 +42,11 @@ def make_examples(documents: Sequence[ParallelDocument], glossary: Glossary, tun
         pairs = list(zip(sources, targets, strict=True))
         fits = [all(0 < len(it.split()) <= tuning.max_words >= len(it) / 10 for it in pair) for pair in pairs]
         for index, (source, target) in ((index, pair) for index, pair in enumerate(pairs) if fits[index]):
-            context = tuple(pairs[it] for it in range(max(0, index - tuning.context), index) if fits[it])
+            context = tuple(
+                Settled(*pairs[back]) for back in range(max(0, index - tuning.context), index) if fits[back]
+            )
             places = {it.term: find_term(it.term, target, glossary.target_lang) for it in glossary.find(source)}
-            examples.append(Example(Query(source, context), target, {it: own[0] for it, own in places.items() if own}))
+            examples.append(Example(context, source, target, {it: own[0] for it, own in places.items() if own}))
     Random(tuning.seed).shuffle(examples)
     return examples
 
@@ -51,7 +58,7 @@ def perturbed(example: Example, glossary: Glossary, random: Random) -> str | Non
     if len(spans) > 1 and spans[0][1] <= spans[-1][0]:
         (a, b), (c, d) = spans[0], spans[-1]
         options.append(text[:a] + text[c:d] + text[b:c] + text[a:b] + text[d:])
-    pronouns = _PRONOUNS.get(primary_language(glossary.target_lang), "").split()
+    pronouns = language_of(glossary.target_lang).gendered_pronouns
     for word in [it for it in find_words(text, glossary.target_lang) if it.text.lower() in pronouns][:1]:
         other = random.choice([it for it in pronouns if it != word.text.lower()])
         options.append(example.with_word(word[1:], other.title() if word.text.istitle() else other))
@@ -73,13 +80,13 @@ def episodes(examples: Sequence[Example], glossary: Glossary, random: Random) ->
     words = [term.targets[0] for term in glossary.terms.values()]
 
     def lesson(example: Example, term: Term, word: str) -> Lesson:
-        return Query(example.query.source), example.with_word(example.terms[term], word)
+        return Lesson(Query(example.source), example.with_word(example.terms[term], word))
 
     while True:
         term = random.choice(terms)
         alike = (it for it in random.choices(words, k=20) if it[0].isupper() == term.targets[0][0].isupper())
         word, (first, second) = next(alike, term.targets[0]), random.sample(uses[term], 2)
         bystanders = [it for it in random.choices(examples, k=10) if term not in it.terms][:1]
-        tests = [lesson(second, term, word), *((Query(it.query.source), it.reference) for it in bystanders)]
-        document = [(Query(it.query.source), it.reference) for it in random.choices(examples, k=_READ_BEFORE)]
-        yield Episode([lesson(first, term, word), (Query(term.source), word)], tests, document)
+        tests = [lesson(second, term, word), *(other.lesson for other in bystanders)]
+        document = [other.lesson for other in random.choices(examples, k=_READ_BEFORE)]
+        yield Episode([lesson(first, term, word), Lesson(Query(term.source), word)], tests, document)

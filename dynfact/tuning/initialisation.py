@@ -11,39 +11,41 @@ from safetensors.torch import save_file
 from tqdm import trange
 
 from dynfact.adaptation.adadpi.integrator import Integrator
+from dynfact.adaptation.adadpi.learning_settings import TermLearning
 from dynfact.adaptation.adadpi.meta import held_out_loss, meta_train
-from dynfact.adaptation.adadpi.settings import TermLearning
+from dynfact.adaptation.adadpi.starting_weights import starting_weights
+from dynfact.backends.loaded_model import Model
+from dynfact.decoding.search_settings import Search
 from dynfact.models.tuned import START_FILE, Tuned
 from dynfact.models.weights import read_weights
 from dynfact.terms.glossary import Glossary
-from dynfact.translation.backends import BackendSettings, open_backend
 from dynfact.tuning.examples import Example, episodes
-from dynfact.tuning.settings import TRAINED_FOR, Tuning
+from dynfact.tuning.tuning_settings import TRAINED_FOR, Tuning
 
 
 def initialise(
-    model: Tuned,
+    model: Model,
     splits: tuple[Sequence[Example], Sequence[Example]],
     glossary: Glossary,
     tuning: Tuning,
     learning: TermLearning,
-    placement: BackendSettings,
     folder: Path,
 ) -> tuple[Tuned, float, float]:
     """The model with its new start, and the held-out loss before and after."""
     held_out = list(islice(episodes(splits[1], glossary, Random(0)), tuning.held_out))
     training = episodes(splits[0], glossary, Random(tuning.seed))
-    student, _ = open_backend(model, (glossary.source_lang, glossary.target_lang), placement)
-    integrator = Integrator(student, learning, read_weights(model.start) if model.start else None)
-    before = held_out_loss(integrator, integrator.start, held_out)
+    backend = model.backend(Search())
+    earlier_start = read_weights(model.tuned.start) if model.tuned.start else None
+    integrator = Integrator(backend, learning, starting_weights(backend, learning, earlier_start))
+    before = held_out_loss(integrator, integrator.lora.start, held_out)
     batches = (list(islice(training, tuning.batch_size)) for _ in trange(tuning.steps, mininterval=5, leave=False))
     shares = ((step + 0.5) / tuning.steps for step in range(tuning.steps))
-    rates = (tuning.rate * min(10 * it, (1 + math.cos(math.pi * it)) / 2) for it in shares)
+    rates = (tuning.rate * min(10 * share, (1 + math.cos(math.pi * share)) / 2) for share in shares)
     start = meta_train(integrator, batches, rates, second_order=not tuning.first_order)
     save_file({name: weight.cpu() for name, weight in start.items()}, folder / START_FILE)
     trained_for = {name: getattr(learning, name) for name in TRAINED_FOR}
     return (
-        replace(model, start=folder / START_FILE, learning=trained_for),
+        replace(model.tuned, start=folder / START_FILE, learning=trained_for),
         before,
         held_out_loss(integrator, start, held_out),
     )

@@ -1,23 +1,23 @@
 """One model under one way of adapting it, on some documents; and the difference between two such measurements."""
 
-from contextlib import nullcontext
 from copy import copy
 from statistics import mean
 
 import numpy as np
 
 from dynfact import Denoising
-from dynfact.adaptation.update import DocumentAdaptation
-from dynfact.decoding.documents import decode_documents
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.backends.devices import batches_for
+from dynfact.decoding.cutting import with_context
 from dynfact.decoding.forcing import score_documents
-from dynfact.decoding.pieces import with_context
-from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.search import search_documents
+from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.sources import as_sources
 from dynfact.documents.parallel import ParallelDocument
 from dynfact.metrics.metric import Corpus, Tally
 from dynfact.metrics.overlap import Overlap
 from dynfact.metrics.significance import Comparison, compare
 from dynfact.models.context.base import DocumentModel
-from dynfact.translation.devices import filling
 
 
 def measure(
@@ -26,13 +26,13 @@ def measure(
     """`row` holds fields of Denoising, `context`, `beam`, and `other`: adapt to the document half a list away."""
     row, source, target = dict(row), model.vocabulary.source, model.vocabulary.target
     context, shift = row.pop("context", None), row.pop("other", False) * (len(documents) // 2)
-    search = filling(_search(context, row.pop("beam", SearchSettings.beam)), model.device)
+    search = _search(batches_for(model.device), context, row.pop("beam", SearchSettings.beam))
     sources = [list(map(source.encode, left)) for left, _ in documents]
     references = [list(map(target.encode, right)) for _, right in documents]
-    scopes, reports = (), ()
+    changes, reports = [None] * len(sources), ()
     if (settings := Denoising(**row)).copies:
-        adaptation = DocumentAdaptation(model, settings, reports_loss=False)
-        scopes, reports = zip(*(adaptation.learn(sources[it - shift]) for it in range(len(sources))), strict=True)
+        denoiser = Denoiser(model, settings, reports_loss=False)
+        changes, reports = zip(*(denoiser.learn(sources[it - shift]) for it in range(len(sources))), strict=True)
     found = {
         "seconds": sum(it.seconds for it in reports),
         "weights_changed": [it.weights_changed for it in reports],
@@ -42,18 +42,17 @@ def measure(
     if scorer.history == "draft":  # the references are its context, so that no search adds noise to the loss
         scorer.history = "sequential"
     for index, (sentences, own) in enumerate(zip(sources, references, strict=True) if score else ()):
-        with scopes[index]() if scopes else nullcontext():
-            scores = score_documents(scorer, [sentences], own, context if context == 0 else None)
+        adapted = changes[index].applied_to(scorer) if changes[index] else scorer
+        scores = score_documents(adapted, [sentences], own, context if context == 0 else None)
         found["losses"].append([-sum(map(sum, scores)), sum(map(len, scores))])
     if translate:
-        outcomes = iter(decode_documents(model, sources, search, scopes=scopes))
-        found["translations"] = [[target.decode(next(outcomes).tokens) for _ in it] for it in sources]
+        hypotheses = iter(search_documents(model, list(map(as_sources, sources, changes)), search))
+        found["translations"] = [[target.decode(next(hypotheses)[0].tokens) for _ in it] for it in sources]
     return found
 
 
-def _search(context: int | None, beam: int) -> SearchSettings:
+def _search(usual: SearchSettings, context: int | None, beam: int) -> SearchSettings:
     """As many hypotheses to a batch as at the default beam: fewer would leave the products waiting for memory."""
-    usual = SearchSettings()
     tokens, sentences = (it * usual.beam // beam for it in (usual.batch_tokens, usual.batch_sentences))
     return SearchSettings(beam=beam, context=context, batch_tokens=tokens, batch_sentences=sentences)
 

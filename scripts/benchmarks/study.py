@@ -11,7 +11,7 @@ from tabulate import tabulate
 from workshop import SETS, Recipe, Run, Workshop, read_set, read_subset
 
 from dynfact import Denoising
-from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.search_settings import SearchSettings
 from dynfact.metrics.metric import Tally
 from dynfact.metrics.significance import Comparison
 

@@ -9,9 +9,12 @@ from pathlib import Path
 import sacrebleu
 
 from dynfact import TermLearning, Translator
+from dynfact.backends.protocol import Query
 from dynfact.terms.glossary import Glossary, Term
+from dynfact.terms.glossary_files import read_glossary
 from dynfact.terms.occurrences import recall_counts
-from dynfact.terms.reading import read_glossary
+from dynfact.translation.document_state import DocumentState
+from dynfact.translation.loop import translate_segments
 
 PAIR = ("en", "de")
 
@@ -80,15 +83,15 @@ def learning_table(args: argparse.Namespace) -> None:
         settings = {"trigger": "missed"} | ast.literal_eval(row)
         model = settings.pop("model", args.model)
         translator = Translator(*PAIR, model=model, context=0, glossary=path, adapt=TermLearning(**settings))
-        with translator._pipeline.terms.session() as session:
-            if session.settings.steps:
-                session.translate([sources[index] for index in teaching], lambda share: None)
-            asked = [[sources[index] for index in later], [source for source, _ in free]]
-            texts = [found[0].text for found in session.student.translate(asked, lambda share: None)]
+        state = DocumentState(translator._resources)  # the test is of its weights alone, which the API never shows
+        if state.learner.settings.steps:
+            translate_segments({state: [[sources[index]] for index in teaching]})
+        asked = [*(sources[index] for index in later), *(source for source, _ in free)]
+        texts = [found[0].text for found in state.backend.draft([[Query(source)] for source in asked])]
         on_terms = sacrebleu.corpus_bleu(texts[: len(later)], [[references[index] for index in later]]).score
         on_others = sacrebleu.corpus_bleu(texts[len(later) :], [[reference for _, reference in free]]).score
         figures = f"recall {recall(wanted, texts[: len(later)])}, BLEU {on_terms:.2f}; without terms {on_others:.2f}"
-        print(f"{row}: {figures}; {session.report}", flush=True)
+        print(f"{row}: {figures}; {state.learner.report}", flush=True)
 
 
 def prompt_table(args: argparse.Namespace) -> None:
@@ -104,15 +107,14 @@ def latency_table(args: argparse.Namespace) -> None:
     settings = (TermLearning(window=1, rate=0.23, **it) for it in choices.values())
     translators = [Translator(*PAIR, model=args.model, context=0, term_repairs=False, adapt=it) for it in settings]
     talk = [line for line in lines(args.data / "benchmarks/ted.dev.en") if line != "<d>"][: args.sentences]
-    contexts = [translator._pipeline.terms.session() for translator in translators]
-    sessions, seconds = [context.__enter__() for context in contexts], [0.0] * len(contexts)
+    states, seconds = [DocumentState(translator._resources) for translator in translators], [0.0] * len(translators)
     for source in talk:
-        for index, session in enumerate(sessions):
+        for index, state in enumerate(states):
             started = time.perf_counter()
-            session.translate([source], lambda share: None)
+            translate_segments({state: [[source]]})
             seconds[index] += time.perf_counter() - started
-    for name, session, own in zip(choices, sessions, seconds, strict=True):
-        print(f"{name}: {own:.1f} s, {own / seconds[0]:.2f} times; {session.report}")
+    for name, state, own in zip(choices, states, seconds, strict=True):
+        print(f"{name}: {own:.1f} s, {own / seconds[0]:.2f} times; {state.learner.report}")
 
 
 def main() -> None:

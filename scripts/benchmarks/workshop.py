@@ -18,11 +18,11 @@ import torch
 from measuring import measure
 
 from dynfact import Denoising
-from dynfact.decoding.continuing import Continuation, score_continuations
+from dynfact.backends.devices import load_on_device
+from dynfact.backends.transformer_backend import score_translations
 from dynfact.documents.parallel import ParallelDocument, read_parallel
 from dynfact.metrics.contrastive import accuracy, read_items
 from dynfact.storage import atomic_file, read_json, write_json
-from dynfact.translation.devices import load_on_device
 
 PAIR = "en", "de"
 SETS = {"ted": "TED", "news": "News", "europarl": "Europarl"}
@@ -73,9 +73,8 @@ def _measure(model_name: str, data: Path, run: Run, part: int, parts: int) -> di
         documents, is_guide = [document for it in read_subset(data) for document in it], run.split == "guide"
         return measure(model, documents[::3] if is_guide else documents, run.row, translate=not is_guide)
     items = read_items(data / f"contrapro/{run.split}.jsonl", PAIR[1])
-    continuations = [Continuation.of(model, item.source, item.context) for item in items]
-    candidates = [list(map(model.vocabulary.target.encode, item.candidates)) for item in items]
-    return accuracy(items, score_continuations(model, continuations, candidates, run.row.get("context")))
+    texts = [(item.context, item.source, item.candidates) for item in items]
+    return accuracy(items, score_translations(model, texts, run.row.get("context")))
 
 
 def _measure_and_release(*arguments) -> dict:

@@ -25,7 +25,7 @@ class Focus:
     def observe(self, inputs: Tensor, outputs: Tensor) -> None:
         """Both are any shape × width."""
         if self._room:
-            rows, results = (it.detach().flatten(0, -2)[: self._room].float() for it in (inputs, outputs))
+            rows, results = (side.detach().flatten(0, -2)[: self._room].float() for side in (inputs, outputs))
             self._seen.append((rows.clone(), results.norm(dim=-1)))
             self._room -= len(rows)
             self._whitening = None

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from dynfact.adaptation.adadpi.integrator import Integrator, Weights
-from dynfact.decoding.backend import Lesson
+from dynfact.adaptation.adadpi.integrator import Integrator
+from dynfact.backends.protocol import Lesson
+from dynfact.models.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -25,19 +26,18 @@ def loss_after_update(integrator: Integrator, start: Weights, episode: Episode, 
     settings, names = integrator.settings, integrator.trained(focused=True)
     integrator.reset()
     with torch.no_grad(), integrator.observing():
-        integrator.student.losses([*episode.document, *episode.lessons[:1]])
+        integrator.backend.losses([*episode.document, *episode.lessons[:1]])
     start = start | {name: start[name].detach().requires_grad_() for name in names if not start[name].requires_grad}
     # Fused attention has no second derivative.
     with sdpa_kernel([SDPBackend.MATH] if second_order else [SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
-        _, integrator.weights = integrator.update(
+        _, integrator.lora.weights = integrator.update(
             start, names, episode.lessons, settings.steps, settings.lr, second_order
         )
-    return integrator.student.losses(episode.tests).sum()
+    return integrator.backend.losses(episode.tests).sum()
 
 
 def held_out_loss(integrator: Integrator, start: Weights, episodes: Sequence[Episode]) -> float:
-    with integrator.attached():
-        return sum(loss_after_update(integrator, start, it, False).item() for it in episodes) / len(episodes)
+    return sum(loss_after_update(integrator, start, episode, False).item() for episode in episodes) / len(episodes)
 
 
 def meta_train(
@@ -47,14 +47,15 @@ def meta_train(
 
     Of a focused layer only B is trained. Its A stays zero, so the model is unchanged until a term is missed.
     """
-    start = {name: integrator.start[name].clone().requires_grad_() for name in integrator.trained(True, factor="B")}
+    start = {
+        name: integrator.lora.start[name].clone().requires_grad_() for name in integrator.trained(True, factor="B")
+    }
     optimizer = torch.optim.AdamW(start.values(), weight_decay=0)
-    with integrator.attached():
-        for episodes, rate in zip(batches, rates, strict=False):
-            optimizer.zero_grad()
-            for episode in episodes:
-                loss_after_update(integrator, integrator.start | start, episode, second_order).backward()
-            if torch.nn.utils.clip_grad_norm_(start.values(), 1.0).isfinite():
-                optimizer.param_groups[0]["lr"] = rate
-                optimizer.step()
-    return integrator.start | {name: weight.detach() for name, weight in start.items()}
+    for episodes, rate in zip(batches, rates, strict=False):
+        optimizer.zero_grad()
+        for episode in episodes:
+            loss_after_update(integrator, integrator.lora.start | start, episode, second_order).backward()
+        if torch.nn.utils.clip_grad_norm_(start.values(), 1.0).isfinite():
+            optimizer.param_groups[0]["lr"] = rate
+            optimizer.step()
+    return integrator.lora.start | {name: weight.detach() for name, weight in start.items()}

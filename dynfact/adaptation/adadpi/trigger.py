@@ -2,7 +2,7 @@
 
 from bisect import insort
 
-from dynfact.adaptation.adadpi.settings import TermLearning
+from dynfact.adaptation.adadpi.learning_settings import TermLearning
 
 _ENOUGH_TO_CALIBRATE = 5
 

@@ -6,8 +6,8 @@ from functools import partial
 from dynfact.documents.document import Builder
 from dynfact.documents.formats.registry import register
 from dynfact.documents.markup import spell
-from dynfact.documents.text import primary_language
 from dynfact.documents.xml import Element, escape, parse_xml
+from dynfact.languages.codes import primary_language
 
 logger = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from typing import Literal
 from dynfact.documents.document import Builder
 from dynfact.documents.formats.registry import register
 from dynfact.documents.markup import Code, Parts, merged, spell
-from dynfact.documents.text import primary_language
 from dynfact.documents.xml import Element, escape, parse_xml
+from dynfact.languages.codes import primary_language
 
 logger = logging.getLogger(__name__)
 

@@ -58,7 +58,7 @@ class DocumentModel(nn.Module):
     may_stray: bool = False
     """True if nothing marks where the sentence begins, so that its translation is to be checked against a draft."""
     cues: re.Pattern[str] | None = None
-    """If set, context is read by default, but only for a sentence in which this is found. It is not stored."""
+    """If set, context is read by default, but only for a sentence in which this is found."""
 
     def __init__(self, config: ModelConfig, vocabulary: Vocabulary, transformer: Transformer | None = None) -> None:
         super().__init__()

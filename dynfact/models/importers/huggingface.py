@@ -1,11 +1,11 @@
 """Models in Hugging Face's layout, from the hub or from a folder."""
 
-import re
 from pathlib import Path
 from typing import Any
 
-from dynfact.documents.text import primary_language
 from dynfact.errors import DynfactError, first_line
+from dynfact.languages.codes import is_same_pair
+from dynfact.languages.english import GENDERLESS_PRONOUN
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.importers import bart, t5
@@ -15,8 +15,6 @@ from dynfact.models.weights import Weights, assemble, read_weights
 from dynfact.storage import read_json
 
 _FAMILIES = {"t5": t5.convert, "marian": bart.convert, "m2m_100": bart.convert, "mbart": bart.convert}
-# In German they take the gender of an earlier noun, and T5 finds it if it is shown the sentence before.
-_PRONOUNS = re.compile(r"\b[Ii]ts?\b")
 _WEIGHT_FILES = [
     "model.safetensors",
     "model.safetensors.index.json",
@@ -97,6 +95,6 @@ def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> DocumentMo
     vocabulary = load_vocabulary(files, pair, any_pair)
     config, weights = _FAMILIES[files.family](files.read_with("AutoConfig"), files.weights())
     model = assemble(ModelConfig(config), vocabulary, weights, files.name)
-    if files.family == "t5" and tuple(map(primary_language, pair)) == ("en", "de"):
-        model.cues = _PRONOUNS
+    if files.family == "t5" and is_same_pair(pair, ("en", "de")):
+        model.cues = GENDERLESS_PRONOUN  # T5 finds the right gender if it is shown the sentence before
     return model

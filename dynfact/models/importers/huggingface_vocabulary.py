@@ -6,13 +6,13 @@ from typing import Any
 
 import langcodes
 
-from dynfact.documents.text import primary_language
 from dynfact.errors import DynfactError
+from dynfact.languages.codes import language_name, primary_language
 from dynfact.models.importers.bart import target_vocab
 from dynfact.models.segmenters import SentencePiece
 from dynfact.models.vocabulary import Tokenizer, Vocabulary
 
-_T5_LANGUAGES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}
+_T5_LANGUAGES = ("en", "de", "fr", "ro")
 _LANGUAGE_TAGS = {
     "marian": r">>(\w+)<<",
     "m2m_100": r"__(\w+)__|([a-z]{3}_[A-Z][a-z]{3})",
@@ -80,7 +80,8 @@ def _t5_instruction(name: str, config: Any, pair: tuple[str, str], any_pair: boo
         return tasks[f"{source} to {target}"]
     if tasks and not any_pair:
         raise DynfactError(f"{name} translates {', '.join(tasks)}, not {source} to {target}")
-    return f"translate {_T5_LANGUAGES.get(source, source)} to {_T5_LANGUAGES.get(target, target)}:"
+    source, target = (language_name(code) if code in _T5_LANGUAGES else code for code in (source, target))
+    return f"translate {source} to {target}:"
 
 
 def _check_marian_pair(name: str, original: Any, pair: tuple[str, str]) -> None:

@@ -1,0 +1,88 @@
+"""How to learn terms, and what a document's learning reports."""
+
+import math
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from dynfact.adaptation.fields import check_fields, flag, is_given
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermLearning:
+    """AdaDPI's update. Each field is also a flag, with `--terms-` before its name."""
+
+    trigger: Literal["sentence", "token", "always", "missed"] = flag(
+        "sentence", "update after an uncertain draft, before an uncertain token, always, or only at a missed term"
+    )
+    rate: float = flag(0.184, "the share of sentences that uncertainty should trigger")
+    threshold: float = flag(0.0, "a fixed uncertainty to trigger at, in the place of the rate")
+    layer: int = flag(-1, "the decoder layer whose attention is watched, from 0; -1 for the middle one")
+    heads: str = flag("", "its heads, from 0, separated by commas")
+    window: int = flag(16, "sentences drafted together between updates; 1 wherever they depend on each other")
+    by: Literal["both", "weights", "prompt"] = flag("both", "how an LLM is told of terms")
+    lessons: Literal["sentence", "pair"] = flag(
+        "sentence", "learn a term from a sentence too, or only from the bare pair"
+    )
+    steps: int = flag(4, "steps on a missed term's lessons; 0 for no updates at all", gives_way=True)
+    lr: float = flag(3e-3, "their learning rate", gives_way=True)
+    memory_lr: float = flag(1e-3, "the rate of the single step on a close match or a correction")
+    reminder_lr: float = flag(2e-4, "the rate of the single step that uncertainty triggers")
+    optimizer: Literal["adam", "sgd"] = flag(
+        "adam", "for all but the focused weights; each update starts it afresh", gives_way=True
+    )
+    keep: Literal["document", "sentence"] = flag("document", "how long what was learnt stays")
+    modules: Literal["focused", "qv", "attention", "mlp", "all"] = flag(
+        "focused",
+        "which projections get LoRA weights; focused is qv, with missed terms in feed-forward layers",
+        gives_way=True,
+    )
+    rank: int = flag(16, "LoRA's rank", gives_way=True)
+    alpha: float = flag(32.0, "LoRA's alpha", gives_way=True)
+    latents: int = flag(0, "vectors of latent memory", gives_way=True)
+    noise: float = flag(0.0, "a control: the share of lessons that teach a wrong term")
+    seed: int = flag(1, "seeds the LoRA weights and the noise")
+
+    def __post_init__(self) -> None:
+        rules = {
+            **{name: (0 <= getattr(self, name) <= 1, "from 0 to 1") for name in ("rate", "threshold", "noise")},
+            **{name: (1 <= getattr(self, name) <= 1024, "from 1 to 1024") for name in ("window", "rank")},
+            **{name: (0 <= getattr(self, name) <= 1024, "from 0 to 1024") for name in ("steps", "latents")},
+            **{
+                name: (0 <= getattr(self, name) < math.inf, "0 or more")
+                for name in ("lr", "memory_lr", "reminder_lr", "alpha")
+            },
+            "layer": (self.layer >= -1, "-1 or more"),
+            "heads": (bool(re.fullmatch(r"(\d+(, ?\d+)*)?", self.heads)), "numbers separated by commas"),
+        }
+        check_fields(self, "terms", rules)
+
+
+def with_tuned_settings(settings: TermLearning, tuned: dict[str, Any]) -> TermLearning:
+    """Meta-initialised weights bring the settings that they were trained for, unless others are given."""
+    return replace(settings, **{name: value for name, value in tuned.items() if not is_given(getattr(settings, name))})
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One sentence of a document."""
+
+    uncertainty: float
+    threshold: float | None
+    """None until there are enough sentences to calibrate it."""
+    trigger: str | None
+    """`uncertain`, `missed`, `memory` or `always`, if the weights were updated for it."""
+
+
+@dataclass
+class LearningReport:
+    sentences: list[Moment] = field(default_factory=list)
+    losses: list[tuple[float, float]] = field(default_factory=list)
+    """For each update, the lessons' mean loss at its first step and at its last."""
+    seconds: float = 0.0
+    """Spent in updates."""
+
+    def __str__(self) -> str:
+        triggered = sum(moment.trigger is not None for moment in self.sentences)
+        updates = f"{len(self.losses)} updates, {self.seconds:.1f} s"
+        return f"{triggered} of {len(self.sentences)} sentences triggered, {updates}"

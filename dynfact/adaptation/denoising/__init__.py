@@ -1,0 +1,1 @@
+"""Dynamic-FACT: a few of the encoders' weights learn to reconstruct a document before it is translated."""

@@ -1,0 +1,60 @@
+"""From what a translator is given to the resources that its documents share."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from dynfact.adaptation.adadpi.learning_settings import with_tuned_settings
+from dynfact.adaptation.adadpi.starting_weights import starting_weights
+from dynfact.adaptation.choice import Methods
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.backends.loaded_model import Model, check_chat_search
+from dynfact.decoding.search_settings import Search
+from dynfact.errors import DynfactError
+from dynfact.languages.codes import LanguagePair
+from dynfact.memory.translation_memory import Memory
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.tuned import Tuned
+from dynfact.models.weights import read_weights
+from dynfact.terms.glossary import Glossary
+from dynfact.translation.checks import Checks
+from dynfact.translation.resources import Resources
+
+
+def check_combination(tuned: Tuned, methods: Methods, search: Search, has_cache: bool) -> None:
+    """Refuse what the model cannot do before its weights are fetched."""
+    if has_cache and not methods.learning:
+        raise DynfactError("--cache needs --adapt terms")
+    if tuned.is_chat_model:
+        check_chat_search(search, tuned.base)
+        if methods.denoising:
+            raise DynfactError(f"--adapt denoise is for translation models, and {tuned.base} is a chat model")
+    elif methods.learning and methods.learning.by != "both":
+        raise DynfactError(f"--terms-by is for chat models, and {tuned.base} has no prompt")
+
+
+def shared_model(model: Model | str | Path | None, pair: LanguagePair, placement: dict[str, str]) -> Model:
+    """`placement` has the device and the precision, if they were given."""
+    if not isinstance(model, Model):
+        return Model(*pair, model, **placement)
+    if model.pair != pair:
+        raise DynfactError(f"the model was loaded for {'-'.join(model.pair)}, not {'-'.join(pair)}")
+    for name, value in placement.items():
+        if getattr(model, name) != value:
+            raise DynfactError(f"the model was loaded with the {name} {getattr(model, name)}, not {value}")
+    return model
+
+
+def assemble(
+    model: Model, methods: Methods, search: Search, checks: Checks, glossary: Glossary, memory: Memory | None
+) -> Resources:
+    reads_no_context = isinstance(model.network, DocumentModel) and model.network.window == 0
+    if methods.learning and reads_no_context and search.context is None:
+        search = replace(search, context=0)  # with context, terms would have to be learnt one sentence at a time
+    backend, denoiser, learning = model.backend(search), None, None
+    if methods.denoising and methods.denoising.copies:
+        denoiser = Denoiser(model.network, methods.denoising)
+    if methods.learning:
+        settings = with_tuned_settings(methods.learning, model.tuned.learning)
+        tuned_start = read_weights(model.tuned.start) if model.tuned.start else None
+        learning = settings, starting_weights(backend, settings, tuned_start)
+    return Resources(backend, model.pair, glossary, checks, memory, denoiser, learning)

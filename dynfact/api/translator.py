@@ -1,0 +1,132 @@
+"""The translator: a model, the user's resources and settings, put together once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from dynfact.adaptation.choice import Adapt, as_methods, choose_methods
+from dynfact.api.assembly import assemble, check_combination, shared_model
+from dynfact.api.open_document import OpenDocument
+from dynfact.backends.loaded_model import Model
+from dynfact.decoding.search_settings import Search
+from dynfact.errors import DynfactError
+from dynfact.jobs.job import Job
+from dynfact.jobs.report import Report
+from dynfact.jobs.running import run_job
+from dynfact.jobs.setup import Setup, describe
+from dynfact.memory.translation_memory import Memory, read_memory
+from dynfact.models.loading import default_model
+from dynfact.models.tuned import Tuned
+from dynfact.terms.glossary_files import GlossarySource, open_glossary
+from dynfact.translation.chapters import CarriedCache, translate_documents
+from dynfact.translation.checks import Checks
+from dynfact.translation.document_state import DocumentState
+from dynfact.translation.results import Translation
+
+
+class Translator:
+    """The arguments are those of `dynfact translate`. Any number of threads may use one translator.
+
+    The fields of `search` and `checks` can also be given one by one, and then take precedence.
+    """
+
+    def __init__(
+        self,
+        source_lang: str,
+        target_lang: str,
+        *,
+        model: Model | str | Path | None = None,
+        adapt: Adapt = None,
+        glossary: GlossarySource | None = None,
+        memory: str | Path | Iterable[tuple[str, str]] | None = None,
+        cache: str | Path | None = None,
+        search: Search | None = None,
+        checks: Checks | None = None,
+        device: str | None = None,
+        precision: str | None = None,
+        context: int | None = None,
+        beam: int | None = None,
+        beam_margin: float | None = None,
+        batch_size: int | None = None,
+        split: bool | None = None,
+        protect: bool | None = None,
+        term_repairs: bool | None = None,
+    ) -> None:
+        pair = source_lang, target_lang
+        chosen = _given(context=context, beam=beam, beam_margin=beam_margin, batch_size=batch_size)
+        search = replace(search or Search(), **chosen)
+        checks = replace(checks or Checks(), **_given(split=split, protect=protect, term_repairs=term_repairs))
+        terms = open_glossary(glossary, pair)
+        remembered = (
+            read_memory(Path(memory), pair) if isinstance(memory, str | Path) else memory and Memory(memory, pair[0])
+        )
+        self._cache = CarriedCache(Path(cache), pair) if cache else None
+
+        tuned = model.tuned if isinstance(model, Model) else Tuned.named(model or default_model(pair))
+        methods = choose_methods(adapt, default="terms" if memory or cache or tuned.start else "off")
+        check_combination(tuned, methods, search, has_cache=bool(cache))
+        model = shared_model(model, pair, _given(device=device, precision=precision))
+        self._resources = assemble(model, methods, search, checks, terms, remembered or None)
+        self._setup = Setup(
+            source_lang=source_lang,
+            target_lang=target_lang,
+            model=model.name,
+            glossary=describe(glossary, terms.terms.values()),
+            memory=describe(memory, remembered.exact.items() if remembered else ()),
+            cache=str(cache) if cache else None,
+            device=model.device,
+            precision=model.precision,
+            adapt=None if adapt is None else as_methods(adapt),
+            **asdict(search),
+            **asdict(checks),
+        )
+
+    def translate(self, document: Sequence[str]) -> Translation:
+        """Translate one document, given as its segments: lines, sentences or paragraphs."""
+        return self.translate_documents([document])[0]
+
+    def translate_documents(self, documents: Sequence[Sequence[str]]) -> list[Translation]:
+        """The same as translating each alone, but faster."""
+        if any(isinstance(document, str) for document in documents):
+            raise DynfactError("a document is a list of segments, not one string")
+        segments = [[[segment] for segment in document] for document in documents]
+        names = [str(number + 1) for number in range(len(documents))]
+        translated = translate_documents(self._resources, segments, names, self._cache)
+        if self._cache:
+            self._cache.save()
+        return [document.translation for document in translated]
+
+    def translate_file(self, source: str | Path, output: str | Path | None = None, **options: Any) -> Report:
+        """Translate a file to a file, or a folder to a folder. `options` are those of `Job`."""
+        return self.run(Job([source], *self._resources.pair, output=output, **options))
+
+    def run(self, job: Job) -> Report:
+        """Translate a job's files and write the results. Without an output, the translation is the report's `text`."""
+        if job.pair != self._resources.pair:
+            raise DynfactError(
+                f"the job is for {'-'.join(job.pair)}, and the translator for {'-'.join(self._resources.pair)}"
+            )
+        return run_job(job, self._resources, self._setup, self._cache)
+
+    @contextmanager
+    def document(self) -> Iterator[OpenDocument]:
+        """Translate segment by segment, and learn from corrections until the block ends. Several can be open."""
+        if self._resources.denoiser:
+            raise DynfactError(
+                "denoising needs the whole document at once: use translate(), or another kind of adaptation"
+            )
+        state = DocumentState(self._resources, cache=self._cache.open() if self._cache else None)
+        document = OpenDocument(state)
+        try:
+            yield document
+        finally:
+            document.close()
+        if self._cache:
+            self._cache.carry_on(state)
+            self._cache.save()
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

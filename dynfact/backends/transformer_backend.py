@@ -1,0 +1,138 @@
+"""Our Transformer as a back end."""
+
+import unicodedata
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, starmap
+
+import numpy as np
+import regex
+from torch import Tensor, nn
+
+from dynfact.backends.protocol import Candidate, Lesson, Passage, Query, Settled
+from dynfact.decoding.attention_alignment import align
+from dynfact.decoding.beam import Hypothesis
+from dynfact.decoding.cutting import context_size, with_context
+from dynfact.decoding.forcing import last_sentence_losses, score_alternatives
+from dynfact.decoding.monitor import Watch
+from dynfact.decoding.search import search_documents
+from dynfact.decoding.search_settings import Progress, SearchSettings, no_progress
+from dynfact.decoding.sources import Source
+from dynfact.documents.words import is_in_source_language
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.copies import light_copy
+from dynfact.models.lora import Lora
+
+_LONGER_THAN_TITLES = 6  # words; a name or a title may rightly stay in its language
+_LONG_ENOUGH_TO_COMPARE = 14  # tokens
+_LEAST_LENGTH_RATIO = 0.45
+
+
+class TransformerBackend:
+    drafts_together = True
+
+    def __init__(self, model: DocumentModel, search: SearchSettings) -> None:
+        self.model, self.search = model, search
+        self.network: nn.Module = model.transformer
+        self.width, self.batch_sentences = model.config.transformer.width, search.batch_sentences
+        self._source, self._target = model.vocabulary.source, model.vocabulary.target
+        self._reader = with_context(model, search.context)  # refuses a context that the model cannot give
+        self._unreadable_in_word = lru_cache(maxsize=2**16)(self._find_unreadable)
+
+    def for_document(self, lora: Lora | None = None) -> "TransformerBackend":
+        if lora is None:
+            return self
+        own = copy(self)
+        own.model = light_copy(self.model)
+        own.network = own.model.transformer
+        lora.attach_to(own.network)
+        if lora.has_latents:
+            own.model.transformer.decoder.latents = lora.latents
+        return own
+
+    def unreadable(self, text: str) -> list[tuple[int, int]]:
+        return [
+            (word.start() + start, word.start() + end)
+            for word in regex.finditer(r"\S{1,200}", text)
+            for start, end in self._unreadable_in_word(word[0])
+        ]
+
+    def _find_unreadable(self, word: str) -> list[tuple[int, int]]:
+        has_unknown = self._source.unk in self._source.encode(word)
+        if not has_unknown and word.isascii():
+            return []
+        spans = [character.span() for character in regex.finditer(r"\X", word) if self._is_lost(character[0])]
+        if has_unknown and not spans:  # a vocabulary of whole words
+            return [(0, len(word))]
+        return spans
+
+    def _is_lost(self, character: str) -> bool:
+        tokens = self._source.encode(character)
+        # Tokenizers normalise ² to 2 and ™ to TM, which reads as something else.
+        is_symbol = unicodedata.category(character[0]) in ("No", "So")
+        return self._source.unk in tokens or (is_symbol and self._source.decode(tokens) != character)
+
+    def context_start(self, index: int) -> int:
+        return max(0, index - context_size(self._reader, self.search.context))
+
+    def reads_translations(self, source: str) -> bool:
+        return self._reader.history != "none" and self._reader.wants_context(self._source.encode(source))
+
+    def draft(
+        self, passages: Sequence[Passage], watch: Watch | None = None, progress: Progress = no_progress
+    ) -> list[list[Candidate]]:
+        documents = [tokenise_passage(self.model, passage) for passage in passages]
+        found = search_documents(self.model, documents, self.search, watch, progress)
+        asked = (source for source in chain(*documents) if not source.is_context)
+        return [
+            [self._candidate(source, hypothesis) for hypothesis in hypotheses]
+            for source, hypotheses in zip(asked, found, strict=True)
+        ]
+
+    def _candidate(self, source: Source, hypothesis: Hypothesis) -> Candidate:
+        text, flags = self._target.decode(hypothesis.tokens), set(hypothesis.flags)
+        if not text:
+            flags.add("empty")
+        length = len(source.tokens)
+        if length >= _LONG_ENOUGH_TO_COMPARE and len(hypothesis.tokens) < _LEAST_LENGTH_RATIO * length:
+            flags.add("short")
+        pair = self._source.language, self._target.language
+        if len(text.split()) >= _LONGER_THAN_TITLES and is_in_source_language(text, pair):
+            flags.add("untranslated")
+        return Candidate(text, tuple(sorted(flags)), hypothesis.repairs, hypothesis.uncertainty)
+
+    def losses(self, lessons: Sequence[Lesson]) -> Tensor:
+        model, passages, targets = self.model, [], []
+        for lesson in lessons:
+            *context, source = tokenise_passage(model, [*lesson.context, lesson.query])
+            passages.append([*context, replace(source, tokens=source.tokens[: model.max_source_tokens])])
+            targets.append(self._target.encode(lesson.translation)[: model.max_target_tokens // 2])
+        return last_sentence_losses(model, passages, targets, self.search.context)
+
+    def align(self, source: str, target: str) -> np.ndarray:
+        return align(self.model, source, target)
+
+
+def tokenise_passage(model: DocumentModel, passage: Passage) -> list[Source]:
+    encode_source, encode_target = model.vocabulary.source.encode, model.vocabulary.target.encode
+    changes = next((sentence.changes for sentence in passage if isinstance(sentence, Query)), None)
+    sources = []
+    for sentence in passage:
+        tokens = encode_source(sentence.source)
+        if isinstance(sentence, Query):
+            sources.append(Source(tokens, changes, forced=encode_target(sentence.prefix) if sentence.prefix else ()))
+        else:
+            translation = None if sentence.translation is None else encode_target(sentence.translation)
+            sources.append(Source(tokens, changes, is_context=True, translation=translation))
+    return sources
+
+
+def score_translations(
+    model: DocumentModel, items: Sequence[tuple[Sequence[tuple[str, str]], str, Sequence[str]]], context: int | None
+) -> list[list[float]]:
+    """An item is earlier pairs, a source and translations of it. Returns the log-probability of each of those."""
+    passages = [tokenise_passage(model, [*starmap(Settled, earlier), Query(source)]) for earlier, source, _ in items]
+    alternatives = [list(map(model.vocabulary.target.encode, translations)) for _, _, translations in items]
+    return score_alternatives(model, passages, alternatives, context)

@@ -1,0 +1,63 @@
+"""Which characters of a translation come from which of its source, read off the model's attention."""
+
+import re
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dynfact.models.batch import Batch, History
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.ragged import Ragged
+from dynfact.models.stacks import Layer
+from dynfact.models.vocabulary import Tokenizer
+
+
+def _tokens_and_spread(text: str, tokenizer: Tokenizer, limit: int) -> tuple[list[int], np.ndarray]:
+    """The tokens, and characters × tokens with 1 where a character is in a token."""
+    tokens: list[int] = []
+    owner = np.full(len(text), -1)
+    for word in re.finditer(r"\S+", text):
+        in_word = tokenizer.encode(word[0])
+        lengths = np.array(
+            [1 if token == tokenizer.unk else len(tokenizer.pieces[token].strip("▁@")) for token in in_word]
+        )
+        if lengths.sum():
+            middles = (np.arange(len(word[0])) + 0.5) * lengths.sum() / len(word[0])
+            owner[word.start() : word.end()] = len(tokens) + np.searchsorted(lengths.cumsum(), middles)
+        tokens += in_word
+    tokens = tokens[:limit]
+    return tokens, (owner[:, None] == np.arange(len(tokens))).astype(np.float32)
+
+
+@torch.no_grad()
+def align(model: DocumentModel, source: str, target: str) -> np.ndarray:
+    """Target characters × source characters.
+
+    A low layer attends to the source of the token that it has just read, and the middle layers to
+    that of the token they are about to write. The two are averaged.
+    """
+    vocabulary = model.vocabulary
+    source_tokens, source_spread = _tokens_and_spread(source, vocabulary.source, model.max_source_tokens)
+    target_tokens, target_spread = _tokens_and_spread(target, vocabulary.target, model.max_target_tokens)
+    model, framed_length = model.recast("sentence"), len(vocabulary.frame(source_tokens))
+    state = model.start(model.encode(Batch([[source_tokens]])), [0], History())
+    model.decode(Ragged.of_tokens([[*vocabulary.target_start, *target_tokens]], model.device), state)
+
+    def attention_in(layer: Layer) -> Tensor:
+        """predictions × source tokens."""
+        attention, states = layer.source_attention, state.source_queries[layer]
+        queries = attention.split_heads(states.like(attention.q_proj(states.values)))
+        weights = (queries.float() @ state.sentences[layer].keys.float().mT * attention.scale).softmax(-1)[0].mean(0)
+        return model.without_markers(weights.T[:framed_length]).T[-len(target_tokens) - 1 :]
+
+    layers = model.transformer.decoder.each_layer()
+    middle = layers[len(layers) // 3 : len(layers) // 2 + 1]
+    reading, writing = attention_in(layers[len(layers) // 4])[1:], torch.stack(list(map(attention_in, middle))).mean(0)
+    return by_character((reading + writing[:-1]).cpu().numpy(), source_spread, target_spread)
+
+
+def by_character(weights: np.ndarray, source_spread: np.ndarray, target_spread: np.ndarray) -> np.ndarray:
+    """From target tokens × source tokens to target characters × source characters, whose rows add up to 1."""
+    weights = target_spread @ weights @ (source_spread / source_spread.sum(0).clip(min=1)).T
+    return weights / weights.sum(1, keepdims=True).clip(min=1e-9)

@@ -1,0 +1,69 @@
+"""How to search."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from dynfact.errors import DynfactError
+
+Progress = Callable[[float], object]
+"""Told each further share of the work that is done. The shares add up to 1."""
+
+
+def no_progress(share: float) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """All that the search can be told, with a value for each."""
+
+    beam: int = 5
+    context: int | None = None
+    """How many previous sentences to read. None leaves that to the model."""
+    length_penalty: float = 1.0
+    """A hypothesis scores its log-probability over its length to this power."""
+    margin: float = 4.0
+    """A hypothesis is dropped once its log-probability is this far behind the best one's."""
+    min_length: int = 1
+    max_length_a: float = 3.0
+    max_length_b: int = 16
+    """A translation has at most a × source length + b tokens."""
+    no_repeat_ngram: int = 0
+    batch_tokens: int = 2000
+    batch_sentences: int = 48
+    """How much is searched at once. It changes speed and memory, not the result."""
+
+    def __post_init__(self) -> None:
+        if self.beam < 1:
+            raise DynfactError(f"the beam must be at least 1, not {self.beam}")
+        if not self.margin > 0:
+            raise DynfactError(f"the beam margin must be above 0, not {self.margin}")
+        if self.context is not None and self.context < 0:
+            raise DynfactError(f"the context must be 0 or more sentences, not {self.context}")
+        if min(self.batch_tokens, self.batch_sentences) < 1:
+            raise DynfactError("a batch must hold at least 1 token and 1 sentence")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """What a user chooses of the search. Each field is a flag, and None leaves it to the model and the device."""
+
+    context: int | None = None
+    beam: int | None = None
+    beam_margin: float | None = None
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        SearchSettings(**self.given)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The fields of `SearchSettings` that are chosen here."""
+        chosen = {
+            "context": self.context,
+            "beam": self.beam,
+            "margin": self.beam_margin,
+            "batch_sentences": self.batch_size,
+        }
+        return {name: value for name, value in chosen.items() if value is not None}

@@ -1,0 +1,82 @@
+"""Putting codes into a translation: tags go around the words that correspond to theirs."""
+
+from itertools import accumulate
+
+from dynfact.documents.coded_text import CodedText, Placed, by_offset
+from dynfact.documents.markup import Code, partners
+from dynfact.documents.projection import Aligner, Projection
+from dynfact.documents.stand_ins import Masked
+
+
+def with_codes(masked: Masked, translation: str, align: Aligner) -> list[str | Code]:
+    """The translation of a masked text, with all of that text's codes in it."""
+    source, target = masked.original, masked.unmask(translation)[0]
+    if translation == masked.text:
+        return source.parts()
+    if len(target.words) < len(source.words):
+        target = _restore_words(source, target, align)
+    return _place_anchors(source, target, align).parts()
+
+
+def _restore_words(source: CodedText, target: CodedText, align: Aligner) -> CodedText:
+    """Insert the word codes that the model dropped, near where they would have been."""
+    present = {code for _, code in target.words}
+    projection = Projection(source.text, target.text, align)
+    missing = [
+        (projection.point(offset, binds_left=True), code) for offset, code in source.words if code not in present
+    ]
+    holders = {Code("", "mark"): (offset, code) for offset, code in sorted(missing, key=by_offset)}
+    parts: list[str | Code] = []
+    for part in CodedText(
+        target.text, target.words, [(offset, holder) for holder, (offset, _) in holders.items()]
+    ).parts():
+        if isinstance(part, Code) and part in holders:
+            offset, code = holders[part]
+            parts += [" ", code] if offset else [code, " "]
+        else:
+            parts.append(part)
+    return CodedText.of(parts)
+
+
+def _place_anchors(source: CodedText, target: CodedText, align: Aligner) -> CodedText:
+    """Each anchor comes back once, and those that nested still do."""
+    if not source.anchors:
+        return target
+    projection = Projection(source.text, target.text, align)
+    origin = {code: place for place, code in source.anchors}
+    pairs = partners(origin)
+    words = {code: place for place, code in target.words}
+    word_at = dict(source.words)
+    places: dict[Code, int] = {}
+    for opener, closer in pairs.items():
+        start, end = origin[opener], origin[closer]
+        if end == start + 1 and start in word_at:
+            places[opener], places[closer] = words[word_at[start]], words[word_at[start]] + 1
+        elif source.text[start:end].strip():
+            places[opener], places[closer] = projection.span(start, end)
+    # An anchor that touches a placed one stays beside it.
+    beside = {origin[code]: place for code, place in places.items()}
+    for place, code in source.anchors:
+        if code not in places:
+            binds_left = code.kind != "open" and not source.text[place - 1 : place].isspace()
+            is_edge = place in (0, len(source.text)) and code.kind != "mark"
+            places[code] = beside[place] if place in beside and not is_edge else projection.point(place, binds_left)
+    anchors: Placed = sorted(((places[code], code) for code in origin), key=by_offset)
+    if _nesting(anchors, pairs) != _nesting(source.anchors, pairs):
+        anchors = list(zip(accumulate((places[code] for code in origin), max), origin, strict=True))
+    return CodedText(target.text, target.words, anchors)
+
+
+def _nesting(anchors: Placed, pairs: dict[Code, Code]) -> object:
+    """What must not change: the pair around each anchor, and the order of tags whose partner is elsewhere."""
+    stack: list[Code] = []
+    closers, around, loose = set(pairs.values()), {}, []
+    for _, code in anchors:
+        if code in closers and (not stack or pairs[stack.pop()] is not code):
+            return None
+        if code.kind in ("open", "close") and code not in pairs and code not in closers:
+            loose.append(code)
+        around[code] = stack[-1:], len(loose)
+        if code in pairs:
+            stack.append(code)
+    return around, loose

@@ -1,0 +1,60 @@
+"""Finding the words of a translation that correspond to some of its source's."""
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+import regex
+
+from dynfact.documents.spans import LETTER, Span
+
+Aligner = Callable[[str, str], np.ndarray]
+"""From a source and its translation to target characters × source characters: where each comes from."""
+
+_UNITS = regex.compile(rf"{LETTER}+|\X(?<!\s)")
+_BELONGS = 0.35  # a word goes inside a tag if more of its attention than this falls inside the source's
+
+
+class Projection:
+    """From places in a source sentence to places in its translation. The model is asked only when need be."""
+
+    def __init__(self, source: str, target: str, align: Aligner) -> None:
+        self.source, self.target, self._align = source, target, align
+        self._units = [unit.span() for unit in _UNITS.finditer(target)]
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        weights = self._align(self.source, self.target)
+        return np.stack([weights[start:end].mean(0) for start, end in self._units])
+
+    def span(self, start: int, end: int) -> Span:
+        words = self.source[start:end].strip()
+        if not regex.search(r"\w", self.source[:start] + self.source[end:]):  # all but punctuation
+            inner = regex.search(r"\w(.*\w)?", self.target)
+            low = inner.start() if inner and start else 0
+            return low, inner.end() if inner and end < len(self.source) else len(self.target)
+        copies = [
+            copy.span() for copy in regex.finditer(rf"(?<!{LETTER}){regex.escape(words)}(?!{LETTER})", self.target)
+        ]
+        if len(copies) == 1 and len(words) > 2 and self.source.count(words) == 1:
+            return copies[0]
+        shares = self._weights[:, start:end].sum(1)
+        scores = shares - min(_BELONGS, 0.8 * shares.max())
+        for index, (low, high) in enumerate(self._units):
+            if not self.target[low].isalnum() and self.target[low:high] not in words:
+                scores[index] = -0.05  # punctuation is inside a tag only between two words that are
+        totals = np.array([0, *accumulate(scores)])
+        last = int((totals[1:] - np.minimum.accumulate(totals)[:-1]).argmax())
+        first = int(totals[: last + 1].argmin())
+        return self._units[first][0], self._units[last][1]
+
+    def point(self, place: int, binds_left: bool) -> int:
+        """Next to the translation of the word that a place is next to."""
+        if place in (0, len(self.source)):
+            return len(self.target) if place else 0
+        left = regex.search(rf"(?r)(?:{LETTER}+|\S)\s*$", self.source[:place])
+        right = regex.match(rf"\s*(?:{LETTER}+|\S)", self.source, pos=place)
+        if left and (binds_left or not right):
+            return self.span(left.start(), place)[1]
+        return self.span(place, right.end())[0] if right else 0

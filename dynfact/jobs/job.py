@@ -1,0 +1,56 @@
+"""Files to translate, and where their results go."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from dynfact.documents.document import Reading
+from dynfact.documents.formats import check_format
+from dynfact.documents.reading import check_limits, read_file
+from dynfact.errors import DynfactError
+from dynfact.jobs.routes import check_destinations, plan_routes
+
+
+class Job:
+    """The files are read and checked at once, so that a mistake is found before any model is loaded.
+
+    The arguments are those of `dynfact translate`.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[str | Path],
+        source_lang: str,
+        target_lang: str,
+        *,
+        output: str | Path | None = None,
+        format: str | None = None,
+        docids: str | Path | None = None,
+        field: str | None = None,
+        report: str | Path | None = None,
+        resume: bool = False,
+    ) -> None:
+        if not inputs or isinstance(inputs, str | Path):
+            raise DynfactError("inputs must be a list of one or more files or folders")
+        check_format(format)
+        self.pair, self.resume = (source_lang, target_lang), resume
+        self.report, self._docids = (Path(path) if path else None for path in (report, docids))
+        if self.report and self.report.suffix.lower() not in (".json", ".html", ".htm"):
+            raise DynfactError(f"--report must name a .json or .html file, not {report}")
+        self.routes = plan_routes(list(map(Path, inputs)), Path(output) if output else None, source_lang)
+        if resume and self.routes.journal is None:
+            raise DynfactError("--resume needs an output file or folder: pass -o")
+        if docids and len(self.routes.outputs) > 1:
+            raise DynfactError("--docids goes with one input")
+        self.check_overwrites()
+        readings = (Reading(path, *self.pair, docids=self._docids, field=field) for path in self.routes.outputs)
+        self.files = [read_file(reading, format) for reading in readings]
+        for file in self.files:
+            check_limits(file)
+
+    def check_overwrites(
+        self, reads: Iterable[str | Path | None] = (), writes: Iterable[str | Path | None] = ()
+    ) -> None:
+        """Refuse to write over an input, or twice to one place. `reads` and `writes` are a translator's own files."""
+        reads = [*self.routes.outputs, self._docids, *reads]
+        writes = [*self.routes.outputs.values(), self.report, *writes, self.routes.journal]
+        check_destinations([Path(path) for path in reads if path], [Path(path) for path in writes if path])

@@ -1,0 +1,61 @@
+"""What a run says about itself: the report file, and the summary line."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from dynfact.storage import StoredFormat
+
+REPORT = StoredFormat("dynfact translation report", 1)
+
+
+@dataclass
+class Report:
+    settings: dict[str, Any]
+    documents: list[dict[str, Any]] = field(default_factory=list)
+    text: str | None = None
+    """The translated file, if the job has no output to write it to."""
+
+    def _segments(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+        return [(document, segment) for document in self.documents for segment in document["segments"]]
+
+    def counts(self) -> dict[str, int]:
+        segments = [segment for _, segment in self._segments()]
+        return {
+            "documents": len(self.documents),
+            "segments": len(segments),
+            "kept": sum(segment["translation"] is None for segment in segments),
+            "from_memory": sum("memory" in segment["repairs"] for segment in segments),
+            "repaired": sum(bool(set(segment["repairs"]) - {"memory"}) for segment in segments),
+            "flagged": sum(bool(segment["flags"]) for segment in segments),
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return REPORT.stamp({"settings": self.settings, "summary": self.counts(), "documents": self.documents})
+
+    def misses(self) -> list[str]:
+        return [
+            f"{document['file']}:{segment['line']}: the translation lacks the term for {term!r}"
+            for document, segment in self._segments()
+            for term in segment["missed_terms"]
+        ]
+
+    def summary(self) -> str:
+        counts = self.counts()
+        line = f"{_count(counts['segments'], 'segment')} in {_count(counts['documents'], 'document')}: "
+        if counts["kept"]:
+            line += f"{counts['kept']} had a translation, "
+        if counts["from_memory"]:
+            line += f"{counts['from_memory']} from memory, "
+        line += f"{counts['repaired']} repaired, {counts['flagged']} flagged"
+        flagged = [(document, segment) for document, segment in self._segments() if segment["flags"]]
+        if not flagged:
+            return line
+        kinds = Counter(flag for _, segment in flagged for flag in segment["flags"])
+        places = ", ".join(f"{document['file']}:{segment['line']}" for document, segment in flagged[:3])
+        tally = ", ".join(f"{number} {kind}" for kind, number in kinds.items())
+        return f"{line} ({tally}) at {places}{', ...' if len(flagged) > 3 else ''}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

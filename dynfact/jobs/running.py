@@ -1,0 +1,54 @@
+"""Running a job: its files are translated and written, and then its report."""
+
+import gzip
+import logging
+from pathlib import Path
+
+from dynfact.jobs.job import Job
+from dynfact.jobs.journal import Journal
+from dynfact.jobs.records import translate_files
+from dynfact.jobs.report import Report
+from dynfact.jobs.setup import Setup
+from dynfact.storage import atomic_file, write_json
+from dynfact.terms.glossary import Glossary
+from dynfact.translation.chapters import CarriedCache
+from dynfact.translation.resources import Resources
+
+logger = logging.getLogger(__name__)
+
+
+def run_job(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | None) -> Report:
+    job.check_overwrites(setup.inputs, [setup.cache])
+    journal = Journal(job.routes.journal, job.files, setup, job.resume) if job.routes.journal else None
+    glossary, report = resources.glossary, Report(setup.to_dict())
+    sources = (slot.text for file in job.files for document in file.documents for slot in document.slots)
+    if glossary.terms and not any(map(glossary.find, sources)):
+        logger.warning("no term of the glossary occurs in the input: is %s its source column?", setup.source_lang)
+    for file, text, records in translate_files(resources, job.files, journal, cache):
+        if output := job.routes.outputs[file.path]:
+            _write_translation(text, output)
+        else:
+            report.text = text
+        report.documents += ({"file": str(file.path), **record} for record in records)
+    if job.report:
+        _write_report(report, job.report, glossary)
+    if cache:
+        cache.save()
+    if journal:
+        journal.remove()
+    return report
+
+
+def _write_translation(text: str, output: Path) -> None:
+    with atomic_file(output) as path:
+        path.write_bytes(gzip.compress(text.encode(), mtime=0) if output.suffix.lower() == ".gz" else text.encode())
+
+
+def _write_report(report: Report, path: Path, glossary: Glossary) -> None:
+    with atomic_file(path) as staging:
+        if path.suffix.lower() == ".json":
+            write_json(staging, report.to_dict())
+        else:
+            from dynfact.pages.translation import translation_page
+
+            staging.write_text(translation_page(report.to_dict(), glossary), encoding="utf-8")

@@ -1,0 +1,76 @@
+"""What can be known about a language, and the defaults that serve one of which nothing is."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import regex
+
+UNKNOWN_LETTER = "\ufffd"
+"""Stands in a text where a model wrote its unknown token."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Language:
+    """A language with rules of its own overrides the methods."""
+
+    code: str
+    code_page: str = "cp1252"
+    """What Windows saves the language in when it is not told to use Unicode."""
+    has_spaces: bool = True
+    """Whether a space separates its sentences."""
+    capitals_mark_names: bool = True
+    bleu_tokenizer: str = "13a"
+    """For BLEU during training, where it must need no extra package."""
+    plural_endings: Sequence[tuple[str, str]] = ()
+    """What a plural ends in, and what the singular has in its place."""
+    currency_names: Mapping[str, str] = field(default_factory=dict)
+    """By currency sign, a pattern for the beginning of its name."""
+    translation_stem: str = ""
+    """A pattern for the words for translating, with which a chat model announces its answer."""
+
+    referring_pronouns: Sequence[str] = ()
+    """Those that stand for something in an earlier sentence."""
+    gendered_pronouns: Sequence[str] = ()
+    """Subject pronouns that differ only in gender."""
+    ambiguous_pronouns: Sequence[str] = ()
+    """Those whose translation the APT metric scores."""
+    pronoun_translations: Sequence[str] = ()
+    """What APT accepts in this language as the translation of a pronoun."""
+    equivalent_pronouns: Sequence[Sequence[str]] = ()
+    """Groups of those that can stand for each other."""
+
+    def segment(self, text: str) -> list[tuple[str, int, int]] | None:
+        """Each word with its start and end, or None if spaces and changes of script show where words end."""
+        return None
+
+    def tag_names(self, words: Sequence[str]) -> list[int] | None:
+        """The indices of the words that are names, or None if the language has no tagger."""
+        return None
+
+    @property
+    def can_find_names(self) -> bool:
+        return self.capitals_mark_names
+
+    def singulars(self, word: str) -> list[str]:
+        """What a word in lower case could be the plural of."""
+        return [
+            word.removesuffix(plural) + singular
+            for plural, singular in self.plural_endings
+            if word.endswith(plural) and len(word) > len(plural) + 1
+        ]
+
+    def stem_pattern(self, stem: str) -> str:
+        """A pattern for a stem in lower case, as it stands in any form of its word."""
+        return regex.escape(stem)
+
+    def ends_in_verb(self, words: Sequence[str]) -> bool:
+        """Whether a phrase ends in a verb, which may stand apart from the rest of it in a sentence."""
+        return False
+
+    def can_spell_unknown(self, vocabulary: Container[str]) -> bool:
+        """Whether a model with this vocabulary means a letter by its unknown token that `spell_unknown` restores."""
+        return False
+
+    def spell_unknown(self, text: str) -> str:
+        """Replace each `UNKNOWN_LETTER` that the rest of its word gives away."""
+        return text

@@ -1,0 +1,85 @@
+"""Light copies of a model, which is how a document gets weights of its own while the loaded model never changes."""
+
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MethodType
+from typing import Any, TypeVar
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from dynfact.models.linear import Linear
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+def light_copy(network: Network, weights: Mapping[str, Tensor] | None = None) -> Network:
+    """New modules around the same tensors, except that `weights` take the place of those of their names.
+
+    It takes milliseconds and next to no memory. Hooks, modes and attributes that are set on it are its own.
+    """
+    originals = dict(network.named_parameters()) if weights else {}
+    new_weights = {id(originals[name]): weight for name, weight in (weights or {}).items() if name in originals}
+    modules = list(network.modules())
+    replacements: dict[int, Any] = new_weights | {id(module): object.__new__(type(module)) for module in modules}
+
+    def rewired(value: Any) -> Any:
+        """An architecture may also keep its modules in plain lists and dictionaries."""
+        if type(value) in (dict, OrderedDict):
+            return type(value)((rewired(key), rewired(item)) for key, item in value.items()) if value else type(value)()
+        if type(value) in (list, tuple):
+            return type(value)(map(rewired, value))
+        if isinstance(value, MethodType):
+            return MethodType(value.__func__, rewired(value.__self__))
+        return replacements.get(id(value), value)
+
+    for module in modules:
+        copy = replacements[id(module)]
+        vars(copy).update(rewired(vars(module)))
+        if isinstance(module, Linear) and module.int8 and {id(module.weight), id(module.bias)} & new_weights.keys():
+            copy.int8 = None  # it was rounded from the old weights
+    return replacements[id(network)]
+
+
+@dataclass(frozen=True, eq=False)
+class ChangedWeights:
+    """One document's values for a few entries of a model's weights."""
+
+    places: Mapping[str, Tensor]
+    """By a weight's name, indices into its flattened form."""
+    values: Mapping[str, Tensor]
+
+    def applied_to(self, network: Network) -> Network:
+        """A light copy with these values. It holds each changed tensor whole, so it is not kept for long."""
+        weights = {
+            name: weight.detach().flatten().index_copy(0, self.places[name], self.values[name]).view_as(weight)
+            for name, weight in network.named_parameters()
+            if name in self.places
+        }
+        return light_copy(network, weights)
+
+
+class _Dropout(nn.Module):
+    """Torch's own draws from a generator that all threads share."""
+
+    def __init__(self, rate: float, generator: torch.Generator | None) -> None:
+        super().__init__()
+        self.rate, self.generator = rate, generator
+
+    def forward(self, states: Tensor) -> Tensor:
+        if self.generator is None or not self.training or not self.rate:
+            return F.dropout(states, self.rate, self.training)
+        kept = torch.empty_like(states).bernoulli_(1 - self.rate, generator=self.generator)
+        return states * kept.div_(1 - self.rate)
+
+
+def with_dropout(network: Network, rate: float, generator: torch.Generator | None = None) -> Network:
+    """A light copy that drops out of embeddings and residual branches, whichever mode the model is in."""
+    copy = light_copy(network)
+    for parent in list(copy.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Dropout):
+                setattr(parent, name, _Dropout(rate, generator))
+    return copy

@@ -1,0 +1,74 @@
+"""Documents one after another, each of which may go on from the discourse cache of the last."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple
+
+from dynfact.decoding.search_settings import Progress, no_progress
+from dynfact.documents.markup import Parts
+from dynfact.languages.codes import LanguagePair
+from dynfact.models.batch import pack
+from dynfact.storage import atomic_file, write_json
+from dynfact.terms.cache import DiscourseCache, read_cache
+from dynfact.translation.document_state import DocumentState
+from dynfact.translation.loop import translate_segments
+from dynfact.translation.resources import Resources
+from dynfact.translation.results import Translation
+
+
+class CarriedCache:
+    """It is kept in its stored form, so that chapters give the same result in one run as in several."""
+
+    def __init__(self, path: Path, pair: LanguagePair) -> None:
+        self.path, self.pair = path, pair
+        self.stored: dict[str, Any] = read_cache(path, pair).to_dict()
+        self._lock = Lock()
+
+    def open(self) -> DiscourseCache:
+        return DiscourseCache.from_dict(self.stored, self.pair, self.path)
+
+    def carry_on(self, document: DocumentState) -> None:
+        """What documents that were open beside this one have settled is kept too."""
+        assert document.learner is not None
+        stored = document.learner.final_cache().to_dict()
+        with self._lock:
+            self.stored = stored | {name: self.stored[name] | stored[name] for name in ("terms", "examples")}
+
+    def save(self) -> None:
+        with self._lock, atomic_file(self.path) as staging:
+            write_json(staging, self.stored)
+
+
+class TranslatedDocument(NamedTuple):
+    translation: Translation
+    parts: list[Parts]
+    """Of each segment, for a file format to write."""
+
+
+def translate_documents(
+    resources: Resources,
+    documents: Sequence[Sequence[Parts]],
+    names: Sequence[str],
+    cache: CarriedCache | None = None,
+    progress: Progress = no_progress,
+) -> list[TranslatedDocument]:
+    """As many go through the loop together as can."""
+    sizes, results = list(map(len, documents)), []
+    total = max(1, sum(sizes))
+    for group in pack(sizes, float("inf"), resources.documents_at_once):
+        states = {
+            DocumentState(resources, names[index], cache.open() if cache else None): documents[index] for index in group
+        }
+        weight = sum(sizes[index] for index in group) / total
+        for state, restored in zip(states, translate_segments(states, _scaled(progress, weight)), strict=True):
+            if cache:
+                cache.carry_on(state)
+            learning = state.learner.report if state.learner else None
+            translation = Translation([segment for segment, _ in restored], state.denoising_report, learning)
+            results.append(TranslatedDocument(translation, [parts for _, parts in restored]))
+    return results
+
+
+def _scaled(progress: Progress, weight: float) -> Progress:
+    return lambda share: progress(share * weight)

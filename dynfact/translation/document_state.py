@@ -1,0 +1,62 @@
+"""All that belongs to one document while it is translated."""
+
+from collections.abc import Sequence
+
+from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
+from dynfact.backends.protocol import Query, Settled
+from dynfact.documents.coded_text import CodedText
+from dynfact.documents.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
+from dynfact.memory.translation_memory import Memory
+from dynfact.models.copies import ChangedWeights
+from dynfact.terms.cache import DiscourseCache
+from dynfact.translation.resources import Resources
+from dynfact.translation.sentence import Sentence
+from dynfact.translation.term_learner import TermLearner
+
+
+class DocumentState:
+    """`cache` is the discourse cache of an earlier chapter, to go on from."""
+
+    def __init__(self, resources: Resources, name: str = "1", cache: DiscourseCache | None = None) -> None:
+        self.resources, self.name = resources, name
+        self.history: list[Settled] = []
+        """The sentences that have been committed."""
+        self.corrections = Memory([], resources.pair[0])
+        self.changes: ChangedWeights | None = None
+        self.denoising_report: AdaptationReport | None = None
+        self.learner = TermLearner(resources, cache) if resources.learning else None
+        self.backend = self.learner.backend if self.learner else resources.backend.for_document()
+
+    def new_sentence(self, text: CodedText, second_try: bool = False) -> Sentence:
+        """At first a name stands in for itself, and anything else as `[1]`. On a second try all look like names."""
+        if second_try:
+            masked = Masked(text, AS_A_NAME)
+        else:
+            masked = Masked(text, IN_BRACKETS if self._can_read("[1]") else AS_A_NAME, self._can_read)
+        return Sentence(masked, Query(masked.text, changes=self.changes), self.resources.checks.protect)
+
+    def _can_read(self, text: str) -> bool:
+        return not self.backend.unreadable(text)
+
+    def exact_match(self, source: str) -> str | None:
+        """A person's translation of this very text: a correction in this document, or else the memory's."""
+        memories = filter(None, [self.corrections, self.resources.memory])
+        return next(filter(None, (memory.translation(source) for memory in memories)), None)
+
+    def give_context(self, sentences: Sequence[Sentence]) -> None:
+        """To the sentences that come next: the history, and what is known so far of each other."""
+        first = self.backend.context_start(len(self.history))
+        earlier = self.history[first:]
+        for sentence in sentences:
+            start = self.backend.context_start(first + len(earlier))
+            sentence.context = tuple(earlier[start - first :])
+            earlier.append(sentence.so_far())
+
+    def correct(self, source: str, translation: str) -> None:
+        """A person's translation takes the place of our own as context, and is learnt from."""
+        self.corrections.add(source, translation)
+        self.history = [
+            Settled(source, translation) if earlier.source == source else earlier for earlier in self.history
+        ]
+        if self.learner:
+            self.learner.learn_correction(source, translation)

@@ -1,0 +1,126 @@
+"""The way of a document. Every back end and every kind of adaptation takes it."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from dynfact.backends.protocol import Passage
+from dynfact.decoding.search_settings import Progress, no_progress
+from dynfact.documents.markup import Parts
+from dynfact.translation.document_state import DocumentState
+from dynfact.translation.recall import recall
+from dynfact.translation.repairs import check_and_repair
+from dynfact.translation.segments import Restored, restore, split_and_protect
+from dynfact.translation.sentence import Sentence
+
+Window = Mapping[DocumentState, Sequence[Sentence]]
+"""For each document, its next sentences: those that are drafted before any of them is committed."""
+
+
+def translate_segments(
+    documents: Mapping[DocumentState, Sequence[Parts]], progress: Progress = no_progress
+) -> list[list[Restored]]:
+    """Translate the next segments of some documents, of which there are at most `documents_at_once`."""
+    segments = {
+        document: [split_and_protect(document, parts) for parts in documents[document]] for document in documents
+    }
+    sentences = {
+        document: [*chain.from_iterable(own.sentences for own in segments[document])] for document in documents
+    }
+    for document in documents:
+        adapt_to_source(document, sentences[document])
+    for window, window_progress in _windows(sentences, progress):
+        for document in window:
+            recall(document, window[document])
+            adapt(document, window[document])
+        while unfinished := _unfinished(window):
+            draft(window, window_progress)
+            check_and_repair(unfinished)
+            reopen_misled(window, unfinished)
+            window_progress = no_progress
+        commit(window)
+    return [[restore(document, segment) for segment in segments[document]] for document in documents]
+
+
+def adapt_to_source(document: DocumentState, sentences: Sequence[Sentence]) -> None:
+    """What can be learnt from the whole source text, before any of it is translated."""
+    sources, denoiser = [sentence.source for sentence in sentences], document.resources.denoiser
+    if denoiser:
+        tokens = list(map(denoiser.model.vocabulary.source.encode, sources))
+        document.changes, document.denoising_report = denoiser.learn(tokens, document.name)
+        for sentence in sentences:
+            sentence.query = replace(sentence.query, changes=document.changes)
+    if document.learner:
+        document.learner.preview(sources, document.changes)
+
+
+def adapt(document: DocumentState, sentences: Sequence[Sentence]) -> None:
+    """What can be learnt from what was recalled."""
+    if document.learner:
+        document.learner.learn_before_drafting(sentences)
+
+
+def draft(window: Window, progress: Progress) -> None:
+    """Give each unfinished sentence its candidates. The finished ones among them are read as context."""
+    unfinished = _unfinished(window)
+    passages: list[Passage] = []
+    for document in unfinished:
+        document.give_context(window[document])
+        sentences = window[document]
+        passages.append([*sentences[0].context, *(sentence.as_context or sentence.query for sentence in sentences)])
+    first = next(iter(unfinished))  # documents that share a window share a back end, and have no learner
+    found = first.learner.draft(passages) if first.learner else first.backend.draft(passages, progress=progress)
+    for sentence, candidates in zip(chain(*unfinished.values()), found, strict=True):
+        sentence.candidates = candidates
+        sentence.has_failed = bool(sentence.faults(sentence.best))
+    for document, sentences in unfinished.items():
+        document.give_context(window[document])
+        if document.learner:
+            document.learner.learn_from_drafts(sentences)
+
+
+def reopen_misled(window: Window, drafted: Window) -> None:
+    """Sentences that are drafted together read each other before any is checked.
+
+    One that read a draft which then failed is drafted again, now that the other is repaired or left out.
+    """
+    for document in drafted:
+        failures = {sentence for sentence in drafted[document] if sentence.has_failed}
+        since_failure = math.inf
+        for sentence in window[document]:
+            since_failure = 0 if sentence in failures else since_failure + 1
+            may_change = not (sentence.has_failed or sentence.is_from_memory)
+            is_within_reach = since_failure <= len(sentence.context)
+            if may_change and is_within_reach and document.backend.reads_translations(sentence.source):
+                sentence.as_context = None
+
+
+def commit(window: Window) -> None:
+    """Finished sentences become context and knowledge for those after them. A flagged one lends only its source."""
+    for document, sentences in window.items():
+        document.history += [sentence.so_far() for sentence in sentences]
+        if document.learner:
+            document.learner.commit(sentences)
+
+
+def _unfinished(window: Window) -> Window:
+    waiting = {
+        document: [sentence for sentence in sentences if sentence.as_context is None]
+        for document, sentences in window.items()
+    }
+    return {document: sentences for document, sentences in waiting.items() if sentences}
+
+
+def _windows(sentences: Window, progress: Progress) -> Iterator[tuple[Window, Progress]]:
+    """Each window, and a way to report the progress inside it."""
+    total = sum(map(len, sentences.values()))
+    size = next(iter(sentences)).resources.window if total else None
+    if size is None:
+        yield sentences, progress
+        return
+    for document, own in sentences.items():
+        for first in range(0, len(own), size):
+            window = own[first : first + size]
+            yield {document: window}, no_progress
+            progress(len(window) / total)

@@ -1,0 +1,106 @@
+"""Check, don't hope: a sentence's draft is accepted, tried again, or flagged."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+from dynfact.backends.protocol import Backend, Settled
+from dynfact.documents.code_placement import with_codes
+from dynfact.documents.markup import Code, Parts, merged, plain_text
+from dynfact.documents.sentences import pause_near_middle
+from dynfact.documents.splitting import Layout, cut_at, with_word_codes
+from dynfact.translation.document_state import DocumentState
+from dynfact.translation.resources import Resources
+from dynfact.translation.sentence import Sentence
+from dynfact.translation.term_repairs import TermRepairer
+
+_SHORTEST_TO_HALVE = 40  # characters
+
+
+def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> None:
+    """Finish each sentence. One that has a fault is tried again alone: with other stand-ins, and then in halves."""
+    first = next(iter(drafted))
+    checker = _Checker(first.backend, first.resources)
+    checker.finish(list(chain(*drafted.values())))
+    documents = {sentence: document for document, sentences in drafted.items() for sentence in sentences}
+    for sentence in documents:
+        sentence.has_failed = sentence.has_failed or bool(sentence.flags)
+    for retry in (checker.retry_with_other_stand_ins, checker.retry_in_halves):
+        retry({sentence: document for sentence, document in documents.items() if set(sentence.flags) - {"term"}})
+
+
+class _Checker:
+    def __init__(self, backend: Backend, resources: Resources) -> None:
+        self.backend, self.resources = backend, resources
+        self.terms = TermRepairer(backend, resources.pair[1])
+
+    def finish(self, sentences: Sequence[Sentence]) -> None:
+        if self.resources.checks.term_repairs:
+            self.terms.repair(sentences)
+        for sentence in sentences:
+            self._choose(sentence)
+
+    def _choose(self, sentence: Sentence) -> None:
+        """Take the best candidate that has no fault, or else the best of all."""
+        # The repair of terms has put the candidates in order, so a term that the first lacks is no reason to rerank.
+        needs_terms = not self.terms.missed(sentence, sentence.best)
+        sound = (
+            candidate
+            for candidate in sentence.candidates
+            if not sentence.faults(candidate) and not (needs_terms and self.terms.missed(sentence, candidate))
+        )
+        chosen = next(sound, sentence.best)
+        flags = list(sentence.faults(chosen))
+        if self.terms.missed(sentence, chosen):
+            flags.append("term")
+        if sentence.masked.unmask(chosen.text)[0].text.strip():
+            sentence.parts = with_codes(sentence.masked, chosen.text, self.backend.align)
+        else:
+            sentence.parts = sentence.masked.original.parts()
+            flags.append("empty")
+        sentence.flags = tuple(dict.fromkeys(flags))
+        sentence.repairs = chosen.repairs if chosen is sentence.best else (*chosen.repairs, "reranked")
+        sentence.as_context = Settled(sentence.source, None if flags else chosen.text)
+
+    def retry_with_other_stand_ins(self, failed: Mapping[Sentence, DocumentState]) -> None:
+        """An amount that was lost gets a stand-in too."""
+        retries: dict[Sentence, tuple[Sentence, list[Code]]] = {}
+        for sentence, document in failed.items():
+            lost = sentence.lost_amounts(plain_text(sentence.parts))
+            text, amounts = with_word_codes(sentence.masked.original, lost)
+            if text.words:
+                retries[sentence] = document.new_sentence(text, second_try=True), amounts
+        self._translate_alone([retry for retry, _ in retries.values()])
+        for sentence, (retry, amounts) in retries.items():
+            if not retry.flags:
+                parts = merged(part.raw if isinstance(part, Code) and part in amounts else part for part in retry.parts)
+                _take_over(sentence, [retry], parts, "retried")
+
+    def retry_in_halves(self, failed: Mapping[Sentence, DocumentState]) -> None:
+        retries: dict[Sentence, tuple[Layout, list[Sentence]]] = {}
+        for sentence, document in failed.items():
+            whole = sentence.masked.original
+            if len(whole.text) >= _SHORTEST_TO_HALVE:
+                layout = Layout(cut_at(whole, [pause_near_middle(whole.text, 0, len(whole.text))]), was_cut=True)
+                retries[sentence] = layout, [document.new_sentence(half) for half in layout.sentences]
+        self._translate_alone([half for _, halves in retries.values() for half in halves])
+        for sentence, (layout, halves) in retries.items():
+            if halves and not any(half.flags for half in halves):
+                parts = layout.assemble([half.parts for half in halves], self.resources.pair[1])
+                _take_over(sentence, halves, parts, "split")
+
+    def _translate_alone(self, sentences: Sequence[Sentence]) -> None:
+        if not sentences:
+            return
+        for sentence in sentences:
+            sentence.give_terms(self.resources.glossary.find(sentence.source))
+        drafts = self.backend.draft([[sentence.query] for sentence in sentences])
+        for sentence, candidates in zip(sentences, drafts, strict=True):
+            sentence.candidates = candidates
+        self.finish(sentences)
+
+
+def _take_over(sentence: Sentence, retries: Sequence[Sentence], parts: Parts, repair: str) -> None:
+    sentence.parts, sentence.flags = parts, ()
+    sentence.repairs = tuple(dict.fromkeys([repair, *(earlier for retry in retries for earlier in retry.repairs)]))
+    sources, translations = zip(*(retry.so_far() for retry in retries), strict=True)
+    sentence.as_context = Settled(" ".join(sources), " ".join(translations))

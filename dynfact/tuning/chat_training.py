@@ -1,0 +1,150 @@
+"""SFT, GRPO, DAPO and DPO of a chat model's LoRA weights (appendix A.7), through trl."""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import torch
+from sacrebleu.metrics import CHRF
+
+from dynfact.backends.chat.chat_loading import load_chat_model
+from dynfact.backends.chat.prompting import Chat
+from dynfact.backends.devices import choose_device
+from dynfact.backends.protocol import Query
+from dynfact.errors import DynfactError
+from dynfact.models.linear import adopt_linears
+from dynfact.models.tuned import Tuned
+from dynfact.terms.glossary import Glossary, Term
+from dynfact.terms.occurrences import count_term
+from dynfact.tuning.examples import Example, perturbed
+from dynfact.tuning.tuning_settings import Tuning
+
+# DAPO (Yu et al. 2025) clips higher than GRPO, averages over tokens, has no KL term and ignores cut-off samples.
+_POLICY = {
+    "grpo": {"loss_type": "grpo", "beta": 0.04},
+    "dapo": {"loss_type": "dapo", "beta": 0.0, "epsilon_high": 0.28, "mask_truncated_completions": True},
+}
+
+
+def reward(translation: str, reference: str, terms: Sequence[Sequence[str]], language: str, weight: float) -> float:
+    """Equation 14, with chrF for quality. The constraint is met if every term has one of its targets."""
+    is_met = all(count_term(Term("", tuple(targets)), translation, language, "inflected") for targets in terms)
+    return CHRF().sentence_score(translation, [reference]).score / 100 + weight * is_met
+
+
+def _rows(
+    examples: Sequence[Example], count: int, chat: Chat, glossary: Glossary, tuning: Tuning
+) -> list[dict[str, Any]]:
+    random, rows, markers = Random(tuning.seed), [], chat.tokenizer.get_added_vocab()
+
+    def reply(text: str) -> list[dict[str, str]]:
+        return [{"role": "assistant", "content": text}]
+
+    for example in examples:
+        row: dict[str, Any] = {"prompt": chat.messages(Query(example.source), example.context)}
+        text = repr((example.context, example.source, example.reference))
+        if any(marker in text for marker in markers if marker.strip()):  # trl would read it as the template's own
+            continue
+        if tuning.method == "sft":
+            rows.append(row | {"completion": reply(example.reference)})
+        elif tuning.method == "dpo" and (wrong := perturbed(example, glossary, random)):
+            rows.append(row | {"chosen": reply(example.reference), "rejected": reply(wrong)})
+        elif tuning.method in _POLICY and example.terms:
+            rows.append(row | {"reference": example.reference, "terms": [list(it.targets) for it in example.terms]})
+        if len(rows) == count:
+            break
+    if len(rows) * tuning.generations < tuning.batch_size or not rows:
+        raise DynfactError(
+            f"too few sentences suit {tuning.method}: give more data, a --glossary or a higher --max-words"
+        )
+    return rows
+
+
+def align(
+    model: Tuned,
+    splits: tuple[Sequence[Example], Sequence[Example]],
+    glossary: Glossary,
+    tuning: Tuning,
+    device: str,
+    precision: str,
+    folder: Path,
+) -> tuple[Tuned, float, float]:
+    """The model with one more adapter, and the held-out objective before and after."""
+    try:
+        import datasets
+        import peft
+        import trl
+    except ImportError as error:
+        raise DynfactError(f"{tuning.method} needs the tune extra: pip install accelerate peft trl") from error
+    if not model.is_chat_model:
+        raise DynfactError(f"{tuning.method} is for chat models: train {model.base} with fairseq-train")
+    datasets.disable_progress_bars()
+    on_cpu = choose_device(device).type == "cpu"
+    network, tokenizer = load_chat_model(model.base, model.adapters, torch.float32)
+    adopt_linears(network)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    chat, counts = (
+        Chat(tokenizer, (glossary.source_lang, glossary.target_lang)),
+        [tuning.steps * tuning.batch_size, tuning.held_out],
+    )
+    train, valid = (
+        datasets.Dataset.from_list(_rows(*it, chat, glossary, tuning)) for it in zip(splits, counts, strict=True)
+    )
+
+    def quality_and_terms(completions: list, reference: list[str], terms: list, **_: object) -> list[float]:
+        each = zip((it[0]["content"] for it in completions), reference, terms, strict=True)
+        return [reward(*it, glossary.target_lang, tuning.constraint_weight) for it in each]
+
+    kind, options, extras = tuning.method.upper(), {}, {}
+    if tuning.method in _POLICY:
+        longest = max(len(chat.encode(it)) for it in train["reference"])
+        kind, extras = "GRPO", {"reward_funcs": quality_and_terms}
+        options = _POLICY[tuning.method] | {"num_generations": tuning.generations, "max_completion_length": longest + 8}
+    with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
+        config = getattr(trl, f"{kind}Config")(
+            output_dir=scratch,
+            max_steps=tuning.steps,
+            per_device_train_batch_size=tuning.batch_size,
+            per_device_eval_batch_size=tuning.batch_size,
+            learning_rate=tuning.rate,
+            lr_scheduler_type="cosine",
+            warmup_steps=tuning.steps // 10,
+            seed=tuning.seed,
+            use_cpu=on_cpu,
+            bf16=precision == "bf16",
+            fp16=precision == "fp16",
+            gradient_checkpointing=not on_cpu,
+            save_strategy="no",
+            report_to="none",
+            **options,
+        )
+        torch.manual_seed(tuning.seed)
+        lora = peft.LoraConfig(r=16, lora_alpha=32, lora_dropout=0.1, task_type="CAUSAL_LM")  # on q and v
+        trainer = getattr(trl, f"{kind}Trainer")(
+            network,
+            args=config,
+            train_dataset=train,
+            eval_dataset=valid,
+            processing_class=tokenizer,
+            peft_config=lora,
+            **extras,
+        )
+
+        def objective() -> float:
+            torch.manual_seed(tuning.seed)
+            trainer.evaluate()
+            return trainer.state.log_history[-1]["eval_reward" if kind == "GRPO" else "eval_loss"]
+
+        before = objective()
+        trainer.train()
+        after = objective()
+        trainer.model.save_pretrained(
+            adapter := folder / f"adapter-{len(model.adapters) + 1}", save_embedding_layers=False
+        )
+    # A start that was trained for the weights below no longer fits.
+    return replace(model, adapters=[*model.adapters, adapter], start=None, learning={}), before, after
