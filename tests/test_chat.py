@@ -107,6 +107,7 @@ def test_the_reward_adds_quality_and_the_constraint():
     assert reward("der Hund", "der Hund", [["Hund"], ["Baum", "Strauch"]], "de", 0.5) == pytest.approx(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "flags"),
     [
@@ -156,6 +157,7 @@ def test_meta_initialisation_of_a_translation_model(sentence_checkpoint, corpus,
     assert translator.translate(["cat is old."]).learning
 
 
+@pytest.mark.slow
 def test_smollm_translates():
     translator = Translator("de", "en", model="HuggingFaceTB/SmolLM2-135M-Instruct")
     assert "morning" in translator.translate(["Guten Morgen!"]).lines[0].lower()

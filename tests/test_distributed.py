@@ -9,6 +9,8 @@ import torch
 from programs import TINY, spawn, train, training_flags, weights_of
 from toy import changed
 
+pytestmark = pytest.mark.slow
+
 # Five batches an epoch, so that one worker gets a dummy at the end of each.
 FLAGS = [
     "--arch=dynfact_doct",

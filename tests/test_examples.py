@@ -11,6 +11,8 @@ from toy import NOUNS, long_document, write_corpus
 
 from dynfact.models.loading import load_model
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"SIZE": "small", "UPDATES": "120", "DOCUMENTS": "2", "OMP_NUM_THREADS": "1"}
 CHINESE = {"dog": "狗", "tree": "树", "cat": "猫", "door": "门", "house": "房子", "book": "书", "it": "它", "is": "很",
            "big": "大", "small": "小", "old": "旧", "new": "新", "red": "红"}  # fmt: skip

@@ -1,6 +1,9 @@
 """An architecture in one file, from outside the package, as docs/architectures.md describes."""
 
+import pytest
 from programs import ROOT, TINY, assert_refused, dynfact, hypotheses, spawn, training_flags
+
+pytestmark = pytest.mark.slow
 
 USER_DIR = ROOT / "examples/previous_sentence"
 

@@ -10,6 +10,8 @@ from toy import write_corpus
 
 from dynfact import DynfactError
 
+pytestmark = pytest.mark.slow
+
 STRONG = ["--adapt-share=0.5", "--adapt-lr=0.5"]  # so that any leak between documents shows in the scores
 
 

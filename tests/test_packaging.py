@@ -4,7 +4,10 @@ import shutil
 import sys
 import zipfile
 
+import pytest
 from programs import ROOT, assert_refused, spawn
+
+pytestmark = pytest.mark.slow
 
 
 def python(code, **options):

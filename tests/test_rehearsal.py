@@ -53,6 +53,7 @@ def test_the_gradient_through_the_update_matches_finite_differences(model, name,
     assert (ends[0] - ends[1]) / (2 * distance) == pytest.approx(gradient.norm().item(), rel=0.05)
 
 
+@pytest.mark.slow
 def test_rehearsing_trains_the_adapter_and_its_rates_alone(data, adapter_checkpoint, tmp_path):
     flags = ["--arch=dynfact_doct", f"--pretrained={adapter_checkpoint}", "--freeze-translator", "--learn-adapt-rates"]
     with pytest.raises(DynfactError, match="need --rehearse"):

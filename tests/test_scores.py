@@ -141,6 +141,7 @@ def test_copying_and_repeating_are_made_plain(score):
     assert_refused(score(flags, a=["0-0", "0-3", ""]), "line 2", "0-3")
 
 
+@pytest.mark.slow
 def test_the_aligner_on_multilingual_bert(score):
     files = {
         "s": ["The castle is old.", "", "We saw it, the castle.", "Nobody lives in the castle."],

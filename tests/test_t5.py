@@ -11,6 +11,8 @@ from toy import best_hypotheses
 from dynfact import TermLearning, Translator
 from dynfact.decoding.search_settings import SearchSettings
 
+pytestmark = pytest.mark.slow
+
 SMALL = "google-t5/t5-small"
 
 

@@ -13,6 +13,8 @@ from dynfact import DynfactError, Translator
 from dynfact.data.prepared import PreparedData
 from dynfact.models.loading import load_model
 
+pytestmark = pytest.mark.slow
+
 DOCT = ["--arch=dynfact_doct", *TINY]
 
 
