@@ -1,4 +1,4 @@
-"""The translation industry's exchange formats: TBX for terms, and TMX for sentences."""
+"""TBX, the translation industry's exchange format for terms."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -43,13 +43,6 @@ def read_tbx(path: Path, pair: Pair) -> list[Entry]:
 def _has_status(section: Element, *prefixes: str) -> bool:
     notes = [*section.find("termNote"), *section.find("administrativeStatus")]
     return any(note.text.strip().startswith(prefixes) for note in notes)
-
-
-def read_tmx(path: Path, pair: Pair) -> list[tuple[str, str]]:
-    units = _sides(path, pair, ["tu"], ["tuv"])
-    return [
-        (" ".join(map(_text, left.find("seg"))), " ".join(map(_text, right.find("seg")))) for _, left, right in units
-    ]
 
 
 def _text(element: Element) -> str:

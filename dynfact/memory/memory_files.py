@@ -1,0 +1,100 @@
+"""The entries in a user's file or Python objects."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from dynfact.documents.formats import suffix_of
+from dynfact.documents.limits import MAX_SEGMENT_CHARACTERS
+from dynfact.documents.markup import Parts, merged, spell
+from dynfact.documents.parallel import read_parallel
+from dynfact.errors import DynfactError
+from dynfact.languages.codes import LanguagePair
+from dynfact.memory.entry import Entry
+from dynfact.memory.store_file import is_store
+from dynfact.memory.tmx_reading import TmxReader
+from dynfact.terms.spreadsheets import read_table
+
+logger = logging.getLogger(__name__)
+
+_TABLES = (".tsv", ".tab", ".csv", ".txt", ".xlsx")
+_MOST_NAMED = 10
+
+
+class MemoryFile:
+    """TMX, a table of two columns, or any parallel corpus, which may be named by one of its files."""
+
+    def __init__(self, path: Path, pair: LanguagePair) -> None:
+        self.path, self._pair = path, pair
+        self.read = self.skipped = 0
+        self.header = ""
+        """Of a TMX file, once it has been read."""
+
+    def __iter__(self) -> Iterator[Entry]:
+        for place, entry in self._entries():
+            fault = entry if isinstance(entry, str) else _fault(entry)
+            if isinstance(entry, Entry) and not fault:
+                self.read += 1
+                yield entry
+                continue
+            self.skipped += 1
+            if self.skipped <= _MOST_NAMED:
+                logger.warning("%s, %s: skipping a unit that %s", self.path, place, fault)
+        if self.skipped > _MOST_NAMED:
+            logger.warning("%s: skipped %d units in all", self.path, self.skipped)
+
+    def _entries(self) -> Iterator[tuple[str, Entry | str]]:
+        """Each with its place. In the place of a bad one stands what is wrong with it."""
+        path, pair = self.path, self._pair
+        if is_store(path):
+            raise DynfactError(f"{path} is a store: export it as TMX, and add that")
+        if suffix_of(path) == ".tmx":
+            reader = TmxReader(path, pair)
+            yield from reader
+            self.header = reader.header
+        elif suffix_of(path) in _TABLES and "," not in path.name and path.is_file():
+            for line, source, target in read_table(path, pair):
+                yield f"line {line}", Entry([source], [target])
+        else:
+            is_side = path.suffix[1:] in pair and path.is_file()
+            documents = read_parallel(str(path.with_suffix("") if is_side else path), *pair)
+            pairs = (texts for document in documents for texts in zip(*document, strict=True))
+            for number, (source, target) in enumerate(pairs, start=1):
+                if source.strip() or target.strip():
+                    yield f"segment {number}", Entry([source], [target])
+
+
+def as_entries(items: Mapping[str, str] | Iterable[tuple[str, str] | Entry]) -> Iterator[Entry]:
+    """A pair with an empty side is no translation, and is left out."""
+    if not isinstance(items, Iterable):
+        raise DynfactError(f"a memory is a path, a mapping or pairs of texts, not {type(items).__name__}")
+    for number, item in enumerate(items.items() if isinstance(items, Mapping) else items, start=1):
+        if isinstance(item, Entry):
+            entry = replace(item, source=_as_parts(item.source), target=_as_parts(item.target))
+        elif isinstance(item, tuple | list) and len(item) == 2 and all(isinstance(text, str) for text in item):
+            entry = Entry([item[0]], [item[1]])
+        else:
+            raise DynfactError(f"item {number} of the memory is not a source text and its translation: {item!r:.60}")
+        texts = spell(entry.source), spell(entry.target)
+        if not all(map(str.strip, texts)):
+            continue
+        if fault := _fault(entry):
+            raise DynfactError(f"item {number} of the memory {fault}")
+        yield entry
+
+
+def _as_parts(text: Parts) -> Parts:
+    return [text] if isinstance(text, str) else merged(text)
+
+
+def _fault(entry: Entry) -> str | None:
+    for side, parts in [("source", entry.source), ("translation", entry.target)]:
+        text = spell(parts)
+        if not text.strip():
+            return f"has no {side}"
+        if len(text) > MAX_SEGMENT_CHARACTERS:
+            return f"has a {side} of more than {MAX_SEGMENT_CHARACTERS} characters"
+        if not text.isascii() and text.encode(errors="ignore").decode() != text:
+            return f"has a {side} that is not valid Unicode"
+    return None

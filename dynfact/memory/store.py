@@ -1,0 +1,125 @@
+"""Looking things up in one store, on disk or in memory."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from dynfact.documents.markup import Parts
+from dynfact.memory.candidates import find_candidates, quoted
+from dynfact.memory.entry import Entry, decode
+from dynfact.memory.indexing import Indexer, text_key
+from dynfact.memory.inline_codes import readable, remembered
+from dynfact.memory.similarity import Wording
+from dynfact.memory.store_file import about, explained
+from dynfact.memory.tokens import word_pairs, words_of
+
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 200
+_MOST_CACHED = 200_000
+_PIECES = """
+    SELECT entry, date, position, sentence, coalesce(pieces.source, entries.source), coalesce(pieces.target, entries.target)
+    FROM keys JOIN pieces USING (entry, sentence) JOIN entries ON id = entry
+    WHERE key = ? ORDER BY date DESC, position DESC, sentence LIMIT ?"""
+_WITH_TERMS = """
+    SELECT sources.text FROM terms JOIN sources ON id = terms.rowid
+    WHERE terms MATCH ? AND NOT is_paragraph ORDER BY terms.rowid LIMIT ?"""
+
+
+class Piece(NamedTuple):
+    """An entry, or one of its sentences."""
+
+    entry: int
+    age: tuple[str, int]
+    """Greater for the newer."""
+    is_whole: bool
+    source: Parts
+    target: Parts
+
+    def with_codes(self) -> tuple[Parts, Parts]:
+        """A sentence's codes were found when it was cut out."""
+        return (remembered(self.source), remembered(self.target)) if self.is_whole else (self.source, self.target)
+
+
+class Store:
+    """Threads take turns. Each look-up sees the store as some finished write left it."""
+
+    def __init__(self, connection: sqlite3.Connection, name: object = "in memory") -> None:
+        self._connection, self._name = connection, name
+        self._lock = threading.RLock()
+        self._frequencies: dict[str, int] = {}
+        self._version: int | None = None
+        self._size = 0
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, explained(self._name):
+            if self._connection.in_transaction:
+                yield self._connection
+                return
+            self._connection.execute("BEGIN")
+            try:
+                version = self._connection.execute("PRAGMA data_version").fetchone()[0]
+                if version != self._version:
+                    self._version, self._frequencies = version, {}
+                    self._size = about(self._connection)["entries"]
+                yield self._connection
+            finally:
+                self._connection.rollback()
+
+    def add(self, entries: Iterable[Entry]) -> None:
+        """For a store in memory."""
+        with self._lock, explained(self._name), self._connection:
+            self._connection.execute("BEGIN")
+            self._version, self._frequencies = None, {}
+            Indexer(self._connection).add(entries, renew=True)
+
+    def __len__(self) -> int:
+        with self.reading():
+            return self._size
+
+    def frequency(self, word: str) -> int:
+        if (count := self._frequencies.get(word)) is not None:
+            return count
+        with self.reading() as connection:
+            row = connection.execute("SELECT entries FROM frequencies WHERE word = ?", (word,)).fetchone()
+            if len(self._frequencies) > _MOST_CACHED:
+                self._frequencies = {}
+            self._frequencies[word] = count = row[0] if row else 0
+        return count
+
+    def pieces(self, key: int, count: int) -> list[Piece]:
+        """The newest first."""
+        with self.reading() as connection:
+            rows = connection.execute(_PIECES, (key, count)).fetchall()
+        return [
+            Piece(entry, (date, position), not sentence, decode(source), decode(target))
+            for entry, date, position, sentence, source, target in rows
+        ]
+
+    def translation(self, source: str) -> str | None:
+        """The newest, as plain text."""
+        for piece in self.pieces(text_key(source), 1):
+            return readable(remembered(piece.target) if piece.is_whole else piece.target)
+        return None
+
+    def similar(self, text: str, count: int) -> list[tuple[float, str]]:
+        """Sources, each after how alike it is, the best first."""
+        with self.reading() as connection:
+            wanted = min(_MOST_CANDIDATES, _FEWEST_CANDIDATES + self._size // 5000) + 2 * count
+            ids = find_candidates(connection, words_of(text), self.frequency, self._size, wanted)
+            query = "SELECT text FROM sources WHERE id IN (SELECT value FROM json_each(?)) OR digest = ?"
+            sources = [source for (source,) in connection.execute(query, (json.dumps(ids), text_key(text)))]
+        wording = Wording(text)
+        rated = [(wording.share(source), source) for source in sources]
+        return sorted(rated, key=lambda match: (-match[0], abs(len(match[1]) - len(text)), match[1]))[:count]
+
+    def with_words(self, words: list[str], count: int) -> list[str]:
+        """The shortest sentences that hold these words in a row."""
+        terms = word_pairs(words)[1:-1] or words
+        with self.reading() as connection:
+            limit = count if len(terms) == 1 else count + 100
+            rows = connection.execute(_WITH_TERMS, (" ".join(map(quoted, terms)), limit)).fetchall()
+        phrase = f" {' '.join(words)} "
+        return [source for (source,) in rows if phrase in f" {' '.join(words_of(source))} "][:count]

@@ -1,0 +1,146 @@
+"""A store as an SQLite file: its tables, its version, and opening it to read or to write."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from dynfact.errors import DynfactError, first_line
+from dynfact.languages.codes import LanguagePair, is_same_pair
+from dynfact.storage import StoredFormat, writing
+
+FORMAT = StoredFormat("dynfact memory store", 1)
+LENGTH_SHIFT = 32
+"""A source's id begins with its number of words, so that the index can be searched by length."""
+
+_SIGNATURE = b"SQLite format 3\0"
+_WAIT_SECONDS = 5
+_TABLES = [
+    "CREATE TABLE about (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
+    "CREATE TABLE headers (xml TEXT UNIQUE)",
+    # Of two entries, the one with the greater date and then position is the newer.
+    "CREATE TABLE entries (id INTEGER PRIMARY KEY, digest INTEGER UNIQUE, date TEXT, position INTEGER,"
+    " source TEXT, target TEXT, unit TEXT)",
+    # Each distinct plain text of an entry or of one of its sentences.
+    "CREATE TABLE sources (id INTEGER PRIMARY KEY, digest INTEGER UNIQUE, text TEXT, is_paragraph INTEGER)",
+    # Sentence 0 is the whole entry, and has no text of its own.
+    "CREATE TABLE pieces (entry INTEGER, sentence INTEGER, source TEXT, target TEXT,"
+    " PRIMARY KEY (entry, sentence)) WITHOUT ROWID",
+    # Leads from a source's digest, and from each exact key, to its pieces.
+    "CREATE TABLE keys (key INTEGER, entry INTEGER, sentence INTEGER, PRIMARY KEY (key, entry, sentence)) WITHOUT ROWID",
+    "CREATE TABLE frequencies (word TEXT PRIMARY KEY, entries INTEGER) WITHOUT ROWID",
+    "CREATE VIRTUAL TABLE terms USING fts5(text, content='', detail=none, columnsize=0, tokenize=ascii)",
+]
+
+
+def is_store(path: Path) -> bool:
+    try:
+        if not path.is_file():  # reading a pipe would take from it
+            return False
+        with path.open("rb") as file:
+            return file.read(len(_SIGNATURE)) == _SIGNATURE
+    except OSError as error:
+        raise DynfactError(f"cannot read {path}: {error.strerror}") from error
+
+
+@contextmanager
+def explained(name: object) -> Iterator[None]:
+    """A damaged, locked or full store becomes one line."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        cause = first_line(error).replace("database is locked", "another program is writing to it")
+        raise DynfactError(f"cannot use the store {name}: {cause}") from error
+
+
+def about(connection: sqlite3.Connection) -> dict:
+    return dict(connection.execute("SELECT name, value FROM about"))
+
+
+def in_memory(pair: LanguagePair) -> sqlite3.Connection:
+    connection = _connect(":memory:")
+    connection.execute("PRAGMA journal_mode = OFF")
+    _create(connection, pair)
+    return connection
+
+
+def open_to_read(path: Path, pair: LanguagePair | None) -> sqlite3.Connection:
+    _require_store(path)
+    with explained(path):
+        uri, folder = path.resolve().as_uri(), path.resolve().parent
+        connection = _connect(f"{uri}?mode=rw")  # SQLite makes do with reading if it may not write
+        try:
+            _has_tables(connection)
+        except sqlite3.OperationalError:
+            if os.access(folder, os.W_OK) or Path(f"{path.resolve()}-wal").exists():
+                raise
+            # It was left in write-ahead mode, which wants a file beside it.
+            connection = _connect(f"{uri}?immutable=1")
+        connection.execute("PRAGMA query_only = ON")
+        _check(connection, path, pair)
+    return connection
+
+
+@contextmanager
+def open_to_write(path: Path, pair: LanguagePair | None) -> Iterator[sqlite3.Connection]:
+    """One transaction, which readers do not see until it ends. Given a pair, a store that is missing is made."""
+    is_new = not path.exists()
+    if pair is None or (not is_new and path.stat().st_size):
+        _require_store(path)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with explained(path), closing(_connect(path.resolve().as_uri())) as connection:
+        if pair is None or _has_tables(connection):
+            _check(connection, path, pair)
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA cache_size = -200000")
+        connection.execute("BEGIN IMMEDIATE")
+        try:
+            if pair and not _has_tables(connection):
+                _create(connection, pair)
+            _check(connection, path, pair)
+            yield connection
+            connection.commit()
+        finally:
+            connection.rollback()
+            if _leave_one_file(connection) and is_new and not _has_tables(connection):
+                path.unlink()
+
+
+def _leave_one_file(connection: sqlite3.Connection) -> bool:
+    """Such a file can be copied, or put in a read-only folder. While others have it open, the log has to stay."""
+    connection.execute("PRAGMA busy_timeout = 0")
+    with suppress(sqlite3.OperationalError):
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        connection.execute("PRAGMA journal_mode = DELETE")
+        return True
+    return False
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    return sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def _require_store(path: Path) -> None:
+    if not is_store(path):
+        raise DynfactError(f"{path} is not a {FORMAT.name}" if path.exists() else f"there is no store {path}")
+
+
+def _has_tables(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0])
+
+
+def _create(connection: sqlite3.Connection, pair: LanguagePair) -> None:
+    for statement in _TABLES:
+        connection.execute(statement)
+    facts = {"source_lang": pair[0], "target_lang": pair[1], "entries": 0, "serial": 0, "position": 0, "date": ""}
+    connection.executemany("INSERT INTO about VALUES (?, ?)", FORMAT.stamp(facts).items())
+
+
+def _check(connection: sqlite3.Connection, path: Path, pair: LanguagePair | None) -> None:
+    is_ours = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'about'").fetchone()
+    facts = FORMAT.check(about(connection) if is_ours else None, path)
+    own = facts["source_lang"], facts["target_lang"]
+    if pair and not is_same_pair(own, pair):
+        raise DynfactError(f"{path} is a memory for {own[0]} to {own[1]}, not {pair[0]} to {pair[1]}")

@@ -1,0 +1,119 @@
+"""Reading TMX unit by unit, so that a large file needs little memory and a bad unit spoils no other."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from xml.parsers import expat
+
+from bs4.dammit import EncodingDetector, UnicodeDammit
+
+from dynfact.documents.limits import MAX_CORPUS_BYTES
+from dynfact.errors import DynfactError
+from dynfact.languages import language_of
+from dynfact.languages.codes import LanguagePair
+from dynfact.memory.entry import Entry
+from dynfact.memory.tmx_units import choose_languages, entry_of, parse_element, variants_of
+
+_CHUNK = 2**20
+_LONGEST_UNIT = 16 * 2**20
+_EDGE = re.compile(
+    r"<(?:!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|(?P<open>tu(?=[\s>/]))|(?P<close>/tu\s*>)|(?P<end>/tmx\s*>))",
+    re.DOTALL,
+)
+
+
+class TmxReader:
+    def __init__(self, path: Path, pair: LanguagePair) -> None:
+        self._path, self._pair = path, pair
+        self.header = ""
+        """The `<tmx>` element with only its `<header>`."""
+
+    def __iter__(self) -> Iterator[tuple[str, Entry | str]]:
+        """Each unit's place, and its entry or what is wrong with it."""
+        languages: set[str] = set()
+        held: list[tuple[str, Entry | str]] | None = []  # a file in other languages gets one message
+        for line, xml in self._units():
+            entry = self._entry(xml, languages)
+            if held is not None and isinstance(entry, str):
+                held.append((f"line {line}", entry))
+                continue
+            yield from [*(held or []), (f"line {line}", entry)]
+            held = None
+        if held:
+            cause = (
+                f"its languages are {', '.join(sorted(languages))}" if languages else "{}: a unit {}".format(*held[0])
+            )
+            raise DynfactError(f"{self._path} has no entry in both {self._pair[0]} and {self._pair[1]}; {cause}")
+
+    def _entry(self, xml: str, languages: set[str]) -> Entry | str:
+        try:
+            unit = parse_element(xml)
+        except expat.ExpatError as error:
+            return f"is not valid XML ({expat.errors.messages[error.code]})"
+        except UnicodeError:
+            return "is not in the file's encoding"
+        variants = variants_of(unit)
+        if not (chosen := choose_languages(tuple(variants), self._pair)):
+            languages.update(language.lower() for language in variants)
+            return f"is not in both {self._pair[0]} and {self._pair[1]}"
+        return entry_of(xml, unit, [variants[language] for language in chosen], self._pair)
+
+    def _units(self) -> Iterator[tuple[int, str]]:
+        """The line and the text of each. One that lacks its end tag ends where the next begins."""
+        text, line, has_ended = "", 1, False
+        for chunk in self._chunks():
+            if not text and line == 1:
+                self._read_header(chunk)
+            text += chunk
+            start, done = None, 0
+            for edge in _EDGE.finditer(text):
+                if edge.lastgroup and start is not None:
+                    end = edge.end() if edge["close"] else edge.start()
+                    line += text.count("\n", done, start)
+                    yield line, text[start:end]
+                    line += text.count("\n", start, end)
+                    start, done = None, end
+                if edge.lastgroup:
+                    has_ended = bool(edge["end"])
+                if edge["open"]:
+                    start = edge.start()
+            text = text[done:] or " "
+            if len(text) > _LONGEST_UNIT:
+                raise DynfactError(f"{self._path}, line {line}: a unit is larger than {_LONGEST_UNIT // 2**20} MB")
+        if not has_ended:
+            raise DynfactError(f"{self._path} ends before </tmx>: it is empty or was cut short")
+
+    def _read_header(self, text: str) -> None:
+        text = re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL)
+        if not (root := re.search(r"<tmx[\s>]", text)):
+            raise DynfactError(f"{self._path} is not TMX: it has no <tmx> element")
+        self.header = text[root.start() :].partition("<body")[0] + "</tmx>"
+        try:
+            parse_element(self.header)
+        except (expat.ExpatError, UnicodeError):  # the translations are of use without it
+            self.header = ""
+
+    def _chunks(self) -> Iterator[str]:
+        try:
+            with self._path.open("rb", buffering=_CHUNK) as file:
+                stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file  # type: ignore[attr-defined]
+                buffered = io.BufferedReader(stream, _CHUNK)  # type: ignore[type-var]
+                reader, size = io.TextIOWrapper(buffered, self._encoding(buffered.peek(_CHUNK)), "surrogateescape"), 0
+                while chunk := reader.read(_CHUNK):
+                    if (size := size + len(chunk)) > MAX_CORPUS_BYTES:
+                        raise DynfactError(f"{self._path} is larger than the limit of {MAX_CORPUS_BYTES // 2**30} GB")
+                    yield chunk
+        except (OSError, EOFError, zlib.error, UnicodeError) as error:
+            raise DynfactError(f"cannot read {self._path}: {getattr(error, 'strerror', None) or error}") from error
+
+    def _encoding(self, start: bytes) -> str:
+        if marked := EncodingDetector.strip_byte_order_mark(start)[1]:
+            return marked
+        declared = EncodingDetector.find_declared_encoding(start) or "utf-8"
+        likely = ["utf-8", declared, language_of(self._pair[0]).code_page]
+        if start.isascii() or declared.startswith("utf"):  # a declaration that can be read as ASCII is not in UTF-16
+            likely = ["utf-8", likely[2]] if declared.startswith("utf") else [declared, "utf-8"]
+        return UnicodeDammit(start[: start.rfind(b">") + 1], user_encodings=likely).original_encoding or "utf-8"
