@@ -120,7 +120,7 @@ def _find(text: str, parts: Parts) -> tuple[int, int, int] | None:
         pattern = rf"{pattern}(?!{LETTER})"
     for index, part in enumerate(parts):
         if isinstance(part, str) and (found := regex.search(pattern, part)):
-            return index, *found.span()
+            return index, found.start(), found.end()
     return None
 
 

@@ -1,6 +1,5 @@
 """The keys under which a text is found again, whatever its codes."""
 
-import unicodedata
 from collections.abc import Container
 from hashlib import blake2b
 from itertools import combinations
@@ -16,11 +15,16 @@ def digest(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
-def stored_keys(parts: Parts) -> list[int]:
-    """With its word codes spelt out, without its `<ph>`s, and without any."""
+def words_key(words: list[str]) -> int:
+    """Only words go into a key: case and punctuation are compared later."""
+    return digest(" ".join(words))
+
+
+def code_keys(parts: Parts) -> list[int]:
+    """An entry's further keys: with its word codes spelt out, without its `<ph>`s, and without any."""
+    if len(parts) == 1 and isinstance(parts[0], str):
+        return []
     words = _word_codes(parts)
-    if not words:
-        return _keys(parts, [[]])
     return _keys(parts, [[], [code for code in words if is_optional(code)], words])
 
 
@@ -39,12 +43,12 @@ def _word_codes(parts: Parts) -> list[Code]:
 
 
 def _keys(parts: Parts, omissions: list[list[Code]]) -> list[int]:
-    """Only words go into a key: punctuation is compared later. Codes alone are no evidence of the same sentence."""
+    """Codes alone are no evidence of the same sentence."""
     keys = []
     for omitted in omissions:
         text = _spelt(parts, set(omitted))
         if not omitted or any(map(str.isalpha, text)):
-            keys.append(digest(" ".join(words_of(text))))
+            keys.append(words_key(words_of(text)))
     return list(dict.fromkeys(keys))
 
 
@@ -55,4 +59,4 @@ def _spelt(parts: Parts, omitted: Container[Code]) -> str:
             texts.append(part)
         else:
             texts.append(" " if part in omitted else content_of(part))
-    return unicodedata.normalize("NFC", "".join(texts))
+    return "".join(texts)

@@ -1,5 +1,6 @@
 """Adding entries to a store and its index, and removing them."""
 
+import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from itertools import islice
 from dynfact.documents.markup import Parts
 from dynfact.errors import DynfactError
 from dynfact.memory.entry import Entry, decode, encode
-from dynfact.memory.exact_keys import digest, stored_keys
+from dynfact.memory.exact_keys import code_keys, digest, words_key
 from dynfact.memory.inline_codes import readable, remembered
 from dynfact.memory.sentence_pairs import may_be_several, sentence_pairs
 from dynfact.memory.store_file import LENGTH_SHIFT, about
@@ -16,10 +17,7 @@ from dynfact.memory.tokens import word_pairs, words_of
 
 _BATCH = 40_000
 _COUNT = "INSERT INTO frequencies VALUES (?, ?) ON CONFLICT DO UPDATE SET entries = entries + excluded.entries"
-
-
-def text_key(text: str) -> int:
-    return digest("=" + text)
+_RENEW = "UPDATE entries SET date = ?, position = ? WHERE digest = ? AND id > ?"
 
 
 class Indexer:
@@ -29,68 +27,86 @@ class Indexer:
         self._connection = connection
         facts = about(connection)
         self._pair = facts["source_lang"], facts["target_lang"]
-        self._size, self._serial, self._position, self._date = map(facts.get, ["entries", "serial", "position", "date"])
-        self._keys: list[tuple[int, int, int]] = []
-        self._pieces: list[tuple[int, int, str | None, str | None]] = []
-        self._sources: dict[int, tuple[str, bool, list[str]]] = {}
+        self._size, self._date = facts["entries"], facts["date"]
+        self._serial, self._position = facts["serial"], facts["position"]
+        self._begin_batch()
+
+    def _begin_batch(self) -> None:
+        self._keys: list[tuple[int, int, int, int]] = []
+        self._sentences: list[tuple[int, int, str, str]] = []
+        self._sources: dict[int, tuple[int, str, bool, str]] = {}
         self._frequencies: Counter[str] = Counter()
 
     def add(self, entries: Iterable[Entry], renew: bool = False) -> int:
         """Returns how many were new. With `renew`, one that the store has already becomes its newest."""
         size, first = self._size, 0 if renew else self._position
         waiting = iter(entries)
-        while True:
-            position = self._position
-            for entry in islice(waiting, _BATCH):
-                self._add(entry, first)
-            self._flush()
-            if self._position == position:
-                return self._size - size
+        while batch := list(islice(waiting, _BATCH)):
+            self._add_batch(batch, first)
+            self._write_batch()
+        return self._size - size
 
-    def _add(self, entry: Entry, first: int) -> None:
-        # An entry with no date is as new as the newest before it, so that the later one wins.
-        date = entry.date or self._date
-        self._date = max(self._date, date)
-        self._position += 1
-        number, source, target = self._position, encode(entry.source), encode(entry.target)
-        identity = digest(f"{source}\0{target}\0{entry.date}\0{entry.unit}")
-        row = number, identity, date, number, source, target, entry.unit
-        if not self._connection.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", row).rowcount:
-            renewal = "UPDATE entries SET date = ?, position = ? WHERE digest = ? AND id > ?"
-            self._connection.execute(renewal, (date, number, identity, first))
-            return
-        self._size += 1
+    def _add_batch(self, batch: list[Entry], first: int) -> None:
+        """An entry that comes again moves to its later place, if its id is above `first`."""
+        rows = []
+        for entry in batch:
+            # An entry with no date is as new as the newest before it, so that the later one wins.
+            self._date = max(self._date, entry.date)
+            self._position += 1
+            source, target = encode(entry.source), encode(entry.target)
+            identity = digest(f"{source}\0{target}\0{entry.date}\0{entry.unit}")
+            rows.append(
+                (self._position, identity, entry.date or self._date, self._position, source, target, entry.unit)
+            )
+        known = self._known("entries", [row[1] for row in rows])
+        new, repeated = [], []
+        for entry, row in zip(batch, rows, strict=True):
+            number, identity, date = row[:3]
+            if identity in known:
+                repeated.append((date, number, identity, first))
+            else:
+                known.add(identity)
+                new.append(row)
+                self._index_entry(entry, number)
+        self._connection.executemany("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", new)
+        self._connection.executemany(_RENEW, repeated)
+        self._size += len(new)
+
+    def _known(self, table: str, digests: list[int]) -> set[int]:
+        query = f"SELECT digest FROM {table} WHERE digest IN (SELECT value FROM json_each(?))"
+        return {found for (found,) in self._connection.execute(query, (json.dumps(digests),))} if self._size else set()
+
+    def _index_entry(self, entry: Entry, number: int) -> None:
         whole = remembered(entry.source)
         sentences = sentence_pairs(whole, remembered(entry.target), self._pair) if may_be_several(whole) else []
         self._frequencies.update(set(self._index(whole, number, 0, bool(sentences))))
-        self._pieces.append((number, 0, None, None))
         for index, (sentence, translation) in enumerate(sentences, start=1):
             self._index(sentence, number, index, False)
-            self._pieces.append((number, index, encode(sentence), encode(translation)))
+            self._sentences.append((number, index, encode(sentence), encode(translation)))
 
     def _index(self, parts: Parts, entry: int, sentence: int, is_paragraph: bool) -> list[str]:
         text = readable(parts)
-        key, words = text_key(text), words_of(text)
-        self._sources.setdefault(key, (text, is_paragraph, words))
-        self._keys += [(each, entry, sentence) for each in (key, *stored_keys(parts))]
+        identity, words = digest(text), words_of(text)
+        if identity not in self._sources:
+            self._serial += 1
+            self._sources[identity] = len(words) << LENGTH_SHIFT | self._serial, text, is_paragraph, _terms(words)
+        for key in (words_key(words), *code_keys(parts)):
+            self._keys.append((key, entry, sentence, identity))
         return words
 
-    def _flush(self) -> None:
-        run, terms = self._connection, []
-        for key, (text, is_paragraph, words) in self._sources.items():
-            self._serial += 1
-            number = len(words) << LENGTH_SHIFT | self._serial
-            row = number, key, text, is_paragraph
-            if run.execute("INSERT OR IGNORE INTO sources VALUES (?, ?, ?, ?)", row).rowcount:
-                terms.append((number, _terms(words)))
+    def _write_batch(self) -> None:
+        run, known = self._connection.executemany, self._known("sources", list(self._sources))
         # FTS5 starts a new segment whenever an id is lower than the last.
-        run.executemany("INSERT INTO terms (rowid, text) VALUES (?, ?)", sorted(terms))
-        run.executemany("INSERT INTO pieces VALUES (?, ?, ?, ?)", self._pieces)
-        run.executemany("INSERT OR IGNORE INTO keys VALUES (?, ?, ?)", sorted(self._keys))
-        run.executemany(_COUNT, self._frequencies.items())
+        sources = sorted((*source, identity) for identity, source in self._sources.items() if identity not in known)
+        rows = ((number, identity, text, is_paragraph) for number, text, is_paragraph, _, identity in sources)
+        run("INSERT INTO sources VALUES (?, ?, ?, ?)", rows)
+        run("INSERT INTO terms (rowid, text) VALUES (?, ?)", ((number, terms) for number, _, _, terms, _ in sources))
+        run("INSERT INTO sentences VALUES (?, ?, ?, ?)", self._sentences)
+        run("INSERT OR IGNORE INTO keys VALUES (?, ?, ?, ?)", self._keys)
+        run(_COUNT, self._frequencies.items())
         facts = {"entries": self._size, "serial": self._serial, "position": self._position, "date": self._date}
-        run.executemany("REPLACE INTO about VALUES (?, ?)", facts.items())
-        self._keys, self._pieces, self._sources, self._frequencies = [], [], {}, Counter()
+        run("REPLACE INTO about VALUES (?, ?)", facts.items())
+        self._begin_batch()
 
     def remove(self, number: int) -> None:
         run = self._connection.execute
@@ -98,23 +114,24 @@ class Indexer:
         if row is None:
             raise DynfactError(f"the store has no entry {number}, so nothing was removed")
         whole = remembered(decode(row[0]))
-        for sentence, source in run("SELECT sentence, source FROM pieces WHERE entry = ?", (number,)).fetchall():
-            self._unindex(decode(source) if sentence else whole, number, sentence)
-        run("DELETE FROM pieces WHERE entry = ?", (number,))
+        self._unindex(whole, number, 0)
+        for sentence, source in run("SELECT sentence, source FROM sentences WHERE entry = ?", (number,)).fetchall():
+            self._unindex(decode(source), number, sentence)
+        run("DELETE FROM sentences WHERE entry = ?", (number,))
         run("DELETE FROM entries WHERE id = ?", (number,))
         self._frequencies.subtract(set(words_of(readable(whole))))
         self._size -= 1
-        self._flush()
+        self._write_batch()
 
     def _unindex(self, parts: Parts, entry: int, sentence: int) -> None:
         run, text = self._connection.execute, readable(parts)
-        key = text_key(text)
-        for each in (key, *stored_keys(parts)):
-            run("DELETE FROM keys WHERE key = ? AND entry = ? AND sentence = ?", (each, entry, sentence))
-        if run("SELECT 1 FROM keys WHERE key = ?", (key,)).fetchone():
+        identity, words = digest(text), words_of(text)
+        for key in (words_key(words), *code_keys(parts)):
+            run("DELETE FROM keys WHERE key = ? AND entry = ? AND sentence = ?", (key, entry, sentence))
+        if run("SELECT 1 FROM keys WHERE key = ? AND text = ?", (words_key(words), identity)).fetchone():
             return
-        for (number,) in run("SELECT id FROM sources WHERE digest = ?", (key,)).fetchall():
-            run("INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)", (number, _terms(words_of(text))))
+        for (number,) in run("SELECT id FROM sources WHERE digest = ?", (identity,)).fetchall():
+            run("INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)", (number, _terms(words)))
             run("DELETE FROM sources WHERE id = ?", (number,))
 
 

@@ -8,8 +8,11 @@ from dynfact.documents.markup import Code, Parts, merged, partners
 from dynfact.documents.spans import protect
 from dynfact.memory.tokens import tidy
 
-# Every code has one of these, and most sentences have none.
-_SIGN = re.compile(r"[<%{$`&@_\\/*\]~\n\t▁]|>>|www\.|mailto:|\.(?:com|org|net|edu|gov|io)")
+# Every code has one of these signs, and most sentences have none. The second pattern is slower, and surer.
+_SIGN = re.compile(r"[<>%{$`&@_\\/*\]~\n\t▁:.](?:(?<![:.])|\S)")
+_PROTECTED = re.compile(
+    r"[`@_\\\n\t▁{]|<\S|>>|%[^\s.,)]|%\.\d|\$\w|&#?\w+;|/\S*/|[~.]/|www\.|mailto:|\.(?:com|org|net|edu|gov|io)"
+)
 _ADDRESS = r"\((?:[^()\s]|\([^()\s]{0,200}\)){1,2000}(?: \"[^\"]{0,200}\")?\)"
 _MARKDOWN = re.compile(
     r"(?P<word>(?<!`)(?P<ticks>`{1,3})(?!`).{1,200}?(?<!`)(?P=ticks)(?!`)|<[a-z]{2,16}://[^\s<>]{1,2000}>)"
@@ -24,12 +27,15 @@ _ELEMENT = re.compile(r"<[\w:]+(?:\s[^<>]*)?(?:/>|>.*</[\w:]+>)", re.DOTALL)
 
 def find_codes(parts: Parts) -> list[str | Code]:
     """With codes made of the HTML, Markdown, placeholders and addresses that are still text."""
-    if not any(isinstance(part, str) and _SIGN.search(part) for part in parts):
-        return list(parts)
+    if len(parts) == 1 and isinstance(parts[0], str) and not _SIGN.search(parts[0]):
+        return [parts[0]]
     found: list[str | Code] = []
     for part in parts:
         found += _markdown(part) if isinstance(part, str) else [part]
-    return protect(merged(found), lambda text: [])[0]
+    found = merged(found)
+    if any(isinstance(part, str) and _PROTECTED.search(part) for part in found):
+        return protect(found, lambda text: [])[0]
+    return found
 
 
 def _markdown(text: str) -> Iterator[str | Code]:
@@ -82,6 +88,8 @@ def content_of(code: Code) -> str:
 
 def readable(parts: Parts) -> str:
     """Plain text. Backticks stay, so that what stands in them can be protected again."""
+    if len(parts) == 1 and isinstance(parts[0], str):
+        return tidy(parts[0])
     texts = []
     for part in parts:
         if isinstance(part, str):

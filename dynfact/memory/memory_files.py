@@ -1,6 +1,7 @@
 """The entries in a user's file or Python objects."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _TABLES = (".tsv", ".tab", ".csv", ".txt", ".xlsx")
 _MOST_NAMED = 10
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class MemoryFile:
@@ -90,11 +92,11 @@ def _as_parts(text: Parts) -> Parts:
 
 def _fault(entry: Entry) -> str | None:
     for side, parts in [("source", entry.source), ("translation", entry.target)]:
-        text = spell(parts)
+        text = parts[0] if len(parts) == 1 and isinstance(parts[0], str) else spell(parts)
         if not text.strip():
             return f"has no {side}"
         if len(text) > MAX_SEGMENT_CHARACTERS:
             return f"has a {side} of more than {MAX_SEGMENT_CHARACTERS} characters"
-        if not text.isascii() and text.encode(errors="ignore").decode() != text:
+        if not text.isascii() and _SURROGATE.search(text):
             return f"has a {side} that is not valid Unicode"
     return None

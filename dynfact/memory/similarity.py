@@ -1,5 +1,7 @@
 """How alike two texts are, word by word."""
 
+from collections.abc import Iterable
+
 from rapidfuzz.distance import Levenshtein
 
 from dynfact.documents.words import fold
@@ -18,10 +20,22 @@ class Wording:
         """1 − word edit distance / longer length. Only the same text gets more than 0.99."""
         if other == self._text:
             return 1.0
-        tokens = tokens_of(other)
-        distance: float = Levenshtein.distance(self._tokens, tokens)
-        distance -= (1 - _CASE_COST) * (distance - Levenshtein.distance(self._folded, tokens_of(fold(other))))
-        return max(0.0, min(0.99, 1 - distance / max(len(self._tokens), len(tokens), 1)))
+        with_case = Levenshtein.normalized_similarity(self._tokens, tokens_of(other))
+        return min(0.99, _CASE_COST * with_case + (1 - _CASE_COST) * self._without_case(other))
+
+    def _without_case(self, other: str) -> float:
+        return Levenshtein.normalized_similarity(self._folded, tokens_of(fold(other)))
+
+    def closest(self, others: Iterable[str], count: int) -> list[tuple[float, str]]:
+        """Each after its share, the best first. Of equals, the one nearer in length comes first."""
+        best: list[tuple[float, str]] = []
+        for bound, other in sorted(((self._without_case(other), other) for other in others), reverse=True):
+            if len(best) == count and bound < best[-1][0] - 1e-9:
+                break
+            best.append((self.share(other), other))
+            best.sort(key=lambda match: (-match[0], abs(len(match[1]) - len(self._text)), match[1]))
+            del best[count:]
+        return best
 
 
 def as_percent(share: float) -> int:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from dynfact.documents.markup import Parts
 from dynfact.memory.candidates import find_candidates, quoted
 from dynfact.memory.entry import Entry, decode
-from dynfact.memory.indexing import Indexer, text_key
+from dynfact.memory.exact_keys import digest, words_key
+from dynfact.memory.indexing import Indexer
 from dynfact.memory.inline_codes import readable, remembered
 from dynfact.memory.similarity import Wording
 from dynfact.memory.store_file import about, explained
@@ -19,9 +20,10 @@ from dynfact.memory.tokens import word_pairs, words_of
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 200
 _MOST_CACHED = 200_000
 _PIECES = """
-    SELECT entry, date, position, sentence, coalesce(pieces.source, entries.source), coalesce(pieces.target, entries.target)
-    FROM keys JOIN pieces USING (entry, sentence) JOIN entries ON id = entry
-    WHERE key = ? ORDER BY date DESC, position DESC, sentence LIMIT ?"""
+    SELECT entry, date, position, sentence,
+        coalesce(sentences.source, entries.source), coalesce(sentences.target, entries.target)
+    FROM keys JOIN entries ON id = entry LEFT JOIN sentences USING (entry, sentence)
+    WHERE key = :key AND text = coalesce(:text, text) ORDER BY date DESC, position DESC, sentence LIMIT :count"""
 _WITH_TERMS = """
     SELECT sources.text FROM terms JOIN sources ON id = terms.rowid
     WHERE terms MATCH ? AND NOT is_paragraph ORDER BY terms.rowid LIMIT ?"""
@@ -89,31 +91,34 @@ class Store:
             self._frequencies[word] = count = row[0] if row else 0
         return count
 
-    def pieces(self, key: int, count: int) -> list[Piece]:
+    def pieces(self, key: int, count: int, text: int | None = None) -> list[Piece]:
         """The newest first."""
         with self.reading() as connection:
-            rows = connection.execute(_PIECES, (key, count)).fetchall()
+            rows = connection.execute(_PIECES, {"key": key, "count": count, "text": text}).fetchall()
         return [
             Piece(entry, (date, position), not sentence, decode(source), decode(target))
             for entry, date, position, sentence, source, target in rows
         ]
 
+    def pieces_of(self, source: str, count: int) -> list[Piece]:
+        return self.pieces(words_key(words_of(source)), count, digest(source))
+
     def translation(self, source: str) -> str | None:
         """The newest, as plain text."""
-        for piece in self.pieces(text_key(source), 1):
+        for piece in self.pieces_of(source, 1):
             return readable(remembered(piece.target) if piece.is_whole else piece.target)
         return None
 
     def similar(self, text: str, count: int) -> list[tuple[float, str]]:
         """Sources, each after how alike it is, the best first."""
         with self.reading() as connection:
+            if not self._size:
+                return []
             wanted = min(_MOST_CANDIDATES, _FEWEST_CANDIDATES + self._size // 5000) + 2 * count
             ids = find_candidates(connection, words_of(text), self.frequency, self._size, wanted)
             query = "SELECT text FROM sources WHERE id IN (SELECT value FROM json_each(?)) OR digest = ?"
-            sources = [source for (source,) in connection.execute(query, (json.dumps(ids), text_key(text)))]
-        wording = Wording(text)
-        rated = [(wording.share(source), source) for source in sources]
-        return sorted(rated, key=lambda match: (-match[0], abs(len(match[1]) - len(text)), match[1]))[:count]
+            sources = [source for (source,) in connection.execute(query, (json.dumps(ids), digest(text)))]
+        return Wording(text).closest(sources, count)
 
     def with_words(self, words: list[str], count: int) -> list[str]:
         """The shortest sentences that hold these words in a row."""

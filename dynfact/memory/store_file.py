@@ -24,13 +24,14 @@ _TABLES = [
     " source TEXT, target TEXT, unit TEXT)",
     # Each distinct plain text of an entry or of one of its sentences.
     "CREATE TABLE sources (id INTEGER PRIMARY KEY, digest INTEGER UNIQUE, text TEXT, is_paragraph INTEGER)",
-    # Sentence 0 is the whole entry, and has no text of its own.
-    "CREATE TABLE pieces (entry INTEGER, sentence INTEGER, source TEXT, target TEXT,"
-    " PRIMARY KEY (entry, sentence)) WITHOUT ROWID",
-    # Leads from a source's digest, and from each exact key, to its pieces.
-    "CREATE TABLE keys (key INTEGER, entry INTEGER, sentence INTEGER, PRIMARY KEY (key, entry, sentence)) WITHOUT ROWID",
+    "CREATE TABLE sentences (entry INTEGER, sentence INTEGER, source TEXT, target TEXT, UNIQUE (entry, sentence))",
+    # Sentence 0 is the whole entry. `text` is the digest of its source.
+    "CREATE TABLE keys (key INTEGER, entry INTEGER, sentence INTEGER, text INTEGER,"
+    " PRIMARY KEY (key, entry, sentence)) WITHOUT ROWID",
     "CREATE TABLE frequencies (word TEXT PRIMARY KEY, entries INTEGER) WITHOUT ROWID",
     "CREATE VIRTUAL TABLE terms USING fts5(text, content='', detail=none, columnsize=0, tokenize=ascii)",
+    # A whole batch becomes one segment of the index, which is quicker both to write and to search.
+    "INSERT INTO terms (terms, rank) VALUES ('hashsize', 64000000)",
 ]
 
 
@@ -78,6 +79,7 @@ def open_to_read(path: Path, pair: LanguagePair | None) -> sqlite3.Connection:
             # It was left in write-ahead mode, which wants a file beside it.
             connection = _connect(f"{uri}?immutable=1")
         connection.execute("PRAGMA query_only = ON")
+        connection.execute("PRAGMA cache_size = -64000")
         _check(connection, path, pair)
     return connection
 

@@ -1,5 +1,6 @@
 """The words and punctuation marks by which texts are indexed and compared."""
 
+import re
 import unicodedata
 
 import regex
@@ -12,7 +13,9 @@ _WORD = rf"[[a-zA-Z0-9\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+|[\p{{Katakana}}ー]+
 _WORDS = regex.compile(_WORD, regex.VERSION1)
 TOKEN = regex.compile(rf"{_WORD}|[^\s\p{{C}}`]", regex.VERSION1)
 
-_ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
+# The same for ASCII, several times faster.
+_ASCII_TOKEN = re.compile(r"[a-zA-Z0-9]+|[!-_{-~]")
+_ASCII_FOLDED = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 
 
 def tidy(text: str) -> str:
@@ -21,13 +24,14 @@ def tidy(text: str) -> str:
 
 
 def tokens_of(text: str) -> list[str]:
-    return TOKEN.findall(text)
+    """Words and punctuation marks. Backticks are markup, and do not count."""
+    return (_ASCII_TOKEN if text.isascii() else TOKEN).findall(text)
 
 
 def words_of(text: str, language: str = "") -> list[str]:
     """In lower case and without punctuation. The script decides where words end, whatever the language."""
-    if text.isascii():  # several times faster, which counts in every run that opens a plain file
-        return text.lower().translate(_ASCII_SEPARATORS).split()
+    if text.isascii():
+        return text.encode().translate(_ASCII_FOLDED).decode().split()
     return _WORDS.findall(fold(text))
 
 

@@ -39,7 +39,7 @@ class Memory:
     def __init__(self, pair: LanguagePair, stores: Sequence[Store] = ()) -> None:
         self.pair = pair
         self._corrections = Store(in_memory(pair))
-        self._stores = [self._corrections, *stores]
+        self.stores = [self._corrections, *stores]
 
     def add(self, source: str, target: str) -> None:
         """A correction, which comes before all else and is written to no file."""
@@ -48,15 +48,15 @@ class Memory:
     def before(self, other: "Memory") -> "Memory":
         """A view of both, in which this one wins ties. It sees what is added to either."""
         view = Memory.__new__(Memory)
-        view.pair, view._corrections, view._stores = self.pair, self._corrections, [*self._stores, *other._stores]
+        view.pair, view._corrections, view.stores = self.pair, self._corrections, [*self.stores, *other.stores]
         return view
 
     def __len__(self) -> int:
-        return sum(map(len, self._stores))
+        return sum(map(len, self.stores))
 
     def frequency(self, word: str) -> int:
         """How many entries have the word in their source. Of a word that the index splits, its rarest part counts."""
-        counts = [sum(store.frequency(part) for store in self._stores) for part in words_of(word)]
+        counts = [sum(store.frequency(part) for store in self.stores) for part in words_of(word)]
         return min(counts, default=0)
 
     def exact(self, parts: Parts, align: Aligner) -> Parts | None:
@@ -77,7 +77,7 @@ class Memory:
     def _same_but_for_codes(self, parts: Parts) -> Iterator[tuple[Piece, Pairing, Parts, Parts]]:
         """Those with the same word codes come first. An entry that a newer one has replaced is left out."""
         keys, found = wanted_keys(parts), []
-        for store in self._stores:
+        for store in self.stores:
             with store.reading():
                 pieces = [piece for key in keys for piece in store.pieces(key, _MOST_PER_KEY)]
             for piece in sorted(pieces, key=lambda piece: piece.age, reverse=True):
@@ -95,7 +95,7 @@ class Memory:
         text = readable(remembered([text]))
         if not text or count < 1:
             return []
-        rated = [(share, source, store) for store in self._stores for share, source in store.similar(text, count)]
+        rated = [(share, source, store) for store in self.stores for share, source in store.similar(text, count)]
         found: dict[str, Match] = {}
         for share, source, store in sorted(rated, key=lambda match: -match[0]):
             is_wanted = len(found) < count and source not in found and as_percent(share) >= least
@@ -108,7 +108,7 @@ class Memory:
         phrase = words_of(" ".join(words))
         if not phrase or count < 1:
             return []
-        sources = [(source, store) for store in self._stores for source in store.with_words(phrase, count)]
+        sources = [(source, store) for store in self.stores for source in store.with_words(phrase, count)]
         found: dict[str, str] = {}
         for source, store in sorted(sources, key=lambda item: len(words_of(item[0]))):
             if len(found) < count and source not in found and (target := store.translation(source)):
