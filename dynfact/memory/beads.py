@@ -1,0 +1,111 @@
+"""Aligning two sequences of segments or sentences, and telling which pairs are beyond doubt.
+
+A bead is a few units of one side and their translation (Gale and Church 1993). Its probability is summed over all
+alignments, so a pair is doubtful wherever another alignment would explain the texts about as well.
+"""
+
+import math
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from dynfact.memory.evidence import Evidence, Unit
+
+Shapes = dict[tuple[int, int], float]
+"""By how many units it takes of each side, the share of beads that are so."""
+_Cell = tuple[int, int]
+
+_SURE = 0.95
+_BAND, _WIDEST_BAND = 10, 120
+
+
+class Bead(NamedTuple):
+    sources: range
+    targets: range
+    score: float
+
+
+def sure_beads(sources: Sequence[Unit], targets: Sequence[Unit], evidence: Evidence, shapes: Shapes) -> list[Bead]:
+    """Those with text on both sides, in order."""
+    sides = [
+        {size: [evidence.stretch(units[start : start + size]) for start in range(len(units))] for size in (1, 2)}
+        for units in (sources, targets)
+    ]
+    priors = {shape: math.log(share) for shape, share in shapes.items()}
+
+    def steps_from(row: int, column: int) -> list[tuple[int, int, float]]:
+        steps = []
+        for (down, across), prior in priors.items():
+            if row + down < len(band) and column + across in band[row + down]:
+                score = evidence.score(sides[0][down][row], sides[1][across][column]) if down and across else 0.0
+                steps.append((row + down, column + across, prior + score))
+        return steps
+
+    band = _band(sources, targets)
+    # By cell, the logarithm of the probability of all ways from it to the end.
+    ahead: list[dict[int, float]] = [{} for _ in band]
+    for row in reversed(range(len(band))):
+        for column in reversed(band[row]):
+            ways = [score + ahead[below][right] for below, right, score in steps_from(row, column)]
+            ahead[row][column] = 0.0 if (row, column) == (len(sources), len(targets)) else _log_sum(ways)
+
+    beads = []
+    reached: dict[_Cell, float] = {(0, 0): 1.0}
+    for row, columns in enumerate(band):
+        for column in columns:
+            if (chance := reached.pop((row, column), 0.0)) < 1e-9:
+                continue
+            for below, right, score in steps_from(row, column):
+                share = chance * math.exp(score + ahead[below][right] - ahead[row][column])
+                reached[below, right] = reached.get((below, right), 0.0) + share
+                if share > _SURE and below > row and right > column:
+                    beads.append(Bead(range(row, below), range(column, right), score))
+    return beads
+
+
+def _log_sum(values: list[float]) -> float:
+    top = max(values, default=-math.inf)
+    return top if top == -math.inf else top + math.log(sum(math.exp(value - top) for value in values))
+
+
+def _band(sources: Sequence[Unit], targets: Sequence[Unit]) -> list[range]:
+    """For each row, the columns near the line through the landmarks. This keeps the work linear."""
+    corners = [(0, 0), *_landmarks(sources, targets), (len(sources), len(targets))]
+    lows, highs = [len(targets)] * (len(sources) + 1), [0] * (len(sources) + 1)
+    for (top, left), (bottom, right) in pairwise(corners):
+        rows, columns = bottom - top, right - left
+        slope = columns / max(rows, 1)
+        width = _BAND + min(abs(rows - columns) + math.isqrt(rows), _WIDEST_BAND) + math.ceil(slope)
+        for row in range(top, bottom + 1):
+            centre = left + round((row - top) * slope)
+            lows[row] = min(lows[row], max(centre - width, left - _BAND, 0))
+            highs[row] = max(highs[row], min(centre + width, right + _BAND, len(targets)))
+    return [range(low, high + 1) for low, high in zip(lows, highs, strict=True)]
+
+
+def _landmarks(sources: Sequence[Unit], targets: Sequence[Unit]) -> list[_Cell]:
+    """The longest rising chain of units that share a clue which nothing else has."""
+    places = []
+    for units in (sources, targets):
+        counts = Counter(clue for unit in units for clue in unit.clues)
+        places.append({clue: index for index, unit in enumerate(units) for clue in unit.clues if counts[clue] == 1})
+    cells = {(row, places[1][clue]) for clue, row in places[0].items() if clue in places[1]}
+    ends: list[_Cell] = []
+    before: dict[_Cell, _Cell | None] = {}
+    for cell in sorted(cells, key=lambda cell: (cell[0], -cell[1])):
+        length = bisect_left(ends, cell[1], key=lambda end: end[1])
+        before[cell] = ends[length - 1] if length else None
+        ends[length : length + 1] = [cell]
+    chain, last = [], ends[-1] if ends else None
+    while last:
+        chain.append(last)
+        last = before[last]
+    # One that neither neighbour bears out is likely to be chance.
+    drifts = [0, *(column - row for row, column in reversed(chain)), len(targets) - len(sources)]
+    borne_out = [
+        min(abs(drift - drifts[index]), abs(drift - drifts[index + 2])) <= _BAND
+        for index, drift in enumerate(drifts[1:-1])
+    ]
+    return [cell for cell, is_kept in zip(reversed(chain), borne_out, strict=True) if is_kept]
