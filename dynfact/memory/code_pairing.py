@@ -1,7 +1,7 @@
 """Whether two texts are the same but for their codes, and which code of one stands for which of the other."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from dynfact.documents.markup import Code, Parts
@@ -24,11 +24,24 @@ class Pairing:
         changed = [code for code, other in self.theirs.items() if content_of(code) != content_of(other)]
         return sum(code.kind == "word" for code in [*changed, *self.dropped])
 
+    @property
+    def unchanged(self) -> set[Code]:
+        """The file's words that have no markup, and are spelt the same in the memory."""
+        return {
+            code
+            for code, other in self.theirs.items()
+            if code.raw == other.raw == content_of(code) and not is_optional(other)
+        }
+
+    def without(self, codes: set[Code]) -> "Pairing":
+        """For a file that has these as text."""
+        return Pairing({code: other for code, other in self.theirs.items() if code not in codes}, self.dropped)
+
 
 class _Side:
     """Characters without spaces. Each code is followed by its content, which a match may go through or jump."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, spelling: Callable[[Code], str]) -> None:
         self.items: list[str | Code | None] = []
         self.after: dict[Code, int] = {}
         for part in parts:
@@ -36,7 +49,7 @@ class _Side:
                 self._add(part)
             else:
                 self.items.append(part)
-                self._add(content_of(part))
+                self._add(spelling(part))
                 self.after[part] = len(self.items)
         self.items.append(None)
 
@@ -44,8 +57,14 @@ class _Side:
         self.items += "".join(unicodedata.normalize("NFC", text).split())
 
 
+def as_text(code: Code) -> str:
+    """How a file may have a memory's code as text. Markdown stays text where a protected span cuts through it."""
+    is_markdown = code.kind in ("open", "close", "mark") and code.raw.startswith(("*", "_", "~", "[", "]", "!"))
+    return code.raw if is_markdown else content_of(code)
+
+
 def pair_codes(file: Parts, memory: Parts) -> Pairing | None:
-    ours, theirs = _Side(file), _Side(memory)
+    ours, theirs = _Side(file, content_of), _Side(memory, as_text)
     waiting: list[tuple[_State, _Pairs]] = [((0, 0), ())]
     seen: set[_State] = set()
     while waiting:
@@ -74,10 +93,12 @@ def _steps(ours: _Side, theirs: _Side, here: int, there: int) -> Iterator[tuple[
         steps.append((other, (here, there + 1), (here, theirs.after[other])))
     # A tag is passed first, since a word code may have its counterpart behind it.
     for code, into, past in sorted(steps, key=lambda step: step[0].kind == "word"):
-        if into != past:
+        if into != past and code.kind == "word":
             yield into, ()
         if into == past or is_optional(code):
             yield past, ((code, None),)
+        if into != past and code.kind != "word":
+            yield into, ()
 
 
 def _can_pair(mine: Code, other: Code) -> bool:

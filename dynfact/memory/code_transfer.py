@@ -7,14 +7,16 @@ import regex
 
 from dynfact.documents.code_placement import with_codes
 from dynfact.documents.coded_text import CodedText
-from dynfact.documents.markup import Code, Parts, merged, partners, plain_text
+from dynfact.documents.markup import Code, Parts, merged, partners
 from dynfact.documents.projection import Aligner
 from dynfact.documents.spans import LETTER
 from dynfact.documents.stand_ins import Masked
-from dynfact.memory.code_pairing import Pairing
+from dynfact.memory.code_pairing import Pairing, as_text
 from dynfact.memory.inline_codes import content_of, is_optional
 
 _STAND_IN = "\ue000{}\ue001"  # no model reads it, and no translation holds it by chance
+_GAP = "\ue002"  # where a code was taken out
+_GAPS = regex.compile(f"(?<! ) *+{_GAP}[ {_GAP}]*")
 _LIKENESSES: list[Callable[[Code], Hashable]] = [
     lambda code: (code.kind, code.raw, code.name),
     lambda code: (code.kind, code.name) if code.name.startswith("#") and len(code.name) > 1 else code,
@@ -27,15 +29,19 @@ def transfer(file: Parts, source: Parts, target: Parts, pairing: Pairing, align:
     """`target` with the codes of `file`, or None if a word code has no sure place in it."""
     in_target = _counterparts(source, target)
     ours = {in_target[other]: code for code, other in pairing.theirs.items() if other in in_target}
-    unwanted = {in_target[code] for code in pairing.dropped if code in in_target}
+    spelt = {in_target[code] for code in in_target.keys() - pairing.dropped - set(pairing.theirs.values())}
+    shared = set(in_target.values())
     parts: list[str | Code] = []
     for part in target:
         if isinstance(part, str):
             parts.append(part)
         elif part in ours:
             parts.append(ours[part])
-        else:
-            parts.append("" if part.kind == "word" and part in unwanted else content_of(part))
+        elif part in spelt:
+            parts.append(as_text(part))
+        else:  # the file has nothing for it, or the translator added it
+            is_wording = not (part in shared or is_optional(part))
+            parts.append(content_of(part) if is_wording else _GAP + (" " if part.kind == "break" else ""))
     worded = _with_words(file, _without_gaps(parts), pairing)
     return None if worded is None else _with_tags(file, worded, align)
 
@@ -74,19 +80,12 @@ def _link_end(code: Code, closers: dict[Code, Code]) -> str:
 
 
 def _without_gaps(parts: Parts) -> list[str | Code]:
-    """An empty text is where a code was taken out, and should leave no double space."""
-    result = list(parts)
-    for index, part in enumerate(parts):
-        if part != "":
-            continue
-        before, after = plain_text(result[:index]), plain_text(result[index:])
-        if not before or (before.endswith(" ") and after.startswith(" ")):
-            following = next((place for place in range(index, len(result)) if result[place] != ""), index)
-            if isinstance(text := result[following], str):
-                result[following] = text.removeprefix(" ")
-        elif after[:1] in ("", ".", ",") and isinstance(text := result[index - 1], str):
-            result[index - 1] = text.removesuffix(" ")
-    return merged(result)
+    """A code that was taken out leaves no space before a stop, and no two spaces in a row."""
+    return merged(_GAPS.sub(_fill, part) if isinstance(part, str) else part for part in merged(parts))
+
+
+def _fill(gap: regex.Match) -> str:
+    return " " if " " in gap[0] and not gap.string.startswith((".", ","), gap.end()) else ""
 
 
 def _with_words(file: Parts, parts: list[str | Code], pairing: Pairing) -> list[str | Code] | None:

@@ -10,7 +10,7 @@ from dynfact.documents.sentences import sentence_starts
 from dynfact.documents.splitting import cut_at, split_segment
 from dynfact.languages.codes import LanguagePair
 
-_INNER_STOP = re.compile(r"[.!?…。！？؟।](?:[^\w\s]*\s+[^a-z\s]|(?<=[。！？]).)")
+_INNER_STOP = re.compile(r"[.!?…。！？؟।](?:[^\w\s]{0,5}\s+[^a-z\s]|(?<=[。！？]).)")
 _QUOTES = re.compile('["“”„«»()（）「」]')
 _NUMBER = re.compile(r"\d+")
 _MOST_DEVIATION = 2.2

@@ -23,7 +23,8 @@ _PIECES = """
     SELECT entry, date, position, sentence,
         coalesce(sentences.source, entries.source), coalesce(sentences.target, entries.target)
     FROM keys JOIN entries ON id = entry LEFT JOIN sentences USING (entry, sentence)
-    WHERE key = :key AND text = coalesce(:text, text) ORDER BY date DESC, position DESC, sentence LIMIT :count"""
+    WHERE key = ? AND text = ? ORDER BY date DESC, sentence > 0, position DESC, sentence LIMIT ?"""
+_TEXTS = "SELECT DISTINCT text FROM keys WHERE key = ? ORDER BY entry DESC LIMIT ?"
 _WITH_TERMS = """
     SELECT sources.text FROM terms JOIN sources ON id = terms.rowid
     WHERE terms MATCH ? AND NOT is_paragraph ORDER BY terms.rowid LIMIT ?"""
@@ -33,8 +34,8 @@ class Piece(NamedTuple):
     """An entry, or one of its sentences."""
 
     entry: int
-    age: tuple[str, int]
-    """Greater for the newer."""
+    rank: tuple[str, bool, int]
+    """Greater for the newer. Where no date tells them apart, an entry comes before a sentence cut out of another."""
     is_whole: bool
     source: Parts
     target: Parts
@@ -91,17 +92,23 @@ class Store:
             self._frequencies[word] = count = row[0] if row else 0
         return count
 
-    def pieces(self, key: int, count: int, text: int | None = None) -> list[Piece]:
-        """The newest first."""
+    def under_key(self, key: int, count: int) -> list[Piece]:
+        """The newest piece of each of up to `count` texts."""
         with self.reading() as connection:
-            rows = connection.execute(_PIECES, {"key": key, "count": count, "text": text}).fetchall()
-        return [
-            Piece(entry, (date, position), not sentence, decode(source), decode(target))
-            for entry, date, position, sentence, source, target in rows
-        ]
+            texts = connection.execute(_TEXTS, (key, count)).fetchall()
+            return [piece for (text,) in texts for piece in self._pieces(key, text, 1)]
 
     def pieces_of(self, source: str, count: int) -> list[Piece]:
-        return self.pieces(words_key(words_of(source)), count, digest(source))
+        """The newest first."""
+        return self._pieces(words_key(words_of(source)), digest(source), count)
+
+    def _pieces(self, key: int, text: int, count: int) -> list[Piece]:
+        with self.reading() as connection:
+            rows = connection.execute(_PIECES, (key, text, count)).fetchall()
+        return [
+            Piece(entry, (date, not sentence, position), not sentence, decode(source), decode(target))
+            for entry, date, position, sentence, source, target in rows
+        ]
 
     def translation(self, source: str) -> str | None:
         """The newest, as plain text."""

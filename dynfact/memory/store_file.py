@@ -14,7 +14,7 @@ FORMAT = StoredFormat("dynfact memory store", 1)
 LENGTH_SHIFT = 32
 """A source's id begins with its number of words, so that the index can be searched by length."""
 
-_SIGNATURE = b"SQLite format 3\0"
+_SMALLEST_PAGE = 512
 _WAIT_SECONDS = 5
 _TABLES = [
     "CREATE TABLE about (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -36,13 +36,15 @@ _TABLES = [
 
 
 def is_store(path: Path) -> bool:
+    """SQLite is asked, because closing a file by any other means would drop this process's locks on it."""
+    if not os.path.isfile(path) or path.stat().st_size < _SMALLEST_PAGE:  # noqa: PTH113 (it never raises)
+        return False
     try:
-        if not path.is_file():  # reading a pipe would take from it
-            return False
-        with path.open("rb") as file:
-            return file.read(len(_SIGNATURE)) == _SIGNATURE
-    except OSError as error:
-        raise DynfactError(f"cannot read {path}: {error.strerror}") from error
+        with closing(_connect(f"{path.resolve().as_uri()}?immutable=1")) as connection:
+            connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
+    return True
 
 
 @contextmanager
@@ -51,7 +53,7 @@ def explained(name: object) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        cause = first_line(error).replace("database is locked", "another program is writing to it")
+        cause = first_line(error).replace("database is locked", "another program is busy with it")
         raise DynfactError(f"cannot use the store {name}: {cause}") from error
 
 
@@ -126,7 +128,9 @@ def _connect(uri: str) -> sqlite3.Connection:
 
 def _require_store(path: Path) -> None:
     if not is_store(path):
-        raise DynfactError(f"{path} is not a {FORMAT.name}" if path.exists() else f"there is no store {path}")
+        raise DynfactError(
+            f"{path} is not a {FORMAT.name}" if os.access(path, os.R_OK) else f"cannot read the store {path}"
+        )
 
 
 def _has_tables(connection: sqlite3.Connection) -> bool:

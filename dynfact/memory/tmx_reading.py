@@ -64,8 +64,8 @@ class TmxReader:
     def _units(self) -> Iterator[tuple[int, str]]:
         """The line and the text of each. One that lacks its end tag ends where the next begins."""
         text, line, has_ended = "", 1, False
-        for chunk in self._chunks():
-            if not text and line == 1:
+        for number, chunk in enumerate(self._chunks()):
+            if number == 0:
                 self._read_header(chunk)
             text += chunk
             start, done = None, 0
@@ -80,7 +80,7 @@ class TmxReader:
                     has_ended = bool(edge["end"])
                 if edge["open"]:
                     start = edge.start()
-            text = text[done:] or " "
+            text = text[done:]
             if len(text) > _LONGEST_UNIT:
                 raise DynfactError(f"{self._path}, line {line}: a unit is larger than {_LONGEST_UNIT // 2**20} MB")
         if not has_ended:

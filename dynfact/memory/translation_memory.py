@@ -1,6 +1,8 @@
 """A translation memory: sentences that were translated before, from one or more sources."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +27,7 @@ __all__ = ["Entry", "Match", "Memory", "MemorySource", "differences", "open_memo
 MemorySource = str | PathLike[str] | Mapping[str, str] | Iterable[tuple[str, str] | Entry]
 
 _MOST_PER_KEY = 50
+_BREAK = re.compile(r"(?<! ) *+[\t-\r\x1c-\x1e\x85\u2028\u2029]\s*")
 
 
 class Match(NamedTuple):
@@ -43,7 +46,8 @@ class Memory:
 
     def add(self, source: str, target: str) -> None:
         """A correction, which comes before all else and is written to no file."""
-        self._corrections.add(as_entries([(source, target)]))
+        entries = as_entries([(source, target)])
+        self._corrections.add(replace(entry, date=f"{len(self._corrections):016}") for entry in entries)
 
     def before(self, other: "Memory") -> "Memory":
         """A view of both, in which this one wins ties. It sees what is added to either."""
@@ -63,15 +67,16 @@ class Memory:
         """A person's translation of this very text, with each of its codes once."""
         parts = merged(parts)
         coded = find_codes(parts)
+        # What was text in the file is text again in the translation.
+        made = {part for part in coded if isinstance(part, Code)} - set(parts)
         for piece, pairing, source, target in self._same_but_for_codes(coded):
             is_text = all(isinstance(part, str) for part in [*parts, *piece.source, *piece.target])
             if is_text and spell(parts).split() == spell(piece.source).split():
                 return _within_margins(parts, piece.target)
-            if translation := transfer(coded, source, target, pairing, align):
-                # What was text in the file is text again.
-                own = {part for part in parts if isinstance(part, Code)}
-                spelt = [part.raw if isinstance(part, Code) and part not in own else part for part in translation]
-                return _within_margins(parts, spelt)
+            # The translator may have changed a path or a name that the file has as it was.
+            unchanged = made & pairing.unchanged
+            if translation := transfer(_as_text(coded, unchanged), source, target, pairing.without(unchanged), align):
+                return _within_margins(parts, _as_text(translation, made))
         return None
 
     def _same_but_for_codes(self, parts: Parts) -> Iterator[tuple[Piece, Pairing, Parts, Parts]]:
@@ -79,8 +84,8 @@ class Memory:
         keys, found = wanted_keys(parts), []
         for store in self.stores:
             with store.reading():
-                pieces = [piece for key in keys for piece in store.pieces(key, _MOST_PER_KEY)]
-            for piece in sorted(pieces, key=lambda piece: piece.age, reverse=True):
+                pieces = [piece for key in keys for piece in store.under_key(key, _MOST_PER_KEY)]
+            for piece in sorted(pieces, key=lambda piece: piece.rank, reverse=True):
                 source, target = piece.with_codes()
                 if pairing := pair_codes(parts, source):
                     found.append((piece, pairing, source, target))
@@ -116,9 +121,15 @@ class Memory:
         return list(found.items())
 
 
+def _as_text(parts: Parts, codes: set[Code]) -> Parts:
+    return merged(part.raw if isinstance(part, Code) and part in codes else part for part in parts)
+
+
 def _within_margins(parts: Parts, translation: Parts) -> Parts:
-    """The spaces around a segment are the file's."""
+    """The spaces around a segment are the file's, and a segment of one line stays one line."""
     text, result = spell(parts), merged(translation)
+    if not _BREAK.search(text):
+        result = [_BREAK.sub(" ", part) if isinstance(part, str) else part for part in result]
     if isinstance(result[0], str):
         result[0] = text[: len(text) - len(text.lstrip(" "))] + result[0].lstrip(" ")
     if isinstance(result[-1], str):
