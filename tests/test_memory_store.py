@@ -84,6 +84,16 @@ def test_each_kind_of_file_works_alone_and_in_a_store(run, name, encoding):
     assert exact(name, source) == exact("store", source) == target
 
 
+def test_parallel_text_may_mark_documents_but_must_line_up(run):
+    write("m.en", "<d>\nGo.\n<d>\nStay.\n")
+    write("m.de", "<d>\nGeh.\n<d>\nBleib.\n")
+    assert (len(open_memory(["m"], PAIR)), exact("m", "Stay.")) == (2, "Bleib.")
+    write("m.en", "Go.\nStay.\nSit.\n")
+    write("m.de", "Geh.\nSitz.\n")
+    with pytest.raises(DynfactError, match="has 3 lines but"):
+        open_memory(["m"], PAIR)
+
+
 def test_tmx_goes_in_and_out_without_loss(run, monkeypatch):
     monkeypatch.setattr(tmx_reading, "_CHUNK", 120)  # so that units straddle chunks
     write(

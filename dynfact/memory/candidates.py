@@ -9,8 +9,8 @@ import numpy as np
 from dynfact.memory.store_file import LENGTH_SHIFT
 from dynfact.memory.tokens import word_pairs
 
-_MOST_TERMS = 60
-_FEWEST_POSTINGS, _MOST_POSTINGS = 3000, 40_000
+_MOST_TERMS = 40
+_FEWEST_POSTINGS, _MOST_POSTINGS = 3000, 20_000
 _POSTINGS = (
     "SELECT group_concat(rowid) FROM (SELECT rowid FROM terms WHERE terms MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?)"
 )

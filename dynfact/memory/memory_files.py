@@ -4,12 +4,14 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
-from dynfact.documents.formats import suffix_of
-from dynfact.documents.limits import MAX_SEGMENT_CHARACTERS
+from dynfact.documents.formats import choose_format, suffix_of
+from dynfact.documents.limits import MAX_CORPUS_BYTES, MAX_SEGMENT_CHARACTERS
 from dynfact.documents.markup import Parts, merged, spell
 from dynfact.documents.parallel import read_parallel
+from dynfact.documents.text import read_text, unify_newlines
 from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair
 from dynfact.memory.entry import Entry
@@ -45,6 +47,8 @@ class MemoryFile:
                 logger.warning("%s, %s: skipping a unit that %s", self.path, place, fault)
         if self.skipped > _MOST_NAMED:
             logger.warning("%s: skipped %d units in all", self.path, self.skipped)
+        if not self.read:
+            logger.warning("%s holds no translation", self.path)
 
     def _entries(self) -> Iterator[tuple[str, Entry | str]]:
         """Each with its place. In the place of a bad one stands what is wrong with it."""
@@ -60,11 +64,31 @@ class MemoryFile:
                 yield f"line {line}", Entry([source], [target])
         else:
             is_side = path.suffix[1:] in pair and path.is_file()
-            documents = read_parallel(str(path.with_suffix("") if is_side else path), *pair)
-            pairs = (texts for document in documents for texts in zip(*document, strict=True))
-            for number, (source, target) in enumerate(pairs, start=1):
+            for place, source, target in _parallel(str(path.with_suffix("") if is_side else path), pair):
                 if source.strip() or target.strip():
-                    yield f"segment {number}", Entry([source], [target])
+                    yield place, Entry([source], [target])
+
+
+def _parallel(corpus: str, pair: LanguagePair) -> Iterator[tuple[str, str, str]]:
+    """Two files of bare lines are read side by side. As parsed documents they take several times the memory."""
+    sides = [_bare_lines(Path(f"{corpus}.{language}"), language) for language in pair]
+    if sides[0] and sides[1] and sides[0].count(b"\n") == sides[1].count(b"\n"):
+        for number, (source, target) in enumerate(zip(BytesIO(sides[0]), BytesIO(sides[1]), strict=True), start=1):
+            yield f"line {number}", source[:-1].decode(), target[:-1].decode()
+        return
+    pairs = (texts for document in read_parallel(corpus, *pair) for texts in zip(*document, strict=True))
+    for number, texts in enumerate(pairs, start=1):
+        yield f"segment {number}", texts[0], texts[1]
+
+
+def _bare_lines(path: Path, language: str) -> bytes | None:
+    """In UTF-8, each with its line end. None if the file is in another format, or marks documents."""
+    if not path.is_file():
+        return None
+    text = unify_newlines(read_text(path, language, MAX_CORPUS_BYTES))[0]
+    if choose_format(path, text, None).name != "lines" or "<d>" in text or "<D>" in text:
+        return None
+    return text.encode().removesuffix(b"\n") + b"\n"
 
 
 def as_entries(items: Mapping[str, str] | Iterable[tuple[str, str] | Entry]) -> Iterator[Entry]:

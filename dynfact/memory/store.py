@@ -17,7 +17,7 @@ from dynfact.memory.similarity import Wording
 from dynfact.memory.store_file import about, explained
 from dynfact.memory.tokens import word_pairs, words_of
 
-_FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 200
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 100
 _MOST_CACHED = 200_000
 _PIECES = """
     SELECT entry, date, position, sentence,
