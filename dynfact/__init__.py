@@ -14,6 +14,7 @@ __all__ = [
     "DynfactError",
     "Job",
     "Model",
+    "Retrieval",
     "Scoring",
     "Search",
     "TermLearning",
@@ -25,6 +26,7 @@ __all__ = [
 if TYPE_CHECKING:
     from dynfact.adaptation.adadpi.learning_settings import TermLearning
     from dynfact.adaptation.denoising.denoising_settings import Denoising
+    from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
     from dynfact.api.system_scores import score
     from dynfact.api.translator import Translator
     from dynfact.backends.loaded_model import Model
@@ -41,6 +43,7 @@ _HOMES = {
     "DynfactError": "errors",
     "Job": "jobs.job",
     "Model": "backends.loaded_model",
+    "Retrieval": "adaptation.retrieval.retrieval_settings",
     "Scoring": "metrics.scoring",
     "Search": "decoding.search_settings",
     "TermLearning": "adaptation.adadpi.learning_settings",

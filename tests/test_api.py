@@ -51,7 +51,7 @@ def assert_threads_get_what_they_get_alone(model, jobs):
 def test_four_threads_share_a_translation_model(model):
     lines, strong = ["dog is big.", "it is old.", "cat is red.", "dog is new."], TermLearning(steps=6, modules="all")
     jobs = [
-        ({"glossary": {"dog": "baum"}}, lines),
+        ({"glossary": {"dog": "baum"}, "memory": {"cat is big.": "buch ist hoch."}}, lines),
         ({"adapt": Denoising(lr=1.0, share=0.3)}, lines[::-1]),
         ({"glossary": {"dog": "buch"}, "adapt": strong}, lines[1:]),
         ({"glossary": {"cat": "haus"}, "adapt": (Denoising(), TermLearning(trigger="token"))}, lines[2:]),

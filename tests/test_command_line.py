@@ -65,6 +65,8 @@ def test_docids_keep_input_order_and_the_report_lists_everything(translate, fold
         "flags": [],
         "repairs": [],
         "missed_terms": [],
+        "match": None,
+        "matches": [],
     }
 
 

@@ -9,6 +9,7 @@ from programs import TINY, assert_refused, dynfact, fairseq, field, generate, hy
 from toy import write_corpus
 
 from dynfact import DynfactError
+from dynfact.data.prepared import PreparedData, write_prepared
 
 pytestmark = pytest.mark.slow
 
@@ -189,3 +190,17 @@ def test_the_real_program_runs_from_any_folder_and_refuses_in_one_line(data, ada
     assert result.stderr.endswith("pass --task document_translation\n")
     assert_refused(run("--task=document_translation", "--path=gone.pt", "--results-path=out"), "gone.pt")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_split_serves_as_the_memory(data, sentence_checkpoint, tmp_path):
+    pairs = [(f"dog is {english}.", f"baum ist {german}.") for english, german in [("big", "hoch"), ("red", "rot")]]
+    splits = {"memory": [tuple(zip(*pairs, strict=True))], "test": [(["dog is old.", "cat is old."], ["a", "b"])]}
+    (folder := tmp_path / "own").mkdir()
+    write_prepared(folder, PreparedData(data).vocabulary, splits)
+    assert hypotheses(generate(folder, sentence_checkpoint)) == ["hund ist alt.", "katze ist alt."]
+    assert hypotheses(generate(folder, sentence_checkpoint, "--adapt-memory=memory")) == [
+        "baum ist alt.",
+        "katze ist alt.",
+    ]
+    with pytest.raises(DynfactError, match="no split gone"):
+        generate(folder, sentence_checkpoint, "--adapt-memory=gone")

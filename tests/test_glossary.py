@@ -5,7 +5,7 @@ import pytest
 from programs import assert_refused, dynfact
 
 from dynfact import DynfactError
-from dynfact.memory.translation_memory import read_memory
+from dynfact.memory.translation_memory import open_memory
 from dynfact.terms.extraction import extract_terms
 from dynfact.terms.glossary import Glossary, Term
 from dynfact.terms.glossary_files import read_glossary
@@ -112,9 +112,12 @@ def test_memories_in_each_form(tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text, encoding="utf-16")
     for name in ["m.tmx", "m.tsv", "m", "m.en"]:
-        memory = read_memory(tmp_path / name, ("en", "de"))
-        assert (memory.translation(f" {source}"), memory.translation(source.lower())) == (target, None)
-        assert (memory.close("Open the blue door now.")[0][0], memory.close("The door fell over.")) == (source, [])
+        memory = open_memory([tmp_path / name], ("en", "de"))
+        assert (memory.exact([source], None), memory.exact([source.lower()], None)) == ([target], None)
+        assert [memory.matches(text, 2, 60) for text in ("Open the blue door now.", "The door fell over.")] == [
+            [(source, target, 83)],
+            [],
+        ]
 
 
 def test_extraction_prefers_a_whole_term_to_its_parts():

@@ -13,7 +13,7 @@ import torch
 import transformers
 from programs import assert_refused, dynfact
 
-from dynfact import Translator
+from dynfact import Retrieval, Translator
 from dynfact.models.batch import Batch
 from dynfact.models.loading import load_model
 
@@ -167,6 +167,11 @@ def test_tiny_models_have_the_original_tokens_and_logits(family, spm, tmp_path):
     first, second = (Translator("en", "de", model=tmp_path / name).translate(SOURCES) for name in ("model", "exported"))
     assert first == second
 
+    # With a memory, even a random model follows a pair whose source differs only in its last mark.
+    memory = {SOURCES[1] + "!": TARGETS[0]}
+    guided = Translator("en", "de", model=tmp_path / "model", memory=memory, adapt=Retrieval(trust=1000), split=False)
+    assert guided.translate(SOURCES[1:2]).lines == TARGETS[:1]
+
 
 def stock(program, *args):
     import importlib
@@ -231,6 +236,7 @@ def test_unsupported_models_are_refused_by_name(stock_data, corpus, tmp_path):
     assert_refused(translate_with(train_stock(stock_data, tmp_path, "--arch=lstm"), corpus), "lstm", "not supported")
 
 
+@pytest.mark.slow
 def test_t5_refuses_a_pair_that_it_was_not_trained_on(corpus):
     assert_refused(translate_with("google-t5/t5-small", corpus, ("de", "en")), "en to de", "not de to en")
 

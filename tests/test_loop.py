@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dynfact.backends.protocol import Candidate, Query, Settled
 from dynfact.documents.amounts import lost_amounts
-from dynfact.memory.translation_memory import Memory
+from dynfact.memory.translation_memory import open_memory
 
 
 def run(backend, line, *pair, **options):
@@ -164,7 +164,7 @@ def test_a_translation_that_lost_an_amount_is_no_context(reader):
 
 
 def test_a_memory_match_is_context(reader):
-    memory = Memory([("I have a lamp.", "Ich habe eine Lampe.")], "en")
+    memory = open_memory([{"I have a lamp.": "Ich habe eine Lampe."}], ("en", "de"))
     translate_lines(reader, ["Look.", "I have a lamp.", "It is old."], memory=memory)
     assert context_of("It is old.", reader) == Settled("I have a lamp.", "Ich habe eine Lampe.")
     assert "I have a lamp." not in reader.seen

@@ -23,7 +23,9 @@ SHORT = SearchSettings(beam=3, max_length_a=1, max_length_b=2)
 
 def search(model, sources, requests, settings, allowed=range(3, 31)):
     banned = torch.tensor([index for index in range(31) if index != 1 and index not in allowed])
-    predictor = Predictor(lambda tokens, state: model.logits(model.decode(tokens, state).features.last()), 1, banned)
+    predictor = Predictor(
+        lambda tokens, state, _: model.logits(model.decode(tokens, state).features.last()).log_softmax(-1), 1, banned
+    )
     batch = Batch([sources])
     with torch.no_grad():
         return beam_search(predictor, model.start(model.encode(batch), batch.rows, History()), requests, settings)

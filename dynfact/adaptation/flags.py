@@ -1,4 +1,4 @@
-"""The `--adapt-*` and `--terms-*` flags: one for each field of the settings."""
+"""The `--adapt-*`, `--terms-*` and `--memory-*` flags: one for each field of the settings."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import fields
@@ -6,10 +6,12 @@ from typing import Any, get_args
 
 from dynfact.adaptation.adadpi.learning_settings import TermLearning
 from dynfact.adaptation.denoising.denoising_settings import Denoising
+from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
 
 _GROUPS: dict[type, tuple[str, str]] = {
     Denoising: ("adapt", "adapting by denoising (Dynamic-FACT)"),
     TermLearning: ("terms", "learning terms (AdaDPI)"),
+    Retrieval: ("memory", "adapting to a translation memory"),
 }
 
 

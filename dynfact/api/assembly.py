@@ -7,6 +7,7 @@ from dynfact.adaptation.adadpi.learning_settings import with_tuned_settings
 from dynfact.adaptation.adadpi.starting_weights import starting_weights
 from dynfact.adaptation.choice import Methods
 from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.adaptation.retrieval.retriever import Retriever
 from dynfact.backends.loaded_model import Model, check_chat_search
 from dynfact.decoding.search_settings import Search
 from dynfact.errors import DynfactError
@@ -24,7 +25,12 @@ def check_combination(tuned: Tuned, methods: Methods, search: Search, has_cache:
     """Refuse what the model cannot do before its weights are fetched."""
     if has_cache and not methods.learning:
         raise DynfactError("--cache needs --adapt terms")
+    tunes_on_memory = methods.retrieval and methods.retrieval.by != "neighbours"
+    if tunes_on_memory and methods.denoising:
+        raise DynfactError("tuning on the memory and denoising change the same weights: choose one")
     if tuned.is_chat_model:
+        if tunes_on_memory:
+            raise DynfactError(f"--memory-by is for translation models, and {tuned.base} is a chat model")
         check_chat_search(search, tuned.base)
         if methods.denoising:
             raise DynfactError(f"--adapt denoise is for translation models, and {tuned.base} is a chat model")
@@ -57,4 +63,7 @@ def assemble(
         settings = with_tuned_settings(methods.learning, model.tuned.learning)
         tuned_start = read_weights(model.tuned.start) if model.tuned.start else None
         learning = settings, starting_weights(backend, settings, tuned_start)
-    return Resources(backend, model.pair, glossary, checks, memory, denoiser, learning)
+    retriever = None
+    if methods.retrieval:
+        retriever = Retriever(model.network if isinstance(model.network, DocumentModel) else None, methods.retrieval)
+    return Resources(backend, model.pair, glossary, checks, memory, denoiser, learning, retriever)

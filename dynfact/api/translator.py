@@ -1,6 +1,6 @@
 """The translator: a model, the user's resources and settings, put together once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 from dynfact.adaptation.choice import Adapt, as_methods, choose_methods
 from dynfact.api.assembly import assemble, check_combination, shared_model
+from dynfact.api.memories import Memories, as_sources, describe_memories, open_memories
 from dynfact.api.open_document import OpenDocument
 from dynfact.backends.loaded_model import Model
 from dynfact.decoding.search_settings import Search
@@ -16,7 +17,6 @@ from dynfact.jobs.job import Job
 from dynfact.jobs.report import Report
 from dynfact.jobs.running import run_job
 from dynfact.jobs.setup import Setup, describe
-from dynfact.memory.translation_memory import Memory, read_memory
 from dynfact.models.loading import default_model
 from dynfact.models.tuned import Tuned
 from dynfact.terms.glossary_files import GlossarySource, open_glossary
@@ -40,7 +40,8 @@ class Translator:
         model: Model | str | Path | None = None,
         adapt: Adapt = None,
         glossary: GlossarySource | None = None,
-        memory: str | Path | Iterable[tuple[str, str]] | None = None,
+        memory: Memories | None = None,
+        previous: Sequence[str | Path] | None = None,
         cache: str | Path | None = None,
         search: Search | None = None,
         checks: Checks | None = None,
@@ -59,22 +60,22 @@ class Translator:
         search = replace(search or Search(), **chosen)
         checks = replace(checks or Checks(), **_given(split=split, protect=protect, term_repairs=term_repairs))
         terms = open_glossary(glossary, pair)
-        remembered = (
-            read_memory(Path(memory), pair) if isinstance(memory, str | Path) else memory and Memory(memory, pair[0])
-        )
+        memories = as_sources(memory)
+        remembered = open_memories(memories, previous, pair)
         self._cache = CarriedCache(Path(cache), pair) if cache else None
 
         tuned = model.tuned if isinstance(model, Model) else Tuned.named(model or default_model(pair))
-        methods = choose_methods(adapt, default="terms" if memory or cache or tuned.start else "off")
+        methods = choose_methods(adapt, learns_terms=bool(cache or tuned.start))
         check_combination(tuned, methods, search, has_cache=bool(cache))
         model = shared_model(model, pair, _given(device=device, precision=precision))
-        self._resources = assemble(model, methods, search, checks, terms, remembered or None)
+        self._resources = assemble(model, methods, search, checks, terms, remembered)
         self._setup = Setup(
             source_lang=source_lang,
             target_lang=target_lang,
             model=model.name,
             glossary=describe(glossary, terms.terms.values()),
-            memory=describe(memory, remembered.exact.items() if remembered else ()),
+            memory=describe_memories(memories),
+            previous=list(map(str, previous)) if previous else None,
             cache=str(cache) if cache else None,
             device=model.device,
             precision=model.precision,

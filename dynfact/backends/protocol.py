@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from dynfact.decoding.monitor import Watch
+from dynfact.decoding.neighbours import Neighbours
 from dynfact.decoding.search_settings import Progress, no_progress
 from dynfact.models.copies import ChangedWeights
 from dynfact.models.lora import Lora
@@ -25,6 +26,9 @@ class Query:
     """Terms, and the story so far. Only a model that is prompted reads them."""
     changes: ChangedWeights | None = None
     """What its document has changed in a translation model's encoders."""
+    neighbours: Neighbours | None = None
+    examples: tuple[tuple[str, str], ...] = ()
+    """The pairs that were recalled for it: as a translation model reads them, and as a chat model does."""
 
 
 class Settled(NamedTuple):

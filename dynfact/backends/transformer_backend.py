@@ -122,7 +122,8 @@ def tokenise_passage(model: DocumentModel, passage: Passage) -> list[Source]:
     for sentence in passage:
         tokens = encode_source(sentence.source)
         if isinstance(sentence, Query):
-            sources.append(Source(tokens, changes, forced=encode_target(sentence.prefix) if sentence.prefix else ()))
+            forced = encode_target(sentence.prefix) if sentence.prefix else ()
+            sources.append(Source(tokens, changes, forced, neighbours=sentence.neighbours))
         else:
             translation = None if sentence.translation is None else encode_target(sentence.translation)
             sources.append(Source(tokens, changes, is_context=True, translation=translation))

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from dynfact import __version__
-from dynfact.cli import contrast, export, prepare, score, terms, translate, tune
+from dynfact.cli import contrast, export, memory, prepare, score, terms, translate, tune
 from dynfact.cli.common import print_result
 from dynfact.errors import DynfactError
 
 COMMANDS = {
-    module.__name__.rpartition(".")[2]: module for module in (translate, score, contrast, terms, tune, prepare, export)
+    module.__name__.rpartition(".")[2]: module
+    for module in (translate, score, contrast, terms, memory, tune, prepare, export)
 }
 
 

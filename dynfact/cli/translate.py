@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import dynfact
-from dynfact import Checks, Denoising, DynfactError, Search, TermLearning
+from dynfact import Checks, Denoising, DynfactError, Retrieval, Search, TermLearning
 from dynfact.adaptation.choice import KINDS, Adapt
 from dynfact.adaptation.flags import add_flags, given_flags
 from dynfact.cli.common import add_format, add_glossary, add_languages, add_model, import_user_dir, print_result
@@ -28,10 +28,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--adapt",
         choices=list(KINDS),
-        help="adapt to each document (default: terms with --memory, --cache or a meta-initialised model, else off)",
+        help="adapt to each document (default: to the memory, and terms with --cache or a meta-initialised model)",
     )
     add_glossary(parser)
-    parser.add_argument("--memory", type=Path, metavar="FILE", help="earlier translations: TMX or parallel text")
+    parser.add_argument(
+        "--memory",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="earlier translations: TMX, a table, parallel text or a store; of several, the first wins a tie",
+    )
+    parser.add_argument(
+        "--previous",
+        type=Path,
+        nargs=2,
+        metavar=("OLD_SOURCE", "OLD_TRANSLATION"),
+        help="keep the approved translation of what has not changed, and adapt to it",
+    )
     parser.add_argument("--cache", type=Path, metavar="FILE", help="carry names and terms from chapter to chapter")
     parser.add_argument(
         "--no-term-repairs", dest="term_repairs", action="store_false", help="report missed terms, but leave them"
@@ -61,6 +74,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--strict", action="store_true", help="exit with status 1 if any segment is flagged")
     parser.add_argument("--resume", action="store_true", help="go on where an interrupted run stopped")
+    add_flags(parser, Retrieval)
     add_flags(parser, Denoising)
     add_flags(parser, TermLearning)
 
@@ -78,7 +92,7 @@ def run(args: Namespace) -> int:
         report=args.report,
         resume=args.resume,
     )
-    job.check_overwrites([args.model, args.glossary, args.memory], [args.cache])
+    job.check_overwrites([args.model, args.glossary, *(args.memory or ()), *(args.previous or ())], [args.cache])
     import_user_dir(args.user_dir)
     translator = dynfact.Translator(
         *pair,
@@ -86,6 +100,7 @@ def run(args: Namespace) -> int:
         adapt=adapt,
         glossary=args.glossary,
         memory=args.memory,
+        previous=[*args.previous, args.format] if args.previous and args.format else args.previous,
         cache=args.cache,
         search=search,
         checks=Checks(split=args.split, protect=args.protect, term_repairs=args.term_repairs),
@@ -103,8 +118,20 @@ def run(args: Namespace) -> int:
 
 def _adaptation(args: Namespace) -> Adapt:
     """The methods that were asked for, or None if that is left to the translator."""
-    adapt = args.adapt or ("terms" if args.memory or args.cache else None)
-    for kind, prefix, name in [(Denoising, "adapt", "denoise"), (TermLearning, "terms", "terms")]:
-        if (tuning := given_flags(args, kind)) and kind not in KINDS[adapt or "off"]:
-            raise DynfactError(f"--{prefix}-{next(iter(tuning)).replace('_', '-')} needs --adapt {name}")
-    return None if adapt is None else tuple(kind(**given_flags(args, kind)) for kind in KINDS[adapt])
+    has_memory = bool(args.memory or args.previous)
+    given: dict[type, dict] = {kind: given_flags(args, kind) for kind in (Denoising, TermLearning, Retrieval)}
+    kinds = list(KINDS[args.adapt or "off"])
+    if not args.adapt and (args.cache or (has_memory and given[TermLearning])):
+        kinds.append(TermLearning)
+    if not args.adapt and has_memory and (given[Retrieval] or not given[TermLearning]):
+        kinds.append(Retrieval)
+    if not has_memory and (Retrieval in kinds or given[Retrieval]):
+        raise DynfactError("adapting to a memory needs --memory or --previous")
+    for kind, prefix, name in [
+        (Denoising, "adapt", "denoise"),
+        (TermLearning, "terms", "terms"),
+        (Retrieval, "memory", "memory"),
+    ]:
+        if given[kind] and kind not in kinds:
+            raise DynfactError(f"--{prefix}-{next(iter(given[kind])).replace('_', '-')} needs --adapt {name}")
+    return tuple(kind(**given[kind]) for kind in kinds) if args.adapt or any(given.values()) else None

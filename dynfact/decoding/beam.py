@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from dynfact.decoding.monitor import Monitor
+from dynfact.decoding.neighbours import Neighbours
 from dynfact.decoding.search_settings import SearchSettings
 from dynfact.models.batch import Tokens
 from dynfact.models.ragged import Ragged
@@ -46,14 +47,15 @@ class Request:
     """The tokens that the result must begin with."""
     banned_first: Tensor | None = None
     """Ids that it must not begin with."""
+    neighbours: Neighbours | None = None
 
 
 @dataclass(frozen=True)
 class Predictor:
     """A decoder, as the search sees it."""
 
-    next_logits: Callable[[Ragged, DecoderState], Tensor]
-    """Read tokens, and give live rows × vocabulary for the one that follows."""
+    next_log_probs: Callable[[Ragged, DecoderState, list[Request]], Tensor]
+    """Read tokens, and give live rows × vocabulary for the one that follows. Each row comes with its request."""
     eos: int
     banned: Tensor
     """Ids that are never produced."""
@@ -80,12 +82,12 @@ def beam_search(
     for step in count():
         live = totals.isfinite()
         places = live.nonzero(as_tuple=True)  # once, since a GPU is waited for whenever a mask is an index
+        asking = [requests[owners[row]] for row in places[0].tolist()]
         before = state.copy() if monitor else state
-        options = predictor.next_logits(inputs, state).float().log_softmax(-1)
+        options = predictor.next_log_probs(inputs, state, asking)
         if monitor and monitor.wants_step_redone(state, options, live, owners):
             state = before
-            options = predictor.next_logits(inputs, state).float().log_softmax(-1)
-        asking = [requests[owners[row]] for row in places[0].tolist()]
+            options = predictor.next_log_probs(inputs, state, asking)
         _restrict(options, tokens[places], asking, predictor, settings)
         # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
         width = min(settings.beam + 1, options.shape[-1])

@@ -9,9 +9,11 @@ from torch import Tensor
 from dynfact.decoding.beam import Hypothesis, Predictor, Request, beam_search
 from dynfact.decoding.faults import find_faults
 from dynfact.decoding.monitor import Monitor, Watch
+from dynfact.decoding.neighbours import add_votes, keys_of
 from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.sources import Source
 from dynfact.errors import DynfactError
-from dynfact.models.batch import Encoded, History, Tokens
+from dynfact.models.batch import Encoded, History
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
@@ -28,16 +30,16 @@ def search_rows(
     model: DocumentModel,
     encoded: Encoded,
     history: History,
-    forced: Mapping[int, Tokens],
+    wanted: Mapping[int, Source],
     settings: SearchSettings,
     retry: bool = True,
     watch: Watch | None = None,
 ) -> dict[int, list[Hypothesis]]:
-    """`forced` has the rows to translate, each with the tokens that it must begin with.
+    """`wanted` has the rows to translate.
 
     With `retry`, what fails is searched again, without unknown tokens or repetition.
     """
-    found = _search_once(model, encoded, history, forced, settings, retry, watch)
+    found = _search_once(model, encoded, history, wanted, settings, retry, watch)
     if not retry:
         return found
     misspelt = [row for row in found if found[row][0].flags == ("unknown",)]
@@ -46,7 +48,7 @@ def search_rows(
     for rows, stricter in [(misspelt, settings), (others, without_repeats)]:
         if not rows:
             continue
-        for row, second in _search_once(model, encoded, history, {row: forced[row] for row in rows}, stricter).items():
+        for row, second in _search_once(model, encoded, history, {row: wanted[row] for row in rows}, stricter).items():
             if not second[0].flags:
                 uncertainty = found[row][0].uncertainty
                 found[row] = [replace(better, repairs=("retried",), uncertainty=uncertainty) for better in second]
@@ -57,29 +59,39 @@ def _search_once(
     model: DocumentModel,
     encoded: Encoded,
     history: History,
-    forced: Mapping[int, Tokens],
+    wanted: Mapping[int, Source],
     settings: SearchSettings,
     may_spell_unknown: bool = False,
     watch: Watch | None = None,
 ) -> dict[int, list[Hypothesis]]:
-    rows, sources, target = list(forced), encoded.batch.sentences, model.vocabulary.target
+    rows, sources, target = list(wanted), encoded.batch.sentences, model.vocabulary.target
     inside_words = torch.tensor(target.never_first, dtype=torch.long, device=model.device) if history.tokens else None
 
-    def next_logits(tokens: Ragged, state: DecoderState) -> Tensor:
-        return model.logits(model.decode(tokens, state).features.last())
+    def next_log_probs(tokens: Ragged, state: DecoderState, requests: list[Request]) -> Tensor:
+        features, neighbours = model.decode(tokens, state).features, [request.neighbours for request in requests]
+        log_probs = model.logits(features.last()).float().log_softmax(-1)
+        if any(neighbours):
+            add_votes(log_probs, keys_of(model, state, features).last(), neighbours)
+        return log_probs
 
     def request(row: int) -> Request:
         prefix = model.prefix(encoded, row, history)
-        wanted = int(settings.max_length_a * len(sources[row]) + settings.max_length_b)
+        longest = int(settings.max_length_a * len(sources[row]) + settings.max_length_b)
         room = model.config.transformer.decoder.max_positions - len(prefix)
         # T5 would glue a sentence to its context, in the few pieces that can stand inside a word.
         follows_context = len(prefix) > len(model.vocabulary.target_start)
-        return Request(prefix, min(wanted, room), forced[row], inside_words if follows_context else None)
+        return Request(
+            prefix,
+            min(longest, room),
+            wanted[row].forced,
+            inside_words if follows_context else None,
+            wanted[row].neighbours,
+        )
 
     banned = banned_ids(model, target, may_spell_unknown and target.spells_unknown)
     monitor = Monitor(model, watch, len(rows)) if watch else None
     state, requests = model.start(encoded, rows, history), list(map(request, rows))
-    found = beam_search(Predictor(next_logits, model.vocabulary.eos, banned), state, requests, settings, monitor)
+    found = beam_search(Predictor(next_log_probs, model.vocabulary.eos, banned), state, requests, settings, monitor)
     if not all(found):
         raise DynfactError("the model's scores are not numbers: its weights are damaged, or its precision is too low")
     peaks = monitor.peaks if monitor else [0.0] * len(rows)

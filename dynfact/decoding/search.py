@@ -127,8 +127,8 @@ def _search(
         # A model that reads its own translations takes the first sentence of all pieces, then the second, and so on.
         for step in batch.steps() if model.history == "sequential" else [list(batch.rows)]:
             for rows in _batches(batch, [row for row in step if is_wanted[row]], settings):
-                forced = {row: sources[index_of[row]].forced for row in rows}
-                for row, hypotheses in search_rows(model, encoded, history, forced, settings, retry, watch).items():
+                wanted = {row: sources[index_of[row]] for row in rows}
+                for row, hypotheses in search_rows(model, encoded, history, wanted, settings, retry, watch).items():
                     found[index_of[row]] = hypotheses
                     if model.history == "sequential" and not hypotheses[0].flags:
                         known[index_of[row]] = hypotheses[0].tokens

@@ -14,6 +14,11 @@ def no_progress(share: float) -> None:
     pass
 
 
+def scaled(progress: Progress, weight: float) -> Progress:
+    """For a part of the work, which is this share of all of it."""
+    return lambda share: progress(share * weight)
+
+
 @dataclass(frozen=True)
 class SearchSettings:
     """All that the search can be told, with a value for each."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from dynfact.decoding.neighbours import Neighbours
 from dynfact.models.batch import Batch, Encoded, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights
@@ -22,6 +23,7 @@ class Source:
     """True if it is there only to be read by the sentences around it."""
     translation: Tokens | None = None
     """Of a sentence that is context. It has none if its translation failed."""
+    neighbours: Neighbours | None = None
 
 
 def as_sources(sentences: Sequence[Tokens], changes: ChangedWeights | None = None) -> list[Source]:

@@ -2,7 +2,7 @@
 
 MAX_FILE_BYTES = 100 * 2**20
 MAX_CORPUS_BYTES = 8 * 2**30
-"""For a side of a training corpus. Both count after decompression."""
+"""For a side of a training corpus, and for TMX. Both count after decompression."""
 MAX_SEGMENT_CHARACTERS = 2_000_000
 MAX_DOCUMENT_SEGMENTS = 200_000
 MAX_NESTING = 100

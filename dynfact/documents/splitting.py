@@ -45,12 +45,6 @@ class Layout:
         return merged(parts)
 
 
-def keep_whole(text: str) -> Layout:
-    """All of a text as one sentence, inside its margins."""
-    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
-    return Layout([text[:start], CodedText.of([text[start:end]]), text[end:]])
-
-
 def split_segment(parts: Parts, language: str, split: bool) -> Layout:
     items: list[str | Code | CodedText] = []
     was_cut = False

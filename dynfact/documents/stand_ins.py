@@ -36,6 +36,12 @@ class Masked:
         stand_ins = {code: stand_in for stand_in, code in self._codes.items()}
         self.text = "".join(part if isinstance(part, str) else stand_ins.get(part, "") for part in original.parts())
 
+    def mask_copies(self, translation: str) -> str:
+        """A translation in plain text, with a stand-in where it spells out one of the word codes."""
+        for stand_in, code in sorted(self._codes.items(), key=lambda item: -len(item[1].raw)):
+            translation = translation.replace(code.raw, stand_in, 1)
+        return translation
+
     def unmask(self, translation: str) -> tuple[CodedText, bool]:
         """The translation with its codes back, each at most once, and whether each stood there exactly once."""
         if not self._codes:

@@ -106,4 +106,6 @@ def _entry(slot: Slot, segment: Segment, parts: Parts) -> dict[str, Any]:
         "flags": list(segment.flags),
         "repairs": list(segment.repairs),
         "missed_terms": list(segment.missed_terms),
+        "match": segment.match,
+        "matches": list(map(asdict, segment.matches)),
     }

@@ -4,9 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from dynfact.memory.tokens import words_of
 from dynfact.storage import StoredFormat
 
 REPORT = StoredFormat("dynfact translation report", 1)
+
+_BANDS = {100: "100%", 95: "95–99%", 85: "85–94%", 75: "75–84%", 50: "50–74%", 0: "no match"}
 
 
 @dataclass
@@ -31,7 +34,19 @@ class Report:
         }
 
     def to_dict(self) -> dict[str, Any]:
-        return REPORT.stamp({"settings": self.settings, "summary": self.counts(), "documents": self.documents})
+        summary = self.counts() | {"words_by_match": self.words_by_match()}
+        return REPORT.stamp({"settings": self.settings, "summary": summary, "documents": self.documents})
+
+    def words_by_match(self) -> dict[str, int]:
+        """The source words that were translated, in the bands by which translators are paid."""
+        words = dict.fromkeys(_BANDS.values(), 0)
+        for _, segment in self._segments():
+            if segment["translation"] is not None:
+                percent = segment.get("match") or 0  # a resumed document may be from before there were matches
+                words[next(name for least, name in _BANDS.items() if percent >= least)] += len(
+                    words_of(segment["source"])
+                )
+        return words
 
     def misses(self) -> list[str]:
         return [

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
-from pathlib import Path
+from os import PathLike
 from typing import Any
 
 from dynfact.adaptation.choice import Method
@@ -20,7 +20,8 @@ class Setup:
     model: str
     context: int | None = None
     glossary: str | None = None
-    memory: str | None = None
+    memory: str | list[str] | None = None
+    previous: list[str] | None = None
     cache: str | None = None
     term_repairs: bool = True
     beam: int | None = None
@@ -36,7 +37,8 @@ class Setup:
     @property
     def inputs(self) -> list[str]:
         """What may name files that are read."""
-        return [name for name in (self.model, self.glossary, self.memory) if name]
+        memories = self.memory if isinstance(self.memory, list) else [self.memory]
+        return [name for name in [self.model, self.glossary, *memories, *(self.previous or ())] if name]
 
     def to_dict(self) -> dict[str, Any]:
         """All of it, as JSON."""
@@ -69,6 +71,6 @@ def describe(given: object, entries: Iterable[object]) -> str | None:
     """A glossary or a memory by its path, or by its content if it was given as Python objects."""
     if not given:
         return None
-    if isinstance(given, str | Path):
+    if isinstance(given, str | PathLike):
         return str(given)
     return f"given in Python, SHA-256 {hashlib.sha256(repr(list(entries)).encode()).hexdigest()}"

@@ -34,6 +34,8 @@ class German(Language):
 
 GERMAN = German(
     code="de",
+    negation=r"\b(?:nicht|nichts|kein\w*|nie|niemals|niemand\w*|weder|ohne|nein)\b",
+    articles="der die das den dem des ein eine einen einem einer eines".split(),
     capitals_mark_names=False,  # every noun has one
     plural_endings=[(ending, "") for ending in "e en n s er es ern nen se".split()],
     currency_names={"£": "pfund"},

@@ -27,6 +27,9 @@ class Language:
     """By currency sign, a pattern for the beginning of its name."""
     translation_stem: str = ""
     """A pattern for the words for translating, with which a chat model announces its answer."""
+    negation: str = ""
+    """A pattern for the words that negate a sentence."""
+    articles: Sequence[str] = ()
 
     referring_pronouns: Sequence[str] = ()
     """Those that stand for something in an earlier sentence."""

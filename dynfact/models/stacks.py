@@ -110,6 +110,7 @@ class Decoder(_Stack):
                 states = layer.attend_to_self(states, bias, state)
             attended = layer.attend_to_source(fuse(index, states) if fuse else states, state)
             states = layer.feed_forward(attended)
+        state.attended = attended
         return states.like(self.final_norm(states.values)), attended
 
     def _advance(self, vectors: Ragged, state: DecoderState) -> Tensor:

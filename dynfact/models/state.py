@@ -52,6 +52,8 @@ class DecoderState:
     """For each column of the tree caches, the step at which it was read."""
     source_queries: dict[Hashable, Ragged] = field(default_factory=dict)
     """By layer, the states that attended to the source in the latest step."""
+    attended: Ragged | None = None
+    """The last layer's states in the latest step, before its feed-forward network."""
 
     def append(self, name: Hashable, memory: Memory) -> Memory:
         """Add to a key-value cache that has a row for each hypothesis, and return all of it."""

@@ -29,6 +29,8 @@ class Row:
     notes: Sequence[str] = ()
     kinds: Sequence[str] = ()
     """The filters that keep it."""
+    matches: Sequence[dict[str, Any]] = ()
+    """From the memory, as the JSON report has them."""
 
 
 @dataclass

@@ -28,24 +28,38 @@ def translation_page(report: Record, glossary: Glossary | None) -> str:
         for name in ("segments", "documents", "from_memory", "repaired")
         if summary[name] or name != "from_memory"
     ]
+    has_matches = any(segment.get("match") for document in documents for segment in document["segments"])
+    bands = summary["words_by_match"] if has_matches else {}
+    filters = [("flagged", "Flagged"), ("repaired", "Repaired")]
+    if has_terms:
+        filters.append(("terms", "With terms"))
+    if has_matches:
+        filters.append(("near", "Near matches"))
     return render(
         title="Translation",
         subtitle=f"{pair[0]} → {pair[1]} · {settings['model']}",
         figures=[*figures, (summary["flagged"], "flagged", "bad" * bool(summary["flagged"]))],
-        table=[],
+        table=[["Memory match", *bands], ["Words", *map("{:,}".format, bands.values())]] if bands else [],
         warnings=[],
         details=("Settings", [f"{name}: {value}" for name, value in settings.items() if value not in (None, {})]),
         plots=[*_denoising_plots(documents), *_learning_plots(documents)],
         columns=[("Source", pair[0]), ("Translation", pair[1])],
-        filters=[("flagged", "Flagged"), ("repaired", "Repaired"), *[("terms", "With terms")] * has_terms],
-        legend=[("term", "term"), ("missed", "missed term")] * has_terms,
+        filters=filters,
+        legend=[("term", "term"), ("missed", "missed term")] if has_terms else [],
         sections=sections,
     )
 
 
+def _monitored(document: Record) -> Record | None:
+    """The report of AdaDPI, unless all that it says is which segments had a match."""
+    learning = document["learning"]
+    is_telling = learning and (learning["losses"] or any(moment["uncertainty"] for moment in learning["sentences"]))
+    return learning if is_telling else None
+
+
 def _about(document: Record) -> str:
     parts = [str(AdaptationReport(**document["adaptation"]))] if document["adaptation"] else []
-    if learning := document["learning"]:
+    if learning := _monitored(document):
         triggered = sum(bool(it["trigger"]) for it in learning["sentences"])
         parts.append(f"{triggered} of {len(learning['sentences'])} sentences triggered an update")
     return "; ".join(parts)
@@ -57,10 +71,15 @@ def _row(segment: Record, glossary: Glossary | None) -> Row:
     if not segment["missed_terms"]:
         in_source, lost = [mark for mark in in_source if mark[2] == "term"], []
     flags = [*(flag for flag in segment["flags"] if flag != "term" or not lost), *lost]
-    kinds = {"flagged": flags, "repaired": segment["repairs"], "terms": in_source}
+    near = [
+        match for match in segment.get("matches", ()) if match["percent"] >= 50 and match["source"] != source.strip()
+    ]
+    kinds = {"flagged": flags, "repaired": set(segment["repairs"]) - {"memory"}, "terms": in_source, "near": near}
     notes = [*segment["repairs"], *["had a translation"] * (text is None)]
+    if segment.get("match") and segment["match"] >= 50:
+        notes.insert(0, f"{segment['match']}% match")
     cells = [runs(source, in_source), runs(text or "", in_text)]
-    return Row(str(segment["line"]), cells, flags, notes, [kind for kind, applies in kinds.items() if applies])
+    return Row(str(segment["line"]), cells, flags, notes, [kind for kind, applies in kinds.items() if applies], near)
 
 
 def _denoising_plots(documents: list[Record]) -> list[Plot]:
@@ -76,7 +95,7 @@ def _denoising_plots(documents: list[Record]) -> list[Plot]:
 
 
 def _learning_plots(documents: list[Record]) -> list[Plot]:
-    learnt = [(index, it["learning"]) for index, it in enumerate(documents) if it["learning"]]
+    learnt = [(index, document["learning"]) for index, document in enumerate(documents) if _monitored(document)]
     moments = [(index, moment) for index, report in learnt for moment in report["sentences"]]
     if not moments:
         return []

@@ -4,6 +4,7 @@ import logging
 import math
 from argparse import Namespace
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,17 @@ from dynfact.adaptation.denoising.denoising_settings import Denoising
 from dynfact.adaptation.denoising.feedback import CorrectedAnswers, OwnAnswers
 from dynfact.adaptation.denoising.objective import Feedback
 from dynfact.adaptation.flags import given_flags
+from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
+from dynfact.adaptation.retrieval.retriever import Recollection, Retriever
+from dynfact.data.prepared import Split
 from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.cutting import with_context
 from dynfact.decoding.forcing import score_documents
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.search_settings import SearchSettings
-from dynfact.decoding.sources import as_sources
+from dynfact.decoding.sources import Source, as_sources
 from dynfact.errors import DynfactError
+from dynfact.memory.translation_memory import open_memory
 from dynfact.models.batch import pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights
@@ -54,7 +59,7 @@ def search_settings(flags: dict[str, Any]) -> SearchSettings:
 
 
 class DocumentGenerator:
-    def __init__(self, model: DocumentModel, args: Namespace) -> None:
+    def __init__(self, model: DocumentModel, args: Namespace, memory: Split | None = None) -> None:
         if not 1 <= args.nbest <= args.beam:
             raise DynfactError(f"--nbest must be between 1 and --beam {args.beam}, not {args.nbest}")
         tuning = given_flags(args, Denoising)
@@ -64,11 +69,16 @@ class DocumentGenerator:
         self.eos = model.vocabulary.eos  # fairseq reads it
         with_context(model, self.search.context)  # refuses a context that the model cannot give, before any work
         self.denoiser = Denoiser(model, denoising, feedback) if denoising and denoising.copies else None
+        self.retriever = _retriever(model, args, self.denoiser)
+        if memory:
+            pairs = ((memory.source.text(index), memory.target.text(index)) for index in chain(*memory.documents))
+            self.memory = open_memory([pairs], (model.vocabulary.source.language, model.vocabulary.target.language))
 
     def generate(self, passages: list[Passage]) -> list[list[dict[str, Any]]]:
         """For each sentence, its hypotheses in fairseq's form."""
         found: list[list[Hypothesis]] = []
-        at_once = self.denoiser.documents_at_once if self.denoiser else math.inf
+        tuner = self.denoiser or (self.retriever.tuner if self.retriever else None)
+        at_once = tuner.documents_at_once if tuner else math.inf
         for run in pack([1] * len(passages), math.inf, at_once):
             group = passages[run.start : run.stop]
             found += self._score(group) if self.args.score_reference else self._search(group)
@@ -84,11 +94,21 @@ class DocumentGenerator:
         documents = []
         for passage in passages:
             sources = as_sources(passage.sources, self._adapt(passage))
+            if self.retriever:
+                sources = self._with_memory(sources, Recollection(self.retriever, self.memory))
             if self.args.prefix_size > 0 and passage.targets:
                 prefixes = ([*target, self.eos][: self.args.prefix_size] for target in passage.targets)
                 sources = [replace(source, forced=prefix) for source, prefix in zip(sources, prefixes, strict=True)]
             documents.append(sources)
         return search_documents(self.model, documents, self.search)
+
+    def _with_memory(self, sources: list[Source], recollection: Recollection) -> list[Source]:
+        texts = [self.model.vocabulary.source.decode(source.tokens) for source in sources]
+        guidance, changes = recollection.adapt(texts, texts)
+        return [
+            replace(source, neighbours=own.neighbours, changes=changes or source.changes)
+            for source, own in zip(sources, guidance, strict=True)
+        ]
 
     def _score(self, passages: list[Passage]) -> list[list[Hypothesis]]:
         found = []
@@ -109,6 +129,20 @@ class DocumentGenerator:
             "positional_scores": torch.tensor(hypothesis.log_probs),
             "alignment": None,
         }
+
+
+def _retriever(model: DocumentModel, args: Namespace, denoiser: Denoiser | None) -> Retriever | None:
+    given = given_flags(args, Retrieval)
+    if not args.adapt_memory:
+        if given:
+            raise DynfactError(f"--memory-{next(iter(given))} needs --adapt-memory")
+        return None
+    if args.score_reference:
+        raise DynfactError("--adapt-memory cannot be used with --score-reference")
+    retriever = Retriever(model, Retrieval(**given))
+    if retriever.tuner and denoiser:
+        raise DynfactError("tuning on the memory and denoising change the same weights: pass --adapt-copies 0")
+    return retriever
 
 
 def _feedback(model: DocumentModel, args: Namespace) -> Feedback | None:

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from dynfact.adaptation.denoising.denoising_settings import Denoising
 from dynfact.adaptation.flags import add_flags, given_flags
+from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
 from dynfact.data.prepared import PreparedData
 from dynfact.decoding.search_settings import SearchSettings
 from dynfact.errors import DynfactError
@@ -70,6 +71,8 @@ class DocumentTranslationTask(LegacyFairseqTask):
             parser.add_argument(
                 "--beam-margin", type=float, metavar="NATS", help="drop hypotheses this far behind; inf keeps them all"
             )
+            parser.add_argument("--adapt-memory", metavar="SPLIT", help="adapt each document to this split's pairs")
+            add_flags(parser, Retrieval)
             add_flags(parser, Denoising)
             parser.add_argument(
                 "--adapt-feedback",
@@ -237,7 +240,8 @@ class DocumentTranslationTask(LegacyFairseqTask):
     def build_generator(self, models: list[FairseqDocumentModel], args: Any, **_: Any) -> DocumentGenerator:
         if hasattr(self.args, "buffer_size") and (self.args.score_reference or self.args.prefix_size):
             raise DynfactError("fairseq-interactive has no references for --score-reference or --prefix-size")
-        return DocumentGenerator(models[0].network, self.args)
+        memory = self.data.split(self.args.adapt_memory) if self.args.adapt_memory else None
+        return DocumentGenerator(models[0].network, self.args, memory)
 
     def inference_step(self, generator: DocumentGenerator, models: Any, sample: Any, **_: Any) -> Any:
         if "passages" in sample:

@@ -5,7 +5,8 @@ from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
-from dynfact.decoding.search_settings import Progress, no_progress
+from dynfact.adaptation.adadpi.learning_settings import LearningReport, Moment
+from dynfact.decoding.search_settings import Progress, no_progress, scaled
 from dynfact.documents.markup import Parts
 from dynfact.languages.codes import LanguagePair
 from dynfact.models.batch import pack
@@ -14,7 +15,7 @@ from dynfact.terms.cache import DiscourseCache, read_cache
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.loop import translate_segments
 from dynfact.translation.resources import Resources
-from dynfact.translation.results import Translation
+from dynfact.translation.results import Segment, Translation
 
 
 class CarriedCache:
@@ -61,14 +62,19 @@ def translate_documents(
             DocumentState(resources, names[index], cache.open() if cache else None): documents[index] for index in group
         }
         weight = sum(sizes[index] for index in group) / total
-        for state, restored in zip(states, translate_segments(states, _scaled(progress, weight)), strict=True):
+        for state, restored in zip(states, translate_segments(states, scaled(progress, weight)), strict=True):
             if cache:
                 cache.carry_on(state)
-            learning = state.learner.report if state.learner else None
-            translation = Translation([segment for segment, _ in restored], state.denoising_report, learning)
+            segments = [segment for segment, _ in restored]
+            translation = Translation(segments, state.denoising_report, _learning_report(state, segments))
             results.append(TranslatedDocument(translation, [parts for _, parts in restored]))
     return results
 
 
-def _scaled(progress: Progress, weight: float) -> Progress:
-    return lambda share: progress(share * weight)
+def _learning_report(state: DocumentState, segments: list[Segment]) -> LearningReport | None:
+    """Where the memory guides the search, the report says which segments had a near match."""
+    if state.learner:
+        return state.learner.report
+    if not (state.has_memory and state.resources.retriever):
+        return None
+    return LearningReport([Moment(0.0, None, "memory" if (segment.match or 0) >= 50 else None) for segment in segments])

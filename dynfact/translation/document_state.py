@@ -1,10 +1,13 @@
 """All that belongs to one document while it is translated."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
+from dynfact.adaptation.retrieval.retriever import Recollection
 from dynfact.backends.protocol import Query, Settled
 from dynfact.documents.coded_text import CodedText
+from dynfact.documents.spans import protect
 from dynfact.documents.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.copies import ChangedWeights
@@ -21,11 +24,25 @@ class DocumentState:
         self.resources, self.name = resources, name
         self.history: list[Settled] = []
         """The sentences that have been committed."""
-        self.corrections = Memory([], resources.pair[0])
+        self.has_memory = resources.memory is not None
+        """Or a correction, which is a memory too."""
         self.changes: ChangedWeights | None = None
         self.denoising_report: AdaptationReport | None = None
         self.learner = TermLearner(resources, cache) if resources.learning else None
         self.backend = self.learner.backend if self.learner else resources.backend.for_document()
+
+    @cached_property
+    def corrections(self) -> Memory:
+        return Memory(self.resources.pair)
+
+    @cached_property
+    def memory(self) -> Memory:
+        """The corrections, and then the user's memory."""
+        return self.corrections if self.resources.memory is None else self.corrections.before(self.resources.memory)
+
+    @cached_property
+    def recollection(self) -> Recollection | None:
+        return Recollection(self.resources.retriever, self.memory, self._as_read) if self.resources.retriever else None
 
     def new_sentence(self, text: CodedText, second_try: bool = False) -> Sentence:
         """At first a name stands in for itself, and anything else as `[1]`. On a second try all look like names."""
@@ -38,10 +55,12 @@ class DocumentState:
     def _can_read(self, text: str) -> bool:
         return not self.backend.unreadable(text)
 
-    def exact_match(self, source: str) -> str | None:
-        """A person's translation of this very text: a correction in this document, or else the memory's."""
-        memories = filter(None, [self.corrections, self.resources.memory])
-        return next(filter(None, (memory.translation(source) for memory in memories)), None)
+    def _as_read(self, pair: tuple[str, str]) -> tuple[str, str]:
+        """A pair of the memory, with the stand-ins that its source would get in this document."""
+        if not self.resources.checks.protect:
+            return pair
+        masked = self.new_sentence(CodedText.of(protect([pair[0]], self.backend.unreadable)[0])).masked
+        return masked.text, masked.mask_copies(pair[1])
 
     def give_context(self, sentences: Sequence[Sentence]) -> None:
         """To the sentences that come next: the history, and what is known so far of each other."""
@@ -55,6 +74,9 @@ class DocumentState:
     def correct(self, source: str, translation: str) -> None:
         """A person's translation takes the place of our own as context, and is learnt from."""
         self.corrections.add(source, translation)
+        self.has_memory = True
+        if self.recollection:
+            self.recollection.forget(source)
         self.history = [
             Settled(source, translation) if earlier.source == source else earlier for earlier in self.history
         ]

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from dynfact.adaptation.retrieval.retriever import BLOCK
 from dynfact.backends.protocol import Passage
-from dynfact.decoding.search_settings import Progress, no_progress
+from dynfact.decoding.search_settings import Progress, no_progress, scaled
 from dynfact.documents.markup import Parts
+from dynfact.models.batch import pack
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.recall import recall
 from dynfact.translation.repairs import check_and_repair
@@ -16,6 +18,8 @@ from dynfact.translation.sentence import Sentence
 
 Window = Mapping[DocumentState, Sequence[Sentence]]
 """For each document, its next sentences: those that are drafted before any of them is committed."""
+
+_GUIDED_WINDOW = 4 * BLOCK  # sentences whose tables are held at once
 
 
 def translate_segments(
@@ -57,6 +61,13 @@ def adapt_to_source(document: DocumentState, sentences: Sequence[Sentence]) -> N
 
 def adapt(document: DocumentState, sentences: Sequence[Sentence]) -> None:
     """What can be learnt from what was recalled."""
+    if document.has_memory and document.recollection:
+        waiting = [sentence for sentence in sentences if not sentence.is_from_memory]
+        texts, sources = [sentence.text for sentence in waiting], [sentence.source for sentence in waiting]
+        guidance, changes = document.recollection.adapt(texts, sources)
+        document.changes = changes or document.changes
+        for sentence, (neighbours, examples) in zip(waiting, guidance, strict=True):
+            sentence.query = replace(sentence.query, changes=document.changes, neighbours=neighbours, examples=examples)
     if document.learner:
         document.learner.learn_before_drafting(sentences)
 
@@ -70,7 +81,9 @@ def draft(window: Window, progress: Progress) -> None:
         sentences = window[document]
         passages.append([*sentences[0].context, *(sentence.as_context or sentence.query for sentence in sentences)])
     first = next(iter(unfinished))  # documents that share a window share a back end, and have no learner
-    found = first.learner.draft(passages) if first.learner else first.backend.draft(passages, progress=progress)
+    found = (
+        first.learner.draft(passages, progress) if first.learner else first.backend.draft(passages, progress=progress)
+    )
     for sentence, candidates in zip(chain(*unfinished.values()), found, strict=True):
         sentence.candidates = candidates
         sentence.has_failed = bool(sentence.faults(sentence.best))
@@ -102,6 +115,8 @@ def commit(window: Window) -> None:
         document.history += [sentence.so_far() for sentence in sentences]
         if document.learner:
             document.learner.commit(sentences)
+        for sentence in sentences:
+            sentence.query = replace(sentence.query, neighbours=None)  # the tables are large
 
 
 def _unfinished(window: Window) -> Window:
@@ -115,12 +130,16 @@ def _unfinished(window: Window) -> Window:
 def _windows(sentences: Window, progress: Progress) -> Iterator[tuple[Window, Progress]]:
     """Each window, and a way to report the progress inside it."""
     total = sum(map(len, sentences.values()))
-    size = next(iter(sentences)).resources.window if total else None
-    if size is None:
-        yield sentences, progress
+    if not total:
         return
-    for document, own in sentences.items():
-        for first in range(0, len(own), size):
-            window = own[first : first + size]
-            yield {document: window}, no_progress
-            progress(len(window) / total)
+    first = next(iter(sentences))
+    is_guided = first.has_memory and first.resources.retriever
+    size = first.resources.window or (_GUIDED_WINDOW if is_guided else total)
+    stretches = [
+        (document, own[start : start + size])
+        for document, own in sentences.items()
+        for start in range(0, len(own), size)
+    ]
+    for run in pack([len(own) for _, own in stretches], size):
+        window = dict(stretches[run.start : run.stop])
+        yield window, scaled(progress, sum(map(len, window.values())) / total)

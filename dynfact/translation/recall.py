@@ -1,22 +1,42 @@
-"""What is known of a sentence before it is drafted: a person's translation of it, or else its terms."""
+"""What is known of a sentence before it is drafted: a person's translation of it, near matches, and its terms."""
 
 from collections.abc import Sequence
 
-from dynfact.backends.protocol import Candidate, Settled
-from dynfact.documents.code_placement import with_codes
+from dynfact.documents.markup import Parts, plain_text
+from dynfact.documents.spans import wording_of
+from dynfact.terms.occurrences import missing
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.sentence import Sentence
 
+_LEAST_PERCENT = 50
+_MATCHES = 2
+
 
 def recall(document: DocumentState, sentences: Sequence[Sentence]) -> None:
-    """A sentence with an exact match is finished by it. A person's words are neither checked nor changed."""
-    for sentence in sentences:
-        if translation := document.exact_match(sentence.source):
-            sentence.candidates, sentence.repairs = [Candidate(translation)], ("memory",)
-            sentence.parts = with_codes(sentence.masked, translation, document.backend.align)
-            sentence.as_context = Settled(sentence.source, translation)
+    """A sentence with an exact match is finished by it."""
+    for sentence in sentences if document.has_memory else ():
+        if sentence.is_from_memory:
+            continue
+        if translation := exact_match(document, sentence.as_written):
+            sentence.take_from_memory(translation)
+        else:
+            sentence.matches = document.memory.matches(sentence.text, _MATCHES, _LEAST_PERCENT)
     if document.learner:
         document.learner.recall(sentences)
         return
     for sentence in sentences:
         sentence.give_terms(document.resources.glossary.find(sentence.source))
+
+
+def exact_match(document: DocumentState, source: Parts) -> Parts | None:
+    """A person's translation of this very text.
+
+    One that contradicts the glossary is left to guide the model as a near match does, unless it is a correction.
+    """
+    resources = document.resources
+    translation = document.memory.exact(source, document.backend.align) if document.has_memory else None
+    if not (translation and resources.retriever and resources.checks.term_repairs and resources.glossary.terms):
+        return translation
+    if not missing(resources.glossary.find(wording_of(source)), plain_text(translation), resources.pair[1]):
+        return translation
+    return document.corrections.exact(source, document.backend.align)

@@ -3,29 +3,31 @@
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from dynfact.backends.protocol import Backend, Settled
+from dynfact.backends.protocol import Backend, Candidate, Settled
 from dynfact.documents.code_placement import with_codes
 from dynfact.documents.markup import Code, Parts, merged, plain_text
 from dynfact.documents.sentences import pause_near_middle
 from dynfact.documents.splitting import Layout, cut_at, with_word_codes
 from dynfact.translation.document_state import DocumentState
+from dynfact.translation.old_facts import has_old_fact, repeats_match, with_own_ending
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
 from dynfact.translation.term_repairs import TermRepairer
 
 _SHORTEST_TO_HALVE = 40  # characters
+_NOT_RETRIED = {"term", "same-as-match"}
 
 
 def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> None:
-    """Finish each sentence. One that has a fault is tried again alone: with other stand-ins, and then in halves."""
+    """Finish each sentence. A faulty one is tried again alone: without the memory, with other stand-ins, in halves."""
     first = next(iter(drafted))
     checker = _Checker(first.backend, first.resources)
     checker.finish(list(chain(*drafted.values())))
     documents = {sentence: document for document, sentences in drafted.items() for sentence in sentences}
     for sentence in documents:
         sentence.has_failed = sentence.has_failed or bool(sentence.flags)
-    for retry in (checker.retry_with_other_stand_ins, checker.retry_in_halves):
-        retry({sentence: document for sentence, document in documents.items() if set(sentence.flags) - {"term"}})
+    for retry in (checker.retry_without_memory, checker.retry_with_other_stand_ins, checker.retry_in_halves):
+        retry({sentence: document for sentence, document in documents.items() if set(sentence.flags) - _NOT_RETRIED})
 
 
 class _Checker:
@@ -50,16 +52,37 @@ class _Checker:
         )
         chosen = next(sound, sentence.best)
         flags = list(sentence.faults(chosen))
+        if sentence.is_guided:
+            flags += self._faults_from_memory(sentence, chosen)
+        text = with_own_ending(sentence.source, chosen.text, sentence.matches) if sentence.is_guided else chosen.text
         if self.terms.missed(sentence, chosen):
             flags.append("term")
         if sentence.masked.unmask(chosen.text)[0].text.strip():
-            sentence.parts = with_codes(sentence.masked, chosen.text, self.backend.align)
+            sentence.parts = with_codes(sentence.masked, text, self.backend.align)
         else:
             sentence.parts = sentence.masked.original.parts()
             flags.append("empty")
         sentence.flags = tuple(dict.fromkeys(flags))
         sentence.repairs = chosen.repairs if chosen is sentence.best else (*chosen.repairs, "reranked")
-        sentence.as_context = Settled(sentence.source, None if flags else chosen.text)
+        sentence.as_context = Settled(sentence.source, None if flags else text)
+
+    def _faults_from_memory(self, sentence: Sentence, chosen: Candidate) -> list[str]:
+        """No other candidate is tried for these, since it would have the same fact in other words."""
+        translation, pair = plain_text(sentence.masked.unmask(chosen.text)[0].parts()), self.resources.pair
+        if has_old_fact(sentence.text, translation, sentence.matches, pair):
+            return ["old-fact"]
+        return ["same-as-match"] if repeats_match(sentence.text, translation, sentence.matches, pair[0]) else []
+
+    def retry_without_memory(self, failed: Mapping[Sentence, DocumentState]) -> None:
+        retries = {
+            sentence: document.new_sentence(sentence.masked.original)
+            for sentence, document in failed.items()
+            if sentence.is_guided
+        }
+        self._translate_alone(list(retries.values()))
+        for sentence, retry in retries.items():
+            if not retry.flags:
+                _take_over(sentence, [retry], retry.parts, "without-memory")
 
     def retry_with_other_stand_ins(self, failed: Mapping[Sentence, DocumentState]) -> None:
         """An amount that was lost gets a stand-in too."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from dynfact.adaptation.adadpi.learning_settings import TermLearning
 from dynfact.adaptation.adadpi.starting_weights import Start
 from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.adaptation.retrieval.retriever import Retriever
 from dynfact.backends.protocol import Backend
 from dynfact.languages.codes import LanguagePair
 from dynfact.memory.translation_memory import Memory
@@ -23,6 +24,7 @@ class Resources:
     denoiser: Denoiser | None = None
     learning: tuple[TermLearning, Start] | None = None
     """AdaDPI's settings, and the weights that each document starts from."""
+    retriever: Retriever | None = None
 
     @property
     def window(self) -> int | None:
@@ -39,4 +41,5 @@ class Resources:
     def documents_at_once(self) -> float:
         if self.window is not None:
             return 1
-        return self.denoiser.documents_at_once if self.denoiser else math.inf
+        tuner = self.denoiser or (self.retriever.tuner if self.retriever else None)
+        return tuner.documents_at_once if tuner else math.inf

@@ -7,6 +7,15 @@ from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
 
 
 @dataclass(frozen=True)
+class MemoryMatch:
+    source: str
+    translation: str
+    percent: int
+    differences: tuple[tuple[str, str], ...]
+    """From its source to ours, as runs of text that are `same`, `removed` or `added`."""
+
+
+@dataclass(frozen=True)
 class Segment:
     source: str
     text: str
@@ -16,6 +25,10 @@ class Segment:
     """What went wrong and was put right."""
     missed_terms: tuple[str, ...] = ()
     """The glossary's source terms that the text has no translation of."""
+    match: int | None = None
+    """How well the memory matches the source, from 0 to 100."""
+    matches: tuple[MemoryMatch, ...] = ()
+    """The best for the whole segment, or for each of its sentences that has one."""
 
 
 @dataclass(frozen=True)

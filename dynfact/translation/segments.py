@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dynfact.documents.coded_text import CodedText
 from dynfact.documents.markup import Code, Parts, merged, plain_text, spell
 from dynfact.documents.spans import protect, wording_of
-from dynfact.documents.splitting import Layout, keep_whole, split_segment
+from dynfact.documents.splitting import Layout, split_segment
 from dynfact.terms.occurrences import missing
 from dynfact.translation.document_state import DocumentState
+from dynfact.translation.matching import best_matches
+from dynfact.translation.recall import exact_match
 from dynfact.translation.results import Segment
 from dynfact.translation.sentence import Sentence
 
@@ -32,18 +35,22 @@ class Restored(NamedTuple):
 def split_and_protect(document: DocumentState, source: Parts) -> SplitSegment:
     """A segment that a person has translated stays whole, so that the match is found."""
     checks, parts = document.resources.checks, source
+    if translation := exact_match(document, source):
+        sentence = document.new_sentence(whole := CodedText.of(source))
+        sentence.as_written = source
+        sentence.take_from_memory(translation)
+        return SplitSegment(source, Layout([whole]), [sentence], set(), has_inserted_terms=False)
     protected: set[Code] = set()
     has_inserted_terms = False
-    if all(isinstance(part, str) for part in source) and document.exact_match(plain_text(source)):
-        layout = keep_whole(plain_text(source))
-    else:
-        if checks.protect:
-            parts, terms = _insert_hidden_terms(document, parts)
-            has_inserted_terms = plain_text(parts) != plain_text(source)
-            parts, spans = protect(parts, document.backend.unreadable)
-            protected = terms | spans
-        layout = split_segment(parts, document.resources.pair[0], checks.split)
+    if checks.protect:
+        parts, terms = _insert_hidden_terms(document, parts)
+        has_inserted_terms = plain_text(parts) != plain_text(source)
+        parts, spans = protect(parts, document.backend.unreadable)
+        protected = terms | spans
+    layout = split_segment(parts, document.resources.pair[0], checks.split)
     sentences = [document.new_sentence(text) for text in layout.sentences]
+    for sentence in sentences:
+        sentence.as_written = _unprotected(sentence.masked.original.parts(), protected)
     return SplitSegment(source, layout, sentences, protected, has_inserted_terms)
 
 
@@ -54,8 +61,7 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
         sentence.parts != sentence.masked.original.parts() for sentence in split.sentences
     ):
         assembled = split.layout.assemble([sentence.parts for sentence in split.sentences], target_lang)
-        # What was text in the file is text again, and so is escaped as text.
-        parts = merged(part.raw if isinstance(part, Code) and part in split.protected else part for part in assembled)
+        parts = _unprotected(assembled, split.protected)
     repairs = []
     if split.has_inserted_terms:
         repairs.append("term-inserted")
@@ -69,7 +75,13 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
     if missed:
         flags.append("term")
     checked = tuple(dict.fromkeys(flags)), tuple(dict.fromkeys(repairs)), missed
-    return Restored(Segment(spell(split.source), spell(parts), *checked), parts)
+    matched = best_matches(document, plain_text(split.source), split.sentences)
+    return Restored(Segment(spell(split.source), spell(parts), *checked, *matched), parts)
+
+
+def _unprotected(parts: Parts, protected: set[Code]) -> Parts:
+    """What was text in the file is text again, and so is escaped as text."""
+    return merged(part.raw if isinstance(part, Code) and part in protected else part for part in parts)
 
 
 def _insert_hidden_terms(document: DocumentState, parts: Parts) -> tuple[Parts, set[Code]]:

@@ -5,8 +5,9 @@ from typing import Any
 
 from dynfact.backends.protocol import Candidate, Passage, Query, Settled
 from dynfact.documents.amounts import lost_amounts
-from dynfact.documents.markup import Parts
+from dynfact.documents.markup import Parts, plain_text
 from dynfact.documents.stand_ins import Masked
+from dynfact.memory import translation_memory as memory
 from dynfact.terms.glossary import Match
 
 
@@ -17,9 +18,13 @@ class Sentence:
     masked: Masked
     query: Query
     checks_amounts: bool = True
+    as_written: Parts = ()
+    """With the file's own codes only, as the memory is asked for it."""
 
     # What was recalled.
     terms: list[Match] = field(default_factory=list)
+    matches: list[memory.Match] = field(default_factory=list)
+    """The memory's nearest, best first."""
     context: tuple[Settled, ...] = ()
 
     # What was drafted.
@@ -40,12 +45,29 @@ class Sentence:
         return self.query.source
 
     @property
+    def text(self) -> str:
+        """As it is written, where `source` has stand-ins."""
+        return plain_text(self.as_written)
+
+    @property
     def best(self) -> Candidate:
         return self.candidates[0]
 
     @property
     def is_from_memory(self) -> bool:
         return "memory" in self.repairs
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether the model was given pairs from the memory for it."""
+        return bool(self.query.neighbours or self.query.examples)
+
+    def take_from_memory(self, translation: Parts) -> None:
+        """A person's words are neither checked nor changed."""
+        self.parts, self.repairs = translation, ("memory",)
+        self.matches = [memory.Match(self.text.strip(), plain_text(translation).strip(), 100)]
+        self.candidates = [Candidate(self.masked.mask_copies(plain_text(translation)).strip())]
+        self.as_context = Settled(self.source, self.best.text)
 
     def give_terms(self, terms: list[Match]) -> None:
         """A model that is prompted is told of them too."""

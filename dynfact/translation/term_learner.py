@@ -13,12 +13,15 @@ from dynfact.adaptation.adadpi.prompted_cache_builder import cache_builder_for
 from dynfact.adaptation.adadpi.trigger import Threshold
 from dynfact.backends.protocol import Candidate, Lesson, Passage, Query
 from dynfact.decoding.monitor import Watch
+from dynfact.decoding.search_settings import Progress
 from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache, Pair
 from dynfact.terms.occurrences import missing
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
 from dynfact.translation.term_repairs import TermRepairer
+
+_CLOSE_PERCENT = 60
 
 
 class TermLearner:
@@ -62,18 +65,20 @@ class TermLearner:
         waiting = [sentence for sentence in sentences if not sentence.is_from_memory]
         if self.settings.trigger == "always":
             self._update_for({sentence: self.knowledge.retrieve(sentence.source) for sentence in waiting}, "always")
-        self._update_for({sentence: self._close_matches(sentence.source) for sentence in waiting}, "memory")
+        self._update_for({sentence: self._close_matches(sentence) for sentence in waiting}, "memory")
 
-    def _close_matches(self, source: str) -> list[Pair]:
-        """One that contradicts the glossary is not learnt from."""
-        memory, glossary = self.resources.memory, self.resources.glossary
+    def _close_matches(self, sentence: Sentence) -> list[Pair]:
+        """One that contradicts the glossary is not learnt from. Nor is any, if the memory guides the search."""
+        glossary = self.resources.glossary
+        if self.resources.memory is None or self.resources.retriever:
+            return []
         return [
-            (similar, translation)
-            for similar, translation in (memory.close(source) if memory else [])
-            if not missing(glossary.find(similar), translation, glossary.target_lang)
+            (match.source, match.target)
+            for match in self.resources.memory.matches(sentence.text, 2, _CLOSE_PERCENT)
+            if not missing(glossary.find(match.source), match.target, glossary.target_lang)
         ]
 
-    def draft(self, passages: Sequence[Passage]) -> list[list[Candidate]]:
+    def draft(self, passages: Sequence[Passage], progress: Progress) -> list[list[Candidate]]:
         """As the back end does, with the monitor on."""
         settings, watch = self.settings, None
         if settings.trigger in ("sentence", "token"):
@@ -81,7 +86,7 @@ class TermLearner:
             pause = self._pause if settings.trigger == "token" else None
             watch = Watch(None if settings.layer < 0 else settings.layer, heads, pause)
         with self.integrator.observing() if self.resources.glossary.terms else nullcontext():
-            return self.backend.draft(passages, watch)
+            return self.backend.draft(passages, watch, progress)
 
     def _pause(self, uncertainty: float) -> bool:
         """Update before the first uncertain token of a sentence (appendix A.1.1)."""

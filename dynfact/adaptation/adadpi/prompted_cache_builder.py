@@ -23,13 +23,13 @@ def cache_builder_for(backend: Backend, pair: LanguagePair) -> CacheBuilder:
 class PromptedCacheBuilder(CacheBuilder):
     def __init__(self, backend: ChatBackend, pair: LanguagePair) -> None:
         super().__init__(backend, pair)
-        self.ask = backend.ask
+        self.chat_backend = backend
 
     def name_pairs(self, source: str, target: str, spans: Sequence[Span]) -> list[Pair]:
         """A pair counts only if both its halves stand in the sentences."""
         if not spans and language_of(self.source_lang).can_find_names:
             return []
-        offered = _NAME_PAIR.findall(self.ask("names", 48, source=source, target=target))
+        offered = _NAME_PAIR.findall(self.chat_backend.ask("names", 48, source=source, target=target))
         pairs = [(name.strip(" -*,"), translation.strip(" .")) for name, translation in offered]
         return [
             (name, translation)
@@ -42,7 +42,7 @@ class PromptedCacheBuilder(CacheBuilder):
         if len(recent) <= RELEVANT_SENTENCES:
             return by_words
         listed = "\n".join(f"{number}. {sentence}" for number, (sentence, _) in enumerate(recent, 1))
-        reply = self.ask("relevant", 8, sentences=listed, source=source, count=str(RELEVANT_SENTENCES))
+        reply = self.chat_backend.ask("relevant", 8, sentences=listed, source=source, count=str(RELEVANT_SENTENCES))
         numbers = dict.fromkeys(map(int, regex.findall(r"\b[0-9]{1,2}\b", reply)))
         return [recent[number - 1] for number in numbers if 0 < number <= len(recent)][:RELEVANT_SENTENCES] or by_words
 
@@ -53,7 +53,7 @@ class PromptedCacheBuilder(CacheBuilder):
         )
 
     def _summary(self, prompt: str, sentences: Sequence[str], earlier: str) -> str:
-        summary = self.ask(prompt, 120, text=" ".join(sentences))
+        summary = self.chat_backend.ask(prompt, 120, text=" ".join(sentences))
         if earlier and summary:
-            summary = self.ask("merge_summaries", 150, earlier=earlier, later=summary)
+            summary = self.chat_backend.ask("merge_summaries", 150, earlier=earlier, later=summary)
         return " ".join(summary.split()) or earlier

@@ -3,18 +3,21 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 
 import torch
 from torch import Tensor
 
+from dynfact.adaptation.denoising.corruption import Example
 from dynfact.adaptation.denoising.denoising_settings import AdaptationReport, Denoising
 from dynfact.adaptation.denoising.objective import Feedback, Objective, count_predictions
 from dynfact.adaptation.denoising.reconstruction import Pieces, adapter_of
 from dynfact.adaptation.denoising.selection import AdaptableWeights, pick
 from dynfact.decoding.cutting import Document, cut_to_fit
-from dynfact.models.batch import pack
+from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights, light_copy, with_dropout
 
@@ -48,10 +51,7 @@ class Denoiser:
         if not sentences or not self.settings.copies:
             return None, None
         started = time.perf_counter()
-        with torch.inference_mode(False):
-            weights = {key: weight.detach().clone().requires_grad_() for key, weight in self.adaptable.named.items()}
-            frozen = {key: weight.detach() for key, weight in self.model.named_parameters() if weight.requires_grad}
-            model = light_copy(self.model, frozen | weights).eval()
+        with self._trainable_copy() as (model, weights):
             objective = Objective(model, sentences, self.settings, self.feedback)
             copies = objective.copies(self.settings.copies)
             before = self._measure(objective, model, copies)
@@ -65,6 +65,24 @@ class Denoiser:
         if name is not None:
             logger.info("document %s: %s", name, report)
         return changes, report
+
+    def learn_pairs(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> ChangedWeights | None:
+        """The same update, on sources and their translations in the place of corrupted copies."""
+        if not pairs:
+            return None
+        with self._trainable_copy() as (model, weights):
+            objective = Objective(
+                model, [source for source, _ in pairs], replace(self.settings, task="translation"), None
+            )
+            batches = objective.batches([[Example(*pair)] for pair in sorted(pairs, key=lambda pair: len(pair[0]))])
+            return self._train(objective, model, [batches] * self.settings.copies, weights)
+
+    @contextmanager
+    def _trainable_copy(self) -> Iterator[tuple[DocumentModel, dict[str, Tensor]]]:
+        with torch.inference_mode(False):
+            weights = {key: weight.detach().clone().requires_grad_() for key, weight in self.adaptable.named.items()}
+            frozen = {key: weight.detach() for key, weight in self.model.named_parameters() if weight.requires_grad}
+            yield light_copy(self.model, frozen | weights).eval(), weights
 
     @torch.enable_grad()
     def _train(

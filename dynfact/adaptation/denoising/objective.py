@@ -42,8 +42,8 @@ class Objective:
                 for source, (best, *_) in zip(self.document, found, strict=True)
                 if not best.flags
             ]
-            return [self._batches(self._cut(pairs, [len(pair.source) for pair in pairs]))] * count
-        return [self._batches(self._corrupted(Random(self.seed + copy))) for copy in range(count)]
+            return [self.batches(self._cut(pairs, [len(pair.source) for pair in pairs]))] * count
+        return [self.batches(self._corrupted(Random(self.seed + copy))) for copy in range(count)]
 
     def loss(self, model: DocumentModel, pieces: Pieces) -> Tensor:
         """Summed over the predictions."""
@@ -74,7 +74,7 @@ class Objective:
         return [items[run.start : run.stop] for run in pack(sizes, PIECE_TOKENS, self.model.config.piece_sentences)]
 
     @staticmethod
-    def _batches(pieces: Pieces) -> list[Pieces]:
+    def batches(pieces: Pieces) -> list[Pieces]:
         sizes = [sum(len(example.source) for example in piece) for piece in pieces]
         return [pieces[run.start : run.stop] for run in pack(sizes, PIECE_TOKENS // 2)]
 

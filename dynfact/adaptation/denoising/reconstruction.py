@@ -55,9 +55,13 @@ def reconstruct(model: DocumentModel, pieces: Pieces) -> list[Tokens]:
     """The adapter's own greedy answer to each example."""
     adapter, (state, first) = adapter_of(model), _start(model, pieces)
 
-    def next_logits(tokens: Ragged, state: DecoderState) -> Tensor:
-        return adapter.logits(model.transformer, adapter.decode(model.transformer, tokens, state).features.values)
+    def next_log_probs(tokens: Ragged, state: DecoderState, _: list[Request]) -> Tensor:
+        return (
+            adapter.logits(model.transformer, adapter.decode(model.transformer, tokens, state).features.values)
+            .float()
+            .log_softmax(-1)
+        )
 
-    predictor = Predictor(next_logits, model.vocabulary.eos, banned_ids(model, model.vocabulary.source))
+    predictor = Predictor(next_log_probs, model.vocabulary.eos, banned_ids(model, model.vocabulary.source))
     requests = [Request([first], min(len(example.source) + 4, model.max_target_tokens)) for example in chain(*pieces)]
     return [found[0].tokens for found in beam_search(predictor, state, requests, SearchSettings(beam=1, min_length=0))]

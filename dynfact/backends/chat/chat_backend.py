@@ -78,7 +78,7 @@ class ChatBackend:
         first = self._reply(query, context, "translate", self._translator, watch)
         if not first.flags or query.prefix:
             return first
-        second = self._reply(replace(query, summary=""), (), "insist", self._helper)
+        second = self._reply(replace(query, summary="", examples=()), (), "insist", self._helper)
         if second.flags:
             return first
         return replace(second, repairs=("retried", *second.repairs), uncertainty=first.uncertainty)
@@ -105,10 +105,13 @@ class ChatBackend:
         return replace(candidate, flags=tuple(flags), uncertainty=peak)
 
     def _prompt(self, query: Query, context: Sequence[Settled], request: str, room: int) -> tuple[list[int], int]:
-        """Context gives way until the reply fits."""
+        """Context, and then examples, give way until the reply fits."""
         prompt, last_message = self.chat.tokens(self.chat.messages(query, context, request))
-        if context and len(prompt) + room > self._config.max_position_embeddings:
+        is_too_long = len(prompt) + room > self._config.max_position_embeddings
+        if is_too_long and context:
             return self._prompt(query, context[1:], request, room)
+        if is_too_long and query.examples:
+            return self._prompt(replace(query, examples=query.examples[1:]), context, request, room)
         return prompt, last_message
 
     def ask(self, prompt: str, limit: int, **values: str) -> str:

@@ -38,12 +38,15 @@ class Chat:
         return _template(name).substitute(self._languages, **values)
 
     def messages(self, query: Query, context: Sequence[Settled] = (), request: str = "translate") -> list[Message]:
-        """Earlier sentences are earlier turns, so that each prompt begins as the one before it did."""
+        """Earlier sentences are earlier turns, so that each prompt begins as the one before it did.
+
+        Examples from the memory are the last turns before the sentence.
+        """
         system = [self.prompt("system")]
         if query.summary:
             system.append(self.prompt("summary", summary=query.summary))
         turns = []
-        for source, translation in context:
+        for source, translation in [*context, *query.examples]:
             if translation is not None:
                 turns += [self.prompt("translate", source=source), translation]
         turns.append(self.prompt(request, source=query.source))

@@ -1,0 +1,1 @@
+"""Adapting to the pairs that a document recalls from the translation memory."""

@@ -1,0 +1,104 @@
+"""The decoder's states for the memory's pairs: computed when a pair is first recalled, and kept for later documents."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import lru_cache
+from threading import Lock
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from dynfact.adaptation.retrieval.copied_words import copied_words
+from dynfact.decoding.forcing import with_end_markers
+from dynfact.decoding.neighbours import Table, keys_of
+from dynfact.models.batch import Batch, History, Tokens, pack
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.ragged import Ragged
+
+Pair = tuple[str, str]
+
+_CACHE_BYTES = 128 * 2**20
+_TOKENS_AT_ONCE = 600
+
+
+class Reading(NamedTuple):
+    """How the model reads one pair. Each has a row for each token of the translation, and for its end."""
+
+    keys: Tensor
+    tokens: Tensor
+    log_probs: Tensor
+
+
+class KeyCache:
+    """What was used longest ago goes first. Threads may share it, since a pair's keys depend on nothing else."""
+
+    def __init__(self, model: DocumentModel, most_bytes: int = _CACHE_BYTES) -> None:
+        self.model, self._room = model, most_bytes
+        self._readings: OrderedDict[Pair, Reading] = OrderedDict()
+        self._lock = Lock()
+        self._copied = lru_cache(maxsize=4096)(self._find_copied)
+
+    def fits(self, pair: Pair) -> bool:
+        source, target = self.tokenise(pair)
+        return 0 < len(source) <= self.model.max_source_tokens and 0 < len(target) <= self.model.max_target_tokens
+
+    def tokenise(self, pair: Pair) -> tuple[Tokens, Tokens]:
+        return self.model.vocabulary.source.encode(pair[0]), self.model.vocabulary.target.encode(pair[1])
+
+    def table(self, pairs: Sequence[Pair]) -> Table:
+        with self._lock:
+            readings = {pair: self._readings[pair] for pair in pairs if pair in self._readings}
+        new = [pair for pair in dict.fromkeys(pairs) if pair not in readings]
+        readings |= dict(zip(new, read_pairs(self.model, list(map(self.tokenise, new))), strict=True))
+        self._keep(readings)
+        keys, tokens, log_probs = map(torch.cat, zip(*(readings[pair] for pair in pairs), strict=True))
+        lengths = tokens.new_tensor([len(readings[pair].tokens) for pair in pairs])
+        places = {"": 0}
+        copies = [places.setdefault(word, len(places)) for pair in pairs for word in self._copied(pair)]
+        centre = keys.float().sum(0) / (len(keys) + 1)
+        return Table(
+            F.normalize(keys.float() - centre),
+            centre,
+            tokens,
+            log_probs,
+            torch.repeat_interleave(lengths),
+            tokens.new_tensor(copies),
+            list(places),
+        )
+
+    def _find_copied(self, pair: Pair) -> list[str]:
+        return copied_words(pair[0], self.tokenise(pair)[1], self.model.vocabulary.target)
+
+    def _keep(self, readings: dict[Pair, Reading]) -> None:
+        with self._lock:
+            for pair, reading in readings.items():
+                if self._readings.pop(pair, None) is None:
+                    self._room -= reading.keys.nbytes
+                self._readings[pair] = reading
+            while self._room < 0:
+                self._room += self._readings.popitem(last=False)[1].keys.nbytes
+
+
+@torch.no_grad()
+def read_pairs(model: DocumentModel, pairs: Sequence[tuple[Tokens, Tokens]]) -> list[Reading]:
+    """Each pair is read alone, with no context."""
+    order = sorted(range(len(pairs)), key=lambda index: len(pairs[index][1]))
+    readings: dict[int, Reading] = {}
+    for run in pack([len(pairs[index][1]) + 1 for index in order], _TOKENS_AT_ONCE):
+        indices = order[run.start : run.stop]
+        sources, targets = zip(*(pairs[index] for index in indices), strict=True)
+        encoded, start = model.encode(Batch([[source] for source in sources])), model.vocabulary.target_start
+        state = model.start(encoded, encoded.batch.rows, History())
+        inputs = Ragged.of_tokens([[*start, *target] for target in targets], model.device)
+        features = model.decode(inputs, state).features
+        predicts = inputs.pack(inputs.mask.cumsum(1) >= len(start))
+        tokens = with_end_markers(model, targets)
+        logits = model.logits(features.values[predicts]).float()
+        log_probs = logits.gather(1, tokens[:, None])[:, 0] - logits.logsumexp(1)
+        keys = keys_of(model, state, features).values[predicts].half()
+        columns = (column.split([len(target) + 1 for target in targets]) for column in (keys, tokens, log_probs))
+        for index, *parts in zip(indices, *columns, strict=True):
+            readings[index] = Reading(*(part.clone() for part in parts))
+    return [readings[index] for index in range(len(pairs))]

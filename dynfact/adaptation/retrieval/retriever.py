@@ -1,0 +1,131 @@
+"""From a document's sentences and its memory to what the model is given for each."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from rapidfuzz import distance, process
+from torch import Tensor
+
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.adaptation.denoising.denoising_settings import Denoising
+from dynfact.adaptation.retrieval.copied_words import words_to_copy
+from dynfact.adaptation.retrieval.key_cache import KeyCache, Pair
+from dynfact.adaptation.retrieval.pair_choice import choose_pairs
+from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
+from dynfact.decoding.neighbours import Neighbours
+from dynfact.memory.translation_memory import Memory, words_of
+from dynfact.models.batch import pack
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.copies import ChangedWeights
+
+BLOCK = 64
+"""Consecutive sentences that share a table."""
+NEAR = 0.5
+"""A match from this share on is always used."""
+
+_LEAST_COVERAGE = 0.3  # a memory that has fewer of a text's word pairs is about something else
+_RECENT_PAIRS = 256  # a small block's table is filled up to this with pairs that the document recalled before
+_PAIRS_IN_A_PROMPT = 3
+
+
+class Retriever:
+    """What a translator's documents share. `model` is None for a chat model, which gets the pairs in its prompt."""
+
+    def __init__(self, model: DocumentModel | None, settings: Retrieval) -> None:
+        self.settings = settings
+        self.keys = KeyCache(model) if model else None
+        self.tuner = None
+        if model and settings.by != "neighbours":
+            update = Denoising(task="translation", copies=settings.steps, lr=settings.lr, layers=0, dropout=0.0)
+            self.tuner = Denoiser(model, update, reports_loss=False)
+
+
+class Guidance(NamedTuple):
+    """For one sentence."""
+
+    neighbours: Neighbours | None = None
+    examples: tuple[Pair, ...] = ()
+
+
+class Recollection:
+    """What one document has recalled. `as_read` gives a pair as the model would be given it, with stand-ins."""
+
+    def __init__(
+        self, retriever: Retriever, memory: Memory, as_read: Callable[[Pair], Pair] = lambda pair: pair
+    ) -> None:
+        self.retriever, self.memory, self._as_read = retriever, memory, as_read
+        self._recent: dict[str, Pair] = {}
+        self._covered: deque[tuple[int, int]] = deque(maxlen=BLOCK)
+
+    def forget(self, source: str) -> None:
+        """Its translation has been corrected."""
+        self._recent = {old: pair for old, pair in self._recent.items() if old not in source}
+
+    def adapt(self, texts: Sequence[str], sources: Sequence[str]) -> tuple[list[Guidance], ChangedWeights | None]:
+        """`texts` are the next sentences as they are written, and `sources` as the model is given them."""
+        keys, tuner, settings = self.retriever.keys, self.retriever.tuner, self.retriever.settings
+        if not texts or not len(self.memory):
+            return [Guidance()] * len(texts), None
+        if keys is None:
+            return [Guidance(examples=examples) for examples in map(self._examples, texts, sources)], None
+        guidance: list[Guidance] = []
+        lessons: dict[Pair, None] = {}
+        for run in pack([1] * len(texts), BLOCK):
+            block = slice(run.start, run.stop)
+            pairs, evidence, is_guided = _of_use(*self.recall(texts[block], sources[block]))
+            lessons |= dict.fromkeys(pairs)
+            if not pairs or settings.by == "tuning":
+                guidance += [Guidance()] * len(run)
+                continue
+            table, evidence = keys.table(pairs), evidence.to(keys.model.device)
+            for source, own, wanted in zip(sources[block], evidence, is_guided, strict=True):
+                words = words_to_copy(source)
+                may_copy = torch.tensor([word in words for word in table.words], device=own.device)
+                guidance.append(Guidance(Neighbours(table, own, may_copy, settings.trust) if wanted else None))
+        return guidance, tuner.learn_pairs(list(map(keys.tokenise, lessons))) if tuner else None
+
+    def recall(self, texts: Sequence[str], sources: Sequence[str]) -> tuple[list[Pair], Tensor]:
+        """A block's pairs, and the evidence for them: sentences × pairs × (match, shared word pairs, coverage)."""
+        assert self.retriever.keys is not None
+        for source, target in choose_pairs(self.memory, texts, self.retriever.settings.budget).items():
+            self._recent.pop(source, None)
+            if self.retriever.keys.fits(pair := self._as_read((source, target))):
+                self._recent[source] = pair
+        pairs = list(self._recent.values())
+        if not pairs:
+            return [], torch.zeros(len(texts), 0, 3)
+        if len(texts) == BLOCK:
+            self._recent = {}
+        else:
+            self._recent = dict(list(self._recent.items())[-_RECENT_PAIRS:])
+        ours, theirs = list(map(words_of, sources)), [words_of(source) for source, _ in pairs]
+        matches = torch.tensor(process.cdist(ours, theirs, scorer=distance.Levenshtein.normalized_similarity))
+        ours_paired, theirs_paired = list(map(_word_pairs, ours)), list(map(_word_pairs, theirs))
+        shared = torch.tensor([[len(own & other) for other in theirs_paired] for own in ours_paired])
+        known = set().union(*theirs_paired)
+        self._covered.extend((len(own & known), len(own)) for own in ours_paired)
+        coverage = sum(count for count, _ in self._covered) / sum(count for _, count in self._covered)
+        return pairs, torch.stack([matches, shared.log1p(), torch.full_like(matches, coverage)], 2)
+
+    def _examples(self, text: str, source: str) -> tuple[Pair, ...]:
+        """The best match goes last, next to the sentence. A pair must share two words in a row with it."""
+        own = set(pairwise(words_of(source)))
+        pairs = map(self._as_read, choose_pairs(self.memory, [text], self.retriever.settings.budget).items())
+        related = [pair for pair in pairs if own & set(pairwise(words_of(pair[0])))]
+        return tuple(reversed(related[:_PAIRS_IN_A_PROMPT]))
+
+
+def _of_use(pairs: list[Pair], evidence: Tensor) -> tuple[list[Pair], Tensor, list[bool]]:
+    """Of a memory about something else, only the near matches. Also says which sentences are to use the pairs."""
+    if pairs and evidence[0, 0, 2] >= _LEAST_COVERAGE:
+        return pairs, evidence, [True] * len(evidence)
+    is_near = evidence[..., 0] >= NEAR
+    near = is_near.any(0).nonzero()[:, 0].tolist()
+    return [pairs[index] for index in near], evidence[:, near], is_near.any(1).tolist()
+
+
+def _word_pairs(words: list[str]) -> set[tuple[str, str]]:
+    return set(pairwise(["", *words, ""]))

@@ -1,0 +1,59 @@
+"""Telling when a translation says what a near match says, and not what its own source does."""
+
+from collections.abc import Sequence
+
+import regex
+
+from dynfact.languages import language_of
+from dynfact.languages.codes import LanguagePair
+from dynfact.memory.translation_memory import Match, words_of
+
+_ENDING = regex.compile(r"(?r)[.!?:…]*$")
+_NUMBER_OR_NAME = regex.compile(r"\d+|(?<=\S )\p{Lu}[\p{L}\p{M}]+")
+
+
+def has_old_fact(source: str, translation: str, matches: Sequence[Match], pair: LanguagePair) -> bool:
+    """Whether it has a number, a name or a negation as a match has it, against its own source."""
+    return any(
+        _has_old_word(match, source, translation) or _has_old_negation(match, source, translation, pair)
+        for match in matches
+    )
+
+
+def repeats_match(source: str, translation: str, matches: Sequence[Match], language: str) -> bool:
+    """Whether it is word for word the translation of a sentence that has other words. It may still be right."""
+    words, articles = words_of(source), language_of(language).articles
+    repeated = [words_of(match.source) for match in matches if words_of(match.target) == words_of(translation)]
+    return bool(repeated) and all((set(old) ^ set(words)) - set(articles) for old in repeated)
+
+
+def with_own_ending(source: str, translation: str, matches: Sequence[Match]) -> str:
+    """A final mark that comes from the best match gives way to the source's."""
+    if not matches:
+        return translation
+    old = _ending(matches[0].source)
+    is_taken_over = old == _ending(matches[0].target) == _ending(translation)
+    return translation.removesuffix(old) + _ending(source) if is_taken_over else translation
+
+
+def _ending(text: str) -> str:
+    found = _ENDING.search(text.rstrip())
+    return found[0] if found else ""
+
+
+def _has_old_word(match: Match, source: str, translation: str) -> bool:
+    def words(text: str) -> set[str]:
+        return set(regex.findall(r"\d+|[\p{L}\p{M}]+", text))
+
+    copied = set(_NUMBER_OR_NAME.findall(match.source)) & words(match.target) & words(translation)
+    # The source may have another form of the word, as Options for Option.
+    return any(word not in words(source) if word.isdigit() else word.lower() not in source.lower() for word in copied)
+
+
+def _has_old_negation(match: Match, source: str, translation: str, pair: LanguagePair) -> bool:
+    patterns = [language_of(language).negation for language in pair]
+    if not all(patterns):
+        return False
+    ours, theirs = (len(regex.findall(patterns[0], text, regex.IGNORECASE)) for text in (source, match.source))
+    new, old = (len(regex.findall(patterns[1], text, regex.IGNORECASE)) for text in (translation, match.target))
+    return ours != theirs and new == old and new != ours
