@@ -12,10 +12,10 @@ from toy import VARIANTS, changed, snapshot, tiny_model, variant_id
 
 from dynfact import Checks, Denoising, DynfactError, Model, Retrieval, Translator
 from dynfact.adaptation.retrieval import key_cache
-from dynfact.adaptation.retrieval.copied_words import copied_words
 from dynfact.adaptation.retrieval.key_cache import KeyCache
 from dynfact.adaptation.retrieval.pair_choice import choose_pairs
 from dynfact.adaptation.retrieval.retriever import Recollection, Retriever
+from dynfact.adaptation.retrieval.source_words import copied_words
 from dynfact.backends.protocol import Query
 from dynfact.decoding.neighbours import Neighbours, Table, add_votes
 from dynfact.decoding.search import search_documents
@@ -186,7 +186,7 @@ def test_every_architecture_follows_a_pair_that_it_has_read(variant, blended):
 
 def test_keys_are_computed_once_and_the_cache_is_bounded(monkeypatch):
     read, work = [], key_cache.read_pairs
-    monkeypatch.setattr(key_cache, "read_pairs", lambda model, pairs: read.append(len(pairs)) or work(model, pairs))
+    monkeypatch.setattr(key_cache, "read_pairs", lambda *given: read.append(len(given[1])) or work(*given))
     first, second, third = ((f"{noun} is big", "hund ist hoch") for noun in ("dog", "cat", "book"))
     cache = KeyCache(tiny_model(), most_bytes=2 * 4 * 16 * 2)  # two pairs of four keys, in half precision
     tables = [cache.table(pairs) for pairs in ([first, second], [first], [third], [first, third], [second])]
@@ -202,12 +202,22 @@ def test_keys_are_computed_once_and_the_cache_is_bounded(monkeypatch):
 def test_a_vote_wins_or_leaves_the_model_alone(similarity, there, may_copy, wins):
     before = torch.tensor([[0.9, 0.095, 0.005]] * 2).log()
     one = torch.tensor([1])
-    table = Table(torch.tensor([[1.0, 0]]), torch.zeros(2), 2 * one, torch.tensor([there]), 0 * one, one, ["", "24"])
+    table = Table(
+        keys=torch.tensor([[1.0, 0]]),
+        centre=torch.zeros(2),
+        tokens=2 * one,
+        log_probs=torch.tensor([there]),
+        pairs=0 * one,
+        words=["", "24"],
+        attended=0 * one[None],
+        shares=torch.ones(1, 1),
+        copies=one,
+    )
     neighbours = Neighbours(table, torch.tensor([[0.8, 1.5, 0.7]]), torch.tensor([True, may_copy]))
     add_votes(after := before.clone(), torch.tensor([[similarity, (1 - similarity**2) ** 0.5]] * 2), [neighbours, None])
     assert after.exp().sum(1).tolist() == pytest.approx([1, 1])
     assert torch.equal(after[1], before[1])
-    assert after[0].argmax() == 2 if wins else torch.equal(after[0], before[0])
+    assert after[0].argmax() == 2 if wins else torch.allclose(after[0], before[0])
 
 
 def test_recall_takes_the_near_match_and_covers_rare_words_within_its_budget():

@@ -10,6 +10,7 @@ from dynfact.models.batch import Batch, History
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged
 from dynfact.models.stacks import Layer
+from dynfact.models.state import DecoderState
 from dynfact.models.vocabulary import Tokenizer
 
 
@@ -44,17 +45,28 @@ def align(model: DocumentModel, source: str, target: str) -> np.ndarray:
     state = model.start(model.encode(Batch([[source_tokens]])), [0], History())
     model.decode(Ragged.of_tokens([[*vocabulary.target_start, *target_tokens]], model.device), state)
 
-    def attention_in(layer: Layer) -> Tensor:
-        """predictions × source tokens."""
-        attention, states = layer.source_attention, state.source_queries[layer]
-        queries = attention.split_heads(states.like(attention.q_proj(states.values)))
-        weights = (queries.float() @ state.sentences[layer].keys.float().mT * attention.scale).softmax(-1)[0].mean(0)
-        return model.without_markers(weights.T[:framed_length]).T[-len(target_tokens) - 1 :]
-
     layers = model.transformer.decoder.each_layer()
-    middle = layers[len(layers) // 3 : len(layers) // 2 + 1]
-    reading, writing = attention_in(layers[len(layers) // 4])[1:], torch.stack(list(map(attention_in, middle))).mean(0)
-    return by_character((reading + writing[:-1]).cpu().numpy(), source_spread, target_spread)
+    reading, writing = (
+        model.without_markers(source_attention(state, own).T[:framed_length]).T[-len(target_tokens) - 1 :]
+        for own in ([layers[len(layers) // 4]], middle_layers(model))
+    )
+    return by_character((reading[1:] + writing[:-1]).cpu().numpy(), source_spread, target_spread)
+
+
+def middle_layers(model: DocumentModel) -> list[Layer]:
+    layers = model.transformer.decoder.each_layer()
+    return layers[len(layers) // 3 : len(layers) // 2 + 1]
+
+
+def source_attention(state: DecoderState, layers: list[Layer]) -> Tensor:
+    """The tokens that were read last × source positions: the mean over these layers and their heads."""
+    each = []
+    for layer in layers:
+        attention, states, source = layer.source_attention, state.source_queries[layer], state.sentences[layer]
+        queries = attention.split_heads(states.like(attention.q_proj(states.values)))
+        scores = queries.float() @ source.keys.float().mT * attention.scale
+        each.append(states.pack(scores.masked_fill(~source.mask[:, None, None], -torch.inf).softmax(-1).mean(1)))
+    return torch.stack(each).mean(0)
 
 
 def by_character(weights: np.ndarray, source_spread: np.ndarray, target_spread: np.ndarray) -> np.ndarray:

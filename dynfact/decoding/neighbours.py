@@ -3,7 +3,6 @@
 Each vote is weighed by several signs of whether it is right, and not by distance alone.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,15 +17,16 @@ from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
 
 TRUST = {
-    "constant": -7.34,
-    "closeness": 1.13,
-    "agreement": 3.93,
-    "likelihood here": 0.33,
-    "likelihood in its pair": -0.45,
-    "model's confidence": -1.53,
-    "match": -1.17,
-    "shared word pairs": 0.24,
-    "coverage": 1.87,
+    "constant": -6.71,
+    "closeness": 0.92,
+    "agreement": 3.02,
+    "likelihood here": 0.36,
+    "likelihood in its pair": -0.43,
+    "model's confidence": -1.47,
+    "support": 1.38,
+    "match": -0.83,
+    "shared word pairs": -0.12,
+    "coverage": 1.93,
 }
 """A vote's log-odds against the model are the sum of its signs times these. scripts/benchmarks/trust.py fits them."""
 
@@ -34,7 +34,8 @@ _VOTERS = 8
 _AGREEMENT_TEMPERATURE = 0.05
 _LEAST_LOG_PROB = -15.0
 _LEAST_ODDS = 0.05  # weaker votes for a token are dropped, so that they leave the model's choice alone
-_MOST_DROP = 4.0  # nats; a token that is so much likelier in its pair than here translates what the sentence lacks
+_LEAST_SUPPORT = 0.4  # of the attention behind a token, to words that the sentence has too
+_MOST_DROP = 2.5  # nats; a token that is so much likelier in its pair than here translates what the sentence lacks
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +51,13 @@ class Table:
     """What the model gave the token there."""
     pairs: Tensor
     """The number of the translation."""
-    copies: Tensor
-    """Where in `words` the number or name is that the token copies from its source."""
     words: Sequence[str]
-    """The first is empty, for the tokens that copy nothing."""
+    """Those of the sources. The first is empty, and stands for none."""
+    attended: Tensor
+    shares: Tensor
+    """rows × a few: the words that the token translates, by the model's attention, and the share of each."""
+    copies: Tensor
+    """The word that it copies, if that is a number or a name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +67,7 @@ class Neighbours:
     table: Table
     evidence: Tensor
     """pairs × 3: the last three signs of `TRUST`, which come from the sources alone."""
-    may_copy: Tensor
+    has_word: Tensor
     """For each of the table's words: true if the sentence has it."""
     trust: float = 1.0
 
@@ -71,13 +75,11 @@ class Neighbours:
 class Votes(NamedTuple):
     """Each is rows × voters."""
 
-    rows: Tensor
-    """In the table."""
     tokens: Tensor
     signs: Tensor
     """With a last dimension in the order of `TRUST`."""
-    drops: Tensor
-    """How much less likely the model finds the token here than in its pair."""
+    counts: Tensor
+    """False if the token seems to stand for something that the sentence lacks."""
 
 
 def keys_of(model: DocumentModel, state: DecoderState, features: Ragged) -> Ragged:
@@ -88,42 +90,45 @@ def keys_of(model: DocumentModel, state: DecoderState, features: Ragged) -> Ragg
     return state.attended.like(F.normalize((residual.norm(values) if residual.pre_norm else values).float()))
 
 
-def find_votes(table: Table, evidence: Tensor, keys: Tensor, log_probs: Tensor) -> Votes:
-    """`evidence` is rows × pairs × 3, `keys` rows × width, and `log_probs` rows × vocabulary."""
+def find_votes(table: Table, evidence: Tensor, has_word: Tensor, keys: Tensor, log_probs: Tensor) -> Votes:
+    """The tensors have a row for each hypothesis: of its `Neighbours`, its key, and its log-probabilities."""
     similarity, found = project(F.normalize(keys - table.centre), table.keys).topk(min(_VOTERS, len(table.keys)))
-    tokens, there = table.tokens[found], table.log_probs[found]
-    here = log_probs.gather(1, tokens)
-    agreement = _summed_by_token((similarity / _AGREEMENT_TEMPERATURE).softmax(1), tokens)
+    rows, tokens = torch.arange(len(keys), device=keys.device)[:, None], table.tokens[found]
+    here, there = log_probs.gather(1, tokens), table.log_probs[found]
+    support = (has_word[rows[..., None], table.attended[found]] * table.shares[found]).sum(2)
     of_states = [
         torch.ones_like(similarity),
         -(1.01 - similarity).log(),
-        agreement,
+        _summed_by_token((similarity / _AGREEMENT_TEMPERATURE).softmax(1), tokens),
         here.clamp(min=_LEAST_LOG_PROB),
         there.clamp(min=_LEAST_LOG_PROB),
         log_probs.amax(1, keepdim=True).exp().expand_as(here),
+        support,
     ]
-    of_sources = evidence[torch.arange(len(keys), device=keys.device)[:, None], table.pairs[found]]
-    return Votes(found, tokens, torch.cat([torch.stack(of_states, 2), of_sources], 2), there - here)
+    signs = torch.cat([torch.stack(of_states, 2), evidence[rows, table.pairs[found]]], 2)
+    counts = has_word[rows, table.copies[found]] & (there - here <= _MOST_DROP) & (support >= _LEAST_SUPPORT)
+    return Votes(tokens, signs, counts)
 
 
 def add_votes(log_probs: Tensor, keys: Tensor, neighbours: Sequence[Neighbours | None]) -> None:
     """Mix the votes into `log_probs`, in place. All arguments have a row for each hypothesis."""
-    groups: dict[tuple[Table, float], dict[int, Neighbours]] = {}
+    groups: dict[Table, dict[int, Neighbours]] = {}
     for row, own in enumerate(neighbours):
         if own:
-            groups.setdefault((own.table, own.trust), {})[row] = own
+            groups.setdefault(own.table, {})[row] = own
     coefficients = keys.new_tensor(list(TRUST.values()))
-    for (table, trust), by_row in groups.items():
+    for table, by_row in groups.items():
         rows = torch.tensor(list(by_row), device=keys.device)
-        before = log_probs[rows]
-        votes = find_votes(table, torch.stack([own.evidence for own in by_row.values()]), keys[rows], before)
-        may_copy = torch.stack([own.may_copy for own in by_row.values()]).gather(1, table.copies[votes.rows])
-        odds = (votes.signs @ coefficients + math.log(trust)).exp().where(may_copy & (votes.drops <= _MOST_DROP), 0)
-        for_token = _summed_by_token(odds, votes.tokens)
-        for_token = for_token.where(for_token >= _LEAST_ODDS, 0)
-        total = odds.where(for_token > 0, 0).sum(1, keepdim=True)
-        before.scatter_(1, votes.tokens, before.gather(1, votes.tokens).logaddexp(for_token.log()))
-        log_probs[rows] = before.sub_(total.log1p())
+        evidence, has_word = map(
+            torch.stack, zip(*((own.evidence, own.has_word) for own in by_row.values()), strict=True)
+        )
+        mixed = log_probs[rows]
+        votes = find_votes(table, evidence, has_word, keys[rows], mixed)
+        trust = keys.new_tensor([[own.trust] for own in by_row.values()])
+        odds = (votes.signs @ coefficients).exp().where(votes.counts, 0) * trust
+        odds = odds.where(_summed_by_token(odds, votes.tokens) >= _LEAST_ODDS, 0)
+        voted = mixed.gather(1, votes.tokens).logaddexp(_summed_by_token(odds, votes.tokens).log())
+        log_probs[rows] = mixed.scatter_(1, votes.tokens, voted).sub_(odds.sum(1, keepdim=True).log1p())
 
 
 def _summed_by_token(values: Tensor, tokens: Tensor) -> Tensor:

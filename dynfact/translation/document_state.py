@@ -76,7 +76,7 @@ class DocumentState:
         self.corrections.add(source, translation)
         self.has_memory = True
         if self.recollection:
-            self.recollection.forget(source)
+            self.recollection.note_correction(source)
         self.history = [
             Settled(source, translation) if earlier.source == source else earlier for earlier in self.history
         ]

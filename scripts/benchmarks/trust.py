@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 
 from dynfact import Model, Retrieval
-from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection, Retriever
+from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection, Retriever, has_words
 from dynfact.decoding.forcing import with_end_markers
 from dynfact.decoding.neighbours import TRUST, find_votes, keys_of
 from dynfact.documents.markup import plain_text
@@ -38,14 +38,18 @@ class Examples(NamedTuple):
     is_right: torch.Tensor
     """tokens × voters: true where the vote is for the reference's token."""
     log_probs: torch.Tensor
-    """tokens: what the model gives the reference's."""
+    """tokens × 1: what the model gives the reference's."""
+
+    @classmethod
+    def join(cls, parts: list["Examples"]) -> "Examples":
+        return cls(*map(torch.cat, zip(*parts, strict=True)))
 
     def loss(self, coefficients: torch.Tensor) -> torch.Tensor:
-        """Nats for each token, against the model alone."""
-        log_odds, model = self.signs @ coefficients, self.log_probs[:, None]
-        right = torch.cat([model, log_odds.masked_fill(~self.is_right, -torch.inf)], 1).logsumexp(1)
-        total = torch.cat([torch.zeros_like(model), log_odds], 1).logsumexp(1)
-        return (self.log_probs - right + total).mean()
+        """Nats for each token, against the model alone. No vote is dropped here."""
+        log_odds = self.signs @ coefficients
+        right = torch.cat([self.log_probs, log_odds.masked_fill(~self.is_right, -torch.inf)], 1).logsumexp(1)
+        total = torch.cat([torch.zeros_like(self.log_probs), log_odds], 1).logsumexp(1)
+        return (self.log_probs[:, 0] - right + total).mean()
 
 
 def dev_documents(data: Path, domain: str, words: int) -> list[list[tuple[str, str]]]:
@@ -78,14 +82,16 @@ def examples_of(retriever: Retriever, memory: Memory, documents: list[list[tuple
         features = model.decode(inputs, state).features
         log_probs, wanted = model.logits(features.values).log_softmax(-1), with_end_markers(model, targets)[:, None]
         keys = keys_of(model, state, features).values
-        votes = find_votes(retriever.keys.table(pairs), inputs.per_token(evidence), keys, log_probs)
-        found.append((votes.signs, votes.tokens == wanted, log_probs.gather(1, wanted)[:, 0]))
-    return Examples(*map(torch.cat, zip(*found, strict=True)))
+        table = retriever.keys.table(pairs)
+        has_word = torch.stack([has_words(text, table) for text in texts])
+        votes = find_votes(table, inputs.per_token(evidence), inputs.per_token(has_word), keys, log_probs)
+        found.append(Examples(votes.signs, votes.tokens == wanted, log_probs.gather(1, wanted)))
+    return Examples.join(found)
 
 
 def fit(sets: list[Examples]) -> torch.Tensor:
-    joined = Examples(*map(torch.cat, zip(*sets, strict=True)))
-    coefficients = torch.tensor([-5.0] + [0.0] * (len(TRUST) - 1), requires_grad=True)
+    joined = Examples.join(sets)
+    coefficients = torch.tensor(list(TRUST.values()), requires_grad=True)
     optimizer = torch.optim.LBFGS([coefficients], max_iter=200, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
@@ -113,7 +119,10 @@ def main() -> None:
     print("| Text | Memory | Coverage | TRUST as it is | Fitted now | Fitted on this set alone |")
     for (domain, name), examples in sets.items():
         losses = (examples.loss(own) for own in (torch.tensor(list(TRUST.values())), fitted, fit([examples])))
-        print(f"| {domain} | {name} | {examples.signs[..., -1].mean():.2f} |", *(f"{loss:+.3f} |" for loss in losses))
+        print(
+            f"| {domain} | {name} | {examples.signs[..., -1].mean():.2f} |",
+            *(f"{loss:+.3f} |" for loss in losses),
+        )
 
 
 if __name__ == "__main__":

@@ -10,17 +10,20 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from dynfact.adaptation.retrieval.copied_words import copied_words
+from dynfact.adaptation.retrieval.source_words import copied_words, stem, words_by_token
+from dynfact.decoding.attention_alignment import middle_layers, source_attention
 from dynfact.decoding.forcing import with_end_markers
 from dynfact.decoding.neighbours import Table, keys_of
 from dynfact.models.batch import Batch, History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged
+from dynfact.models.state import DecoderState
 
 Pair = tuple[str, str]
 
 _CACHE_BYTES = 128 * 2**20
 _TOKENS_AT_ONCE = 600
+_ATTENDED = 3
 
 
 class Reading(NamedTuple):
@@ -29,6 +32,9 @@ class Reading(NamedTuple):
     keys: Tensor
     tokens: Tensor
     log_probs: Tensor
+    places: Tensor
+    shares: Tensor
+    """The source tokens that were attended to most, and their shares of the attention."""
 
 
 class KeyCache:
@@ -38,7 +44,7 @@ class KeyCache:
         self.model, self._room = model, most_bytes
         self._readings: OrderedDict[Pair, Reading] = OrderedDict()
         self._lock = Lock()
-        self._copied = lru_cache(maxsize=4096)(self._find_copied)
+        self._stems = lru_cache(maxsize=4096)(self._find_stems)
 
     def fits(self, pair: Pair) -> bool:
         source, target = self.tokenise(pair)
@@ -53,23 +59,33 @@ class KeyCache:
         new = [pair for pair in dict.fromkeys(pairs) if pair not in readings]
         readings |= dict(zip(new, read_pairs(self.model, list(map(self.tokenise, new))), strict=True))
         self._keep(readings)
-        keys, tokens, log_probs = map(torch.cat, zip(*(readings[pair] for pair in pairs), strict=True))
-        lengths = tokens.new_tensor([len(readings[pair].tokens) for pair in pairs])
-        places = {"": 0}
-        copies = [places.setdefault(word, len(places)) for pair in pairs for word in self._copied(pair)]
+        keys, tokens, log_probs, _, shares = map(torch.cat, zip(*(readings[pair] for pair in pairs), strict=True))
+        numbers, attended, copies = {"": 0}, [], []
+        for pair in pairs:
+            of_source, copied = (
+                [numbers.setdefault(word, len(numbers)) for word in side] for side in self._stems(pair)
+            )
+            attended.append(tokens.new_tensor(of_source)[readings[pair].places])
+            copies += copied
         centre = keys.float().sum(0) / (len(keys) + 1)
         return Table(
-            F.normalize(keys.float() - centre),
-            centre,
-            tokens,
-            log_probs,
-            torch.repeat_interleave(lengths),
-            tokens.new_tensor(copies),
-            list(places),
+            keys=F.normalize(keys.float() - centre),
+            centre=centre,
+            tokens=tokens,
+            log_probs=log_probs,
+            pairs=torch.repeat_interleave(tokens.new_tensor(list(map(len, attended)))),
+            words=list(numbers),
+            attended=torch.cat(attended),
+            shares=shares,
+            copies=tokens.new_tensor(copies),
         )
 
-    def _find_copied(self, pair: Pair) -> list[str]:
-        return copied_words(pair[0], self.tokenise(pair)[1], self.model.vocabulary.target)
+    def _find_stems(self, pair: Pair) -> tuple[list[str], list[str]]:
+        """Of each source token's word, and of what each target token copies."""
+        (source, target), vocabulary = self.tokenise(pair), self.model.vocabulary
+        return list(map(stem, words_by_token(source, vocabulary.source))), copied_words(
+            pair[0], target, vocabulary.target
+        )
 
     def _keep(self, readings: dict[Pair, Reading]) -> None:
         with self._lock:
@@ -98,7 +114,22 @@ def read_pairs(model: DocumentModel, pairs: Sequence[tuple[Tokens, Tokens]]) -> 
         logits = model.logits(features.values[predicts]).float()
         log_probs = logits.gather(1, tokens[:, None])[:, 0] - logits.logsumexp(1)
         keys = keys_of(model, state, features).values[predicts].half()
-        columns = (column.split([len(target) + 1 for target in targets]) for column in (keys, tokens, log_probs))
+        shares, places = (part[predicts] for part in _most_attended(model, state, inputs, sources))
+        sizes = [len(target) + 1 for target in targets]
+        columns = (column.split(sizes) for column in (keys, tokens, log_probs, places, shares))
         for index, *parts in zip(indices, *columns, strict=True):
             readings[index] = Reading(*(part.clone() for part in parts))
     return [readings[index] for index in range(len(pairs))]
+
+
+def _most_attended(
+    model: DocumentModel, state: DecoderState, inputs: Ragged, sources: Sequence[Tokens]
+) -> tuple[Tensor, Tensor]:
+    """For each input, the largest shares of its attention to the source's own tokens, and where those stand."""
+    lengths = inputs.per_token(inputs.values.new_tensor(list(map(len, sources))))[:, None]
+    weights = torch.ones(len(lengths), max(_ATTENDED, *map(len, sources)), device=model.device)
+    if state.source_queries:  # which an architecture with a decoder of its own lacks
+        found = source_attention(state, middle_layers(model))[:, len(model.vocabulary.source_prefix) :]
+        weights = F.pad(found, (0, weights.shape[1] - found.shape[1]))
+    shares, places = weights.where(torch.arange(weights.shape[1], device=model.device) < lengths, 0).topk(_ATTENDED)
+    return F.normalize(shares, p=1), places.minimum(lengths - 1)

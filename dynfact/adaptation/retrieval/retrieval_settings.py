@@ -15,7 +15,7 @@ class Retrieval:
         "neighbours", "let the recalled pairs vote on each token, or tune 1%% of the encoder on them"
     )
     budget: float = flag(2.5, "how much text is recalled, as a multiple of the document's")
-    trust: float = flag(1.0, "multiplies the weight of the pairs' votes")
+    trust: float = flag(2.0, "multiplies the odds of the pairs' votes")
     steps: int = flag(3, "tuning: passes over the pairs, with one SGD step each")
     lr: float = flag(0.1, "tuning: the learning rate")
 

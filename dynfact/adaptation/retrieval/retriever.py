@@ -11,11 +11,11 @@ from torch import Tensor
 
 from dynfact.adaptation.denoising.denoiser import Denoiser
 from dynfact.adaptation.denoising.denoising_settings import Denoising
-from dynfact.adaptation.retrieval.copied_words import words_to_copy
 from dynfact.adaptation.retrieval.key_cache import KeyCache, Pair
 from dynfact.adaptation.retrieval.pair_choice import choose_pairs
 from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
-from dynfact.decoding.neighbours import Neighbours
+from dynfact.adaptation.retrieval.source_words import stems_of
+from dynfact.decoding.neighbours import Neighbours, Table
 from dynfact.memory.translation_memory import Memory, words_of
 from dynfact.models.batch import pack
 from dynfact.models.context.base import DocumentModel
@@ -26,7 +26,9 @@ BLOCK = 64
 NEAR = 0.5
 """A match from this share on is always used."""
 
-_LEAST_COVERAGE = 0.3  # a memory that has fewer of a text's word pairs is about something else
+# A memory that has few of a text's word pairs is about something else. Trust in it grows between these shares.
+_LEAST_COVERAGE, _FULL_COVERAGE = 0.35, 0.6
+_LEAST_RELEVANCE_OF_CORRECTIONS = 0.5
 _RECENT_PAIRS = 256  # a small block's table is filled up to this with pairs that the document recalled before
 _PAIRS_IN_A_PROMPT = 3
 
@@ -59,10 +61,12 @@ class Recollection:
         self.retriever, self.memory, self._as_read = retriever, memory, as_read
         self._recent: dict[str, Pair] = {}
         self._covered: deque[tuple[int, int]] = deque(maxlen=BLOCK)
+        self._least_relevance = 0.0
 
-    def forget(self, source: str) -> None:
-        """Its translation has been corrected."""
+    def note_correction(self, source: str) -> None:
+        """Corrections are about this very document, however little of it they cover."""
         self._recent = {old: pair for old, pair in self._recent.items() if old not in source}
+        self._least_relevance = _LEAST_RELEVANCE_OF_CORRECTIONS
 
     def adapt(self, texts: Sequence[str], sources: Sequence[str]) -> tuple[list[Guidance], ChangedWeights | None]:
         """`texts` are the next sentences as they are written, and `sources` as the model is given them."""
@@ -75,16 +79,15 @@ class Recollection:
         lessons: dict[Pair, None] = {}
         for run in pack([1] * len(texts), BLOCK):
             block = slice(run.start, run.stop)
-            pairs, evidence, is_guided = _of_use(*self.recall(texts[block], sources[block]))
+            pairs, evidence, relevances = self._of_use(*self.recall(texts[block], sources[block]))
             lessons |= dict.fromkeys(pairs)
             if not pairs or settings.by == "tuning":
                 guidance += [Guidance()] * len(run)
                 continue
             table, evidence = keys.table(pairs), evidence.to(keys.model.device)
-            for source, own, wanted in zip(sources[block], evidence, is_guided, strict=True):
-                words = words_to_copy(source)
-                may_copy = torch.tensor([word in words for word in table.words], device=own.device)
-                guidance.append(Guidance(Neighbours(table, own, may_copy, settings.trust) if wanted else None))
+            for source, own, relevance in zip(sources[block], evidence, relevances, strict=True):
+                neighbours = Neighbours(table, own, has_words(source, table), relevance * settings.trust)
+                guidance.append(Guidance(neighbours if relevance else None))
         return guidance, tuner.learn_pairs(list(map(keys.tokenise, lessons))) if tuner else None
 
     def recall(self, texts: Sequence[str], sources: Sequence[str]) -> tuple[list[Pair], Tensor]:
@@ -110,6 +113,16 @@ class Recollection:
         coverage = sum(count for count, _ in self._covered) / sum(count for _, count in self._covered)
         return pairs, torch.stack([matches, shared.log1p(), torch.full_like(matches, coverage)], 2)
 
+    def _of_use(self, pairs: list[Pair], evidence: Tensor) -> tuple[list[Pair], Tensor, list[float]]:
+        """Of a memory about something else, only the near matches. Also gives each sentence its share of the trust."""
+        coverage, is_near = float(evidence[0, 0, 2]) if pairs else 0.0, evidence[..., 0] >= NEAR
+        relevance = min(
+            1.0, max(self._least_relevance, (coverage - _LEAST_COVERAGE) / (_FULL_COVERAGE - _LEAST_COVERAGE))
+        )
+        relevances = [1.0 if has_near else relevance for has_near in is_near.any(1).tolist()]
+        wanted = list(range(len(pairs))) if relevance else is_near.any(0).nonzero()[:, 0].tolist()
+        return [pairs[index] for index in wanted], evidence[:, wanted], relevances
+
     def _examples(self, text: str, source: str) -> tuple[Pair, ...]:
         """The best match goes last, next to the sentence. A pair must share two words in a row with it."""
         own = set(pairwise(words_of(source)))
@@ -118,13 +131,9 @@ class Recollection:
         return tuple(reversed(related[:_PAIRS_IN_A_PROMPT]))
 
 
-def _of_use(pairs: list[Pair], evidence: Tensor) -> tuple[list[Pair], Tensor, list[bool]]:
-    """Of a memory about something else, only the near matches. Also says which sentences are to use the pairs."""
-    if pairs and evidence[0, 0, 2] >= _LEAST_COVERAGE:
-        return pairs, evidence, [True] * len(evidence)
-    is_near = evidence[..., 0] >= NEAR
-    near = is_near.any(0).nonzero()[:, 0].tolist()
-    return [pairs[index] for index in near], evidence[:, near], is_near.any(1).tolist()
+def has_words(source: str, table: Table) -> Tensor:
+    stems = stems_of(source)
+    return torch.tensor([word in stems for word in table.words], device=table.keys.device)
 
 
 def _word_pairs(words: list[str]) -> set[tuple[str, str]]:
