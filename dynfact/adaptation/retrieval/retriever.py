@@ -28,7 +28,7 @@ NEAR = 0.5
 
 # A memory that has few of a text's word pairs is about something else. Trust in it grows between these shares.
 _LEAST_COVERAGE, _FULL_COVERAGE = 0.35, 0.6
-_LEAST_RELEVANCE_OF_CORRECTIONS = 0.5
+_BUDGET_WITH_CORRECTIONS = 2.4  # times the usual; each correction is read only once, however often it is recalled
 _RECENT_PAIRS = 256  # a small block's table is filled up to this with pairs that the document recalled before
 _PAIRS_IN_A_PROMPT = 3
 
@@ -61,12 +61,12 @@ class Recollection:
         self.retriever, self.memory, self._as_read = retriever, memory, as_read
         self._recent: dict[str, Pair] = {}
         self._covered: deque[tuple[int, int]] = deque(maxlen=BLOCK)
-        self._least_relevance = 0.0
+        self._has_corrections = False
 
     def note_correction(self, source: str) -> None:
         """Corrections are about this very document, however little of it they cover."""
         self._recent = {old: pair for old, pair in self._recent.items() if old not in source}
-        self._least_relevance = _LEAST_RELEVANCE_OF_CORRECTIONS
+        self._has_corrections = True
 
     def adapt(self, texts: Sequence[str], sources: Sequence[str]) -> tuple[list[Guidance], ChangedWeights | None]:
         """`texts` are the next sentences as they are written, and `sources` as the model is given them."""
@@ -93,7 +93,8 @@ class Recollection:
     def recall(self, texts: Sequence[str], sources: Sequence[str]) -> tuple[list[Pair], Tensor]:
         """A block's pairs, and the evidence for them: sentences × pairs × (match, shared word pairs, coverage)."""
         assert self.retriever.keys is not None
-        for source, target in choose_pairs(self.memory, texts, self.retriever.settings.budget).items():
+        budget = self.retriever.settings.budget * (_BUDGET_WITH_CORRECTIONS if self._has_corrections else 1)
+        for source, target in choose_pairs(self.memory, texts, budget).items():
             self._recent.pop(source, None)
             if self.retriever.keys.fits(pair := self._as_read((source, target))):
                 self._recent[source] = pair
@@ -116,9 +117,8 @@ class Recollection:
     def _of_use(self, pairs: list[Pair], evidence: Tensor) -> tuple[list[Pair], Tensor, list[float]]:
         """Of a memory about something else, only the near matches. Also gives each sentence its share of the trust."""
         coverage, is_near = float(evidence[0, 0, 2]) if pairs else 0.0, evidence[..., 0] >= NEAR
-        relevance = min(
-            1.0, max(self._least_relevance, (coverage - _LEAST_COVERAGE) / (_FULL_COVERAGE - _LEAST_COVERAGE))
-        )
+        relevance = (coverage - _LEAST_COVERAGE) / (_FULL_COVERAGE - _LEAST_COVERAGE)
+        relevance = 1.0 if self._has_corrections else min(1.0, max(0.0, relevance))
         relevances = [1.0 if has_near else relevance for has_near in is_near.any(1).tolist()]
         wanted = list(range(len(pairs))) if relevance else is_near.any(0).nonzero()[:, 0].tolist()
         return [pairs[index] for index in wanted], evidence[:, wanted], relevances
