@@ -265,3 +265,28 @@ def test_copied_words_are_numbers_and_names(t5):
     tokens = tokenizer.encode("Text in Oslo: +30% für OK.")
     words = copied_words("Text in Oslo gains 30% for OK.", tokens, tokenizer)
     assert (len(words), set(words)) == (len(tokens) + 1, {"", "oslo", "30", "ok"})
+
+
+def test_exact_matches_are_found_through_markup_and_across_paragraphs(translate, tmp_path):
+    units = [
+        ("Run <ph>&lt;code>ls -l&lt;/code></ph> now.", "Jetzt <ph>&lt;code>ls -l&lt;/code></ph> starten."),
+        (
+            'Click <bpt i="1">&lt;b></bpt>Save<ept i="1">&lt;/b></ept>.',
+            'Auf <bpt i="1">&lt;b></bpt>Sichern<ept i="1">&lt;/b></ept> klicken.',
+        ),
+        ("Close the lid. Wait a minute.", "Deckel schließen. Eine Minute warten."),
+        ("See https://example.org for more.", "Mehr unter https://example.org."),
+    ]
+    body = "".join(
+        f'<tu><tuv xml:lang="en"><seg>{source}</seg></tuv><tuv xml:lang="de"><seg>{target}</seg></tuv></tu>'
+        for source, target in units
+    )
+    (tmp_path / "m.tmx").write_text(f"<tmx><body>{body}</body></tmx>", encoding="utf-8")
+    (tmp_path / "in.txt").write_text(
+        "Run `ls -l` now. Click **Save**.\n\nWait a minute. See https://example.org for more.\n"
+    )
+    result = translate("--memory=m.tmx", "--format=markdown")
+    assert (
+        result.stdout
+        == "Jetzt `ls -l` starten. Auf **Sichern** klicken.\n\nEine Minute warten. Mehr unter https://example.org.\n"
+    )

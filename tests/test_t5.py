@@ -25,14 +25,28 @@ def one(translator, line):
     return translator.translate([line]).segments[0]
 
 
-def test_the_readmes_first_command_and_python_example(tmp_path):
+def test_the_readmes_first_command(tmp_path):
     readme = (ROOT / "README.md").read_text()
     command, *arguments = shlex.split(re.search(r"^scripts/run translate .*", readme, re.M)[0])
-    result = spawn(ROOT / command, *(ROOT / it if it.startswith("examples/") else it for it in arguments), cwd=tmp_path)
-    assert "Das Dorf will das Gebäude in ein kleines Museum verwandeln." in result.stdout, result.stderr
-    assert len(result.stdout.splitlines()) == len((ROOT / arguments[1]).read_text().splitlines())
-    result = spawn("python", "-c", re.search(r"```python\n(.*?)```", readme, re.S)[1])
-    assert "Museum" in result.stdout, result.stderr
+    arguments = [ROOT / argument if argument.startswith("examples/") else argument for argument in arguments]
+    result = spawn(ROOT / command, *arguments, cwd=tmp_path)
+    assert result.stdout == re.search(r"```output\n(.*?)```", readme, re.S)[1], result.stderr
+
+
+def test_a_near_match_keeps_the_memorys_wording_and_the_sources_facts():
+    wanted = {
+        "The warranty expires after 36 months.": "Die Gewährleistung erlischt nach 36 Monaten.",
+        "The warranty expires after 24 months": "Die Gewährleistung erlischt nach 24 Monaten",
+        "Check the seal on the right side for leaks.": "Prüfen Sie die Dichtung auf der rechten Seite auf Undichtigkeiten.",
+        "Ask Peter for the spare part.": "Bitten Sie Peter um das Ersatzteil.",
+        "The housing is not sealed.": "Das Gehäuse ist nicht abgedichtet.",
+    }
+    more = {
+        "Ask Maria for the spare part.": "Bitten Sie Maria um das Ersatzteil.",
+        "The housing is sealed.": "Das Gehäuse ist abgedichtet.",
+    }
+    translator = Translator("en", "de", model=SMALL, memory=[ROOT / "examples/pump.tsv", more])
+    assert translator.translate(list(wanted)).lines == list(wanted.values())
 
 
 def test_several_sentences_on_a_line():

@@ -39,14 +39,14 @@ def run(args: Namespace) -> int:
 
     import_user_dir(args.user_dir)
     model = load_on_device(args.model, (args.source_lang, args.target_lang), args.device, args.precision)
-    if args.context != 0 and with_context(model, args.context).window != 0 and not any(it.context for it in items):
+    if args.context != 0 and with_context(model, args.context).window != 0 and not any(item.context for item in items):
         logger.warning("%s holds no context, so none is read: pass --source-context and --target-context", args.items)
     scores = score_translations(model, [(item.context, item.source, item.candidates) for item in items], args.context)
     result = accuracy(items, scores)
     rows = [("all", result), *result["by_pronoun"].items()]
-    rows += [(f"distance {distance}", it) for distance, it in result["by_distance"].items()]
+    rows += [(f"distance {distance}", row) for distance, row in result["by_distance"].items()]
     table = tabulate(
-        [(name, it["accuracy"], it["items"]) for name, it in rows], ["", "accuracy", "items"], floatfmt=".2f"
+        [(name, row["accuracy"], row["items"]) for name, row in rows], ["", "accuracy", "items"], floatfmt=".2f"
     )
     print_result(json.dumps(result, ensure_ascii=False, indent=1) if args.json else table)
     return 0

@@ -62,7 +62,7 @@ def run(args: Namespace) -> int:
 def _write(rows: list[list], output: Path | None) -> None:
     from dynfact.terms.spreadsheets import as_cell
 
-    rows = [[as_cell(" ".join(it.split())) if isinstance(it, str) else it for it in row] for row in rows]
+    rows = [[as_cell(" ".join(cell.split())) if isinstance(cell, str) else cell for cell in row] for row in rows]
     suffix, text = output.suffix.lower() if output else "", io.StringIO()
     csv.writer(text, delimiter="," if suffix == ".csv" else "\t", lineterminator="\n").writerows(rows)
     if output is None:
@@ -76,7 +76,7 @@ def _write(rows: list[list], output: Path | None) -> None:
             book = openpyxl.Workbook(write_only=True)
             sheet = book.create_sheet("terms")
             for row in rows:
-                sheet.append([ILLEGAL_CHARACTERS_RE.sub("", it) if isinstance(it, str) else it for it in row])
+                sheet.append([ILLEGAL_CHARACTERS_RE.sub("", cell) if isinstance(cell, str) else cell for cell in row])
             book.save(path)
         else:  # Excel reads a .csv as UTF-8 only if it has the mark
             path.write_text(text.getvalue(), encoding="utf-8-sig" if suffix == ".csv" else "utf-8")

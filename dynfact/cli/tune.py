@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
             f"--{name}", type=kind, default=default, metavar="N", help=f"{purpose} (default: {default})"
         )
     parser.add_argument(
-        "--lr", type=float, help="default: " + ", ".join(f"{it} for {name}" for name, it in METHODS.items())
+        "--lr", type=float, help="default: " + ", ".join(f"{rate} for {name}" for name, rate in METHODS.items())
     )
     parser.add_argument("--first-order", action="store_true", help="meta: do not differentiate through the update")
     parser.add_argument("--device", default="auto", metavar="D", help="default: a GPU if there is one")
@@ -52,7 +52,7 @@ def run(args: Namespace) -> int:
     from dynfact.terms.lexicon import mine_lexicon
 
     tuning, update = (
-        Tuning(**{it.name: getattr(args, it.name) for it in fields(Tuning)}),
+        Tuning(**{field.name: getattr(args, field.name) for field in fields(Tuning)}),
         given_flags(args, TermLearning),
     )
     if args.method != "meta" and (update or args.first_order):
@@ -60,9 +60,10 @@ def run(args: Namespace) -> int:
     pair = args.source_lang, args.target_lang
     with atomic_folder(args.dest) as folder:
         train, valid = (
-            [it for prefix in own for it in read_parallel(prefix, *pair)] for own in (args.train, [args.valid])
+            [document for prefix in own for document in read_parallel(prefix, *pair)]
+            for own in (args.train, [args.valid])
         )
-        sentences = [it for document in train for it in zip(*document, strict=True)]
+        sentences = [sentence for document in train for sentence in zip(*document, strict=True)]
         glossary = read_glossary(args.glossary, pair) if args.glossary else mine_lexicon(sentences, *pair)
 
         from dynfact import Model
