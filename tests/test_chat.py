@@ -143,6 +143,7 @@ def test_tuning_makes_a_folder_that_translate_loads(tiny_chat_model, tmp_path, m
     assert ours != untuned
 
 
+@pytest.mark.slow
 def test_meta_initialisation_of_a_translation_model(sentence_checkpoint, corpus, tmp_path):
     data = ["--train", corpus / "train", "--valid", corpus / "pronouns", "-s", "en", "-t", "de", "--held-out=16"]
     flags = ["--model", sentence_checkpoint, *data, "-o", tmp_path / "out"]

@@ -36,6 +36,7 @@ def test_results_go_to_standard_output_and_a_summary_ends_standard_error(transla
     assert result.stderr.endswith("7 segments in 3 documents: 0 repaired, 0 flagged\n")
 
 
+@pytest.mark.slow
 def test_standard_input_and_gzip(adapter_checkpoint, translate, folder):
     assert spawn("dynfact", "translate", "-", *PAIR, "--model", adapter_checkpoint, input=SOURCE).stdout == TARGET
     (folder / "in.txt.gz").write_bytes(gzip.compress(SOURCE.encode()))
@@ -163,6 +164,7 @@ def test_wrong_models_are_refused_and_leave_no_output(translate, folder, data, a
     assert not (folder / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_downloaded_is_named():
     result = spawn("dynfact", "translate", "in.txt", *PAIR, "--model=nobody/nothing", env={"HF_HUB_OFFLINE": "1"})
     assert_refused(result, "cannot download model nobody/nothing")
@@ -234,6 +236,7 @@ def test_prepare_refuses_sides_that_do_not_match(folder, german, causes):
         "dynfact translate in.txt -s en -t de --model $MODEL >/dev/full",
     ],
 )
+@pytest.mark.slow
 def test_a_failed_write_gives_one_line(command, request):
     model = request.getfixturevalue("sentence_checkpoint") if "$MODEL" in command else ""
     assert_refused(spawn("bash", "-c", command, env={"MODEL": str(model)}), "cannot write")

@@ -204,6 +204,7 @@ def train_stock(data, folder, *flags):
         "--encoder-learned-pos --decoder-learned-pos",
     ],
 )
+@pytest.mark.slow
 def test_stock_fairseq_checkpoints_have_the_original_logits(stock_data, tmp_path, flags):
     from fairseq import checkpoint_utils
 
@@ -230,6 +231,7 @@ def translate_with(model, corpus, pair=("en", "de")):
     return dynfact("translate", corpus / "test.en", "-s", pair[0], "-t", pair[1], "--model", model)
 
 
+@pytest.mark.slow
 def test_unsupported_models_are_refused_by_name(stock_data, corpus, tmp_path):
     transformers.BertConfig().save_pretrained(tmp_path / "other")
     assert_refused(translate_with(tmp_path / "other", corpus), "bert", "not supported")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from backends import Identity, resources_of
+from backends import Identity, parse, resources_of
 from programs import assert_refused, dynfact
 from toy import VARIANTS, changed, snapshot, tiny_model, variant_id
 
@@ -21,6 +21,7 @@ from dynfact.decoding.neighbours import Neighbours, Table, add_votes
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.search_settings import SearchSettings
 from dynfact.decoding.sources import Source
+from dynfact.jobs.records import translate_files
 from dynfact.memory.translation_memory import open_memory
 from dynfact.translation import loop
 from dynfact.translation.chapters import translate_documents
@@ -196,7 +197,7 @@ def test_keys_are_computed_once_and_the_cache_is_bounded(monkeypatch):
 
 @pytest.mark.parametrize(
     ("similarity", "there", "may_copy", "wins"),
-    [(0.99, -5.0, True, True), (0.3, -5.0, True, False), (0.99, -0.1, True, False), (0.99, -5.0, False, False)],
+    [(0.99, -5.0, True, True), (0.3, -3.0, True, False), (0.99, -0.1, True, False), (0.99, -5.0, False, False)],
     ids=["near", "far", "translates what the sentence lacks", "copies what the sentence lacks"],
 )
 def test_a_vote_wins_or_leaves_the_model_alone(similarity, there, may_copy, wins):
@@ -260,6 +261,14 @@ def test_an_old_fact_is_repaired_or_flagged(source, guided, expected):
     assert without_stop.text == (guided or old).removesuffix(".")
 
 
+def test_a_translation_without_the_memory_gets_the_sources_ending_too():
+    backend, memory = Identity(), open_memory([{"The door is shut now.": "Die Tür ist zu."}], PAIR)
+    backend.answer = lambda query: "Die Tür ist zu." if query.examples else "Die Tür ist nicht zu."
+    resources = replace(resources_of(backend, memory=memory), retriever=Retriever(None, Retrieval()))
+    (translated,) = translate_documents(resources, [[["The door is not shut now"]]], ["1"])
+    assert translated.translation.lines == ["Die Tür ist nicht zu"]
+
+
 def test_copied_words_are_numbers_and_names(t5):
     tokenizer = t5.vocabulary.target
     tokens = tokenizer.encode("Text in Oslo: +30% für OK.")
@@ -267,7 +276,7 @@ def test_copied_words_are_numbers_and_names(t5):
     assert (len(words), set(words)) == (len(tokens) + 1, {"", "oslo", "30", "ok"})
 
 
-def test_exact_matches_are_found_through_markup_and_across_paragraphs(translate, tmp_path):
+def test_exact_matches_are_found_through_markup_and_across_paragraphs(tmp_path):
     units = [
         ("Run <ph>&lt;code>ls -l&lt;/code></ph> now.", "Jetzt <ph>&lt;code>ls -l&lt;/code></ph> starten."),
         (
@@ -285,8 +294,10 @@ def test_exact_matches_are_found_through_markup_and_across_paragraphs(translate,
     (tmp_path / "in.txt").write_text(
         "Run `ls -l` now. Click **Save**.\n\nWait a minute. See https://example.org for more.\n"
     )
-    result = translate("--memory=m.tmx", "--format=markdown")
+    resources = resources_of(backend := Identity(), memory=open_memory([tmp_path / "m.tmx"], PAIR))
+    ((_, text, _),) = translate_files(resources, [parse(tmp_path / "in.txt", "markdown", PAIR)])
     assert (
-        result.stdout
+        text
         == "Jetzt `ls -l` starten. Auf **Sichern** klicken.\n\nEine Minute warten. Mehr unter https://example.org.\n"
     )
+    assert not backend.seen

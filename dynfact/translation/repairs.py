@@ -54,7 +54,9 @@ class _Checker:
         flags = list(sentence.faults(chosen))
         if sentence.is_guided:
             flags += self._faults_from_memory(sentence, chosen)
-        text = with_own_ending(sentence.source, chosen.text, sentence.matches) if sentence.is_guided else chosen.text
+        text = (
+            with_own_ending(sentence.source, chosen.text, sentence.matches) if self.resources.retriever else chosen.text
+        )
         if self.terms.missed(sentence, chosen):
             flags.append("term")
         if sentence.masked.unmask(chosen.text)[0].text.strip():
@@ -79,6 +81,8 @@ class _Checker:
             for sentence, document in failed.items()
             if sentence.is_guided
         }
+        for sentence, retry in retries.items():
+            retry.matches = sentence.matches
         self._translate_alone(list(retries.values()))
         for sentence, retry in retries.items():
             if not retry.flags:
