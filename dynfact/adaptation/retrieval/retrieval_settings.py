@@ -17,7 +17,7 @@ class Retrieval:
     budget: float = flag(2.5, "how much text is recalled, as a multiple of the document's")
     trust: float = flag(2.0, "multiplies the odds of the pairs' votes")
     steps: int = flag(3, "tuning: passes over the pairs, with one SGD step each")
-    lr: float = flag(0.3, "tuning: the learning rate")
+    lr: float = flag(0.05, "tuning: the learning rate")
 
     def __post_init__(self) -> None:
         rules = {
