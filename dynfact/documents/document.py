@@ -1,6 +1,6 @@
 """A file as documents of segments, and everything around them that is written back as it was."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -28,6 +28,19 @@ class Reading:
         return self.source_lang if self.side == "source" else self.target_lang
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What a file may record of how a translation came about."""
+
+    flags: tuple[str, ...] = ()
+    match: int | None = None
+    """How well the memory matches the source, from 0 to 100."""
+
+
+Check = Callable[[Parts], Sequence[str]]
+Stamp = Callable[[str, Outcome], str]
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Slot:
     """A segment, and its place in the file."""
@@ -38,6 +51,10 @@ class Slot:
     """From a translation to what the file should hold."""
     finished: bool = False
     """True if the file has a translation already, which stays."""
+    check: Check | None = None
+    """Gives the flags that only the format can see in a translation, such as that it is too long for its place."""
+    stamp: Stamp | None = None
+    """From what `write` gave to the same with the outcome recorded."""
 
     @property
     def text(self) -> str:
@@ -48,6 +65,8 @@ class Slot:
 class Document:
     name: str
     slots: list[Slot] = field(default_factory=list)
+    is_catalogue: bool = False
+    """True if its segments are unrelated, and so are no context for each other."""
 
 
 @dataclass
@@ -59,6 +78,8 @@ class ParsedFile:
     format: str = ""
     marks_documents: bool = False
     """False if the file says nothing of where documents begin."""
+    translated: list[tuple[str, str]] = field(default_factory=list)
+    """Approved pairs that the file holds already, which serve as a memory for the rest of it."""
 
     def render(self, written: Mapping[Slot, str]) -> str:
         """The file with each slot filled from `written`, which holds what its `write` gave."""
@@ -75,6 +96,8 @@ class Builder:
         self._documents = [Document("")]
         self._done = self._counted = 0
         self._line = 1
+        self.is_catalogue = False
+        self.translated: list[tuple[str, str]] = []
 
     def begin_document(self, name: str = "") -> None:
         self._documents.append(Document(name))
@@ -87,14 +110,25 @@ class Builder:
         """Go on from another place, so that a stretch of the file can be written twice."""
         self._done = place
 
-    def segment(self, start: int, end: int, parts: Parts, write: Callable[[Parts], str] = spell) -> None:
+    def segment(
+        self, start: int, end: int, parts: Parts, write: Callable[[Parts], str] = spell, check: Check | None = None
+    ) -> None:
         """A segment whose translation takes its place. If that equals the source, so does its spelling."""
         parts, text = merged(parts), self.text
-        self.slot(start, end, parts, lambda new: text[start:end] if merged(new) == parts else write(new))
+        self.slot(start, end, parts, lambda new: text[start:end] if merged(new) == parts else write(new), check=check)
 
-    def slot(self, start: int, end: int, parts: Parts, write: Callable[[Parts], str], finished: bool = False) -> None:
+    def slot(
+        self,
+        start: int,
+        end: int,
+        parts: Parts,
+        write: Callable[[Parts], str],
+        finished: bool = False,
+        check: Check | None = None,
+        stamp: Stamp | None = None,
+    ) -> None:
         self.replace(start, end, "")
-        slot = Slot(merged(parts), self.line_at(start), write, finished)
+        slot = Slot(merged(parts), self.line_at(start), write, finished, check, stamp)
         self._chunks.append(slot)
         self._documents[-1].slots.append(slot)
 
@@ -111,4 +145,8 @@ class Builder:
         documents = [document for document in self._documents if document.slots]
         for number, document in enumerate(documents, start=1):
             document.name = document.name or str(number)
-        return ParsedFile(self.reading.path, self._chunks, documents, marks_documents=len(self._documents) > 1)
+            document.is_catalogue = self.is_catalogue
+        marks_documents = len(self._documents) > 1
+        return ParsedFile(
+            self.reading.path, self._chunks, documents, marks_documents=marks_documents, translated=self.translated
+        )

@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import chain
 from typing import Any
 
 from tqdm import tqdm
 
-from dynfact.documents.document import Document, ParsedFile, Slot
+from dynfact.documents.document import Document, Outcome, ParsedFile, Slot
 from dynfact.documents.markup import Parts, plain_text
 from dynfact.jobs.journal import Journal
 from dynfact.models.batch import pack
@@ -89,13 +89,25 @@ def _advance(bar: tqdm, size: int, share: float) -> None:
 
 def _record(document: Document, translated: TranslatedDocument) -> Record:
     translation = translated.translation
+    segments = list(map(_checked, document.slots, translation.segments, translated.parts))
     return {
         "id": document.name,
         "adaptation": translation.adaptation and asdict(translation.adaptation),
         "learning": translation.learning and asdict(translation.learning),
-        "segments": list(map(_entry, document.slots, translation.segments, translated.parts)),
-        "written": [slot.write(parts) for slot, parts in zip(document.slots, translated.parts, strict=True)],
+        "segments": list(map(_entry, document.slots, segments, translated.parts)),
+        "written": list(map(_written, document.slots, segments, translated.parts)),
     }
+
+
+def _checked(slot: Slot, segment: Segment, parts: Parts) -> Segment:
+    if slot.check is None or slot.finished:
+        return segment
+    return replace(segment, flags=tuple(dict.fromkeys([*segment.flags, *slot.check(parts)])))
+
+
+def _written(slot: Slot, segment: Segment, parts: Parts) -> str:
+    text = slot.write(parts)
+    return slot.stamp(text, Outcome(segment.flags, segment.match)) if slot.stamp else text
 
 
 def _entry(slot: Slot, segment: Segment, parts: Parts) -> dict[str, Any]:

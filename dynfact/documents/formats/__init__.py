@@ -1,10 +1,15 @@
-"""File formats. Each is one module, which registers a reader and is listed here."""
+"""File formats. Each is one module, which registers a reader."""
 
-from dynfact.documents.formats import html, jsonl, lines, markdown, mteval, paragraphs, subtitles, tags, wmt, xliff  # noqa: F401
+from importlib import import_module
+from pkgutil import iter_modules
+
 from dynfact.documents.formats.registry import FORMATS, choose_format, suffix_of
 from dynfact.errors import DynfactError
 
 __all__ = ["FORMATS", "choose_format", "suffix_of"]
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 
 def check_format(name: str | None) -> None:
