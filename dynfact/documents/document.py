@@ -80,6 +80,8 @@ class ParsedFile:
     """False if the file says nothing of where documents begin."""
     translated: list[tuple[str, str]] = field(default_factory=list)
     """Approved pairs that the file holds already, which serve as a memory for the rest of it."""
+    pack: Callable[[str], bytes] | None = None
+    """For a file that is not text: from what `render` gives to its bytes."""
 
     def render(self, written: Mapping[Slot, str]) -> str:
         """The file with each slot filled from `written`, which holds what its `write` gave."""

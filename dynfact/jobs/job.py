@@ -46,6 +46,8 @@ class Job:
         self.files = [read_file(reading, format) for reading in readings]
         for file in self.files:
             check_limits(file)
+            if file.pack and not self.routes.outputs[file.path]:
+                raise DynfactError(f"{file.path} is not a text file, so its translation needs -o FILE")
 
     def check_overwrites(
         self, reads: Iterable[str | Path | None] = (), writes: Iterable[str | Path | None] = ()

@@ -26,7 +26,7 @@ def run_job(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | 
         logger.warning("no term of the glossary occurs in the input: is %s its source column?", setup.source_lang)
     for file, text, records in translate_files(resources, job.files, journal, cache):
         if output := job.routes.outputs[file.path]:
-            _write_translation(text, output)
+            _write_translation(file.pack(text) if file.pack else text.encode(), output)
         else:
             report.text = text
         report.documents += ({"file": str(file.path), **record} for record in records)
@@ -39,9 +39,9 @@ def run_job(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | 
     return report
 
 
-def _write_translation(text: str, output: Path) -> None:
+def _write_translation(content: bytes, output: Path) -> None:
     with atomic_file(output) as path:
-        path.write_bytes(gzip.compress(text.encode(), mtime=0) if output.suffix.lower() == ".gz" else text.encode())
+        path.write_bytes(gzip.compress(content, mtime=0) if output.suffix.lower() == ".gz" else content)
 
 
 def _write_report(report: Report, path: Path, glossary: Glossary) -> None:
