@@ -80,7 +80,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    pair, adapt = (args.source_lang, args.target_lang), _adaptation(args)
+    pair = args.source_lang, args.target_lang
     search = Search(context=args.context, beam=args.beam, beam_margin=args.beam_margin, batch_size=args.batch_size)
     job = dynfact.Job(
         args.inputs,
@@ -93,6 +93,7 @@ def run(args: Namespace) -> int:
         resume=args.resume,
     )
     job.check_overwrites([args.model, args.glossary, *(args.memory or ()), *(args.previous or ())], [args.cache])
+    adapt = _adaptation(args, bool(args.memory or args.previous) or any(file.translated for file in job.files))
     import_user_dir(args.user_dir)
     translator = dynfact.Translator(
         *pair,
@@ -116,9 +117,8 @@ def run(args: Namespace) -> int:
     return 1 if args.strict and report.counts()["flagged"] else 0
 
 
-def _adaptation(args: Namespace) -> Adapt:
+def _adaptation(args: Namespace, has_memory: bool) -> Adapt:
     """The methods that were asked for, or None if that is left to the translator."""
-    has_memory = bool(args.memory or args.previous)
     given: dict[type, dict] = {kind: given_flags(args, kind) for kind in (Denoising, TermLearning, Retrieval)}
     kinds = list(KINDS[args.adapt or "off"])
     if not args.adapt and (args.cache or (has_memory and given[TermLearning])):

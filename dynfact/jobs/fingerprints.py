@@ -54,6 +54,7 @@ def _digest(files: Sequence[ParsedFile], beginning: str) -> str:
     digest = hashlib.sha256(beginning.encode())
     for file in files:
         digest.update(repr([len(document.slots) for document in file.documents]).encode())
+        digest.update(repr(file.translated).encode() if file.translated else b"")
         for chunk in file.chunks:
             digest.update(repr(chunk if isinstance(chunk, str) else chunk.parts).encode())
     return digest.hexdigest()

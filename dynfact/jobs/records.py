@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 
@@ -11,9 +11,12 @@ from tqdm import tqdm
 
 from dynfact.documents.document import Document, Outcome, ParsedFile, Slot
 from dynfact.documents.markup import Parts, plain_text
+from dynfact.errors import DynfactError
 from dynfact.jobs.journal import Journal
+from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.models.batch import pack
 from dynfact.translation.chapters import CarriedCache, TranslatedDocument, translate_documents
+from dynfact.translation.document_state import FromFile
 from dynfact.translation.resources import Resources
 from dynfact.translation.results import Segment
 
@@ -28,7 +31,7 @@ def translate_files(
     resources: Resources, files: Sequence[ParsedFile], journal: Journal | None = None, cache: CarriedCache | None = None
 ) -> Iterator[tuple[ParsedFile, str, list[Record]]]:
     """Each file as soon as it is finished, with its translated text and its documents' records."""
-    records = _records(resources, [document for file in files for document in file.documents], journal, cache)
+    records = _records(resources, files, journal, cache)
     for file in files:
         own = [next(records) for _ in file.documents]
         written = {
@@ -42,9 +45,16 @@ def translate_files(
 
 
 def _records(
-    resources: Resources, documents: list[Document], journal: Journal | None, cache: CarriedCache | None
+    resources: Resources, files: Sequence[ParsedFile], journal: Journal | None, cache: CarriedCache | None
 ) -> Iterator[Record]:
     """The groups are cut from the front, so a resumed run computes exactly what an unbroken one does."""
+    documents = [document for file in files for document in file.documents]
+    file_numbers = [number for number, file in enumerate(files) for _ in file.documents]
+
+    @lru_cache(maxsize=1)
+    def memory_of(number: int) -> Memory | None:
+        return _own_memory(files[number], resources)
+
     sizes = [sum(len(slot.text) for slot in document.slots if not slot.finished) for document in documents]
     finished = list(chain(*journal.groups)) if journal else []
     if finished and cache:
@@ -58,9 +68,12 @@ def _records(
                 [[] if slot.finished else slot.parts for slot in document.slots] for document in documents[group]
             ]
             names = [document.name for document in documents[group]]
-            translated = translate_documents(
-                resources, segments, names, cache, partial(_advance, bar, sum(sizes[group]))
-            )
+            from_files = [
+                FromFile(document.is_catalogue, memory_of(number))
+                for document, number in zip(documents[group], file_numbers[group], strict=True)
+            ]
+            progress = partial(_advance, bar, sum(sizes[group]))
+            translated = translate_documents(resources, segments, names, cache, progress, from_files)
             records = list(map(_record, documents[group], translated))
             if cache:
                 records[-1]["cache"] = cache.stored
@@ -69,6 +82,16 @@ def _records(
             if group is groups[-1]:
                 bar.close()
             yield from records
+
+
+def _own_memory(file: ParsedFile, resources: Resources) -> Memory | None:
+    is_wanted = any(not slot.finished for document in file.documents for slot in document.slots)
+    if not (file.translated and is_wanted):
+        return None
+    try:
+        return open_memory([file.translated], resources.pair)
+    except DynfactError as error:
+        raise DynfactError(f"{file.path}: its translations cannot serve as a memory: {error}") from error
 
 
 def _progress_bar(total: int, done: int) -> tqdm:

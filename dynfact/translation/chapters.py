@@ -12,7 +12,7 @@ from dynfact.languages.codes import LanguagePair
 from dynfact.models.batch import pack
 from dynfact.storage import atomic_file, write_json
 from dynfact.terms.cache import DiscourseCache, read_cache
-from dynfact.translation.document_state import DocumentState
+from dynfact.translation.document_state import DocumentState, FromFile
 from dynfact.translation.loop import translate_segments
 from dynfact.translation.resources import Resources
 from dynfact.translation.results import Segment, Translation
@@ -53,13 +53,15 @@ def translate_documents(
     names: Sequence[str],
     cache: CarriedCache | None = None,
     progress: Progress = no_progress,
+    from_files: Sequence[FromFile] = (),
 ) -> list[TranslatedDocument]:
     """As many go through the loop together as can."""
     sizes, results = list(map(len, documents)), []
-    total = max(1, sum(sizes))
+    total, from_files = max(1, sum(sizes)), from_files or [FromFile()] * len(documents)
     for group in pack(sizes, float("inf"), resources.documents_at_once):
         states = {
-            DocumentState(resources, names[index], cache.open() if cache else None): documents[index] for index in group
+            DocumentState(resources, names[index], cache.open() if cache else None, from_files[index]): documents[index]
+            for index in group
         }
         weight = sum(sizes[index] for index in group) / total
         for state, restored in zip(states, translate_segments(states, scaled(progress, weight)), strict=True):
@@ -75,6 +77,6 @@ def _learning_report(state: DocumentState, segments: list[Segment]) -> LearningR
     """Where the memory guides the search, the report says which segments had a near match."""
     if state.learner:
         return state.learner.report
-    if not (state.has_memory and state.resources.retriever):
+    if not state.is_guided:
         return None
     return LearningReport([Moment(0.0, None, "memory" if (segment.match or 0) >= 50 else None) for segment in segments])

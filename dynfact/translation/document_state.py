@@ -1,6 +1,7 @@
 """All that belongs to one document while it is translated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
@@ -17,19 +18,43 @@ from dynfact.translation.sentence import Sentence
 from dynfact.translation.term_learner import TermLearner
 
 
+@dataclass(frozen=True)
+class FromFile:
+    """What a document's file says of it, besides its segments."""
+
+    is_catalogue: bool = False
+    memory: Memory | None = None
+    """The approved pairs that the file holds. They come before the user's memory."""
+
+
 class DocumentState:
     """`cache` is the discourse cache of an earlier chapter, to go on from."""
 
-    def __init__(self, resources: Resources, name: str = "1", cache: DiscourseCache | None = None) -> None:
+    def __init__(
+        self,
+        resources: Resources,
+        name: str = "1",
+        cache: DiscourseCache | None = None,
+        from_file: FromFile | None = None,
+    ) -> None:
+        self.from_file = from_file or FromFile()
+        if (own := self.from_file.memory) is not None:
+            resources = replace(resources, memory=own if resources.memory is None else own.before(resources.memory))
         self.resources, self.name = resources, name
         self.history: list[Settled] = []
-        """The sentences that have been committed."""
+        """The sentences that have been committed. Of a catalogue, only those of the latest segment."""
+        self._fresh_starts: set[Sentence] = set()
         self.has_memory = resources.memory is not None
         """Or a correction, which is a memory too."""
         self.changes: ChangedWeights | None = None
         self.denoising_report: AdaptationReport | None = None
         self.learner = TermLearner(resources, cache) if resources.learning else None
         self.backend = self.learner.backend if self.learner else resources.backend.for_document()
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether the model is adapted to a memory."""
+        return self.has_memory and self.resources.retriever is not None
 
     @cached_property
     def corrections(self) -> Memory:
@@ -62,14 +87,36 @@ class DocumentState:
         masked = self.new_sentence(CodedText.of(protect([pair[0]], self.backend.unreadable)[0])).masked
         return masked.text, masked.mask_copies(pair[1])
 
+    def note_segments(self, segments: Iterable[Sequence[Sentence]]) -> None:
+        """In a catalogue, each segment begins with nothing before it."""
+        if self.from_file.is_catalogue:
+            self._fresh_starts.update(sentences[0] for sentences in segments if sentences)
+
+    def related_runs(self, sentences: Sequence[Sentence]) -> list[list[Sentence]]:
+        """Consecutive sentences, cut wherever those before are no context for those after."""
+        runs: list[list[Sentence]] = []
+        for sentence in sentences:
+            if not runs or sentence in self._fresh_starts:
+                runs.append([])
+            runs[-1].append(sentence)
+        return runs
+
     def give_context(self, sentences: Sequence[Sentence]) -> None:
         """To the sentences that come next: the history, and what is known so far of each other."""
-        first = self.backend.context_start(len(self.history))
-        earlier = self.history[first:]
+        for run in self.related_runs(sentences):
+            history = [] if run[0] in self._fresh_starts else self.history
+            first = self.backend.context_start(len(history))
+            earlier = history[first:]
+            for sentence in run:
+                start = self.backend.context_start(first + len(earlier))
+                sentence.context = tuple(earlier[start - first :])
+                earlier.append(sentence.so_far())
+
+    def extend_history(self, sentences: Sequence[Sentence]) -> None:
         for sentence in sentences:
-            start = self.backend.context_start(first + len(earlier))
-            sentence.context = tuple(earlier[start - first :])
-            earlier.append(sentence.so_far())
+            if sentence in self._fresh_starts:
+                self.history = []
+            self.history.append(sentence.so_far())
 
     def correct(self, source: str, translation: str) -> None:
         """A person's translation takes the place of our own as context, and is learnt from."""

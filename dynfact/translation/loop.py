@@ -1,7 +1,7 @@
 """The way of a document. Every back end and every kind of adaptation takes it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -9,15 +9,12 @@ from dynfact.adaptation.retrieval.retriever import BLOCK
 from dynfact.backends.protocol import Passage
 from dynfact.decoding.search_settings import Progress, no_progress, scaled
 from dynfact.documents.markup import Parts
-from dynfact.models.batch import pack
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.recall import recall
 from dynfact.translation.repairs import check_and_repair
 from dynfact.translation.segments import Restored, restore, split_and_protect
 from dynfact.translation.sentence import Sentence
-
-Window = Mapping[DocumentState, Sequence[Sentence]]
-"""For each document, its next sentences: those that are drafted before any of them is committed."""
+from dynfact.translation.windows import Window, windows
 
 _GUIDED_WINDOW = 4 * BLOCK  # sentences whose tables are held at once
 
@@ -33,8 +30,11 @@ def translate_segments(
         document: [*chain.from_iterable(own.sentences for own in segments[document])] for document in documents
     }
     for document in documents:
+        document.note_segments(own.sentences for own in segments[document])
         adapt_to_source(document, sentences[document])
-    for window, window_progress in _windows(sentences, progress):
+    total = sum(map(len, sentences.values()))
+    for window in windows(sentences, _GUIDED_WINDOW):
+        window_progress = scaled(progress, sum(map(len, window.values())) / total)
         for document in window:
             recall(document, window[document])
             adapt(document, window[document])
@@ -78,8 +78,9 @@ def draft(window: Window, progress: Progress) -> None:
     passages: list[Passage] = []
     for document in unfinished:
         document.give_context(window[document])
-        sentences = window[document]
-        passages.append([*sentences[0].context, *(sentence.as_context or sentence.query for sentence in sentences)])
+        for run in document.related_runs(window[document]):
+            if any(sentence.as_context is None for sentence in run):
+                passages.append([*run[0].context, *(sentence.as_context or sentence.query for sentence in run)])
     first = next(iter(unfinished))  # documents that share a window share a back end, and have no learner
     found = (
         first.learner.draft(passages, progress) if first.learner else first.backend.draft(passages, progress=progress)
@@ -112,7 +113,7 @@ def reopen_misled(window: Window, drafted: Window) -> None:
 def commit(window: Window) -> None:
     """Finished sentences become context and knowledge for those after them. A flagged one lends only its source."""
     for document, sentences in window.items():
-        document.history += [sentence.so_far() for sentence in sentences]
+        document.extend_history(sentences)
         if document.learner:
             document.learner.commit(sentences)
         for sentence in sentences:
@@ -125,21 +126,3 @@ def _unfinished(window: Window) -> Window:
         for document, sentences in window.items()
     }
     return {document: sentences for document, sentences in waiting.items() if sentences}
-
-
-def _windows(sentences: Window, progress: Progress) -> Iterator[tuple[Window, Progress]]:
-    """Each window, and a way to report the progress inside it."""
-    total = sum(map(len, sentences.values()))
-    if not total:
-        return
-    first = next(iter(sentences))
-    is_guided = first.has_memory and first.resources.retriever
-    size = first.resources.window or (_GUIDED_WINDOW if is_guided else total)
-    stretches = [
-        (document, own[start : start + size])
-        for document, own in sentences.items()
-        for start in range(0, len(own), size)
-    ]
-    for run in pack([len(own) for _, own in stretches], size):
-        window = dict(stretches[run.start : run.stop])
-        yield window, scaled(progress, sum(map(len, window.values())) / total)
