@@ -110,7 +110,7 @@ def test_an_interrupted_job_resumes_from_the_last_finished_document(translate, f
         assert translate(*flags).returncode == 130
     assert sorted(os.listdir(folder)) == ["in.txt", "out.txt.resume"]  # noqa: PTH208
     with (folder / "out.txt.resume").open("a") as journal:
-        journal.write('[{"id": "3", "half a li')  # as a kill leaves it
+        journal.write('{"documents": {"2": "half a li')  # as a kill leaves it
 
     assert_refused(translate(*flags, "--resume", "--beam=2"), "have changed", "beam")
     assert translate(*flags, "--resume").returncode == 0

@@ -137,12 +137,21 @@ def test_a_report_has_all_that_it_had_and_an_old_one_still_makes_a_page(old_job)
     assert "baum" in translation_page(old, None)
 
 
-def test_a_resume_files_documents_are_kept(old_job):
-    Path("out.txt.resume").write_text((STORED / "resume-1.jsonl").read_text().replace("klein", "kept"))
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_resume_files_documents_are_kept(old_job, version):
+    Path("out.txt.resume").write_text((STORED / f"resume-{version}.jsonl").read_text().replace("klein", "kept"))
     assert_refused(dynfact(*old_job, "--resume", "--terms-steps=2"), "cannot resume")
     assert dynfact(*old_job, "--resume").returncode == 0
     assert ["kept" in line for line in Path("out.txt").read_text().splitlines()] == [False, True, False, False]
     assert json.loads(Path("r.json").read_text())["summary"]["segments"] == 2
+
+
+def test_a_resume_files_sentences_are_kept(old_job):
+    Path("in.txt").write_text("<b>dog</b> is big\ncat is old\n")
+    Path("out.txt.resume").write_text((STORED / "resume-3-sentences.jsonl").read_text().replace("klein", "kept"))
+    assert dynfact(*"translate in.txt -s en -t de --model model --beam 2 -o out.txt --resume".split()).returncode == 0
+    first, second = Path("out.txt").read_text().splitlines()
+    assert ("kept" in first, first.count("<b>"), first.count("</b>"), "kept" in second) == (True, 1, 1, False)
 
 
 def test_a_setting_of_a_later_release_does_not_refuse_a_resume_file():

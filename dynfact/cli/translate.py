@@ -10,6 +10,7 @@ from dynfact.adaptation.choice import KINDS, Adapt
 from dynfact.adaptation.flags import add_flags, given_flags
 from dynfact.cli.common import add_format, add_glossary, add_languages, add_model, import_user_dir, print_result
 from dynfact.decoding.search_settings import SearchSettings
+from dynfact.jobs.team import Team, joined_team
 
 logger = logging.getLogger(__name__)
 
@@ -80,6 +81,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    with joined_team() as team:
+        if team and args.cache:
+            raise DynfactError("--cache makes each document wait for the one before it: run it with one worker")
+        if team:
+            team.take_gpu(args.device)
+        return _translate(args, team)
+    return 0  # the job has failed, and another worker on this node says so
+
+
+def _translate(args: Namespace, team: Team | None) -> int:
     pair = args.source_lang, args.target_lang
     search = Search(context=args.context, beam=args.beam, beam_margin=args.beam_margin, batch_size=args.batch_size)
     job = dynfact.Job(
@@ -91,6 +102,7 @@ def run(args: Namespace) -> int:
         field=args.field,
         report=args.report,
         resume=args.resume,
+        team=team,
     )
     job.check_overwrites([args.model, args.glossary, *(args.memory or ()), *(args.previous or ())], [args.cache])
     adapt = _adaptation(args, bool(args.memory or args.previous) or any(file.translated for file in job.files))

@@ -1,4 +1,4 @@
-"""Telling whether a resume file belongs to a job."""
+"""Telling whether a resume file belongs to a job, and whether two workers have the same one."""
 
 import hashlib
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from typing import Any
 from dynfact.adaptation.adadpi.learning_settings import TermLearning
 from dynfact.documents.document import ParsedFile
 from dynfact.jobs.setup import Setup
+
+_FILES = "model's, glossary's or memory's file"
 
 # What version 1 of the resume file knew of, in its order.
 _SETTINGS_1 = """source_lang target_lang model context glossary memory cache term_repairs beam beam_margin batch_size
@@ -25,8 +27,17 @@ def fingerprint(files: Sequence[ParsedFile], setup: Setup) -> dict[str, Any]:
     return {
         "input": _digest(files, ""),
         **setup.choices(),
-        "model's, glossary's or memory's file": _sizes_and_dates(setup),
+        _FILES: _sizes_and_dates(setup),
     }
+
+
+def fingerprint_of_copy(files: Sequence[ParsedFile], setup: Setup) -> dict[str, Any]:
+    """The same on another machine, whose copies of the files have other dates."""
+    return fingerprint(files, setup) | {_FILES: [size for size, _ in _sizes_and_dates(setup)]}
+
+
+def differences(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
+    return [name for name in one | other if one.get(name) != other.get(name)]
 
 
 def fingerprint_of_version_1(files: Sequence[ParsedFile], setup: Setup) -> str | None:

@@ -6,14 +6,16 @@ from pathlib import Path
 from dynfact.documents.document import Reading
 from dynfact.documents.formats import check_format
 from dynfact.documents.reading import check_limits, read_file
+from dynfact.documents.text import STANDARD_INPUT
 from dynfact.errors import DynfactError
 from dynfact.jobs.routes import check_destinations, plan_routes
+from dynfact.jobs.team import Team
 
 
 class Job:
     """The files are read and checked at once, so that a mistake is found before any model is loaded.
 
-    The arguments are those of `dynfact translate`.
+    The arguments are those of `dynfact translate`. `team` is for that command alone, when torchrun starts it.
     """
 
     def __init__(
@@ -28,11 +30,14 @@ class Job:
         field: str | None = None,
         report: str | Path | None = None,
         resume: bool = False,
+        team: Team | None = None,
     ) -> None:
         if not inputs or isinstance(inputs, str | Path):
             raise DynfactError("inputs must be a list of one or more files or folders")
         check_format(format)
-        self.pair, self.resume = (source_lang, target_lang), resume
+        if team and STANDARD_INPUT in map(Path, inputs):
+            raise DynfactError("several workers cannot share standard input: save it as a file")
+        self.pair, self.resume, self.team = (source_lang, target_lang), resume, team
         self.report, self._docids = (Path(path) if path else None for path in (report, docids))
         if self.report and self.report.suffix.lower() not in (".json", ".html", ".htm"):
             raise DynfactError(f"--report must name a .json or .html file, not {report}")
@@ -53,6 +58,8 @@ class Job:
         self, reads: Iterable[str | Path | None] = (), writes: Iterable[str | Path | None] = ()
     ) -> None:
         """Refuse to write over an input, or twice to one place. `reads` and `writes` are a translator's own files."""
+        if self.team and self.team.rank:  # only the leader writes
+            return
         reads = [*self.routes.outputs, self._docids, *reads]
         writes = [*self.routes.outputs.values(), self.report, *writes, self.routes.journal]
         check_destinations([Path(path) for path in reads if path], [Path(path) for path in writes if path])

@@ -1,31 +1,34 @@
-"""The finished documents of a running job, so that it can be resumed."""
+"""The resume file, which keeps what a running job has done."""
 
 import json
 import logging
 import os
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from dynfact.documents.document import ParsedFile
 from dynfact.errors import DynfactError
-from dynfact.jobs.fingerprints import fingerprint, fingerprint_of_version_1
+from dynfact.jobs.document_records import Record
+from dynfact.jobs.fingerprints import differences, fingerprint, fingerprint_of_version_1
+from dynfact.jobs.ledger import Entry, Ledger
 from dynfact.jobs.setup import Setup
-from dynfact.storage import StoredFormat, writing
+from dynfact.storage import StoredFormat, atomic_file, writing
 
 logger = logging.getLogger(__name__)
 
-JOURNAL = StoredFormat("dynfact resume file", 2)
+JOURNAL = StoredFormat("dynfact resume file", 3)
 
 
 class Journal:
-    """JSON Lines: a header that names the job, then a line for each group of documents, in order."""
+    """JSON Lines: a header that names the job, and then the entries of its ledger, in any order of documents."""
 
     def __init__(self, path: Path, files: Sequence[ParsedFile], setup: Setup, resume: bool) -> None:
         self.path, self._files, self._setup = path, files, setup
         self._job = fingerprint(files, setup)
-        self.groups: list[Any] = []
-        self._size = 0
+        self._is_begun = False
+        self.ledger = Ledger(keep=self._add)
         if path.exists() and not resume:
             logger.warning("starting afresh; --resume would go on from %s", path)
         elif path.exists():
@@ -36,29 +39,48 @@ class Journal:
         if not whole:
             return
         try:
-            header, *self.groups = map(json.loads, whole.split(b"\n"))
-        except ValueError as error:
+            header, *entries = map(json.loads, whole.split(b"\n"))
+            if JOURNAL.check(header, self.path)["version"] < 3:
+                entries = _entries_of_version_2(entries)
+            self.ledger = Ledger(entries, self._add)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise DynfactError(f"{self.path} is damaged: run again without --resume") from error
-        if changes := self._changes_since(JOURNAL.check(header, self.path).get("job")):
+        if changes := self._changes_since(header.get("job")):
             raise DynfactError(f"cannot resume: these have changed since {self.path} was begun: {', '.join(changes)}")
-        self._size = len(whole) + 1
-        logger.info("resuming after %d documents", sum(map(len, self.groups)))
+        sentences = sum(map(len, self.ledger.begun.values()))
+        logger.info("resuming after %d documents and %d sentences", len(self.ledger.finished), sentences)
 
     def _changes_since(self, job: object) -> list[str]:
         if isinstance(job, dict):
-            return [name for name in job | self._job if job.get(name) != self._job.get(name)]
+            return differences(job, self._job)
         is_same = job is not None and job == fingerprint_of_version_1(self._files, self._setup)
         return [] if is_same else ["the input, the model or the flags"]
 
-    def add(self, group: Any) -> None:
-        lines = [group] if self._size else [JOURNAL.stamp({"job": self._job}), group]
-        with writing(self.path):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("ab") as file:
-                file.truncate(self._size)
-                self._size += file.write("".join(json.dumps(line) + "\n" for line in lines).encode())
-                file.flush()
-                os.fsync(file.fileno())
+    def _add(self, entry: Entry) -> None:
+        """The first entry of a run writes the file anew, in today's version and without any half line."""
+        if self._is_begun:
+            with writing(self.path):
+                _append(self.path, [entry])
+            return
+        with atomic_file(self.path) as staging:
+            _append(staging, [JOURNAL.stamp({"job": self._job}), *self.ledger.entries(), entry])
+        self._is_begun = True
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)
+
+
+def _entries_of_version_2(groups: list[list[Record]]) -> list[Entry]:
+    """And of version 1. Each line was a list of the next documents, the last of which held the cache."""
+    entries = []
+    for number, record in enumerate(chain(*groups)):
+        cache = record.pop("cache", None)
+        entries.append({"documents": {number: record}, "cache": cache})
+    return entries
+
+
+def _append(path: Path, lines: Sequence[Any]) -> None:
+    with path.open("ab") as file:
+        file.write("".join(json.dumps(line) + "\n" for line in lines).encode())
+        file.flush()
+        os.fsync(file.fileno())

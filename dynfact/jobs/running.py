@@ -4,8 +4,12 @@ import gzip
 import logging
 from pathlib import Path
 
+from dynfact.jobs.fingerprints import fingerprint_of_copy
+from dynfact.jobs.follower import follow
 from dynfact.jobs.job import Job
 from dynfact.jobs.journal import Journal
+from dynfact.jobs.leader import Leader
+from dynfact.jobs.ledger import Ledger
 from dynfact.jobs.records import translate_files
 from dynfact.jobs.report import Report
 from dynfact.jobs.setup import Setup
@@ -18,13 +22,19 @@ logger = logging.getLogger(__name__)
 
 
 def run_job(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | None) -> Report:
+    """Of several workers only the leader writes, and the others' reports are empty."""
+    if job.team and job.team.rank:
+        follow(job.team, job.files, resources, setup)
+        return Report(setup.to_dict())
     job.check_overwrites(setup.inputs, [setup.cache])
     journal = Journal(job.routes.journal, job.files, setup, job.resume) if job.routes.journal else None
+    ledger = journal.ledger if journal else Ledger()
+    leader = Leader(job.team, ledger, fingerprint_of_copy(job.files, setup)) if job.team else None
     glossary, report = resources.glossary, Report(setup.to_dict())
     sources = (slot.text for file in job.files for document in file.documents for slot in document.slots)
     if glossary.terms and not any(map(glossary.find, sources)):
         logger.warning("no term of the glossary occurs in the input: is %s its source column?", setup.source_lang)
-    for file, text, records in translate_files(resources, job.files, journal, cache):
+    for file, text, records in translate_files(resources, job.files, ledger, cache, leader):
         if output := job.routes.outputs[file.path]:
             _write_translation(file.pack(text) if file.pack else text.encode(), output)
         else:

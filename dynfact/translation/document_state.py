@@ -13,6 +13,7 @@ from dynfact.documents.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache
+from dynfact.translation.checkpoints import Checkpoints
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
 from dynfact.translation.term_learner import TermLearner
@@ -20,11 +21,12 @@ from dynfact.translation.term_learner import TermLearner
 
 @dataclass(frozen=True)
 class FromFile:
-    """What a document's file says of it, besides its segments."""
+    """What comes with a document of a job's file, besides its segments."""
 
     is_catalogue: bool = False
     memory: Memory | None = None
     """The approved pairs that the file holds. They come before the user's memory."""
+    checkpoints: Checkpoints | None = None
 
 
 class DocumentState:
@@ -50,6 +52,8 @@ class DocumentState:
         self.denoising_report: AdaptationReport | None = None
         self.learner = TermLearner(resources, cache) if resources.learning else None
         self.backend = self.learner.backend if self.learner else resources.backend.for_document()
+        self.checkpoints = None if self.learner else self.from_file.checkpoints
+        """What a learner has learnt is not saved, so its document cannot go on from the middle."""
 
     @property
     def is_guided(self) -> bool:

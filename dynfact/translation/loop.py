@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from dynfact.adaptation.retrieval.retriever import BLOCK
+from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection
 from dynfact.backends.protocol import Passage
 from dynfact.decoding.search_settings import Progress, no_progress, scaled
 from dynfact.documents.markup import Parts
+from dynfact.translation.checkpoints import recall_again
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.recall import recall
 from dynfact.translation.repairs import check_and_repair
@@ -16,7 +17,7 @@ from dynfact.translation.segments import Restored, restore, split_and_protect
 from dynfact.translation.sentence import Sentence
 from dynfact.translation.windows import Window, windows
 
-_GUIDED_WINDOW = 4 * BLOCK  # sentences whose tables are held at once
+_GUIDED_WINDOW = 4 * BLOCK  # sentences whose tables are held at once, and that an interruption can cost
 
 
 def translate_segments(
@@ -37,6 +38,8 @@ def translate_segments(
         window_progress = scaled(progress, sum(map(len, window.values())) / total)
         for document in window:
             recall(document, window[document])
+            if document.checkpoints:
+                document.checkpoints.take_up(window[document])
             adapt(document, window[document])
         while unfinished := _unfinished(window):
             draft(window, window_progress)
@@ -44,6 +47,9 @@ def translate_segments(
             reopen_misled(window, unfinished)
             window_progress = no_progress
         commit(window)
+        for document in window:
+            if document.checkpoints:
+                document.checkpoints.save(window[document], len(sentences[document]))
     return [[restore(document, segment) for segment in segments[document]] for document in documents]
 
 
@@ -62,14 +68,21 @@ def adapt_to_source(document: DocumentState, sentences: Sequence[Sentence]) -> N
 def adapt(document: DocumentState, sentences: Sequence[Sentence]) -> None:
     """What can be learnt from what was recalled."""
     if document.has_memory and document.recollection:
-        waiting = [sentence for sentence in sentences if not sentence.is_from_memory]
-        texts, sources = [sentence.text for sentence in waiting], [sentence.source for sentence in waiting]
-        guidance, changes = document.recollection.adapt(texts, sources)
-        document.changes = changes or document.changes
-        for sentence, (neighbours, examples) in zip(waiting, guidance, strict=True):
-            sentence.query = replace(sentence.query, changes=document.changes, neighbours=neighbours, examples=examples)
+        _adapt_to_memory(document, document.recollection, sentences)
     if document.learner:
         document.learner.learn_before_drafting(sentences)
+
+
+def _adapt_to_memory(document: DocumentState, recollection: Recollection, sentences: Sequence[Sentence]) -> None:
+    waiting = [sentence for sentence in sentences if not sentence.is_from_memory]
+    texts, sources = [sentence.text for sentence in waiting], [sentence.source for sentence in waiting]
+    if all(sentence.as_context for sentence in waiting) and not recollection.retriever.tuner:
+        recall_again(recollection, texts, sources)
+        return
+    guidance, changes = recollection.adapt(texts, sources)
+    document.changes = changes or document.changes
+    for sentence, (neighbours, examples) in zip(waiting, guidance, strict=True):
+        sentence.query = replace(sentence.query, changes=document.changes, neighbours=neighbours, examples=examples)
 
 
 def draft(window: Window, progress: Progress) -> None:

@@ -1,0 +1,47 @@
+"""A translated document as JSON: what the report says of it, and under `written` what its file gets."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from dynfact.documents.document import Document, Outcome, Slot
+from dynfact.documents.markup import Parts, plain_text
+from dynfact.translation.chapters import TranslatedDocument
+from dynfact.translation.results import Segment
+
+Record = dict[str, Any]
+
+
+def record_of(document: Document, translated: TranslatedDocument) -> Record:
+    translation = translated.translation
+    segments = list(map(_checked, document.slots, translation.segments, translated.parts))
+    return {
+        "id": document.name,
+        "adaptation": translation.adaptation and asdict(translation.adaptation),
+        "learning": translation.learning and asdict(translation.learning),
+        "segments": list(map(_entry, document.slots, segments, translated.parts)),
+        "written": list(map(_written, document.slots, segments, translated.parts)),
+    }
+
+
+def _checked(slot: Slot, segment: Segment, parts: Parts) -> Segment:
+    if slot.check is None or slot.finished:
+        return segment
+    return replace(segment, flags=tuple(dict.fromkeys([*segment.flags, *slot.check(parts)])))
+
+
+def _written(slot: Slot, segment: Segment, parts: Parts) -> str:
+    text = slot.write(parts)
+    return slot.stamp(text, Outcome(segment.flags, segment.match)) if slot.stamp else text
+
+
+def _entry(slot: Slot, segment: Segment, parts: Parts) -> dict[str, Any]:
+    return {
+        "line": slot.line,
+        "source": slot.text,
+        "translation": None if slot.finished else plain_text(parts),
+        "flags": list(segment.flags),
+        "repairs": list(segment.repairs),
+        "missed_terms": list(segment.missed_terms),
+        "match": segment.match,
+        "matches": list(map(asdict, segment.matches)),
+    }

@@ -1,0 +1,108 @@
+"""An interrupted job goes on inside a long document, and ends as an unbroken one does."""
+
+import random
+from pathlib import Path
+
+import pytest
+from backends import Identity, parse, resources_of
+from toy import long_document
+
+from dynfact import Denoising, DynfactError, Model, Retrieval, Translator
+from dynfact.backends.protocol import Query
+from dynfact.backends.transformer_backend import TransformerBackend
+from dynfact.jobs.ledger import Ledger
+from dynfact.jobs.records import translate_files
+from dynfact.translation import loop, windows
+
+PAIR = ("en", "de")
+MEMORY = {"dog is big.": "baum ist hoch.", "dog is red.": "baum ist rot.", "cat is new.": "pforte ist neu."}
+
+
+@pytest.fixture(autouse=True)
+def short_windows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(loop, "_GUIDED_WINDOW", 3)
+    monkeypatch.setattr(windows, "_BATCHES", 0)
+    sentences = ["dog is big.", "cat is old.", *(source for source, _ in long_document(random.Random(1), 7))]
+    Path("in.txt").write_text("{}\n{}\n{} {}\n<b>{}</b>\n{} {} {}\n{}\ndog is old.\n".format(*sentences))
+
+
+@pytest.fixture(scope="module")
+def model(adapter_checkpoint):
+    return Model(*PAIR, adapter_checkpoint)
+
+
+@pytest.fixture
+def drafts(monkeypatch):
+    """All that the model was asked, with what it was given for it."""
+    asked, draft = [], TransformerBackend.draft
+
+    def given(sentence):
+        if not isinstance(sentence, Query):
+            return sentence
+        votes = sentence.neighbours and sentence.neighbours.table.tokens.tolist()
+        changes = sentence.changes and [values.tolist() for values in sentence.changes.values.values()]
+        return sentence.source, sentence.prefix, votes, changes
+
+    def noting(self, passages, *rest, **options):
+        asked.append([list(map(given, passage)) for passage in passages])
+        return draft(self, passages, *rest, **options)
+
+    monkeypatch.setattr(TransformerBackend, "draft", noting)
+    return asked
+
+
+def interrupt(translator, monkeypatch, **options):
+    """Just after the next window is saved."""
+    add = Ledger.add_sentences
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Ledger, "add_sentences", lambda *given: add(*given) or 1 / 0)
+        translator.translate_file("in.txt", "out.txt", **options)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"context": 0},
+        {"glossary": {"dog": "baum"}},
+        {"memory": MEMORY},
+        {"memory": MEMORY, "adapt": Retrieval(by="both", steps=1)},
+        {"adapt": Denoising(copies=1)},
+    ],
+    ids=["plain", "context and glossary", "memory", "tuning", "denoising"],
+)
+def test_a_document_that_is_interrupted_twice_drafts_nothing_twice(model, drafts, monkeypatch, settings):
+    translator = Translator(*PAIR, model=model, beam=2, **settings)
+    unbroken, asked = translator.translate_file("in.txt"), drafts.copy()
+    drafts.clear()
+    interrupt(translator, monkeypatch)
+    interrupt(translator, monkeypatch, resume=True)
+    resumed = translator.translate_file("in.txt", "out.txt", resume=True)
+    assert drafts == asked
+    assert Path("out.txt").read_text() == unbroken.text
+    assert resumed.documents[0]["segments"] == unbroken.documents[0]["segments"]
+    assert not Path("out.txt.resume").exists()
+
+
+def test_a_document_that_learns_terms_saves_no_sentences(model, monkeypatch):
+    monkeypatch.setattr(Ledger, "add_sentences", lambda *given: pytest.fail("its weights would be lost"))
+    assert Translator(*PAIR, model=model, adapt="terms", beam=1).translate_file("in.txt", "out.txt").counts()["segments"] == 7  # fmt: skip
+
+
+def test_codes_flags_and_repairs_come_back():
+    Path("in.md").write_text("Hi {name}, see [the **page**](a.md).\n\nPay £30.\n\nHi *{name}* again.\n\nThe end.\n")
+    backend, entries = Identity(lambda text: text.replace("[1]", "").replace("30", "3x").replace("Pay", "").upper()), []
+    ((_, *unbroken),) = translate_files(resources_of(backend), [parse(Path("in.md"))], Ledger(keep=entries.append))
+    backend.passages.clear()
+    ((_, *resumed),) = translate_files(resources_of(backend), [parse(Path("in.md"))], Ledger(entries[:1]))
+    assert resumed == unbroken
+    assert "retried" in resumed[1][0]["segments"][0]["repairs"]
+    assert backend.seen == ["The end."]
+
+
+def test_a_damaged_resume_file_gets_one_line(model, monkeypatch):
+    interrupt(translator := Translator(*PAIR, model=model, beam=1), monkeypatch)
+    with Path("out.txt.resume").open("a") as file:
+        file.write("[1]\n")
+    with pytest.raises(DynfactError, match="is damaged"):
+        translator.translate_file("in.txt", "out.txt", resume=True)
