@@ -89,7 +89,7 @@ def test_a_folder_goes_to_a_folder_with_one_model_load(translate, folder, monkey
     result = translate("docs", "in.txt", "-o", "out")
     assert "logo.png" in result.stderr
     written = {str(path.relative_to(folder / "out")): path.read_text() for path in (folder / "out").rglob("*.*")}
-    assert written == {"deep/a.md": "# *katze ist rot.*\n\nsie ist alt.\n", "in.txt": TARGET}
+    assert written == {"deep/a.md": "# *katze ist rot.*\n\nsie ist alt.\n", "in.txt": TARGET, "logo.png": "\0"}
     assert len(loads) == 1
 
 
@@ -136,7 +136,7 @@ def test_an_interrupted_job_resumes_from_the_last_finished_document(translate, f
         ("in.txt --context -1", "context"),
         ("in.txt --adapt-copies 3", "needs --adapt denoise"),
         ("in.txt --adapt nonsense", "invalid choice"),
-        ("in.txt --format docx", "--format"),
+        ("in.txt --format pdf", "--format"),
         ("in.txt --field text", "jsonl"),
         ("in.txt --report r.csv", "--report"),
         ("in.txt --device nowhere", "nowhere"),

@@ -25,6 +25,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_format(parser)
     parser.add_argument("--field", metavar="NAME", help="the field of a JSON Lines record to translate")
+    for flag, help in [
+        ("--include", "translate only these of a folder's files, as in 'locales/*.json'; the rest are copied"),
+        ("--exclude", "copy these of a folder's files without translating them"),
+    ]:
+        parser.add_argument(flag, action="append", default=[], metavar="PATTERN", help=help)
     add_model(parser)
     parser.add_argument(
         "--adapt",
@@ -102,6 +107,8 @@ def _translate(args: Namespace, team: Team | None) -> int:
         field=args.field,
         report=args.report,
         resume=args.resume,
+        include=args.include,
+        exclude=args.exclude,
         team=team,
     )
     job.check_overwrites([args.model, args.glossary, *(args.memory or ()), *(args.previous or ())], [args.cache])

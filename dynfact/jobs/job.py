@@ -9,6 +9,7 @@ from dynfact.documents.reading import check_limits, read_file
 from dynfact.documents.text import STANDARD_INPUT
 from dynfact.errors import DynfactError
 from dynfact.jobs.routes import check_destinations, plan_routes
+from dynfact.jobs.selection import Selection
 from dynfact.jobs.team import Team
 
 
@@ -30,6 +31,8 @@ class Job:
         field: str | None = None,
         report: str | Path | None = None,
         resume: bool = False,
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
         team: Team | None = None,
     ) -> None:
         if not inputs or isinstance(inputs, str | Path):
@@ -41,7 +44,8 @@ class Job:
         self.report, self._docids = (Path(path) if path else None for path in (report, docids))
         if self.report and self.report.suffix.lower() not in (".json", ".html", ".htm"):
             raise DynfactError(f"--report must name a .json or .html file, not {report}")
-        self.routes = plan_routes(list(map(Path, inputs)), Path(output) if output else None, source_lang)
+        selection = Selection(source_lang, format, include, exclude)
+        self.routes = plan_routes(list(map(Path, inputs)), Path(output) if output else None, selection)
         if resume and self.routes.journal is None:
             raise DynfactError("--resume needs an output file or folder: pass -o")
         if docids and len(self.routes.outputs) > 1:
@@ -61,5 +65,13 @@ class Job:
         if self.team and self.team.rank:  # only the leader writes
             return
         reads = [*self.routes.outputs, self._docids, *reads]
-        writes = [*self.routes.outputs.values(), self.report, *writes, self.routes.journal]
-        check_destinations([Path(path) for path in reads if path], [Path(path) for path in writes if path])
+        copies = self.routes.copies
+        new_links = [path for path in copies.links if not path.is_symlink()]  # an old one is replaced, not followed
+        results = [*self.routes.outputs.values(), *copies.files, *new_links]
+        check_destinations(_paths(reads), _paths([*results, self.report, *writes, self.routes.journal]))
+        # A report or a cache may lie in an input folder, where the next run finds it and writes it again.
+        check_destinations(list(copies.files.values()), _paths(results))
+
+
+def _paths(names: Iterable[str | Path | None]) -> list[Path]:
+    return [Path(name) for name in names if name]

@@ -3,12 +3,13 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from dynfact.documents.formats import FORMATS, suffix_of
 from dynfact.documents.text import STANDARD_INPUT
 from dynfact.errors import DynfactError
+from dynfact.jobs.folders import Copies, contents_of
+from dynfact.jobs.selection import Selection
 
 logger = logging.getLogger(__name__)
 
@@ -18,48 +19,42 @@ class Routes:
     outputs: dict[Path, Path | None]
     """By input. None is standard output."""
     journal: Path | None
+    copies: Copies = field(default_factory=Copies)
 
 
-def plan_routes(inputs: Sequence[Path], output: Path | None, source_lang: str) -> Routes:
+def plan_routes(inputs: Sequence[Path], output: Path | None, selection: Selection) -> Routes:
     output = None if output == STANDARD_INPUT else output
+    if (selection.include or selection.exclude) and not any(given.is_dir() for given in inputs):
+        raise DynfactError("--include and --exclude choose among the files of a folder, and no input is one")
     if len(inputs) == 1 and not inputs[0].is_dir() and not (output and output.is_dir()):
         resumable = output is not None and (output.is_file() or not output.exists())
         return Routes({inputs[0]: output}, Path(f"{output}.resume") if resumable else None)
     if output is None or output.is_file():
         raise DynfactError("several inputs, or a folder, need an output folder: pass -o DIR")
-    outputs: dict[Path, Path | None] = {}
+    routes, seen = Routes({}, output / ".dynfact.resume"), []
     for given in inputs:
         if given == STANDARD_INPUT:
             raise DynfactError("standard input has no name to write under in a folder: pass -o FILE")
-        for file in _files_in(given, output, source_lang) if given.is_dir() else [given]:
-            outputs[file] = output / (file.relative_to(given) if given.is_dir() else file.name)
-    return Routes(outputs, output / ".dynfact.resume")
+        if not given.is_dir():
+            routes.outputs[given] = output / given.name
+            continue
+        if output.resolve() == given.resolve():
+            raise DynfactError(f"the output would overwrite the input {given}")
+        contents = contents_of(given, output, selection)
+        if not contents.documents:
+            raise DynfactError(f"{given} holds no document {_wanted(selection)}")
+        routes.outputs.update({given / path: output / path for path in contents.documents})
+        routes.copies.add(contents, given, output)
+        seen += [*contents.documents, *contents.other_files, *contents.links]
+    for pattern in selection.unused_patterns(seen):
+        logger.warning("no file matches the pattern %s, which is for paths inside the input folder", pattern)
+    return routes
 
 
-def _files_in(folder: Path, output: Path, source_lang: str) -> list[Path]:
-    if output.resolve() == folder.resolve():
-        raise DynfactError(f"the output would overwrite the input {folder}")
-    known = {
-        "",
-        ".txt",
-        ".xml",
-        f".{source_lang.lower()}",
-        *(suffix for form in FORMATS.values() for suffix in form.suffixes),
-    }
-    is_nested = output.resolve().is_relative_to(folder.resolve())
-    files = [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-        and not (is_nested and file.resolve().is_relative_to(output.resolve()))
-    ]
-    documents = [file for file in files if suffix_of(file) in known]
-    if not documents:
-        raise DynfactError(f"{folder} holds no document in a known format")
-    if others := [str(file) for file in files if suffix_of(file) not in known]:
-        logger.warning("not translating %d files of other kinds: %s", len(others), ", ".join(others[:5]))
-    return documents
+def _wanted(selection: Selection) -> str:
+    if selection.include or selection.exclude:
+        return "that --include and --exclude choose; their patterns are for paths inside it"
+    return "in a known format; JSON and YAML need --include"
 
 
 def check_destinations(reads: Sequence[Path], writes: Sequence[Path]) -> None:

@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from dynfact.jobs.fingerprints import fingerprint_of_copy
+from dynfact.jobs.folders import Copies
 from dynfact.jobs.follower import follow
 from dynfact.jobs.job import Job
 from dynfact.jobs.journal import Journal
@@ -40,6 +41,7 @@ def run_job(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | 
         else:
             report.text = text
         report.documents += ({"file": str(file.path), **record} for record in records)
+    _copy_the_rest(job.routes.copies)
     if job.report:
         _write_report(report, job.report, glossary)
     if cache:
@@ -52,6 +54,14 @@ def run_job(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | 
 def _write_translation(content: bytes, output: Path) -> None:
     with atomic_file(output) as path:
         path.write_bytes(gzip.compress(content, mtime=0) if output.suffix.lower() == ".gz" else content)
+
+
+def _copy_the_rest(copies: Copies) -> None:
+    copies.write()
+    if names := list(map(str, copies.files.values())):
+        logger.info(
+            "copied without translating: %s%s", ", ".join(names[:5]), f" and {len(names) - 5} more" if names[5:] else ""
+        )
 
 
 def _write_report(report: Report, path: Path, glossary: Glossary) -> None:
