@@ -22,6 +22,8 @@ class Reading:
     """Which text to take from a file that holds several."""
     docids: Path | None = None
     field: str | None = None
+    joins_cues: bool = False
+    """Whether a sentence that runs over several subtitles is one segment. Two files line up only cue by cue."""
 
     @property
     def language(self) -> str:
@@ -35,6 +37,8 @@ class Outcome:
     flags: tuple[str, ...] = ()
     match: int | None = None
     """How well the memory matches the source, from 0 to 100."""
+    is_from_memory: bool = False
+    """True if all of it is a person's translation. A full match that contradicts the glossary is not used."""
 
 
 Check = Callable[[Parts], Sequence[str]]

@@ -1,7 +1,7 @@
 """XML as a tree that remembers where each element stands in the text, so that the rest can stay untouched."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
@@ -11,6 +11,8 @@ from dynfact.errors import DynfactError
 
 _START_TAG = re.compile(r"""<(?:[^>"']|"[^"]*"|'[^']*')*+>""")
 _ENCODING = re.compile(r"""\A\s*<\?xml[^>]*?encoding=["'](?!utf-8["'])([^"']*)""", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*(?:"[^"]*"|'[^']*')""")
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(eq=False)
@@ -27,6 +29,11 @@ class Element:
     @property
     def name(self) -> str:
         return self.tag.rpartition(":")[2]
+
+    @property
+    def prefix(self) -> str:
+        """With its colon."""
+        return self.tag.removesuffix(self.name)
 
     @property
     def is_empty_tag(self) -> bool:
@@ -46,7 +53,16 @@ class Element:
 
 
 def escape(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    """Characters that XML cannot hold in any spelling become spaces."""
+    return _FORBIDDEN.sub(" ", text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def with_attributes(start_tag: str, values: Mapping[str, str]) -> str:
+    """The tag with these attributes set. Its others stay as they were written."""
+    waiting = {name: ' {}="{}"'.format(name, escape(value).replace('"', "&quot;")) for name, value in values.items()}
+    tag = _ATTRIBUTE.sub(lambda found: waiting.pop(found[1], found[0]), start_tag)
+    end = len(tag) - (2 if tag.endswith("/>") else 1)
+    return tag[:end] + "".join(waiting.values()) + tag[end:]
 
 
 def declare_utf8(builder: Builder) -> None:
@@ -97,7 +113,7 @@ def parse_xml(builder: Builder) -> Element:
     try:
         parser.Parse(data, True)
     except expat.ExpatError as error:
-        cause = expat.ErrorString(error.code)
+        cause = f"{expat.ErrorString(error.code)} in column {error.offset + 1}"
         raise DynfactError(f"{path}, line {error.lineno + skipped_lines}: not well-formed XML: {cause}") from error
     declare_utf8(builder)
     return stack[0].elements()[0]

@@ -1,0 +1,95 @@
+"""Writing a unit's target, with its state, its origin, its match score and its flags."""
+
+from functools import partial
+
+from dynfact.documents.document import Builder, Check, Outcome
+from dynfact.documents.formats.xliff.units import Unit
+from dynfact.documents.markup import Parts, spell
+from dynfact.documents.xml import Element, escape, with_attributes
+from dynfact.languages.codes import primary_language
+
+_LEAST_MATCH = 50  # in per cent; less is no match, as in the reports
+
+
+def add_target(builder: Builder, unit: Unit, check: Check | None) -> None:
+    text, element = builder.text, unit.element
+    opening, end = _opening(builder, unit), (unit.target or unit.source).end
+    if unit.is_segment:  # its state is in its own start tag, so the slot begins there
+        start, stamp = element.start, partial(_stamp_segment, text, unit, opening)
+    else:
+        start, stamp = _target_start(unit), partial(_stamp_trans_unit, text, unit, opening)
+        if element.attributes.get("approved") == "yes":  # nobody has approved what we write
+            tag = with_attributes(text[element.start : element.inner_start], {"approved": "no"})
+            builder.replace(element.start, element.inner_start, tag)
+    if _target_start(unit) < unit.source.end:
+        raise builder.error(element.start, "this unit has its <target> before its <source>")
+    builder.slot(start, end, unit.source_parts, _content, check=check, stamp=stamp)
+
+
+def _content(translation: Parts) -> str:
+    return spell(translation, escape)
+
+
+def _target_start(unit: Unit) -> int:
+    return unit.target.start if unit.target else unit.source.end
+
+
+def _opening(builder: Builder, unit: Unit) -> str:
+    """The target's start tag. One that was there keeps its attributes."""
+    if unit.target is None:
+        space = {name: value for name, value in unit.source.attributes.items() if name == "xml:space"}
+        return with_attributes(f"<{unit.source.prefix}target>", space if unit.is_segment else {})
+    tag = builder.text[unit.target.start : unit.target.inner_start].removesuffix(">").removesuffix("/") + ">"
+    language = builder.reading.target_lang.replace("_", "-")
+    if primary_language(unit.target.attributes.get("xml:lang", language)) != primary_language(language):
+        return with_attributes(tag, {"xml:lang": language})  # it was copied from the source with the text
+    return tag
+
+
+def _indent(text: str, unit: Unit) -> str:
+    before = text[unit.element.inner_start : unit.source.start]
+    return before[len(before.rstrip()) :]
+
+
+def _origin(outcome: Outcome) -> str:
+    return "exact-match" if outcome.is_from_memory else "mt-suggestion"
+
+
+def _stamp_trans_unit(text: str, unit: Unit, opening: str, content: str, outcome: Outcome) -> str:
+    """Version 1.2 has a place for a score only in an `alt-trans`, and for flags only in a `note`."""
+    prefix, indent = unit.source.prefix, _indent(text, unit)
+    state = "translated" if outcome.is_from_memory and not outcome.flags else "needs-review-translation"
+    opening = with_attributes(opening, {"state": state, "state-qualifier": _origin(outcome)})
+    elements = [f"{opening}{content}</{prefix}target>"]
+    if outcome.flags:
+        elements.append(f'<{prefix}note from="dynfact">Flagged: {", ".join(outcome.flags)}</{prefix}note>')
+    if (outcome.match or 0) >= _LEAST_MATCH:
+        about = f'origin="dynfact" match-quality="{outcome.match}"'
+        elements.append(_alternative(text, unit, about, f"<{prefix}target>{content}</{prefix}target>"))
+    if unit.target and unit.has_own_words:
+        elements.append(_alternative(text, unit, 'alttranstype="previous-version"', _written(text, unit.target)))
+    return ("" if unit.target else indent) + indent.join(elements)
+
+
+def _alternative(text: str, unit: Unit, attributes: str, target: str) -> str:
+    """The segments of its target must refer to a segmented source of its own."""
+    source = _written(text, unit.source) if unit.source.name == "seg-source" else ""
+    return f"<{unit.source.prefix}alt-trans {attributes}>{source}{target}</{unit.source.prefix}alt-trans>"
+
+
+def _written(text: str, element: Element) -> str:
+    return text[element.start : element.end]
+
+
+def _stamp_segment(text: str, unit: Unit, opening: str, content: str, outcome: Outcome) -> str:
+    """Version 2.0 leaves all but the state to `subState`, whose values each tool defines."""
+    details = [_origin(outcome)]
+    if (outcome.match or 0) >= _LEAST_MATCH:
+        details.append(f"match={outcome.match}")
+    if outcome.flags:
+        details.append(f"flags={','.join(outcome.flags)}")
+    state = {"state": "initial" if outcome.flags else "translated", "subState": f"dynfact:{';'.join(details)}"}
+    segment = unit.element
+    before = with_attributes(text[segment.start : segment.inner_start], state)
+    before += text[segment.inner_start : _target_start(unit)] + ("" if unit.target else _indent(text, unit))
+    return f"{before}{opening}{content}</{unit.source.prefix}target>"
