@@ -43,9 +43,17 @@ def _read_bytes(path: Path, max_bytes: int) -> bytes:
     return bytes(data)
 
 
+def read_bytes(path: Path, max_bytes: int = MAX_FILE_BYTES) -> bytes:
+    """A file or standard input, gzipped or not."""
+    return _read_standard_input(max_bytes) if path == STANDARD_INPUT else _read_bytes(path, max_bytes)
+
+
 def read_text(path: Path, language: str = "", max_bytes: int = MAX_FILE_BYTES) -> str:
-    """Read Unicode text, or text in the Windows code page of `language`, gzipped or not."""
-    data = _read_standard_input(max_bytes) if path == STANDARD_INPUT else _read_bytes(path, max_bytes)
+    return decode_text(read_bytes(path, max_bytes), path, language)
+
+
+def decode_text(data: bytes, path: Path, language: str = "") -> str:
+    """Unicode text, or text in the Windows code page of `language`."""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", language_of(language).code_page])
     text = decoded.unicode_markup
     if text is None or (text and decoded.contains_replacement_characters) or _NOT_TEXT.search(text):
