@@ -88,7 +88,8 @@ def _with_style_codes(pieces: list[Text | Fragment], plain: Style) -> Iterator[s
             yield _code("open", piece.style)
         yield words
         spaces = piece.text[start + len(words) :]
-    yield from [*(_code("close", style) for style in reversed(opened)), spaces]
+    yield from (_code("close", style) for style in reversed(opened))
+    yield spaces
 
 
 def _code(kind: Kind, style: Style) -> StyleCode:
