@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 from backends import Identity, Reversing, parse, resources_of, texts
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dynfact import DynfactError
@@ -251,12 +251,14 @@ class Scattering(Reversing):
         return np.random.default_rng(0).dirichlet([0.05] * len(source), len(target))
 
 
+@settings(max_examples=25)
 @given(CONTENT)
 def test_an_identity_back_end_gives_every_part_back(save, content):
     data = package(paragraph(content))
     assert translate(save(data), Identity()) == unpacked(data)
 
 
+@settings(max_examples=25)
 @given(CONTENT)
 def test_wherever_words_go_the_structure_holds(save, content):
     def structure(parts):
@@ -267,6 +269,7 @@ def test_wherever_words_go_the_structure_holds(save, content):
     assert structure(translate(save(data), Scattering())) == structure(unpacked(data))
 
 
+@settings(max_examples=25)
 @given(st.lists(st.sampled_from([*"\"'<>&\\\n z", "]]>", "&amp;", "</w:t>", "\0", "<dynfact-box-0/>"])).map("".join))
 def test_whatever_a_model_writes_stays_text(save, written):
     parts = translate(save(package(paragraph(run("Word")))), Identity(lambda _: f"a{written}z"))

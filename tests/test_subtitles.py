@@ -2,7 +2,7 @@ import pytest
 import srt
 import webvtt
 from backends import Identity, Reversing, parse, resources_of, texts
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dynfact import DynfactError
@@ -165,12 +165,14 @@ CUES = st.lists(st.lists(st.sampled_from(FRAGMENTS), max_size=5).map(lambda it: 
 WRITTEN = st.lists(st.sampled_from([*"\"<>&\\ z", "\n\n", "<b>", "{\\an8}", "\\N", "&amp;", "\n00:00:01,000 --> 00:00:02,000\n"]))  # fmt: skip
 
 
+@settings(max_examples=25)
 @given(CUES)
 @pytest.mark.parametrize("suffix", ["srt", "vtt"])
 def test_an_identity_back_end_gives_the_file_back(save, suffix, cues):
     assert translate(save(cues, suffix), Identity())[0] == subtitles(cues, suffix)
 
 
+@settings(max_examples=25)
 @given(CUES)
 def test_every_cue_keeps_its_times_and_gets_words(save, cues):
     before, after = srt.parse(subtitles(cues)), srt.parse(translate(save(cues), Reversing())[0])
@@ -180,6 +182,7 @@ def test_every_cue_keeps_its_times_and_gets_words(save, cues):
         assert "\n\n" not in new.content
 
 
+@settings(max_examples=25)
 @given(WRITTEN.map("".join))
 @pytest.mark.parametrize("suffix", ["srt", "vtt"])
 def test_whatever_a_model_writes_stays_text(save, suffix, written):

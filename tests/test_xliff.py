@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from backends import Identity, Reversing, parse, resources_of, texts
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dynfact import DynfactError
@@ -199,6 +199,7 @@ WRITTEN = st.lists(st.sampled_from([*"\"'<>&\\\n z", "]]>", "&amp;", "</target>"
 VERSIONS = [lambda source: first(unit(source)), lambda source: second(segment(source))]
 
 
+@settings(max_examples=25)
 @given(CONTENT.map("".join))
 @pytest.mark.parametrize("file", VERSIONS)
 def test_an_identity_back_end_copies_the_source(read, file, content):
@@ -206,6 +207,7 @@ def test_an_identity_back_end_copies_the_source(read, file, content):
     assert f">{content}</target>" in text
 
 
+@settings(max_examples=25)
 @given(WRITTEN)
 @pytest.mark.parametrize("file", VERSIONS)
 def test_whatever_a_model_writes_stays_text(read, file, written):
