@@ -13,7 +13,7 @@ from dynfact.documents.markup import Code, Parts, merged
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
 # A dash, a note or a French quotation mark stays with its word.
 _GAP = regex.compile(
-    rf"(?<=[^\s«¿¡])(?<!^\W{{1,4}}) +(?![ !?:;»]|\W{{0,4}}$)|(?<={_UNSPACED}|[、。，！？])(?={_UNSPACED})"
+    rf"(?<=[^\s«¿¡])(?<!^\W{{1,20}}) +(?![ !?:;»]|\W{{0,20}}$)|(?<={_UNSPACED}|[、。，！？])(?={_UNSPACED})"
 )
 _PAUSE = regex.compile(r"(?<=[.!?…,;:–—、。，！？][\"'”“’»)]?)")
 _PAUSE_WORTH = 0.4  # how far a cut moves to reach punctuation, as a share of the shorter piece beside it
