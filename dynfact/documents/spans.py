@@ -34,6 +34,11 @@ def tag_code(raw: str) -> Code:
     return Code(raw, kind, name[1].lower())  # type: ignore[arg-type]
 
 
+def protected_spans(text: str) -> Iterator[tuple[Span, str]]:
+    """Each with its kind: break, address, path, tag, placeholder or marker."""
+    return ((match.span(), str(match.lastgroup)) for match in _PROTECTED.finditer(text))
+
+
 def _cut_out(text: str, codes: Iterable[tuple[Span, Code]]) -> Iterator[str | Code]:
     done = 0
     for (start, end), code in codes:

@@ -9,6 +9,7 @@ import regex
 from dynfact.documents.coded_text import CodedText
 from dynfact.documents.markup import Code, Parts, merged
 from dynfact.documents.sentences import cuts_within, sentence_starts
+from dynfact.documents.stand_ins import Spoken
 from dynfact.languages import language_of
 
 _SYMBOL = "\ufffc"
@@ -53,18 +54,27 @@ def split_segment(parts: Parts, language: str, split: bool) -> Layout:
             items += run
             continue
         whole = CodedText.of(list(run))
-        edges = [0, *(sentence_starts(whole.text, language) if split else []), len(whole.text)]
+        edges = [0, *(sentence_starts(_without_false_initials(whole), language) if split else []), len(whole.text)]
         cuts = [cut for start, end in pairwise(edges) for cut in cuts_within(whole.text, start, end)] if split else []
         was_cut = was_cut or bool(cuts)
         items += cut_at(whole, sorted([*edges[1:-1], *cuts]))
     return Layout(items, was_cut)
 
 
+def _without_false_initials(whole: CodedText) -> str:
+    """The letter in the place of a code would pass for an initial, so that no sentence could end in a placeholder."""
+    text = list(whole.text)
+    for place, code in whole.words:
+        if whole.text.startswith(".", place + 1) and not (len(code.raw) == 1 and code.raw.isalpha()):
+            text[place] = "_"
+    return "".join(text)
+
+
 def cut_at(whole: CodedText, cuts: list[int]) -> list[str | Code | CodedText]:
     """Sentences between the cuts, without their margins. A stretch that has no letters stays as it is."""
     seen = list(whole.text)
     for place, code in whole.words:
-        is_symbol = not regex.search(r"[\p{L}\p{N}%{}<>\[\]\\]", code.raw)
+        is_symbol = not isinstance(code, Spoken) and not regex.search(r"[\p{L}\p{N}%{}<>\[\]\\]", code.raw)
         seen[place] = _SYMBOL if is_symbol else "§"
     text, ranges = "".join(seen), []
     for start, end in pairwise([0, *cuts, len(text)]):

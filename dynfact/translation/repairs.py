@@ -101,6 +101,7 @@ class _Checker:
             if not retry.flags:
                 parts = merged(part.raw if isinstance(part, Code) and part in amounts else part for part in retry.parts)
                 _take_over(sentence, [retry], parts, "retried")
+                sentence.is_without_readings = True
 
     def retry_in_halves(self, failed: Mapping[Sentence, DocumentState]) -> None:
         retries: dict[Sentence, tuple[Layout, list[Sentence]]] = {}

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from dynfact.documents.coded_text import CodedText
 from dynfact.documents.markup import Code, Parts, merged, plain_text, spell
+from dynfact.documents.messages.access_keys import place_keys, take_keys, with_spoken_ampersands
+from dynfact.documents.messages.icu import IcuMessage, read_icu
 from dynfact.documents.spans import protect, wording_of
 from dynfact.documents.splitting import Layout, split_segment
 from dynfact.terms.occurrences import missing
@@ -24,6 +26,9 @@ class SplitSegment:
     protected: set[Code]
     """The codes that were text in the file."""
     has_inserted_terms: bool
+    wording: Parts
+    """The source without its access keys, and with an ICU message's branches as sentences."""
+    icu: IcuMessage | None = None
 
 
 class Restored(NamedTuple):
@@ -39,29 +44,32 @@ def split_and_protect(document: DocumentState, source: Parts) -> SplitSegment:
         sentence = document.new_sentence(whole := CodedText.of(source))
         sentence.as_written = source
         sentence.take_from_memory(translation)
-        return SplitSegment(source, Layout([whole]), [sentence], set(), has_inserted_terms=False)
+        return SplitSegment(source, Layout([whole]), [sentence], set(), has_inserted_terms=False, wording=source)
     protected: set[Code] = set()
-    has_inserted_terms = False
+    has_inserted_terms, wording, icu = False, source, None
     if checks.protect:
-        parts, terms = _insert_hidden_terms(document, parts)
-        has_inserted_terms = plain_text(parts) != plain_text(source)
+        icu = read_icu(source, document.resources.pair)
+        wording = take_keys(icu.parts if icu else source)
+        parts, terms = _insert_hidden_terms(document, wording)
+        has_inserted_terms = plain_text(parts) != plain_text(wording)
         parts, spans = protect(parts, document.backend.unreadable)
-        protected = terms | spans
+        parts, ampersands = with_spoken_ampersands(parts)
+        protected = terms | spans | ampersands
     layout = split_segment(parts, document.resources.pair[0], checks.split)
     sentences = [document.new_sentence(text) for text in layout.sentences]
     for sentence in sentences:
         sentence.as_written = _unprotected(sentence.masked.original.parts(), protected)
-    return SplitSegment(source, layout, sentences, protected, has_inserted_terms)
+    return SplitSegment(source, layout, sentences, protected, has_inserted_terms, wording, icu)
 
 
 def restore(document: DocumentState, split: SplitSegment) -> Restored:
     target_lang, glossary = document.resources.pair[1], document.resources.glossary
-    parts = split.source
-    if split.has_inserted_terms or any(
-        sentence.parts != sentence.masked.original.parts() for sentence in split.sentences
-    ):
+    parts, wording = split.source, split.wording
+    if _is_changed(split):
         assembled = split.layout.assemble([sentence.parts for sentence in split.sentences], target_lang)
-        parts = _unprotected(assembled, split.protected)
+        wording = _unprotected(assembled, split.protected)
+        parts = _unprotected(place_keys(assembled), split.protected)
+        parts = split.icu.written(parts) if split.icu else parts
     repairs = []
     if split.has_inserted_terms:
         repairs.append("term-inserted")
@@ -69,14 +77,23 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
         repairs.append("split")
     repairs += [repair for sentence in split.sentences for repair in sentence.repairs]
     flags = [flag for sentence in split.sentences for flag in sentence.flags if flag != "term"]
+    flags += split.icu.flags if split.icu else ()
+    if any(sentence.may_have_wrong_plural for sentence in split.sentences):
+        flags.append("plural")
     # Terms are checked on the finished segment, so that no route to it can hide a miss.
-    wanted = glossary.find(wording_of(split.source)) if glossary.terms else []
-    missed = tuple(match.term.source for match in missing(wanted, plain_text(parts), target_lang))
+    wanted = glossary.find(wording_of(split.wording)) if glossary.terms else []
+    missed = tuple(match.term.source for match in missing(wanted, plain_text(wording), target_lang))
     if missed:
         flags.append("term")
     checked = tuple(dict.fromkeys(flags)), tuple(dict.fromkeys(repairs)), missed
     matched = best_matches(document, plain_text(split.source), split.sentences)
     return Restored(Segment(spell(split.source), spell(parts), *checked, *matched), parts)
+
+
+def _is_changed(split: SplitSegment) -> bool:
+    if split.has_inserted_terms or (split.icu and split.icu.has_new_categories):
+        return True
+    return any(sentence.parts != sentence.masked.original.parts() for sentence in split.sentences)
 
 
 def _unprotected(parts: Parts, protected: set[Code]) -> Parts:

@@ -6,7 +6,8 @@ from typing import Any
 from dynfact.backends.protocol import Candidate, Passage, Query, Settled
 from dynfact.documents.amounts import lost_amounts
 from dynfact.documents.markup import Parts, plain_text
-from dynfact.documents.stand_ins import Masked
+from dynfact.documents.messages.printf import is_in_order
+from dynfact.documents.stand_ins import Masked, Spoken
 from dynfact.memory import translation_memory as memory
 from dynfact.terms.glossary import Match
 
@@ -39,6 +40,8 @@ class Sentence:
     parts: Parts = ()
     flags: tuple[str, ...] = ()
     repairs: tuple[str, ...] = ()
+    is_without_readings: bool = False
+    """True if it was translated on a second try, in which all stand-ins look like names."""
 
     @property
     def source(self) -> str:
@@ -62,6 +65,13 @@ class Sentence:
         """Whether the model was given pairs from the memory for it."""
         return bool(self.query.neighbours or self.query.examples)
 
+    @property
+    def may_have_wrong_plural(self) -> bool:
+        """Whether its form depends on a number that its translator did not see."""
+        if self.is_from_memory or self.is_without_readings:
+            return any(isinstance(code, Spoken) and code.needs_reading for _, code in self.masked.original.words)
+        return self.masked.lacks_reading
+
     def take_from_memory(self, translation: Parts) -> None:
         """A person's words are neither checked nor changed."""
         self.parts, self.repairs = translation, ("memory",)
@@ -81,7 +91,8 @@ class Sentence:
     def faults(self, candidate: Candidate) -> tuple[str, ...]:
         """All that is wrong with a candidate, apart from its terms."""
         faults = list(candidate.flags)
-        if not self.masked.unmask(candidate.text)[1]:
+        translation, is_complete = self.masked.unmask(candidate.text)
+        if not (is_complete and is_in_order(self.masked.original, translation)):
             faults.append("placeholder")
         if self.lost_amounts(candidate.text):
             faults.append("amount")

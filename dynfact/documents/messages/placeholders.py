@@ -1,0 +1,112 @@
+"""The placeholders and markup of a program's message, as codes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import regex
+
+from dynfact.documents.markup import Code, Parts, merged
+from dynfact.documents.messages.icu_syntax import quoted
+from dynfact.documents.messages.printf import DIRECTIVE, GUESSED_DIRECTIVE, MOVABLE
+from dynfact.documents.spans import Span, protected_spans, tag_code
+from dynfact.documents.stand_ins import Spoken
+
+SOFT_BREAK = "soft break"
+"""The name of a line end in the middle of a sentence."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a program fills in its messages."""
+
+    placeholder: str
+    escape: Callable[[str], str] = str
+    """Keeps text from being read as a placeholder."""
+    can_number: bool = False
+    """Whether `%2$s` is understood, so that placeholders may change places."""
+
+
+def _double_percent(text: str) -> str:
+    return text.replace("%", "%%")
+
+
+GUESSED = Dialect(rf"%[A-Za-z_]{{3,}}%(?!%)|{GUESSED_DIRECTIVE}|%L\d")
+PRINTF = Dialect(DIRECTIVE, _double_percent, can_number=True)
+PYTHON = Dialect(DIRECTIVE, _double_percent)
+BRACES = Dialect(r"\{\{|\}\}|\{(?:[^{}]|\{\w*\})*\}", lambda text: text.replace("{", "{{").replace("}", "}}"))
+JAVA = Dialect(r"\{\d+\}", lambda text: quoted(text, "", doubles_all=True))
+
+_WORDS = [
+    r"\$t\((?:[^()]|\([^()]*\)){1,200}\)|@(?:\.\w+)?:(?:[\w.]*\w|\([\w.]+\))",  # i18next and Vue quote other messages
+    r"\$\w+\$|\{ +[$\w.-]+ +\}|(?<![^\s(\"“']):[a-z][a-z_]+\b(?!:)",
+    r"(?<![\w-])--[a-z][\w-]*(?:=[A-Z_]+)?|(?<![\w.])[\w.]+\(\)",
+    r"``[^`]{1,200}``|(?<!\w)(?::[\w-]+){1,3}:`[^`]{1,200}`|`[^`]{1,300}`__?|\|\w[\w-]*\|",  # reStructuredText
+]
+_PAIRS = regex.compile(
+    r"(?P<open>\[)[^\[\]\n]{1,300}(?P<close>\]\([^()\s]{1,500}\))"
+    r"|(?<![\w*])(?P<open>\*\*?)(?=\w)[^*\n]{1,300}(?<!\s)(?P<close>(?P=open))(?![\w*])"
+)
+# Columns of a help text, and the forms of a plural in Vue and Laravel.
+_BREAK = regex.compile(r"(?<=[^\s.!?]) {2,}+(?=\S)|(?<=\S) \| (?=\S)")
+_WRAPPED = regex.compile(r"\n(?=\p{Ll})(?<=[^\n]{30}[\p{L},]\n)")
+
+
+def with_codes(text: str, dialect: Dialect, count: Spoken | None = None) -> Parts:
+    """`count` takes the place of the first placeholder that is spelt like it."""
+    parts: list[str | Code] = []
+    done = 0
+    for (start, end), code in sorted(_codes(text, dialect, count), key=lambda found: found[0]):
+        is_wrapped = code.name == SOFT_BREAK
+        parts += [text[done:start], " " if is_wrapped else "", code]
+        done = end
+    return merged([*parts, text[done:]])
+
+
+def _codes(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[tuple[Span, Code]]:
+    """Those that are found first win."""
+    taken = bytearray(len(text))
+    for spans_and_codes in _candidates(text, dialect, count):
+        if not any(1 in taken[start:end] for (start, end), _ in spans_and_codes):
+            for (start, end), code in spans_and_codes:
+                taken[start:end] = b"\1" * (end - start)
+                yield (start, end), code
+
+
+def _candidates(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[list[tuple[Span, Code]]]:
+    """Each is one code, or two that belong together."""
+    name = MOVABLE if dialect.can_number else ""
+    for start, end, is_tag in _placeholders(text, dialect, count.raw if count else ""):
+        raw = text[start:end]
+        if count and raw == count.raw:
+            code: Code = Spoken(raw, name=name, readings=count.readings, needs_reading=count.needs_reading)
+            count = None
+        elif raw == "%%":
+            code = Spoken(raw, readings=("%",))
+        else:
+            code = tag_code(raw) if is_tag else Code(raw, name=name)
+        yield [((start, end), code)]
+    for pair in _PAIRS.finditer(text):
+        opener, closer = Code(pair["open"], "open", pair["open"]), Code(pair["close"], "close", pair["open"])
+        yield [(pair.span("open"), opener), (pair.span("close"), closer)]
+    for found in _BREAK.finditer(text):
+        yield [(found.span(), Code(found[0], "break"))]
+    for found in _WRAPPED.finditer(text):
+        yield [(found.span(), Code("", "mark", SOFT_BREAK))]
+
+
+def _placeholders(text: str, dialect: Dialect, count: str) -> Iterator[tuple[int, int, bool]]:
+    """One that stands in an address or a tag takes that with it, and a run such as `%H:%M` is one."""
+    one = f"(?:{dialect.placeholder})"
+    pattern = "|".join([*_WORDS, rf"{one}(?:[:/._-]?{one})*", *([regex.escape(count)] if count else [])])
+    spans = [(found.span(), "ours") for found in regex.finditer(pattern, text)]
+    if not spans:
+        return
+    runs: list[tuple[int, int, set[str]]] = []
+    for (start, end), kind in sorted([*spans, *protected_spans(text)]):
+        if runs and start < runs[-1][1]:
+            runs[-1] = runs[-1][0], max(end, runs[-1][1]), runs[-1][2] | {kind}
+        else:
+            runs.append((start, end, {kind}))
+    for start, end, kinds in runs:
+        if "ours" in kinds:
+            yield start, end, "tag" in kinds and text[start] == "<" and text[end - 1] == ">"
