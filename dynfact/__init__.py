@@ -4,6 +4,7 @@ The names in `__all__` are the public API. They load on first use, so that impor
 brings in neither torch nor fairseq.
 """
 
+import gc
 import importlib
 from typing import TYPE_CHECKING, Any
 
@@ -56,4 +57,10 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'dynfact' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"dynfact.{_HOMES[name]}"), name)
+    was_collecting = gc.isenabled()
+    gc.disable()  # looking for garbage among torch's new objects slows its import a lot
+    try:
+        return getattr(importlib.import_module(f"dynfact.{_HOMES[name]}"), name)
+    finally:
+        if was_collecting:
+            gc.enable()

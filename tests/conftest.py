@@ -1,4 +1,6 @@
+import os
 import random
+import tempfile
 
 import pytest
 import torch
@@ -7,6 +9,10 @@ from programs import TINY, dynfact, train
 from toy import ADJECTIVES, NOUNS, long_document, pronoun_document, write_corpus
 
 TEMPLATE = "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>{% endfor %}{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+
+# The descriptions of the tests' many models do not belong in the user's cache.
+ASSETS = tempfile.TemporaryDirectory()
+os.environ.setdefault("HF_ASSETS_CACHE", ASSETS.name)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -44,7 +44,11 @@ def batches_for(device: torch.device) -> SearchSettings:
 def load_on_device(name: str | Path | None, pair: LanguagePair, device: str, precision: str) -> DocumentModel:
     where = choose_device(device)
     dtype = choose_precision(precision, where)
-    model = load_model(name or default_model(pair), pair).to(where, dtype)
+    name = name or default_model(pair)
+    is_download = not Path(name).exists()  # which nobody writes over, as they may a file of their own
+    model = load_model(name, pair, mapped=is_download).to(where, dtype)
     if precision == "int8":
         model.transformer.use_int8()
+        if is_download:  # mapped afresh, the fp32 weights take memory only if something reads them
+            model.load_state_dict(load_model(name, pair, mapped=True).state_dict(), assign=True)
     return model

@@ -1,5 +1,7 @@
 """Parses the command line, and turns a user's mistake into one line and exit status 2."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -51,6 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    atexit.register(gc.freeze)  # or Python would go through all of torch's objects once more on its way out
     logger, handler = logging.getLogger("dynfact"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

@@ -19,10 +19,13 @@ def default_model(pair: LanguagePair) -> str:
     return f"Helsinki-NLP/opus-mt-{source}-{target}"
 
 
-def load_model(name: str | Path, pair: LanguagePair | None = None, any_pair: bool = False) -> DocumentModel:
+def load_model(
+    name: str | Path, pair: LanguagePair | None = None, any_pair: bool = False, mapped: bool = False
+) -> DocumentModel:
     """Load a checkpoint, an exported folder, or a Hugging Face folder or name.
 
     A Hugging Face model needs the `pair`. One that it was not trained on is refused, unless `any_pair`.
+    If `mapped`, its weights are read from their file as they are needed, so that file must never change.
     """
     path = Path(name)
     if path.is_file():
@@ -36,7 +39,7 @@ def load_model(name: str | Path, pair: LanguagePair | None = None, any_pair: boo
         files.require_translator()
         if pair is None:
             raise DynfactError(f"{name} is a Hugging Face model: name its languages with -s and -t")
-        return huggingface.load(files, pair, any_pair)
+        return huggingface.load(files, pair, any_pair, mapped)
     own = model.vocabulary.source.language, model.vocabulary.target.language
     if pair and not is_same_pair(pair, own):
         raise DynfactError(f"{name} translates {own[0]} to {own[1]}, not {pair[0]} to {pair[1]}")

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Protocol
 
 from dynfact.languages import language_of
@@ -97,4 +97,9 @@ _KINDS: dict[str, Callable[..., Segmenter]] = {
 
 def build_segmenter(description: dict[str, Any]) -> Segmenter:
     """`description` holds a `kind` and the arguments of that kind."""
-    return _KINDS[description["kind"]](**{name: value for name, value in description.items() if name != "kind"})
+    return _build(**description)
+
+
+@lru_cache(maxsize=1)  # both sides of a model mostly have the same
+def _build(kind: str, **arguments: str | None) -> Segmenter:
+    return _KINDS[kind](**arguments)

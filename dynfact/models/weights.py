@@ -11,7 +11,8 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from torch import Tensor
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from dynfact.errors import DynfactError, first_line
 from dynfact.models.config import ModelConfig
@@ -56,14 +57,28 @@ def write_weights(path: Path, weights: Weights) -> None:
         raise OSError(first_line(error)) from error
 
 
-def assemble(config: ModelConfig, vocabulary: Vocabulary, weights: Weights, origin: object) -> DocumentModel:
-    """A model in fp32 and evaluation mode. Every weight must be used, and none may be missing."""
-    with torch.device("meta"):
+class _WithoutRandomStart(TorchFunctionMode):
+    """To draw normal numbers for a tensor without data, torch would spend seconds on importing its compiler."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return kwargs["tensor"] if function is nn.init.normal_ else function(*args, **(kwargs or {}))
+
+
+def assemble(
+    config: ModelConfig, vocabulary: Vocabulary, weights: Weights, origin: object, mapped: bool = False
+) -> DocumentModel:
+    """A model in fp32 and evaluation mode. Every weight must be used, and none may be missing.
+
+    If `mapped`, the weights are not copied out of their file, which must then never change.
+    """
+    with torch.device("meta"), _WithoutRandomStart():
         model = build_model(config, vocabulary)
     wanted = {name: weight.shape for name, weight in model.state_dict().items()}
     for name in sorted(wanted.keys() | weights.keys()):
         if name not in weights or weights[name].shape != wanted.get(name):
             fault = "missing" if name not in weights else "of another shape" if name in wanted else "unexpected"
             raise DynfactError(f"the weights in {origin} do not fit its configuration: {name} is {fault}")
-    model.load_state_dict({name: weight.to(torch.float32, copy=True) for name, weight in weights.items()}, assign=True)
+    model.load_state_dict(
+        {name: weight.to(torch.float32, copy=not mapped) for name, weight in weights.items()}, assign=True
+    )
     return model.eval()

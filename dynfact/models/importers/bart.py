@@ -22,7 +22,7 @@ def target_vocab(config: Any) -> int:
 
 
 def convert(config: Any, original: Weights) -> tuple[TransformerConfig, Weights]:
-    """`config` is transformers' own."""
+    """`config` has the fields of transformers' own."""
     family, positions = config.model_type, _POSITIONS[config.model_type]
     weights = rename(original, _RULES if positions == "learned" else [("embed_positions", None), *_RULES])
     if has_bias := "transformer.output_bias" in weights:

@@ -1,6 +1,8 @@
 """Models in Hugging Face's layout, from the hub or from a folder."""
 
+import json
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from dynfact.errors import DynfactError, first_line
@@ -9,6 +11,7 @@ from dynfact.languages.english import GENDERLESS_PRONOUN
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.importers import bart, t5
+from dynfact.models.importers.descriptions import keep_description, kept_description
 from dynfact.models.importers.huggingface_vocabulary import import_vocabulary
 from dynfact.models.vocabulary import Vocabulary
 from dynfact.models.weights import Weights, assemble, read_weights
@@ -24,7 +27,10 @@ _WEIGHT_FILES = [
 
 
 class ModelFiles:
-    """Fetches files as they are needed, so an unsupported model is refused before its weights are."""
+    """Fetches files as they are needed, so an unsupported model is refused before its weights are.
+
+    A file that was downloaded before is used without asking the network.
+    """
 
     def __init__(self, name: str) -> None:
         self.name, path = name, Path(name)
@@ -34,7 +40,7 @@ class ModelFiles:
         config_file = self.find("config.json")
         if config_file is None:
             raise DynfactError(f"{name} is not a model: it has neither dynfact.json nor config.json")
-        config = read_json(config_file)
+        config, self.folder = read_json(config_file), config_file.parent
         self.family = config.get("model_type")
         self.is_causal = any(it.endswith("ForCausalLM") for it in config.get("architectures") or [])
 
@@ -50,9 +56,11 @@ class ModelFiles:
         if Path(self.name).is_dir():
             path = Path(self.name, filename)
             return path if path.is_file() else None
-        from huggingface_hub import errors, hf_hub_download
+        from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
         try:
+            if known := try_to_load_from_cache(self.name, filename):
+                return Path(known) if isinstance(known, str) else None  # or it is known not to exist
             return Path(hf_hub_download(self.name, filename))
         except errors.RemoteEntryNotFoundError:
             return None
@@ -85,16 +93,26 @@ class ModelFiles:
 
 
 def load_vocabulary(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> Vocabulary:
+    return _describe(files, pair, any_pair)[1]
+
+
+def _describe(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> tuple[SimpleNamespace, Vocabulary]:
+    """The configuration with transformers' defaults filled in, and the vocabulary."""
     files.require_translator()
-    return import_vocabulary(
-        files.name, files.read_with("AutoConfig"), files.read_with("AutoTokenizer"), pair, any_pair
-    )
+    request = *pair, any_pair
+    description = kept_description(files.folder, request)
+    if description is None:
+        config = files.read_with("AutoConfig")
+        vocabulary = import_vocabulary(files.name, config, files.read_with("AutoTokenizer"), pair, any_pair)
+        description = {"config": json.loads(config.to_json_string(use_diff=False)), "vocabulary": vocabulary.to_dict()}
+        keep_description(files.folder, request, description)
+    return SimpleNamespace(**description["config"]), Vocabulary.from_dict(description["vocabulary"])
 
 
-def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> DocumentModel:
-    vocabulary = load_vocabulary(files, pair, any_pair)
-    config, weights = _FAMILIES[files.family](files.read_with("AutoConfig"), files.weights())
-    model = assemble(ModelConfig(config), vocabulary, weights, files.name)
+def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool, mapped: bool = False) -> DocumentModel:
+    original, vocabulary = _describe(files, pair, any_pair)
+    config, weights = _FAMILIES[files.family](original, files.weights())
+    model = assemble(ModelConfig(config), vocabulary, weights, files.name, mapped)
     if files.family == "t5" and is_same_pair(pair, ("en", "de")):
         model.cues = GENDERLESS_PRONOUN  # T5 finds the right gender if it is shown the sentence before
     return model

@@ -28,7 +28,7 @@ _RULES: Rules = [
 
 
 def convert(config: Any, original: Weights) -> tuple[TransformerConfig, Weights]:
-    """`config` is transformers' own."""
+    """`config` has the fields of transformers' own."""
     weights = rename(original, _RULES)
     length = getattr(config, "n_positions", 512)
     encoder, decoder = (
