@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 
 from dynfact.decoding.beam import _largest
-from dynfact.models.linear import Int8Product, project
+from dynfact.kernels import library
+from dynfact.models.linear import int8_product, project
 
 
 @pytest.mark.parametrize("shape", [(300, 256), (3, 100, 256), (1, 256)])
@@ -24,11 +25,12 @@ def test_values_and_first_and_second_gradients_are_torchs(shape):
 
 
 @pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="int8 needs x86")
-def test_int8_is_close_and_a_row_does_not_depend_on_the_others():
+def test_int8_without_our_kernels_is_close_and_a_row_does_not_depend_on_the_others(monkeypatch):
+    monkeypatch.setattr(library, "LIBRARY", None)
     torch.manual_seed(0)
     weight, bias, states = torch.randn(40, 64), torch.randn(40), torch.randn(9, 64)
     states[0] *= 1000
-    product = Int8Product(weight, bias)
+    product = int8_product(weight, bias)
     torch.testing.assert_close(product(states)[1:], F.linear(states, weight, bias)[1:], atol=0.5, rtol=0)
     assert torch.equal(product(states)[4:5], product(states[4:5]))
 

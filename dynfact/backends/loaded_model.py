@@ -47,6 +47,7 @@ class Model:
             self._chat = Chat(tokenizer, self.pair)
         else:
             self.network = load_on_device(self.tuned.base, self.pair, device, precision).requires_grad_(False)
+            self.network.transformer.use_shortlist()
 
     def search_settings(self, search: Search) -> SearchSettings:
         return replace(batches_for(self.network.device), **search.given)

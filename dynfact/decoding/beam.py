@@ -12,7 +12,7 @@ from dynfact.decoding.monitor import Monitor
 from dynfact.decoding.neighbours import Neighbours
 from dynfact.decoding.search_settings import SearchSettings
 from dynfact.models.batch import Tokens
-from dynfact.models.ragged import Ragged
+from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
 
 _FULL_ENOUGH = 0.75  # taking finished sentences out of a batch copies its caches, so it waits until it pays
@@ -69,19 +69,22 @@ def beam_search(
     settings: SearchSettings,
     monitor: Monitor | None = None,
 ) -> list[list[Hypothesis]]:
-    """For each request, its finished hypotheses, best first."""
+    """For each request, its finished hypotheses, best first.
+
+    The books are kept on the CPU, so a GPU is waited for once in a step: when its best continuations are fetched.
+    """
     device, eos = predictor.banned.device, predictor.eos
     finished: list[list[Hypothesis]] = [[] for _ in requests]
     owners = list(range(len(requests)))
     inputs = Ragged.of_tokens([request.prefix for request in requests], device, pad_left=True)
     # The hypotheses: sentences × beam × length. Each sentence starts with a single, empty one.
-    tokens = torch.zeros(len(owners), 1, 0, dtype=torch.long, device=device)
-    log_probs = torch.zeros(len(owners), 1, 0, device=device)
-    totals = torch.zeros(len(owners), 1, device=device)  # minus infinity for the dead, which cost no arithmetic
+    tokens = torch.zeros(len(owners), 1, 0, dtype=torch.long)
+    log_probs = torch.zeros(len(owners), 1, 0)
+    totals = torch.zeros(len(owners), 1)  # minus infinity for the dead, which cost no arithmetic
 
     for step in count():
         live = totals.isfinite()
-        places = live.nonzero(as_tuple=True)  # once, since a GPU is waited for whenever a mask is an index
+        places = live.nonzero(as_tuple=True)
         asking = [requests[owners[row]] for row in places[0].tolist()]
         before = state.copy() if monitor else state
         options = predictor.next_log_probs(inputs, state, asking)
@@ -92,7 +95,8 @@ def beam_search(
         # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
         width = min(settings.beam + 1, options.shape[-1])
         gains, words = totals.new_zeros(*live.shape, width), tokens.new_zeros(*live.shape, width)
-        gains[places], words[places] = _largest(options, width)
+        gains[places], words[places] = _fetch(*_largest(options, width))
+        del options  # or two steps' scores would be in memory at once
         gains, words = gains.flatten(1), words.flatten(1)
         candidates = gains + totals.repeat_interleave(width, 1)
         beam, length = min(settings.beam, candidates.shape[1]), (step + 1) ** settings.length_penalty
@@ -119,15 +123,15 @@ def beam_search(
             break
         if len(rows) <= _FULL_ENOUGH * len(owners):
             owners = [owners[row] for row in rows.tolist()]
-            state.keep_sentences(rows)
+            state.keep_sentences(send(rows, device))
         else:
-            rows = torch.arange(len(owners), device=device)
+            rows = torch.arange(len(owners))
         totals, picks, rows = totals[rows], picks[rows], rows[:, None]
         parents = picks // width
-        state.keep_hypotheses((rows * tokens.shape[1] + parents).flatten())
+        state.keep_hypotheses(send((rows * tokens.shape[1] + parents).flatten(), device))
         tokens = torch.cat([tokens[rows, parents], words[rows, picks, None]], 2)
         log_probs = torch.cat([log_probs[rows, parents], gains[rows, picks, None]], 2)
-        inputs = Ragged.of_mask(tokens[..., -1].reshape(-1, 1), totals.isfinite().view(-1, 1))
+        inputs = Ragged.of_mask(tokens[..., -1].reshape(-1, 1), totals.isfinite().view(-1, 1)).to(device)
 
     return [sorted(found, key=lambda hypothesis: -hypothesis.score)[: settings.beam] for found in finished]
 
@@ -156,25 +160,34 @@ def _largest(options: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return gains, places.gather(1, picks)
 
 
+def _fetch(gains: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
+    """To the CPU, in one transfer. A float holds any id below 16 million exactly."""
+    both = torch.stack([gains, words.to(gains.dtype)]).cpu()
+    return both[0], both[1].long()
+
+
 def _restrict(
     options: Tensor, tokens: Tensor, requests: list[Request], predictor: Predictor, settings: SearchSettings
 ) -> None:
     """Rule out, in place, what may not come next. All arguments have a row for each live hypothesis."""
     step, size = tokens.shape[1], settings.no_repeat_ngram
-    required = {}
+    device, required = options.device, []
     for row, request in enumerate(requests):
         if step >= request.max_length or step < len(request.forced):
-            word = predictor.eos if step >= request.max_length else request.forced[step]
-            required[row, word] = float(options[row, word])
-        elif step == 0 and request.banned_first is not None:
+            required.append((row, predictor.eos if step >= request.max_length else request.forced[step]))
+    if required:
+        rows, words = send(required, device).T
+        gains = options[rows, words]
+    for row, request in enumerate(requests if step == 0 else ()):
+        if request.banned_first is not None:
             options[row].index_fill_(0, request.banned_first, -math.inf)
     options.index_fill_(1, predictor.banned, -math.inf)
     if step < settings.min_length:
-        options[:, predictor.eos] = -math.inf
+        options[:, predictor.eos].fill_(-math.inf)
     if 0 < size <= step:
         grams = tokens.unfold(1, size, 1)
         hypothesis, gram = (grams[..., :-1] == tokens[:, None, step - size + 1 :]).all(-1).nonzero().T
-        options[hypothesis, grams[hypothesis, gram, -1]] = -math.inf
-    for (row, word), gain in required.items():
-        options[row] = -math.inf
-        options[row, word] = gain
+        repeats = hypothesis * options.shape[1] + grams[hypothesis, gram, -1]
+        options.view(-1).index_fill_(0, send(repeats, device), -math.inf)
+    if required:
+        options.index_fill_(0, rows, -math.inf).index_put_((rows, words), gains)

@@ -1,5 +1,7 @@
 """The ways in which a search fails that can be told without a reference."""
 
+import operator
+
 from dynfact.decoding.beam import Hypothesis
 from dynfact.models.batch import Tokens
 from dynfact.models.vocabulary import Tokenizer
@@ -11,10 +13,9 @@ def most_repeats(tokens: Tokens) -> int:
     """How often any one stretch of tokens stands in a row."""
     most = 1
     for period in range(1, min(_LONGEST_PERIOD, len(tokens) // 2) + 1):
-        run = 0
-        for earlier, later in zip(tokens, tokens[period:], strict=False):
-            run = run + 1 if earlier == later else 0
-            most = max(most, run // period + 1)
+        is_repeat = bytes(map(operator.eq, tokens, tokens[period:]))
+        while b"\1" * (most * period) in is_repeat:
+            most += 1
     return most
 
 

@@ -13,6 +13,8 @@ from dynfact.decoding.neighbours import add_votes, keys_of
 from dynfact.decoding.search_settings import SearchSettings
 from dynfact.decoding.sources import Source
 from dynfact.errors import DynfactError
+from dynfact.kernels import operations
+from dynfact.kernels.library import can_compute
 from dynfact.models.batch import Encoded, History
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged
@@ -24,6 +26,11 @@ def banned_ids(model: DocumentModel, tokenizer: Tokenizer, allow_unknown: bool =
     allowed = {model.vocabulary.eos, tokenizer.unk} if allow_unknown else {model.vocabulary.eos}
     banned = [index for index in tokenizer.special if index not in allowed]
     return torch.tensor(banned, dtype=torch.long, device=model.device)
+
+
+def log_softmax(logits: Tensor) -> Tensor:
+    """In fp32. The logits may be overwritten."""
+    return operations.log_softmax(logits) if can_compute(logits) else logits.log_softmax(-1, torch.float32)
 
 
 def search_rows(
@@ -69,7 +76,7 @@ def _search_once(
 
     def next_log_probs(tokens: Ragged, state: DecoderState, requests: list[Request]) -> Tensor:
         features, neighbours = model.decode(tokens, state).features, [request.neighbours for request in requests]
-        log_probs = model.logits(features.last()).float().log_softmax(-1)
+        log_probs = log_softmax(model.logits(features.last()))
         if any(neighbours):
             add_votes(log_probs, keys_of(model, state, features).last(), neighbours)
         return log_probs

@@ -56,6 +56,7 @@ def _stop_words(language: str) -> frozenset[str]:
     return frozenset(map(fold, stopwordsiso.stopwords(primary_language(language))))
 
 
+@lru_cache(maxsize=2**16)
 def is_content(word: str, language: str) -> bool:
     return len(word) > 1 and any(map(str.isalpha, word)) and fold(word) not in _stop_words(language)
 

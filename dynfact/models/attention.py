@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dynfact.kernels import operations
+from dynfact.kernels.library import can_compute
 from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
 
@@ -73,8 +75,34 @@ class Attention(nn.Module):
 
         `bias` broadcasts to rows × heads × queries × keys and stands in for the memory's own mask.
         """
-        queries = self.split_heads(states.like(self.q_proj(states.values)), len(memory.mask))
-        return self.attend(states, queries, memory, bias)
+        queries = states.like(self.q_proj(states.values))
+        if not self._is_for_kernel(queries.values, memory.keys):
+            return self.attend(states, self.split_heads(queries, len(memory.mask)), memory, bias)
+        if bias is None:
+            bias = mask_to_bias(memory.mask[:, None, None], torch.float32)
+        return self._by_kernel(queries, memory.keys, memory.values, bias)
+
+    def attend_to_past(self, states: Ragged, keys: Tensor, values: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
+        """`keys` and `values` are tokens × all heads' width. Each row reads those in its `columns` (rows × length)."""
+        keys, values = (part.view(-1, self.heads, self.head_width) for part in (keys, values))
+        if not self._is_for_kernel(states.values, keys):
+            keys, values = (part[columns.clamp(min=0)].transpose(1, 2) for part in (keys, values))
+            return self(states, Memory(keys, values, columns >= 0), bias)
+        keys, values = (part.transpose(0, 1).expand(len(columns), -1, -1, -1) for part in (keys, values))
+        return self._by_kernel(states.like(self.q_proj(states.values)), keys, values, bias, columns)
+
+    def _is_for_kernel(self, *tensors: Tensor) -> bool:
+        return can_compute(*tensors) and not (self.training and self.dropout)
+
+    def _by_kernel(
+        self, queries: Ragged, keys: Tensor, values: Tensor, bias: Tensor, columns: Tensor | None = None
+    ) -> Tensor:
+        row_queries = queries.mask.numel() // len(keys)
+        return self.out_proj(
+            operations.attend(
+                queries.values, queries.places, row_queries, keys, values, bias.float(), self.scale, columns
+            )
+        )
 
     def attend(self, states: Ragged, queries: Tensor, memory: Memory, bias: Tensor | None) -> Tensor:
         """`forward` from the projected queries on."""

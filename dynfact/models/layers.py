@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dynfact.kernels import operations
+from dynfact.kernels.library import can_compute
 from dynfact.models.attention import Attention
 from dynfact.models.config import StackConfig, TransformerConfig
 from dynfact.models.linear import Linear
@@ -30,6 +32,8 @@ class Norm(nn.Module):
         self.bias = nn.Parameter(torch.zeros(config.width)) if config.norm == "layer" else None
 
     def forward(self, states: Tensor) -> Tensor:
+        if can_compute(states, self.weight):
+            return operations.normalise(states, self.weight, self.bias, self.eps)
         shape, weight = self.weight.shape, self.weight.float()
         if self.bias is None:
             return F.rms_norm(states.float(), shape, weight, self.eps).to(self.weight.dtype)
@@ -64,9 +68,9 @@ class Residual(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, states: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
-        if self.pre_norm:
-            return states + self.dropout(block(self.norm(states)))
-        return self.norm(states + self.dropout(block(states)))
+        change = block(self.norm(states) if self.pre_norm else states)
+        states = states + (self.dropout(change) if self.dropout.training else change)
+        return states if self.pre_norm else self.norm(states)
 
 
 def attention(config: TransformerConfig, stack: StackConfig) -> Attention:

@@ -1,11 +1,17 @@
 """Linear layers, which are most of the time that training and translation take."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from dynfact.kernels import operations
+from dynfact.kernels.library import can_compute
+
+Product = Callable[[Tensor], Tensor]
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _LARGE = 2**16  # weights; below this, setting up oneDNN costs more than it saves
@@ -37,16 +43,22 @@ class _OneDnnLinear(torch.autograd.Function):
 
 
 def project(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`. On a CPU it goes to oneDNN where it can, since the default BLAS is slow on AMD processors."""
+    """`F.linear`. On a CPU it goes to our kernels or oneDNN, since the default BLAS is slow on AMD processors."""
+    if can_compute(states, weight) and weight.is_contiguous() and weight.numel():
+        return operations.multiply(states, weight, bias)
     is_plain = weight.is_cpu and weight.dtype == states.dtype == torch.float32 and states.dim() > 1
     if not (_HAS_ONEDNN and is_plain and weight.numel() >= _LARGE and states.numel()):
         return F.linear(states, weight, bias)
     return _OneDnnLinear.apply(states, weight, bias) if torch.is_grad_enabled() else _onednn(states, weight, bias)
 
 
-class Int8Product:
-    """A product in 8-bit integers. Each row has its own scale, so no token's result depends on the batch."""
+@torch.no_grad()
+def int8_product(weight: Tensor, bias: Tensor | None) -> Product:
+    """A linear layer in 8-bit integers. Each row has its own scale, so no token's result depends on the batch."""
+    return operations.RoundedWeights(weight, bias) if can_compute(weight) else _OneDnnInt8(weight, bias)
 
+
+class _OneDnnInt8:
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         # Without VNNI instructions, sums of two products are kept in 16 bits, so the weights give up one.
         largest = 127 if torch.cpu._is_vnni_supported() else 63
@@ -65,7 +77,7 @@ class Int8Product:
 
 
 class Linear(nn.Linear):
-    int8: Int8Product | None = None
+    int8: Product | None = None
     """Used in the place of the weights wherever no gradient is needed."""
 
     def __init__(self, inputs: int, outputs: int, bias: bool = True, gain: float = 1.0) -> None:
@@ -89,4 +101,4 @@ def adopt_linears(network: nn.Module, int8: bool = False) -> None:
         if type(module) is nn.Linear:
             module.__class__ = Linear
         if int8 and isinstance(module, Linear):
-            module.int8 = Int8Product(module.weight, module.bias)
+            module.int8 = int8_product(module.weight, module.bias)

@@ -12,6 +12,11 @@ import torch
 from torch import Tensor
 
 
+def send(values: Tensor | Sequence, device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
+    """From the CPU to a device. Any other way of doing so first waits for all that a GPU has yet to do."""
+    return torch.as_tensor(values, dtype=dtype).to(device, non_blocking=True)
+
+
 @dataclass(frozen=True)
 class Ragged:
     values: Tensor
@@ -26,11 +31,11 @@ class Ragged:
         mask = torch.arange(max(1, *lengths)) < torch.tensor(lengths)[:, None]
         if pad_left:
             mask = mask.flip(1)
-        return cls(values, mask.to(values.device), mask.flatten().nonzero()[:, 0].to(values.device))
+        return cls(values, send(mask, values.device), send(mask.flatten().nonzero()[:, 0], values.device))
 
     @classmethod
     def of_tokens(cls, rows: Sequence[Sequence[int]], device: torch.device, pad_left: bool = False) -> "Ragged":
-        values = torch.tensor(list(chain.from_iterable(rows)), dtype=torch.long, device=device)
+        values = send(list(chain.from_iterable(rows)), device, torch.long)
         return cls.of_lengths(values, [len(row) for row in rows], pad_left)
 
     @classmethod
@@ -46,6 +51,10 @@ class Ragged:
 
     def like(self, values: Tensor) -> "Ragged":
         return Ragged(values, self.mask, self.places)
+
+    def to(self, device: torch.device) -> "Ragged":
+        """From the CPU."""
+        return Ragged(send(self.values, device), send(self.mask, device), send(self.places, device))
 
     def split(self) -> list[Tensor]:
         return list(self.values.split(self.mask.sum(1).tolist()))

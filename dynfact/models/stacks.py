@@ -10,7 +10,7 @@ from dynfact.models.config import StackConfig, TransformerConfig
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
 from dynfact.models.positions import Positions
 from dynfact.models.ragged import Ragged
-from dynfact.models.state import DecoderState
+from dynfact.models.state import DecoderState, Past
 
 Fusion = Callable[[int, Ragged], Ragged]
 """Called in each layer, after self-attention, with the layer's index: where context enters a stack."""
@@ -28,14 +28,24 @@ class Layer(nn.Module):
         self.ffn = FeedForward(config, stack)
         self.ffn_residual = Residual(config, stack)
 
-    def attend_to_self(self, states: Ragged, bias: Tensor, cache: DecoderState | None = None) -> Ragged:
-        """`bias` (sentences × ... × queries × keys) is all that says which keys a query sees."""
+    def attend_to_self(
+        self, states: Ragged, bias: Tensor, state: DecoderState | None = None, slots: Tensor | None = None
+    ) -> Ragged:
+        """`bias` (rows × ... × queries × keys) is all that says which keys a query sees.
+
+        `slots` says where in the past of `state` to keep these tokens.
+        """
 
         def block(values: Tensor) -> Tensor:
             heads, own = self.self_attention, states.like(values)
-            pair = [heads.split_heads(own.like(project(values)), len(bias)) for project in (heads.k_proj, heads.v_proj)]
-            keys, contents = cache.grow_tree(heads, *pair) if cache else pair
-            return heads(own, Memory(keys, contents, states.mask[: len(bias)]), bias)
+            keys, contents = heads.k_proj(values), heads.v_proj(values)
+            if state and slots is not None and (past := state.past.get(self)):
+                past.put(slots, keys, contents, state.capacity)
+                return heads.attend_to_past(own, past.keys, past.values, state.ancestors, bias)
+            if state:
+                state.past[self] = Past(keys, contents)
+            memory = Memory(heads.split_heads(own.like(keys)), heads.split_heads(own.like(contents)), own.mask)
+            return heads(own, memory, bias)
 
         return states.like(self.self_residual(states.values, block))
 
@@ -103,26 +113,20 @@ class Decoder(_Stack):
 
         Returns the final states, and the last layer's states before its feed-forward network.
         """
-        states = self._enter(vectors, state.hypotheses.get(self, vectors.mask[:, :0]).sum(1, keepdim=True))
-        bias = self._advance(vectors, state)
+        states = self._enter(vectors, (state.ancestors >= 0).sum(1, keepdim=True) if state.capacity else 0)
+        slots = state.add_tokens(vectors)
+        bias = self._self_bias(vectors, state.ancestors)
         for index, layer in enumerate(self.each_layer()):
             if self.config.self_attention:
-                states = layer.attend_to_self(states, bias, state)
+                states = layer.attend_to_self(states, bias, state, slots)
             attended = layer.attend_to_source(fuse(index, states) if fuse else states, state)
             states = layer.feed_forward(attended)
         state.attended = attended
         return states.like(self.final_norm(states.values)), attended
 
-    def _advance(self, vectors: Ragged, state: DecoderState) -> Tensor:
-        """Give the new tokens their columns in the tree caches. Returns sentences × heads × queries × columns."""
-        mask, sentences = vectors.mask, len(state.sentences[self.layers[0]].mask)
-        beam, new = len(mask) // sentences, mask.shape[1]
-        own = torch.eye(beam, dtype=torch.bool, device=mask.device)[:, :, None] & mask.view(sentences, 1, beam, new)
-        ancestors = torch.cat([state.hypotheses.get(self, mask[:, :0]), own.view(len(mask), -1)], 1)
-        steps = torch.arange(new, device=mask.device).repeat(beam)
-        if state.columns is not None:
-            steps = steps + state.columns[-1] + 1
-        columns = steps if state.columns is None else torch.cat([state.columns, steps])
-        state.hypotheses[self], state.columns = ancestors, columns
-        allowed = ancestors.view(sentences, 1, beam, -1).repeat_interleave(new, 2) & (columns <= steps[:, None])
+    def _self_bias(self, vectors: Ragged, ancestors: Tensor) -> Tensor:
+        """rows × heads × new tokens × ancestors, of which the new tokens are the last."""
+        columns = torch.arange(ancestors.shape[1], device=ancestors.device)
+        steps = columns[-vectors.mask.shape[1] :]
+        allowed = (ancestors >= 0)[:, None, None] & (columns <= steps[:, None])
         return self.positions.add_to_bias(mask_to_bias(allowed, vectors.values.dtype), steps, columns)

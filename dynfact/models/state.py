@@ -11,31 +11,30 @@ from torch import Tensor
 from dynfact.models.attention import Memory
 from dynfact.models.ragged import Ragged
 
+_ANCESTORS = "dynfact ancestors"
+_STEPS_AHEAD = 6
 
-class TreeCache:
-    """The keys and values of every token that any hypothesis of a sentence has read, in the order of reading.
 
-    Nothing moves when hypotheses are reordered: each has a mask that picks out its own ancestors.
+class Past:
+    """One layer's keys and values (slots × width) for the tokens that the hypotheses have read.
+
+    Nothing moves when hypotheses are reordered or die: each lists the slots of its own ancestors.
     """
 
-    def __init__(self, keys: Tensor, values: Tensor, length: int) -> None:
-        self._keys, self._values, self._length = keys, values, length
+    def __init__(self, keys: Tensor, values: Tensor) -> None:
+        self.keys, self.values = keys, values
 
-    def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        """Add sentences × heads × tokens × head width, and return all there is."""
-        start, end = self._length, self._length + keys.shape[2]
-        if end > self._keys.shape[2]:
-            self._keys, self._values = (self._grown(it, end + max(64, end // 2)) for it in (self._keys, self._values))
-        self._keys[:, :, start:end], self._values[:, :, start:end], self._length = keys, values, end
-        return self._keys[:, :, :end], self._values[:, :, :end]
+    def put(self, slots: Tensor, keys: Tensor, values: Tensor, capacity: int) -> None:
+        if capacity > len(self.keys):
+            self.keys, self.values = _grown(self.keys, capacity), _grown(self.values, capacity)
+        self.keys.index_copy_(0, slots, keys)
+        self.values.index_copy_(0, slots, values)
 
-    def _grown(self, old: Tensor, capacity: int) -> Tensor:
-        new = old.new_empty(*old.shape[:2], capacity, old.shape[3])
-        new[:, :, : self._length] = old[:, :, : self._length]
-        return new
 
-    def select(self, rows: Tensor) -> "TreeCache":
-        return TreeCache(self._keys.index_select(0, rows), self._values.index_select(0, rows), self._length)
+def _grown(old: Tensor, capacity: int) -> Tensor:
+    new = old.new_empty(capacity, old.shape[1])
+    new[: len(old)] = old
+    return new
 
 
 @dataclass
@@ -48,8 +47,11 @@ class DecoderState:
     """Tensors or memories with one row for each hypothesis."""
     constants: dict[Hashable, Any] = field(default_factory=dict)
     """Anything that a search need not reorder."""
-    columns: Tensor | None = None
-    """For each column of the tree caches, the step at which it was read."""
+    past: dict[Hashable, Past] = field(default_factory=dict)
+    """By layer."""
+    capacity: int = 0
+    free: Tensor = field(default_factory=lambda: torch.empty(0))
+    """How many slots each layer's past has, and some of those that are not in use."""
     source_queries: dict[Hashable, Ragged] = field(default_factory=dict)
     """By layer, the states that attended to the source in the latest step."""
     attended: Ragged | None = None
@@ -62,18 +64,36 @@ class DecoderState:
         self.hypotheses[name] = memory
         return memory
 
-    def grow_tree(self, name: Hashable, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        if name in self.sentences:
-            return self.sentences[name].extend(keys, values)
-        self.sentences[name] = TreeCache(keys, values, keys.shape[2])
-        return keys, values
+    @property
+    def ancestors(self) -> Tensor:
+        """hypotheses × length: the slot in the past of each token that a hypothesis has read. Padding is -1."""
+        return self.hypotheses[_ANCESTORS]
+
+    def add_tokens(self, tokens: Ragged) -> Tensor:
+        """Give each a slot, and return those."""
+        count, is_first = len(tokens.values), not self.capacity
+        if is_first:
+            self.capacity, self.free = count, torch.arange(count, device=tokens.mask.device)
+        elif len(self.free) < count:
+            self._find_free_slots(count)
+        slots, self.free = self.free[:count], self.free[count:]
+        added = tokens.like(slots + 1).padded() - 1
+        self.hypotheses[_ANCESTORS] = added if is_first else torch.cat([self.ancestors, added], 1)
+        return slots
+
+    def _find_free_slots(self, each_step: int) -> None:
+        """Most tokens are soon nobody's ancestor. A GPU is waited for here, so enough is found for several steps."""
+        is_free = self.ancestors.new_ones(self.capacity + 1, dtype=torch.bool)
+        self.free = is_free.index_fill_(0, self.ancestors.flatten() + 1, False)[1:].nonzero()[:, 0]
+        if len(self.free) < _STEPS_AHEAD * each_step:
+            larger = self.capacity + max(2 * _STEPS_AHEAD * each_step, self.capacity // 4)
+            self.free = torch.cat([self.free, torch.arange(self.capacity, larger, device=self.free.device)])
+            self.capacity = larger
 
     def copy(self) -> "DecoderState":
-        """A state to go back to. No tensor is copied, since a step only appends."""
-        sentences = {
-            name: copy(entry) if isinstance(entry, TreeCache) else entry for name, entry in self.sentences.items()
-        }
-        return DecoderState(sentences, dict(self.hypotheses), self.constants, self.columns)
+        """A state to go back to after one step. No tensor is copied, since a step writes only to free slots."""
+        past = {layer: copy(own) for layer, own in self.past.items()}
+        return DecoderState(dict(self.sentences), dict(self.hypotheses), self.constants, past, self.capacity, self.free)
 
     def keep_hypotheses(self, rows: Tensor) -> None:
         _keep(self.hypotheses, rows)

@@ -4,10 +4,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dynfact.kernels import operations
+from dynfact.kernels.library import can_compute
 from dynfact.models.config import TransformerConfig
-from dynfact.models.linear import Int8Product, Linear, project
+from dynfact.models.linear import Linear, Product, int8_product, project
 from dynfact.models.ragged import Ragged
 from dynfact.models.stacks import Decoder, Encoder
+
+_EXACT_REACH = 8.0  # nats behind the best token; twice the beam's usual margin
+_WORTH_A_SHORTLIST = 8192  # tokens
 
 
 def _table(rows: int, width: int) -> nn.Parameter:
@@ -27,7 +32,7 @@ class Transformer(nn.Module):
         self.output_bias = nn.Parameter(torch.zeros(config.target_vocab)) if config.output_bias else None
         self.encoder = Encoder(config)
         self.decoder = Decoder(config)
-        self._int8_output: Int8Product | None = None
+        self._int8_output: Product | None = None
 
     @property
     def _target_table(self) -> Tensor:
@@ -47,13 +52,25 @@ class Transformer(nn.Module):
         """From ... × width to ... × target vocabulary."""
         if self.config.scale_output:
             features = features * self.config.width**-0.5
-        if self._int8_output and not torch.is_grad_enabled():
-            return self._int8_output(features)
-        return project(features, self._output_table, self.output_bias)
+        if self._int8_output is None or torch.is_grad_enabled():
+            return project(features, self._output_table, self.output_bias)
+        rough = self._int8_output(features)
+        if not can_compute(features, self._output_table):
+            return rough
+        return operations.sharpen(rough, features, self._output_table, self.output_bias, _EXACT_REACH)
+
+    @torch.no_grad()
+    def use_shortlist(self) -> None:
+        """From now on, score the vocabulary in 8 bits, and then exactly for the likely tokens. None is ruled out.
+
+        It does nothing where that would be no faster. The weights must not change afterwards.
+        """
+        if can_compute(self._output_table) and self.config.target_vocab >= _WORTH_A_SHORTLIST:
+            self._int8_output = self._int8_output or int8_product(self._output_table, self.output_bias)
 
     def use_int8(self) -> None:
         """Multiply in 8 bits from now on. The weights must not change afterwards."""
-        self._int8_output = Int8Product(self._output_table, self.output_bias)
+        self._int8_output = int8_product(self._output_table, self.output_bias)
         for module in self.modules():
             if isinstance(module, Linear):
-                module.int8 = Int8Product(module.weight, module.bias)
+                module.int8 = int8_product(module.weight, module.bias)
