@@ -180,11 +180,11 @@ def test_bilingual_files_keep_their_source_and_gain_its_translation(name, tmp_pa
 
 def test_xliff_targets_are_well_placed_and_existing_ones_stay(tmp_path):
     text = put_through(Reversing(), saved(tmp_path, "one.xlf"), pair=("en", "de"))
+    state = ' state="needs-review-translation" state-qualifier="mt-suggestion"'
+    assert text.count(f"<target{state}>") == 3
+    text = text.replace(state, "")
     assert '</source>\n <target><x id="2"/> AND <g id="1">ONE</g> CAFÉ</target>\n <note>' in text
-    assert (
-        '<target state="needs-review-translation"><bpt id="1">&lt;b></bpt>THREE<ept id="1">&lt;/b></ept></target><alt'
-        in text
-    )
+    assert '<target><bpt id="1">&lt;b></bpt>THREE<ept id="1">&lt;/b></ept></target><alt' in text
     assert (
         '</seg-source><target><mrk mtype="seg" mid="1">FOUR</mrk> <mrk mtype="seg" mid="2">FIVE</mrk></target>' in text
     )

@@ -21,10 +21,12 @@ def read_parallel(corpus: str, source_lang: str, target_lang: str) -> list[Paral
     source_path, target_path = _find_sides(corpus, source_lang, target_lang)
     docids = Path(f"{corpus}.docids")
     reading = Reading(source_path, source_lang, target_lang, docids=docids if docids.exists() else None)
-    source = read_file(reading, max_bytes=MAX_CORPUS_BYTES)
+    source = read_file(reading, max_bytes=MAX_CORPUS_BYTES, joins_cues=False)
     if source_path == target_path and not FORMATS[source.format].bilingual:
         raise DynfactError(f"{corpus} holds one language: give the prefix of both files, or SOURCE,TARGET")
-    target = read_file(replace(reading, path=target_path, side="reference", docids=None), max_bytes=MAX_CORPUS_BYTES)
+    target = read_file(
+        replace(reading, path=target_path, side="reference", docids=None), max_bytes=MAX_CORPUS_BYTES, joins_cues=False
+    )
     if not source.documents:
         raise DynfactError(f"{source_path} has no sentences")
     return list(zip(align(source, source), align(source, target, lenient=bool(reading.docids)), strict=True))

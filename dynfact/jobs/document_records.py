@@ -31,7 +31,8 @@ def _checked(slot: Slot, segment: Segment, parts: Parts) -> Segment:
 
 def _written(slot: Slot, segment: Segment, parts: Parts) -> str:
     text = slot.write(parts)
-    return slot.stamp(text, Outcome(segment.flags, segment.match)) if slot.stamp else text
+    is_from_memory = segment.match == 100 and "memory" in segment.repairs
+    return slot.stamp(text, Outcome(segment.flags, segment.match, is_from_memory)) if slot.stamp else text
 
 
 def _entry(slot: Slot, segment: Segment, parts: Parts) -> dict[str, Any]:

@@ -7,9 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from dynfact.documents.document import ParsedFile, Reading, Side
+from dynfact.documents.formats.docx import is_docx
 from dynfact.documents.parallel import align
-from dynfact.documents.reading import check_limits, parse_text
-from dynfact.documents.text import read_text, split_lines
+from dynfact.documents.reading import check_limits, parse_bytes, parse_text
+from dynfact.documents.text import decode_text, read_bytes, split_lines
 from dynfact.errors import DynfactError
 from dynfact.metrics.metric import Corpus
 
@@ -30,10 +31,11 @@ def read_systems(
 
     def read(path: Path, side: Side, ids: Path | None = None) -> ParsedFile:
         reading = Reading(path, *pair, side, ids)
-        text = read_text(path, reading.language)
-        if side == "hypothesis" and _LOG_LINE.search(text):
+        data = read_bytes(path)
+        is_text = format != "docx" and not is_docx(path, data)
+        if side == "hypothesis" and is_text and _LOG_LINE.search(text := decode_text(data, path, reading.language)):
             return parse_text(_from_log(text, path), reading, "lines")
-        check_limits(parsed := parse_text(text, reading, format))
+        check_limits(parsed := parse_bytes(data, reading, format))
         return parsed
 
     def segments(file: ParsedFile) -> list[str]:
