@@ -1,17 +1,22 @@
 """An interrupted job goes on inside a long document, and ends as an unbroken one does."""
 
+import json
 import random
 from pathlib import Path
 
 import pytest
-from backends import Identity, parse, resources_of
+from backends import Identity, Rot13, parse, resources_of
+from test_docx import BOLD, package, paragraph, run
 from toy import long_document
 
 from dynfact import Denoising, DynfactError, Model, Retrieval, Translator
 from dynfact.backends.protocol import Query
 from dynfact.backends.transformer_backend import TransformerBackend
+from dynfact.documents.formats.docx.pieces import Style
+from dynfact.jobs.fingerprints import fingerprint
 from dynfact.jobs.ledger import Ledger
 from dynfact.jobs.records import translate_files
+from dynfact.jobs.setup import Setup
 from dynfact.translation import loop, windows
 
 PAIR = ("en", "de")
@@ -98,6 +103,46 @@ def test_codes_flags_and_repairs_come_back():
     assert resumed == unbroken
     assert "retried" in resumed[1][0]["segments"][0]["repairs"]
     assert backend.seen == ["The end."]
+
+
+FILES = {
+    "a.po": 'msgid "Open"\nmsgstr "Öffnen"\n\nmsgid "&Save %s"\nmsgstr ""\n\nmsgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n\nmsgid "Open it. Go."\nmsgstr ""\n',
+    "a.json": '{"a": "{n, plural, one {One file} other {# files}}", "b_one": "{{count}} dog", "b_other": "{{count}} dogs", "c": "E&xit", "d": "Go"}',
+    "a.md": "# The top\n\nSee [the end](#the-end).\n\nOne ![a dog](a.png). Two.\n\n## The end\n",
+    "a.html": '<p title="A hint">One <img alt="A dog"> here. Two.</p><p>Three.</p><p>Four.</p>',
+    "a.srt": "1\n00:00:01,000 --> 00:00:03,000\nHe said\n\n2\n00:00:03,000 --> 00:00:06,000\n<i>so.</i> Yes. No. Go.\n",
+    "a.docx": package(paragraph(run("One "), run("two. Three.", BOLD)) + paragraph(run("Four. Five."))),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_format_is_written_the_same_from_what_another_process_translated(name):
+    Path(name).write_bytes(FILES[name] if name == "a.docx" else FILES[name].encode())
+    first, second, third = ([parse(Path(name), pair=PAIR)] for _ in range(3))
+    setup, entries = Setup(source_lang="en", target_lang="de", model="none"), []
+    assert fingerprint(first, setup) == fingerprint(second, setup)
+    ledger = Ledger(keep=lambda entry: entries.append(json.loads(json.dumps(entry))))
+    ((_, text, _),) = translate_files(resources_of(Rot13()), first, ledger)
+    assert len(entries) > 1
+    for files, earlier in [(second, entries[:-1]), (third, entries)]:
+        assert [it for _, it, _ in translate_files(resources_of(Rot13()), files, Ledger(earlier))] == [text]
+
+
+def test_a_fingerprint_does_not_depend_on_how_a_formats_codes_print(monkeypatch):
+    Path("a.docx").write_bytes(FILES["a.docx"])
+    files, setup = [parse(Path("a.docx"))], Setup(source_lang="en", target_lang="de", model="none")
+    before = fingerprint(files, setup)
+    monkeypatch.setattr(Style, "__repr__", lambda self: "its set in another order")
+    assert "another order" in repr(files[0].documents[0].slots[0].parts)
+    assert fingerprint(files, setup) == before
+
+
+def test_a_translation_that_was_edited_meanwhile_is_a_change_of_the_input():
+    setup, found = Setup(source_lang="en", target_lang="de", model="none"), []
+    for word in ("Öffnen", "Aufmachen"):
+        Path("a.po").write_text(FILES["a.po"].replace("Öffnen", word), encoding="utf-8")
+        found.append(fingerprint([parse(Path("a.po"), pair=PAIR)], setup))
+    assert found[0]["input"] != found[1]["input"]
 
 
 def test_a_damaged_resume_file_gets_one_line(model, monkeypatch):

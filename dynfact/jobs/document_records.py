@@ -31,8 +31,7 @@ def _checked(slot: Slot, segment: Segment, parts: Parts) -> Segment:
 
 def _written(slot: Slot, segment: Segment, parts: Parts) -> str:
     text = slot.write(parts)
-    is_from_memory = segment.match == 100 and "memory" in segment.repairs
-    return slot.stamp(text, Outcome(segment.flags, segment.match, is_from_memory)) if slot.stamp else text
+    return slot.stamp(text, Outcome(segment.flags, segment.match, segment.is_from_memory)) if slot.stamp else text
 
 
 def _entry(slot: Slot, segment: Segment, parts: Parts) -> dict[str, Any]:

@@ -8,6 +8,8 @@ from typing import Any
 
 from dynfact.adaptation.adadpi.learning_settings import TermLearning
 from dynfact.documents.document import ParsedFile
+from dynfact.documents.markup import Code
+from dynfact.documents.text import STANDARD_INPUT
 from dynfact.jobs.setup import Setup
 
 _FILES = "model's, glossary's or memory's file"
@@ -24,11 +26,13 @@ _METHODS_1 = {
 
 def fingerprint(files: Sequence[ParsedFile], setup: Setup) -> dict[str, Any]:
     """Each entry changes with something that could change a translation, and is named after it."""
-    return {
-        "input": _digest(files, ""),
-        **setup.choices(),
-        _FILES: _sizes_and_dates(setup),
-    }
+    # A format may keep part of a file, such as a finished translation, in neither its text nor its segments.
+    contents = (hashlib.sha256(file.path.read_bytes()).hexdigest() for file in files if _can_be_read_again(file.path))
+    return {"input": _digest(files, "".join(contents)), **setup.choices(), _FILES: _sizes_and_dates(setup)}
+
+
+def fingerprint_of_version_2(files: Sequence[ParsedFile], setup: Setup) -> dict[str, Any]:
+    return fingerprint([], setup) | {"input": _digest(files, "")}
 
 
 def fingerprint_of_copy(files: Sequence[ParsedFile], setup: Setup) -> dict[str, Any]:
@@ -55,6 +59,10 @@ def fingerprint_of_version_1(files: Sequence[ParsedFile], setup: Setup) -> str |
     return _digest(files, repr(({name: settings[name] for name in _SETTINGS_1}, dates)))
 
 
+def _can_be_read_again(path: Path) -> bool:
+    return path != STANDARD_INPUT and path.is_file()
+
+
 def _sizes_and_dates(setup: Setup) -> list[list[int]]:
     named = [Path(name) for name in [*setup.inputs, setup.cache] if name]
     files = [file for path in named for file in [path, *sorted(path.glob("*"))] if file.is_file()]
@@ -65,7 +73,11 @@ def _digest(files: Sequence[ParsedFile], beginning: str) -> str:
     digest = hashlib.sha256(beginning.encode())
     for file in files:
         digest.update(repr([len(document.slots) for document in file.documents]).encode())
-        digest.update(repr(file.translated).encode() if file.translated else b"")
         for chunk in file.chunks:
-            digest.update(repr(chunk if isinstance(chunk, str) else chunk.parts).encode())
+            digest.update(repr(chunk if isinstance(chunk, str) else list(map(_plain, chunk.parts))).encode())
     return digest.hexdigest()
+
+
+def _plain(part: str | Code) -> str | Code:
+    """A format's own kind of code may hold a set, which each process prints in another order."""
+    return part if isinstance(part, str) else Code(part.raw, part.kind, part.name)

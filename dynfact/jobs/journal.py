@@ -11,7 +11,7 @@ from typing import Any
 from dynfact.documents.document import ParsedFile
 from dynfact.errors import DynfactError
 from dynfact.jobs.document_records import Record
-from dynfact.jobs.fingerprints import differences, fingerprint, fingerprint_of_version_1
+from dynfact.jobs.fingerprints import differences, fingerprint, fingerprint_of_version_1, fingerprint_of_version_2
 from dynfact.jobs.ledger import Entry, Ledger
 from dynfact.jobs.setup import Setup
 from dynfact.storage import StoredFormat, atomic_file, writing
@@ -45,14 +45,14 @@ class Journal:
             self.ledger = Ledger(entries, self._add)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise DynfactError(f"{self.path} is damaged: run again without --resume") from error
-        if changes := self._changes_since(header.get("job")):
+        if changes := self._changes_since(header.get("job"), header["version"]):
             raise DynfactError(f"cannot resume: these have changed since {self.path} was begun: {', '.join(changes)}")
         sentences = sum(map(len, self.ledger.begun.values()))
         logger.info("resuming after %d documents and %d sentences", len(self.ledger.finished), sentences)
 
-    def _changes_since(self, job: object) -> list[str]:
+    def _changes_since(self, job: object, version: int) -> list[str]:
         if isinstance(job, dict):
-            return differences(job, self._job)
+            return differences(job, fingerprint_of_version_2(self._files, self._setup) if version == 2 else self._job)
         is_same = job is not None and job == fingerprint_of_version_1(self._files, self._setup)
         return [] if is_same else ["the input, the model or the flags"]
 

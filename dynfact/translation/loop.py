@@ -13,7 +13,7 @@ from dynfact.translation.checkpoints import recall_again
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.recall import recall
 from dynfact.translation.repairs import check_and_repair
-from dynfact.translation.segments import Restored, restore, split_and_protect
+from dynfact.translation.segments import Restored, SplitSegment, restore, split_and_protect
 from dynfact.translation.sentence import Sentence
 from dynfact.translation.windows import Window, windows
 
@@ -50,7 +50,7 @@ def translate_segments(
         for document in window:
             if document.checkpoints:
                 document.checkpoints.save(window[document], len(sentences[document]))
-    return [[restore(document, segment) for segment in segments[document]] for document in documents]
+    return [[_restore(document, segment) for segment in segments[document]] for document in documents]
 
 
 def adapt_to_source(document: DocumentState, sentences: Sequence[Sentence]) -> None:
@@ -131,6 +131,12 @@ def commit(window: Window) -> None:
             document.learner.commit(sentences)
         for sentence in sentences:
             sentence.query = replace(sentence.query, neighbours=None)  # the tables are large
+
+
+def _restore(document: DocumentState, split: SplitSegment) -> Restored:
+    segment, parts = restore(document, split)
+    is_from_memory = bool(split.sentences) and all(sentence.is_from_memory for sentence in split.sentences)
+    return Restored(replace(segment, is_from_memory=is_from_memory), parts)
 
 
 def _unfinished(window: Window) -> Window:

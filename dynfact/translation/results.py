@@ -29,6 +29,8 @@ class Segment:
     """How well the memory matches the source, from 0 to 100."""
     matches: tuple[MemoryMatch, ...] = ()
     """The best for the whole segment, or for each of its sentences that has one."""
+    is_from_memory: bool = False
+    """True if all of the text is a person's translation."""
 
 
 @dataclass(frozen=True)
