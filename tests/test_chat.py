@@ -1,6 +1,7 @@
 """Chat models: a tiny random one for the mechanics and the trainers, and SmolLM2 for a real run."""
 
 import json
+import os
 import random
 import shutil
 
@@ -100,6 +101,14 @@ def test_outputs_stay_aligned_and_unsupported_flags_are_refused(tiny_chat_model,
     assert (result.returncode, [bool(line) for line in result.stdout.split("\n")]) == (1, [True, False, True, False])
     for flag in ("--beam=4", "--adapt=denoise"):
         assert_refused(dynfact(*flags, flag), "is a chat model")
+
+
+@pytest.mark.slow
+def test_trl_is_shown_only_the_gpu_that_was_asked_for(tiny_chat_model, corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "98,99")
+    data = ["--train", corpus / "valid", "--valid", corpus / "valid", "-s", "en", "-t", "de"]
+    dynfact("tune", "sft", "--model", tiny_chat_model, *data, "-o", tmp_path / "out", "--device=cuda:1")
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "99"
 
 
 def test_the_reward_adds_quality_and_the_constraint():

@@ -194,6 +194,10 @@ def test_comet_is_called_as_its_program_expects(score, tmp_path, monkeypatch):
     )
     (tmp_path / "comet-score").chmod(0o755)
     assert scores(score(flags))[0]["comet"] == pytest.approx(65)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    (tmp_path / "comet-score").write_text('#!/bin/sh\necho "$* sees $CUDA_VISIBLE_DEVICES." >&2\nexit 1\n')
+    assert_refused(score(f"{flags} --device cuda:1"), "sees 1.")
+    assert_refused(score(f"{flags} --device cpu"), "--gpus 0")
 
 
 def test_scoring_imports_no_torch(tmp_path):

@@ -6,22 +6,14 @@ from pathlib import Path
 import torch
 
 from dynfact.decoding.search_settings import SearchSettings
-from dynfact.errors import DynfactError, first_line
+from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.device_choice import choose_device
 from dynfact.models.loading import default_model, load_model
 
 PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16, "int8": torch.float32}
 _BYTES_A_BATCH = 7 * 2**30
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise DynfactError(f"cannot use the device {name}: {first_line(error)[:120]}") from error
 
 
 def choose_precision(name: str, device: torch.device) -> torch.dtype:

@@ -6,12 +6,13 @@ from typing import Any
 
 from dynfact.backends.chat.chat_backend import ChatBackend
 from dynfact.backends.chat.prompting import Chat
-from dynfact.backends.devices import batches_for, choose_device, choose_precision, load_on_device
+from dynfact.backends.devices import batches_for, choose_precision, load_on_device
 from dynfact.backends.protocol import Backend
 from dynfact.backends.transformer_backend import TransformerBackend
 from dynfact.decoding.search_settings import Search, SearchSettings
 from dynfact.errors import DynfactError
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.device_choice import choose_device
 from dynfact.models.linear import adopt_linears
 from dynfact.models.loading import default_model
 from dynfact.models.tuned import Tuned

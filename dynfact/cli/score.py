@@ -41,6 +41,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--samples", type=int, default=Scoring.samples, metavar="N", help="default: %(default)s")
     parser.add_argument("--aligner", default=Scoring.aligner, metavar="MODEL", help="default: %(default)s")
     parser.add_argument("--comet-model", default=Scoring.comet_model, metavar="MODEL", help="default: %(default)s")
+    parser.add_argument(
+        "--device", default="auto", metavar="D", help="for the aligner and COMET (default: a GPU if there is one)"
+    )
     styles = parser.add_mutually_exclusive_group()
     for style in ("json", "markdown", "latex"):
         styles.add_argument(f"--{style}", dest="style", action="store_const", const=style, help=f"print {style}")

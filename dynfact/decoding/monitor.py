@@ -9,6 +9,7 @@ from torch import Tensor
 
 from dynfact.errors import DynfactError
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.ragged import send
 from dynfact.models.state import DecoderState
 
 
@@ -47,16 +48,16 @@ class Monitor:
         """Each sentence's highest uncertainty so far."""
 
     def wants_step_redone(self, state: DecoderState, log_probs: Tensor, live: Tensor, owners: list[int]) -> bool:
-        """`log_probs` has a row for each hypothesis that is true in `live` (sentences × beam).
+        """`log_probs` has a row for each hypothesis that is true in `live` (sentences × beam, on the CPU).
 
         `owners` gives the place of each of those sentences in `peaks`.
         """
-        attention, source, is_going = self._layer.source_attention, state.sentences[self._layer], live[:, 0]
-        leaders = (live.flatten().cumsum(0) - 1).view_as(live)[is_going, 0]
+        attention, source, device = self._layer.source_attention, state.sentences[self._layer], log_probs.device
+        going = live[:, 0].nonzero()[:, 0]
+        rows, leaders = send(going, device), send((live.flatten().cumsum(0) - 1).view_as(live)[going, 0], device)
         queries = attention.q_proj(state.source_queries[self._layer].last()[leaders])
-        queries = queries.new_zeros(len(live), queries.shape[1]).index_put_((is_going,), queries)
-        scores = queries.view(len(live), attention.heads, 1, -1) @ source.keys.mT * attention.scale
-        found = uncertainty(log_probs[leaders], scores[is_going][:, self._heads, 0], source.mask[is_going]).tolist()
-        for row, score in zip(is_going.nonzero()[:, 0].tolist(), found, strict=True):
+        scores = queries.view(len(rows), attention.heads, 1, -1) @ source.keys[rows].mT * attention.scale
+        found = uncertainty(log_probs[leaders], scores[:, send(self._heads, device), 0], source.mask[rows]).tolist()
+        for row, score in zip(going.tolist(), found, strict=True):
             self.peaks[owners[row]] = max(self.peaks[owners[row]], score)
         return self._pause is not None and self._pause(max(found))

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.linear import project
-from dynfact.models.ragged import Ragged
+from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
 
 TRUST = {
@@ -116,15 +116,15 @@ def add_votes(log_probs: Tensor, keys: Tensor, neighbours: Sequence[Neighbours |
     for row, own in enumerate(neighbours):
         if own:
             groups.setdefault(own.table, {})[row] = own
-    coefficients = keys.new_tensor(list(TRUST.values()))
+    coefficients = send(list(TRUST.values()), keys.device)
     for table, by_row in groups.items():
-        rows = torch.tensor(list(by_row), device=keys.device)
+        rows = send(list(by_row), keys.device)
         evidence, has_word = map(
             torch.stack, zip(*((own.evidence, own.has_word) for own in by_row.values()), strict=True)
         )
         mixed = log_probs[rows]
         votes = find_votes(table, evidence, has_word, keys[rows], mixed)
-        trust = keys.new_tensor([[own.trust] for own in by_row.values()])
+        trust = send([[own.trust] for own in by_row.values()], keys.device, keys.dtype)
         odds = (votes.signs @ coefficients).exp().where(votes.counts, 0) * trust
         odds = odds.where(_summed_by_token(odds, votes.tokens) >= _LEAST_ODDS, 0)
         voted = mixed.gather(1, votes.tokens).logaddexp(_summed_by_token(odds, votes.tokens).log())

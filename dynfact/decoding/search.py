@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, chain, islice
 
 import torch
@@ -13,8 +14,9 @@ from dynfact.decoding.monitor import Watch
 from dynfact.decoding.rows import search_rows
 from dynfact.decoding.search_settings import Progress, SearchSettings, no_progress
 from dynfact.decoding.sources import Source, apply_common_changes, encode_sources
-from dynfact.models.batch import Batch, History, Tokens, pack
+from dynfact.models.batch import Batch, Encoded, History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.halving import in_batches_that_fit
 
 Documents = Sequence[Sequence[Source]]
 Found = dict[int, list[Hypothesis]]
@@ -116,6 +118,10 @@ def _search(
     known |= drafts or {}
     work = sum(len(source.tokens) + 1 for source in sources if not source.is_context)
     found: Found = {}
+
+    def search(encoded: Encoded, history: History, rows: Sequence[tuple[int, Source]]) -> Found:
+        return search_rows(model, encoded, history, dict(rows), settings, retry, watch)
+
     for pieces in _groups_to_encode(model, documents, settings):
         index_of = [index for piece in pieces for index in piece.read]  # by row of the batch
         is_wanted = [index in piece.own and not sources[index].is_context for piece in pieces for index in piece.read]
@@ -126,13 +132,14 @@ def _search(
             model.remember(history, encoded, {row: known[index_of[row]] for row in piece if index_of[row] in known})
         # A model that reads its own translations takes the first sentence of all pieces, then the second, and so on.
         for step in batch.steps() if model.history == "sequential" else [list(batch.rows)]:
-            for rows in _batches(batch, [row for row in step if is_wanted[row]], settings):
-                wanted = {row: sources[index_of[row]] for row in rows}
-                for row, hypotheses in search_rows(model, encoded, history, wanted, settings, retry, watch).items():
+            batches = _batches(batch, [row for row in step if is_wanted[row]], settings)
+            wanted = ([(row, sources[index_of[row]]) for row in rows] for rows in batches)
+            for _, results in in_batches_that_fit(partial(search, encoded, history), wanted):
+                for row, hypotheses in results.items():
                     found[index_of[row]] = hypotheses
                     if model.history == "sequential" and not hypotheses[0].flags:
                         known[index_of[row]] = hypotheses[0].tokens
-                progress(sum(len(batch.sentences[row]) + 1 for row in rows) / work)
+                progress(sum(len(batch.sentences[row]) + 1 for row in results) / work)
             if model.history == "sequential":
                 model.remember(history, encoded, {row: known[index_of[row]] for row in step if index_of[row] in known})
     return found

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 from dynfact.decoding.neighbours import Neighbours
 from dynfact.models.batch import Batch, Encoded, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights
+from dynfact.models.halving import in_batches_that_fit
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,15 @@ def encode_sources(
     def as_batch(some: Sequence[Sequence[Source]]) -> Batch:
         return Batch([[source.tokens for source in piece] for piece in some], context)
 
+    def encode(encoder: DocumentModel, some: Sequence[Sequence[Source]]) -> Encoded:
+        return encoder.encode(as_batch(some))
+
     encoded = Encoded(as_batch(pieces), [], changes=[source.changes for piece in pieces for source in piece])
     for changes, group in groupby(pieces, key=lambda piece: piece[0].changes):
         encoder, alike = changes.applied_to(model) if changes else model, list(group)
         sizes = [sum(len(source.tokens) + 1 for source in piece) for piece in alike]
-        for run in pack(sizes, tokens_at_once):
-            part = encoder.encode(as_batch(alike[run.start : run.stop]))
+        batches = (alike[run.start : run.stop] for run in pack(sizes, tokens_at_once))
+        for _, part in in_batches_that_fit(partial(encode, encoder), batches):
             encoded.states += part.states
             encoded.context += part.context
     return encoded

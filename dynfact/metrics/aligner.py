@@ -10,6 +10,7 @@ from tqdm import tqdm
 from dynfact.documents.words import find_words
 from dynfact.errors import DynfactError, first_line
 from dynfact.metrics.alignments import Aligned
+from dynfact.models.device_choice import choose_device
 from dynfact.models.linear import adopt_linears
 
 _LAYER = 8
@@ -19,12 +20,12 @@ _CHUNK = 256  # segments whose embeddings are held at once
 
 
 class Aligner:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, device: str = "auto") -> None:
         from transformers import AutoConfig, AutoModel, AutoTokenizer
         from transformers.utils.logging import disable_progress_bar
 
         disable_progress_bar()
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = choose_device(device)
         try:
             layers = min(_LAYER, AutoConfig.from_pretrained(name, trust_remote_code=False).num_hidden_layers)
             self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)

@@ -36,7 +36,7 @@ class Outputs:
             from dynfact.metrics.aligner import Aligner
 
             pair = corpus.source_lang, corpus.target_lang
-            return Aligner(scoring.aligner).align(sources, self.with_reference, pair)
+            return Aligner(scoring.aligner, scoring.device).align(sources, self.with_reference, pair)
         files = filter(None, [*scoring.alignments, scoring.reference_alignments])
         return [
             read_pharaoh(Path(file), sources, texts) for file, texts in zip(files, self.with_reference, strict=False)

@@ -1,5 +1,6 @@
 """COMET, through the user's own `comet-score` program: its dependencies cannot share our environment."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -9,11 +10,12 @@ from pathlib import Path
 from dynfact.errors import DynfactError
 from dynfact.metrics.catalogue import Outputs, register
 from dynfact.metrics.metric import Corpus, Tally, share
+from dynfact.metrics.scoring import Scoring
 
 
 @register(9, {"comet": "COMET"}, needs=["source", "program"])
 def measure_comet(outputs: Outputs) -> list[dict[str, Tally]]:
-    return [{"comet": comet(outputs.corpus, segments, outputs.scoring.comet_model)} for segments in outputs.systems]
+    return [{"comet": comet(outputs.corpus, segments, outputs.scoring)} for segments in outputs.systems]
 
 
 def _find_program() -> str:
@@ -22,14 +24,21 @@ def _find_program() -> str:
     return program
 
 
-def comet(corpus: Corpus, hypotheses: list[str], model: str) -> Tally:
+def comet(corpus: Corpus, hypotheses: list[str], scoring: Scoring) -> Tally:
+    from dynfact.models.device_choice import showing_only
+
+    model, environment = scoring.comet_model, os.environ | showing_only(scoring.device)
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", scoring.device):
+        raise DynfactError(f"COMET runs on cpu, cuda or cuda:N, not on {scoring.device}")
     with tempfile.TemporaryDirectory() as folder:
-        command = [_find_program(), "--model", model]
+        command = [_find_program(), "--model", model, *(["--gpus", "0"] if scoring.device == "cpu" else [])]
         for flag, lines in [("-s", corpus.source or []), ("-t", hypotheses), ("-r", corpus.references[0])]:
             path = Path(folder, flag[1] + ".txt")
             path.write_text("".join(" ".join(line.split()) + "\n" for line in lines), encoding="utf-8")
             command += [flag, str(path)]
-        result = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
+        result = subprocess.run(
+            command, capture_output=True, encoding="utf-8", errors="replace", env=environment, check=False
+        )
     scores = re.findall(r"\bSegment \d+\s+score: (-?\d+(?:\.\d+)?)", result.stdout)
     if result.returncode or len(scores) != len(hypotheses):
         cause = "".join(result.stderr.strip().splitlines()[-1:])

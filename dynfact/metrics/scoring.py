@@ -20,6 +20,8 @@ class Scoring:
     alignments: Sequence[str | Path] = ()
     reference_alignments: str | Path | None = None
     comet_model: str = "Unbabel/wmt22-comet-da"
+    device: str = "auto"
+    """For the aligner and COMET."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.samples <= 100_000:

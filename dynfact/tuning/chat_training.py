@@ -1,5 +1,6 @@
 """SFT, GRPO, DAPO and DPO of a chat model's LoRA weights (appendix A.7), through trl."""
 
+import os
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -14,9 +15,9 @@ from sacrebleu.metrics import CHRF
 
 from dynfact.backends.chat.chat_loading import load_chat_model
 from dynfact.backends.chat.prompting import Chat
-from dynfact.backends.devices import choose_device
 from dynfact.backends.protocol import Query
 from dynfact.errors import DynfactError
+from dynfact.models.device_choice import choose_device, showing_only
 from dynfact.models.linear import adopt_linears
 from dynfact.models.tuned import Tuned
 from dynfact.terms.glossary import Glossary, Term
@@ -75,6 +76,9 @@ def align(
     folder: Path,
 ) -> tuple[Tuned, float, float]:
     """The model with one more adapter, and the held-out objective before and after."""
+    if environment := showing_only(device):  # trl takes no device, and this counts only before CUDA has started
+        os.environ.update(environment)
+        device = "cuda"
     try:
         import datasets
         import peft

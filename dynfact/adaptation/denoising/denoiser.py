@@ -20,6 +20,7 @@ from dynfact.decoding.cutting import Document, cut_to_fit
 from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights, light_copy, with_dropout
+from dynfact.models.halving import in_batches_that_fit
 
 logger = logging.getLogger(__name__)
 
@@ -125,12 +126,17 @@ def _gradients(
     """Of the copy's mean loss, in fp32. That of a frozen tensor is zero."""
     totals = [torch.zeros_like(tensor, dtype=torch.float32) for tensor in tensors]
     trained = [index for index, tensor in enumerate(tensors) if tensor.requires_grad]
-    for pieces in copy:
+
+    def of_batch(pieces: Pieces) -> tuple[Sequence[Tensor], float]:
+        """The gradients, and the scale at which they were finite. There are none if they never were."""
         for scale in _LOSS_SCALES:
             loss = objective.loss(model, pieces) * scale
             found = torch.autograd.grad(loss, [tensors[index] for index in trained], materialize_grads=True)
             if torch.stack([gradient.sum(dtype=torch.float32) for gradient in found]).isfinite().all():
-                for index, gradient in zip(trained, found, strict=True):
-                    totals[index].add_(gradient, alpha=1 / scale)
-                break
+                return found, scale
+        return [], 1.0
+
+    for _, (found, scale) in in_batches_that_fit(of_batch, copy):
+        for index, gradient in zip(trained, found, strict=False):
+            totals[index].add_(gradient, alpha=1 / scale)
     return [total.div_(count_predictions(copy)) for total in totals]
