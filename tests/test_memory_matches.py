@@ -257,7 +257,7 @@ def test_the_best_of_a_full_scan_is_found_among_common_words_and_from_any_thread
 
 
 def test_differences_are_by_word():
-    runs = differences("It expires after 24 months.", "It expires after 36 months", "en")
+    runs = differences("It expires after 24 months.", "It expires after 36 months")
     assert runs == [
         ("same", "It expires after "),
         ("removed", "24"),
@@ -271,7 +271,7 @@ def test_differences_spell_both_texts():
     chance = random.Random(1)
     for _ in range(300):
         old, new = ("".join(chance.choices(["a", "bc", " ", "  ", ".", "字", "`", "\n"], k=8)) for _ in range(2))
-        runs = differences(old, new, "en")
+        runs = differences(old, new)
         assert "".join(text for kind, text in runs if kind != "added") == old
         assert "".join(text for kind, text in runs if kind != "removed") == new
 

@@ -9,6 +9,9 @@ from dynfact.memory.tokens import TOKEN, tokens_of
 
 _CASE_COST = 0.25
 
+NEAR_PERCENT = 50
+"""From here on a match is near: it is always used, and is shown in reports."""
+
 
 class Wording:
     """A text that others are compared with."""
@@ -43,7 +46,7 @@ def as_percent(share: float) -> int:
     return int(100 * share + 1e-6)
 
 
-def differences(old: str, new: str, language: str = "") -> list[tuple[str, str]]:
+def differences(old: str, new: str) -> list[tuple[str, str]]:
     """Runs that are "same", "removed" or "added". Without the added they spell `old`, and without the removed `new`."""
     before, after = _with_spaces(old), _with_spaces(new)
     runs: list[tuple[str, str]] = []

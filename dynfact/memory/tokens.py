@@ -28,7 +28,7 @@ def tokens_of(text: str) -> list[str]:
     return (_ASCII_TOKEN if text.isascii() else TOKEN).findall(text)
 
 
-def words_of(text: str, language: str = "") -> list[str]:
+def words_of(text: str) -> list[str]:
     """In lower case and without punctuation. The script decides where words end, whatever the language."""
     if text.isascii():
         return text.encode().translate(_ASCII_FOLDED).decode().split()

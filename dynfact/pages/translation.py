@@ -3,6 +3,7 @@
 from typing import Any
 
 from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
+from dynfact.memory.similarity import NEAR_PERCENT
 from dynfact.pages.plots import Plot
 from dynfact.pages.rendering import Row, Section, render, runs, term_marks
 from dynfact.terms.glossary import Glossary
@@ -72,11 +73,13 @@ def _row(segment: Record, glossary: Glossary | None) -> Row:
         in_source, lost = [mark for mark in in_source if mark[2] == "term"], []
     flags = [*(flag for flag in segment["flags"] if flag != "term" or not lost), *lost]
     near = [
-        match for match in segment.get("matches", ()) if match["percent"] >= 50 and match["source"] != source.strip()
+        match
+        for match in segment.get("matches", ())
+        if match["percent"] >= NEAR_PERCENT and match["source"] != source.strip()
     ]
     kinds = {"flagged": flags, "repaired": set(segment["repairs"]) - {"memory"}, "terms": in_source, "near": near}
     notes = [*segment["repairs"], *["had a translation"] * (text is None)]
-    if segment.get("match") and segment["match"] >= 50:
+    if segment.get("match") and segment["match"] >= NEAR_PERCENT:
         notes.insert(0, f"{segment['match']}% match")
     cells = [runs(source, in_source), runs(text or "", in_text)]
     return Row(str(segment["line"]), cells, flags, notes, [kind for kind, applies in kinds.items() if applies], near)

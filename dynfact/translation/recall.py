@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from dynfact.documents.markup import Parts, plain_text
 from dynfact.documents.spans import wording_of
+from dynfact.memory.similarity import NEAR_PERCENT
 from dynfact.terms.occurrences import missing
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.sentence import Sentence
 
-_LEAST_PERCENT = 50
 _MATCHES = 2
 
 
@@ -20,7 +20,7 @@ def recall(document: DocumentState, sentences: Sequence[Sentence]) -> None:
         if translation := exact_match(document, sentence.as_written):
             sentence.take_from_memory(translation)
         else:
-            sentence.matches = document.memory.matches(sentence.text, _MATCHES, _LEAST_PERCENT)
+            sentence.matches = document.memory.matches(sentence.text, _MATCHES, NEAR_PERCENT)
     if document.learner:
         document.learner.recall(sentences)
         return

@@ -45,12 +45,13 @@ class KeyCache:
         self._readings: OrderedDict[Pair, Reading] = OrderedDict()
         self._lock = Lock()
         self._stems = lru_cache(maxsize=4096)(self._find_stems)
+        self.tokenise = lru_cache(maxsize=4096)(self._tokenise)
 
     def fits(self, pair: Pair) -> bool:
         source, target = self.tokenise(pair)
         return 0 < len(source) <= self.model.max_source_tokens and 0 < len(target) <= self.model.max_target_tokens
 
-    def tokenise(self, pair: Pair) -> tuple[Tokens, Tokens]:
+    def _tokenise(self, pair: Pair) -> tuple[Tokens, Tokens]:
         return self.model.vocabulary.source.encode(pair[0]), self.model.vocabulary.target.encode(pair[1])
 
     def table(self, pairs: Sequence[Pair]) -> Table:

@@ -16,6 +16,8 @@ from dynfact.adaptation.retrieval.pair_choice import choose_pairs
 from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
 from dynfact.adaptation.retrieval.source_words import stems_of
 from dynfact.decoding.neighbours import Neighbours, Table
+from dynfact.memory.similarity import NEAR_PERCENT
+from dynfact.memory.tokens import word_pairs
 from dynfact.memory.translation_memory import Memory, words_of
 from dynfact.models.batch import pack
 from dynfact.models.context.base import DocumentModel
@@ -23,8 +25,6 @@ from dynfact.models.copies import ChangedWeights
 
 BLOCK = 64
 """Consecutive sentences that share a table."""
-NEAR = 0.5
-"""A match from this share on is always used."""
 
 # A memory that has few of a text's word pairs is about something else. Trust in it grows between these shares.
 _LEAST_COVERAGE, _FULL_COVERAGE = 0.35, 0.6
@@ -107,7 +107,7 @@ class Recollection:
             self._recent = dict(list(self._recent.items())[-_RECENT_PAIRS:])
         ours, theirs = list(map(words_of, sources)), [words_of(source) for source, _ in pairs]
         matches = torch.tensor(process.cdist(ours, theirs, scorer=distance.Levenshtein.normalized_similarity))
-        ours_paired, theirs_paired = list(map(_word_pairs, ours)), list(map(_word_pairs, theirs))
+        ours_paired, theirs_paired = ([set(word_pairs(words)) for words in side] for side in (ours, theirs))
         shared = torch.tensor([[len(own & other) for other in theirs_paired] for own in ours_paired])
         known = set().union(*theirs_paired)
         self._covered.extend((len(own & known), len(own)) for own in ours_paired)
@@ -116,7 +116,7 @@ class Recollection:
 
     def _of_use(self, pairs: list[Pair], evidence: Tensor) -> tuple[list[Pair], Tensor, list[float]]:
         """Of a memory about something else, only the near matches. Also gives each sentence its share of the trust."""
-        coverage, is_near = float(evidence[0, 0, 2]) if pairs else 0.0, evidence[..., 0] >= NEAR
+        coverage, is_near = float(evidence[0, 0, 2]) if pairs else 0.0, evidence[..., 0] >= NEAR_PERCENT / 100
         relevance = (coverage - _LEAST_COVERAGE) / (_FULL_COVERAGE - _LEAST_COVERAGE)
         relevance = 1.0 if self._has_corrections else min(1.0, max(0.0, relevance))
         relevances = [1.0 if has_near else relevance for has_near in is_near.any(1).tolist()]
@@ -134,7 +134,3 @@ class Recollection:
 def has_words(source: str, table: Table) -> Tensor:
     stems = stems_of(source)
     return torch.tensor([word in stems for word in table.words], device=table.keys.device)
-
-
-def _word_pairs(words: list[str]) -> set[tuple[str, str]]:
-    return set(pairwise(["", *words, ""]))
