@@ -124,6 +124,8 @@ def test_where_the_msgid_is_a_key_the_source_is_the_msgstr(tmp_path):
     [
         ("Read %'zu of %-10s at %H:%M", ["Read [1] of [2] at [3]"]),
         ("See https://%s/a%20b or <a href='%s'>this</a>", ["See [1] or this"]),
+        ("<key name='%s'> is there twice", ["[1] is there twice"]),
+        ("calendar:week_start:0", []),
         ("It is 100% sure", ["It is 100% sure"]),
         ("  --all    list the files that are hidden and\\nthose that are not\\n", ["list the files that are hidden and those that are not"]),
         ("See :ref:`it` and **the** [guide](a.html) for ``x``", ["See [1] and the guide for [2]"]),

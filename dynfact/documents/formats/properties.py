@@ -9,32 +9,38 @@ from dynfact.documents.markup import Parts, spell
 from dynfact.documents.messages.catalogue import Catalogue, check_size
 from dynfact.documents.messages.placeholders import GUESSED, JAVA
 
+# The library's own reader keeps no places, and takes the square of a value's lines.
+_CONTINUATION = r"\\\n[ \t\f]*"
 _SPACE = r"(?:[ \t\f]|\\\n)*+"
-_KEY = re.compile(rf"{_SPACE}(?:\\\n[ \t\f]*|\\.|[^ \t\f\n=:\\])*+{_SPACE}[=:]?{_SPACE}")
+_LINE = re.compile(
+    rf"[ \t\f]*[#!].*|{_SPACE}(?P<key>(?:{_CONTINUATION}|\\.|[^ \t\f\n=:\\])*+)"
+    rf"{_SPACE}[=:]?{_SPACE}(?P<value>(?:\\[\s\S]|[^\\\n]+)*+)"
+)
 
 
 @register("properties", ".properties")
 def read(builder: Builder) -> None:
-    import javaproperties
-
-    catalogue, entries, place = Catalogue(builder), [], 0
-    try:
-        for element in javaproperties.parse(builder.text):
-            if isinstance(element, javaproperties.KeyValue):
-                entries.append((place, element))
-                check_size(builder, place, len(entries))
-            place += len(element.source)
-    except javaproperties.InvalidUEscapeError as error:
-        raise builder.error(place, f"not a valid escape: {error.escape}") from error
+    catalogue, entries = Catalogue(builder), []
+    for line in _LINE.finditer(builder.text):
+        if line["key"] or line["value"]:
+            entries.append(line)
+            check_size(builder, line.start(), len(entries))
     # Escapes can be read by every version of Java, so they are used unless the file does without them.
     write = partial(_write, builder.text.isascii())
-    for place, entry in entries:
-        key = _KEY.match(entry.source)
-        assert key is not None
-        end = place + len(entry.source.rstrip("\r\n"))
+    for entry in entries:
+        key, value = (_unescaped(builder, entry, name) for name in ("key", "value"))
         # With a lone apostrophe, it cannot be meant for MessageFormat.
-        dialect = JAVA if re.search(r"\{\d+\}", entry.value) and "'" not in entry.value else GUESSED
-        catalogue.add(entry.key, (min(place + key.end(), end), end), [entry.value], write, dialect)
+        dialect = JAVA if re.search(r"\{\d+\}", value) and "'" not in value else GUESSED
+        catalogue.add(key, entry.span("value"), [value], write, dialect)
+
+
+def _unescaped(builder: Builder, entry: re.Match[str], name: str) -> str:
+    from javaproperties import InvalidUEscapeError, unescape
+
+    try:
+        return unescape(re.sub(rf"(\\\\)|{_CONTINUATION}", r"\1", entry[name]))
+    except InvalidUEscapeError as error:
+        raise builder.error(entry.start(name), f"not a valid escape: {error.escape}") from error
 
 
 def _write(is_ascii: bool, parts: Parts) -> str:

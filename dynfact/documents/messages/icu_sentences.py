@@ -15,6 +15,7 @@ from dynfact.languages.plurals import plural_rule
 
 MAX_BRANCHES = 500
 """That one message may grow by. Each further choice in a sentence multiplies them."""
+_MOST_MOVED = 1000  # words and spaces
 
 
 class TooIntricateError(Exception):
@@ -62,7 +63,9 @@ class Rewriter:
 
     def _choice(self, choice: Choice, before: list[Item], after: list[Item], place: _Place) -> Iterator[str | Code]:
         variable = choice.variable
-        if len(place.taken) >= MAX_NESTING or (variable.kind == "choice" and _has_tag([*before, *after])):
+        if len(place.taken) >= MAX_NESTING or len(before) + len(after) > _MOST_MOVED:
+            raise TooIntricateError
+        if variable.kind == "choice" and _has_tag([*before, *after]):  # Java would read its `<` as a limit
             raise TooIntricateError
         yield Syntax(choice.opening, "break")
         for branch, form in self._branches(choice):

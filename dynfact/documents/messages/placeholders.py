@@ -83,7 +83,9 @@ def _candidates(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[l
         elif raw == "%%":
             code = Spoken(raw, readings=("%",))
         else:
-            code = tag_code(raw) if is_tag else Code(raw, name=name)
+            # A tag that is never closed is being talked about.
+            is_markup = is_tag and f"</{tag_code(raw).name}>" in text.lower()
+            code = tag_code(raw) if is_markup else Code(raw, name=name)
         yield [((start, end), code)]
     for pair in _PAIRS.finditer(text):
         opener, closer = Code(pair["open"], "open", pair["open"]), Code(pair["close"], "close", pair["open"])
