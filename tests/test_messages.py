@@ -101,6 +101,11 @@ def test_an_apostrophe_does_not_quote_the_placeholder_after_it():
     assert message(french, "the {thing} of {n, number}", "fr").text == "l''{thing} d'un {n, number}"
 
 
+def test_a_branch_of_javas_choice_is_quoted_as_java_reads_it():
+    segment = message(saying({"none": "#0 < {a}"}), "{0,choice,0#none|0<some}")
+    assert segment.text == "{0,choice,0#'#'0 '<' '''{'''a'}'|0<some}"
+
+
 def test_messages_are_found_in_other_formats(tmp_path):
     unit = '<xliff version="1.2"><file><body><trans-unit id="1"><source>{}</source></trans-unit></body></file></xliff>'
     source = unit.format('{N, plural, =0 {just now} other {<x id="a"/> days &amp; more}}')

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count, pairwise
 
 import regex
@@ -78,6 +79,7 @@ class Masked:
         return CodedText.of(_kept_apart(parts)), not waiting and len(parts) // 2 == len(self._codes)
 
 
+@lru_cache(maxsize=1024)
 def _pattern(stand_in: str) -> str:
     """X1 is not the beginning of X12, and a language has its own way to write 1.5 or 1000000."""
     if stand_in[0].isdigit():
@@ -86,6 +88,7 @@ def _pattern(stand_in: str) -> str:
     return regex.escape(stand_in) + (r"(?!\d)" if stand_in[-1].isdigit() else "")
 
 
+@lru_cache(maxsize=1024)
 def _without_separators(stand_in: str) -> str:
     """What all spellings of a number have in common."""
     if not stand_in[0].isdigit():

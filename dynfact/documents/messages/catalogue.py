@@ -15,7 +15,9 @@ from dynfact.documents.messages.placeholders import GUESSED, SOFT_BREAK, Dialect
 from dynfact.documents.messages.printf import MOVABLE, in_source_order, numbered
 from dynfact.documents.stand_ins import Spoken
 
-_NOT_WORDING = regex.compile(r"true|false|null|[a-z]++(?::\w++)++|#[\dA-Fa-f]{3,8}|[\w/-]++(?:\.[a-z][\w-]++)++(?:\.\w+)?")
+_NOT_WORDING = regex.compile(
+    r"true|false|null|[a-z]++(?::\w++)++|#[\dA-Fa-f]{3,8}|[\w/-]++(?:\.[a-z][\w-]++)++(?:\.\w+)?"
+)
 _SURROGATE = regex.compile("[\ud800-\udfff]")
 
 

@@ -78,7 +78,7 @@ def is_icu(text: str) -> bool:
 
 def special_signs(kind: str) -> str:
     """What must be quoted to be text in a branch of that kind."""
-    return "{}#" if kind in PLURALS else "{}|" if kind == "choice" else "{}"
+    return "{}#" if kind in PLURALS else "{}|#<≤" if kind == "choice" else "{}"
 
 
 def quoted(text: str, kind: str, doubles_all: bool) -> str:
@@ -90,6 +90,8 @@ def quoted(text: str, kind: str, doubles_all: bool) -> str:
 
     def quote(found: re.Match[str]) -> str:
         doubled = found[0].replace("'", "''")
+        if kind == "choice" and "{" in doubled:  # a brace makes Java read it twice
+            doubled = f"''{doubled}''"
         return f"'{doubled}'" if found["signs"] else doubled
 
     return re.sub(rf"(?P<signs>[{signs}][{signs}']*)|{apostrophes}", quote, text)
