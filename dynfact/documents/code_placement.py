@@ -5,7 +5,10 @@ from itertools import accumulate
 from dynfact.documents.coded_text import CodedText, Placed, by_offset
 from dynfact.documents.markup import Code, partners
 from dynfact.documents.projection import Aligner, Projection
+from dynfact.documents.spans import Span
 from dynfact.documents.stand_ins import Masked
+
+_Places = dict[Code, int]
 
 
 def with_codes(masked: Masked, translation: str, align: Aligner) -> list[str | Code]:
@@ -54,6 +57,7 @@ def _place_anchors(source: CodedText, target: CodedText, align: Aligner) -> Code
             places[opener], places[closer] = words[word_at[start]], words[word_at[start]] + 1
         elif source.text[start:end].strip():
             places[opener], places[closer] = projection.span(start, end)
+    _part_pairs(places, origin, pairs, projection)
     # An anchor that touches a placed one stays beside it.
     beside = {origin[code]: place for code, place in places.items()}
     for place, code in source.anchors:
@@ -61,10 +65,37 @@ def _place_anchors(source: CodedText, target: CodedText, align: Aligner) -> Code
             binds_left = code.kind != "open" and not source.text[place - 1 : place].isspace()
             is_edge = place in (0, len(source.text)) and code.kind != "mark"
             places[code] = beside[place] if place in beside and not is_edge else projection.point(place, binds_left)
+    _keep_marks_outside(places, origin, pairs)
     anchors: Placed = sorted(((places[code], code) for code in origin), key=by_offset)
     if _nesting(anchors, pairs) != _nesting(source.anchors, pairs):
         anchors = list(zip(accumulate((places[code] for code in origin), max), origin, strict=True))
     return CodedText(target.text, target.words, anchors)
+
+
+def _part_pairs(places: _Places, origin: _Places, pairs: dict[Code, Code], projection: Projection) -> None:
+    """A pair that has left its parent, or overlaps one beside it, gets the best words that are still free."""
+    families: list[tuple[Code | None, Span, list[Span]]] = [(None, (0, len(projection.target)), [])]
+    for code in origin:
+        closer, within, taken = families[-1]
+        if code is closer:
+            families.pop()
+        elif code in pairs and code in places:
+            low, high = span = places[code], places[pairs[code]]
+            if low < within[0] or within[1] < high or any(low < end and start < high for start, end in taken):
+                span = projection.span_apart(origin[code], origin[pairs[code]], within, taken) or span
+            places[code], places[pairs[code]] = span
+            taken.append(span)
+            families.append((pairs[code], span, []))
+
+
+def _keep_marks_outside(places: _Places, origin: _Places, pairs: dict[Code, Code]) -> None:
+    """A footnote's mark that has landed inside another's link goes after the link."""
+    marks = [code for code in origin if code.kind == "mark"]
+    for opener, closer in pairs.items():
+        for mark in marks:
+            was_outside = origin[mark] <= origin[opener] or origin[closer] <= origin[mark]
+            if was_outside and places[opener] < places[mark] < places[closer]:
+                places[mark] = places[closer]
 
 
 def _nesting(anchors: Placed, pairs: dict[Code, Code]) -> object:

@@ -11,7 +11,7 @@ from dynfact.documents.document import Reading
 from dynfact.documents.markup import Parts, spell
 from dynfact.documents.web.html_elements import Attributes, Element, marked_language
 from dynfact.documents.web.inner_text import InnerText, Piece, Replacement
-from dynfact.documents.web.spaces import BLANKS, one_line, spell_no_break_spaces, with_no_break_spaces
+from dynfact.documents.web.spaces import BLANKS, one_line, spell_no_break_spaces, with_spaces_back
 from dynfact.documents.web.templates import text_parts
 from dynfact.documents.xml import escape
 from dynfact.languages.codes import primary_language
@@ -101,7 +101,7 @@ def _write_value(raw: str, source: Parts, translation: Parts) -> str:
         text = escape(one_line(text)).replace(quote, reference)
         return spell_no_break_spaces(text if "|" in raw else text.replace("|", "&#124;"), raw)
 
-    return quote + spell(with_no_break_spaces(source, translation), spell_text) + quote
+    return quote + spell(with_spaces_back(source, translation), spell_text) + quote
 
 
 def _new_values(element: Element, attributes: Attributes, reading: Reading) -> Attributes:

@@ -14,7 +14,7 @@ from dynfact.documents.web.html_tokens import Token, tokens_of
 from dynfact.documents.web.inner_text import Piece, add_in_place, add_segment, code_of, spelling
 from dynfact.documents.web.labels import with_labels_apart
 from dynfact.documents.web.raised_text import with_raised_text_as_codes
-from dynfact.documents.web.spaces import BLANKS, spell_no_break_spaces, with_no_break_spaces
+from dynfact.documents.web.spaces import BLANKS, spell_no_break_spaces, with_spaces_back
 from dynfact.documents.web.templates import text_parts
 from dynfact.documents.xml import escape
 from dynfact.languages.codes import primary_language
@@ -157,5 +157,5 @@ def _write(raw: str, source: Parts, translation: Parts) -> str:
     def spell_text(text: str) -> str:
         return spell_no_break_spaces(escape(re.sub("[\n\r]+", " ", text)), raw)
 
-    parts = with_no_break_spaces(source, translation)
+    parts = with_spaces_back(source, translation)
     return "".join(spell_text(part) if isinstance(part, str) else spelling(part) for part in parts)

@@ -41,10 +41,23 @@ def with_labels_apart(parts: Parts) -> list[str | Code]:
     for stretch, after in pairwise([*stretches, _Stretch([])]):
         is_lone_button = stretch.control == "button" and not _GOES_ON.match(after.text)
         if (stretch.control and is_row) or is_lone_button:
-            result += [Code("", "break"), *stretch.parts, Code("", "break")]
+            result += [_gap(), *stretch.parts, _gap()]
+        elif is_row:
+            result += [piece for part in stretch.parts for piece in _with_separators_apart(part)]
         else:
             result += stretch.parts
-    return result
+    return merged(result)
+
+
+def _with_separators_apart(part: str | Code) -> Parts:
+    if isinstance(part, Code):
+        return [part]
+    pieces = regex.split(rf"((?<=\s){_SEPARATOR}(?=\s))", part)
+    return [it for index, piece in enumerate(pieces) for it in ([_gap(), piece, _gap()] if index % 2 else [piece])]
+
+
+def _gap() -> Code:
+    return Code("", "break")
 
 
 def _stretches(parts: Parts) -> list[_Stretch]:
@@ -96,7 +109,7 @@ def _part_touching_elements(parts: Parts) -> list[str | Code]:
     for part in parts:
         if isinstance(part, str):
             if seam is not None and last_character.islower() and part[0].isupper():
-                result.insert(seam, Code("", "break"))
+                result.insert(seam, _gap())
             last_character, seam = part[-1], None
         elif part.kind == "word":
             last_character = ""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+import regex
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.parser_block import RuleFuncBlockType
 from markdown_it.rules_block import StateBlock
@@ -15,7 +16,7 @@ from dynfact.documents.web.markdown_leaves import Leaf, line_span, match_line, n
 
 _DEEPEST = 2 * MAX_NESTING  # a list and its item are a level each
 _HEADING_SIGNS = re.compile(r"#+[ \t]*")
-_CELL = re.compile(r"(?:\\.|(`{1,3}+)[^`]{1,200}\1|[^|])++")
+_CELL = regex.compile(r"(?:\\.|(`{1,3}+)[^`]{1,200}\1|[^|])++")
 _ROW = re.compile(r"\|.*\|[ \t]*$|\+[-=:+]+\+[ \t]*$")
 _LINK_TITLE = re.compile(r'\[[^\]]+\]:[ \t]*\S+[ \t]+"(?P<title>[^"\\]+)"[ \t]*$')
 

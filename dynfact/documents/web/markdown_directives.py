@@ -45,10 +45,22 @@ def read_directive(state: StateBlock, found: re.Match[str], first: int, end: int
     line = _read_options(state, first + 1, last)
     if name in _WITH_PROSE or (fence[0] == ":" and not _NEVER_PROSE.match(name)):
         read_inside(state, line, last, state.blkIndent)
+    elif name == "glossary":
+        _read_definitions(state, line, last, state.sCount[first])
     elif name == "toctree":
         for entry in filter(None, (match_line(_ENTRY, state, own) for own in range(line, last))):
             note_group(state, "plain", entry, "text")
     state.line = last + 1 if last < end and match_line(closing, state, last) else last
+
+
+def _read_definitions(state: StateBlock, line: int, end: int, term_indent: int) -> None:
+    """The terms stay, since other pages refer to them by their words."""
+    while line < end:
+        if state.isEmpty(line) or state.sCount[line] <= term_indent:
+            line += 1
+        else:
+            read_inside(state, line, end, state.sCount[line])
+            line = state.line
 
 
 def _read_options(state: StateBlock, line: int, end: int) -> int:

@@ -10,8 +10,8 @@ _SPECIAL = re.compile(
     r"[\\*`\[\]]|(?<![^\W_])_|_(?![^\W_])|<(?=[A-Za-z/!?]|\Z)|&(?=#?\w+;)|~(?=[~\w])|(?<=~)~|\{(?= ?[#.:%])"
 )
 _BLOCK_START = re.compile(r"\A(\d{1,9}(?=[.)](?:\s|\Z))|(?=[-+:%](?:\s|\Z)|[#>|]|[-=:!?/+^$ ]{2}|[-=]\Z|\(.*\)=))(.)")
-# Python-Markdown, which MkDocs uses, knows a backslash only before these.
-_TAKE_A_BACKSLASH = set("\\`*_{}[]()>#+-.!|")
+# Python-Markdown, which MkDocs uses, knows a backslash only before these, and before $ where that marks formulas.
+_TAKE_A_BACKSLASH = set("\\`*_{}[]()>#+-.!|$")
 _REFERENCES = {"<": "&lt;", "&": "&amp;"}
 _LOOKALIKES = str.maketrans("`<>\"'\\|", "ʼ‹›”’⧵¦")
 _EMPHASIS = {"em", "strong", "s"}

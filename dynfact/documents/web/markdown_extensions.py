@@ -11,7 +11,7 @@ from dynfact.documents.web.markdown_leaves import line_span, match_line, note, n
 _Reader = Callable[[StateBlock, re.Match[str], int, int], None]
 """Gets the match of a block's first line, that line, and the line that it cannot pass. It moves `state.line` on."""
 
-_SIGN = re.compile(r"\W")
+_SIGN = re.compile(r"\W|\w{1,4}[.)] ")
 _OPTION = re.compile(r":?[\w-]+:(?:[ \t]|$)")
 
 
@@ -83,6 +83,8 @@ _END = r"[ \t]*$"
 _INTERRUPTING = _table(
     # Footnotes and definition lists
     (r"\[\^[^\]\s]+\]:[ \t]*|:[ \t]+(?=\S)", _labelled_body),
+    # Lists that are numbered with letters
+    (r"(?:[a-z#]|[ivx]{2,4}|[A-Z](?=.  ))[.)] +", _labelled_body),
     # !!! note "Title", ??? note and === "Tab"
     (rf'(?:!!!|\?\?\?\+?) ?[\w-]+(?: +[\w-]+)*(?: +"(?P<title>.*)")?{_END}', _indented_body),
     (rf'(?:!!!|\?\?\?\+?|===[!+]{{0,2}}) +"(?P<title>.*)"{_END}', _indented_body),

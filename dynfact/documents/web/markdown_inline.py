@@ -25,23 +25,25 @@ _KEPT = regex.compile(
     rf"(?P<word>(?:\{{[A-Za-z][\w:+-]*\}})?{_CODE_SPAN}{_ATTRIBUTES}"  # with a MyST role
     r"|<[A-Za-z][\w+.-]{1,31}:[^\s<>]*>|<[\w.+-]+@[\w.-]+>"
     r"|\$\$[^$]+\$\$|(?<![\w$])\$(?![\s$])[^$]*(?<![\s\\])\$(?!\d)"  # between two prices is no formula
-    r"|\\\([^()]*[\\^_=][^\n]{0,500}?\\\)"
+    r"|\\\((?=(?:[^\\]|\\(?!\))){0,500}?(?:[\^_=]|\\\w))[^\n]{1,500}?\\\)"
     r"|\{\{[^{}]*\}\}|\{%[^%]*%\}|\[\[[^\[\]\n]+\]\](?![(\[])|\[-?@[\w:-]+[^\[\]]*\](?![(\[])"
-    r"|(?<![\w+])\+\+[\w\"][^\s]{0,80}?\+\+(?![\w+]))"
+    r"|(?<![\w+])\+\+(?:[\w+-]|\"[^\"]*\"){1,80}?\+\+(?![\w+]))"
     rf"|(?P<emoji>(?<![\w:]):(?:[a-z][\w-]*|[+-]1):(?![\w:]){_ATTRIBUTES})"
-    rf"|(?P<mark>\[\^[^\]\s]+\]|{html_re.comment}|{html_re.processing}|(?<=[*_])(?=\{{){_ATTRIBUTES}(?<=\}}))"
+    rf"|(?P<mark>\[\^[^\]\s]+\]|{html_re.comment}|{html_re.processing}|(?<=[*_^~=])(?=\{{){_ATTRIBUTES}(?<=\}}))"
     r"|(?P<break>\\\n)"
 )
 _ROLE_WITH_TITLE = regex.compile(r"(\{(?:[\w:+-]*:)?(?:ref|doc|term|any|download)\}`)([^`<>]*[^`<>\s])(\s*<[^`<>]+>`)")
 _TAG = regex.compile(f"(?={html_re.open_tag}|{html_re.close_tag})</?(?P<name>[\\w-]+)(?:[^>\"']|\"[^\"]*\"|'[^']*')*>")
 _SIGNED = regex.compile(
     r"(?<![\w=^])(?P<sign>==|\^\^)(?P<inner>[^\s=^][^=^]{0,500})(?<!\s)(?P=sign)"
-    r"|(?<=\w)(?P<sign>[~^])(?P<inner>[\w+-]{1,20})(?P=sign)(?![~^])"
+    r"|(?<=\w)(?P<sign>~)(?P<inner>[\w+-]{1,20})~(?!~)"
+    r"|(?<![\^\[])(?P<sign>\^)(?P<inner>[^\s^`]{1,200})(?<!\[)\^(?!\^)"
 )
 _TARGET = regex.compile(
     r"""\(\s*+(?:<[^<>\n]*>|(?P<address>(?:\\.|[^()\s\\]| (?![\s"'])|\((?&address)\))*+))"""
     r"""(?:\s+(?:"(?P<title>[^"\\]*)"|"(?:\\.|[^"\\])*"|'(?P<title>[^'\\]*)'|'(?:\\.|[^'\\])*'))?\s*\)"""
     r"|\[(?P<label>[^\[\]]*)\]"
+    rf"|(?=\{{){_ATTRIBUTES}(?<=\}})"  # a span that has only attributes
 )
 _AFTER_LINK = regex.compile(_ATTRIBUTES)
 _SCHEME = regex.compile(r"(?r)\b(?:https?|ftp)")

@@ -25,10 +25,12 @@ from dynfact.documents.web.markdown_escaping import (
 from dynfact.documents.web.markdown_inline import Surroundings, parse_inline
 from dynfact.documents.web.markdown_leaves import Leaf
 from dynfact.documents.web.raised_text import with_raised_text_as_codes
-from dynfact.documents.web.spaces import spell_no_break_spaces, with_no_break_spaces
+from dynfact.documents.web.spaces import spell_no_break_spaces, with_spaces_back
 
 _CHECKBOX = re.compile(r"\[[ xX]\][ \t]+")
-_ENDING = regex.compile(r"""(?r)[ \t]*(?:<a (?:id|name)="[^"]*"></a>)*[ \t]*(?:\{(?::| ?[#.]| ?[\w-]+=)[^{}]*\})?\s*""")
+_ENDING = regex.compile(
+    r"""(?r)[ \t]*(?:<a (?:id|name)="[^"]*"></a>)*[ \t]*(?:(?<![:`*_)\]])\{(?::| ?[#.]| ?[\w-]+=)[^{}]*\})?\s*"""
+)
 _OWN_ID = re.compile(r"\{(?:[^{}]*[:\s])?(?:#|id=)")
 
 
@@ -111,7 +113,7 @@ class _Writer:
     ending: str
 
     def write(self, translation: Parts) -> str:
-        parts = with_no_break_spaces(self.source, translation)
+        parts = with_spaces_back(self.source, translation)
         written = self._spell(parts)
         if emphasis_count(parts) and emphasis_count(parse_inline(written, self.surroundings)) < emphasis_count(parts):
             written = self._spell(with_emphasis_as_html(parts))

@@ -1,4 +1,4 @@
-"""White space in a translation. A model reads a no-break space as a plain one, so it has to be put back."""
+"""White space in a translation. A model reads any gap between two words as one plain space."""
 
 import re
 from bisect import bisect_left
@@ -45,7 +45,26 @@ def spell_no_break_spaces(text: str, source: str) -> str:
     return text
 
 
-def with_no_break_spaces(source: Parts, translation: Parts) -> Parts:
+def with_spaces_back(source: Parts, translation: Parts) -> Parts:
+    return _with_no_break_spaces(source, _with_free_marks(merged(source), merged(translation)))
+
+
+def _with_free_marks(source: Parts, translation: Parts) -> Parts:
+    """An image that stood between two spaces does so again."""
+    free = {
+        part
+        for before, part, after in zip(source, source[1:], source[2:], strict=False)
+        if isinstance(part, Code) and part.kind == "mark" and _text([before])[-1:] == _text([after])[:1] == " "
+    }
+    parts = list(translation)
+    for index in range(1, len(parts) - 1):
+        before, after = parts[index - 1], parts[index + 1]
+        if parts[index] in free and isinstance(before, str) and isinstance(after, str) and before.endswith(" "):
+            parts[index - 1], parts[index + 1] = before.rstrip(" ") + " ", " " + after.lstrip(" ")
+    return parts
+
+
+def _with_no_break_spaces(source: Parts, translation: Parts) -> Parts:
     """Each goes beside a word that it stood beside, or else to the same part of the text."""
     source_text = _text(source)
     if not any(space in source_text for space in _REFERENCES):
