@@ -3,40 +3,51 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
 from html import unescape
 
 import regex
 
 from dynfact.documents.markup import Parts
 
-ANCHOR = '<a id="{}"></a>'
+_Write = Callable[[Parts], str]
+
+_OWN_ID = re.compile(r"\{(?:[^{}]*[:\s])?(?:#|id=)")
+_FRAGMENT = re.compile(r"[^\s#]#|: #")
+_MYST = re.compile(r"^(?:```+|:::+)\{[a-z]|^\([^()\n]+\)=$|(?<![`\w])\{[a-z:]+\}`\S", re.MULTILINE)
+_BEFORE_THE_TEXT = regex.compile(r"(?r)(?<![^\n])(?:(?:\([^()\n]+\)=|\{[^{}\n]+\})\n+)*(?:#+[ \t]+)?")
 
 
-@dataclass(frozen=True)
-class OldIds:
-    slugs: tuple[str, str]
-    """What GitHub and MkDocs make of the heading's words."""
-    ids: tuple[str, str]
-    """The same, numbered where an earlier heading has them."""
+class Headings:
+    """Those of one file. It is given each in order, since equal headings get numbered ids."""
 
-    def anchors(self, translation: Parts, present: str) -> str:
-        """For the ids that the translation would not get by itself. `present` is what the heading ends in."""
-        new_slugs = _slugs(translation)
-        lost = [own for own, old, new in zip(self.ids, self.slugs, new_slugs, strict=True) if own and old != new]
-        return "".join(anchor for anchor in map(ANCHOR.format, dict.fromkeys(lost)) if anchor not in present)
-
-
-class HeadingIds:
-    """Those of one file. It is given each heading in order."""
-
-    def __init__(self) -> None:
+    def __init__(self, text: str, count: int) -> None:
+        self._text, self._count, self._is_myst = text, count, bool(_MYST.search(text))
         self._github: Counter[str] = Counter()
         self._mkdocs: Counter[str] = Counter({"": 1})
 
-    def add(self, heading: Parts) -> OldIds:
-        github, mkdocs = _slugs(heading)
-        return OldIds((github, mkdocs), (_unique(github, "-", self._github), _unique(mkdocs, "_", self._mkdocs)))
+    def keeping_id(self, start: int, heading: Parts, ending: str, write: _Write) -> tuple[int, _Write]:
+        """Where the heading's slot starts, and how it is written. `ending` is what follows its text."""
+        if _OWN_ID.search(ending) or self._is_only_a_title(start):
+            return start, write
+        slugs = _slugs(heading)
+        ids = _unique(slugs[0], "-", self._github), _unique(slugs[1], "_", self._mkdocs)
+        # Sphinx would copy an anchor from inside a heading into every table of contents.
+        lead = _BEFORE_THE_TEXT.match(self._text, 0, start) if self._is_myst else None
+
+        def write_with_anchors(translation: Parts) -> str:
+            lost = [own for own, old, new in zip(ids, slugs, _slugs(translation), strict=True) if own and old != new]
+            anchors = "".join(f'<a id="{own}"></a>' for own in dict.fromkeys(lost) if f'"{own}"' not in ending)
+            if lead is None:
+                return write(translation) + anchors
+            gap = "\n" if self._text[max(0, lead.start() - 2) : lead.start()].strip() else ""
+            return (f"{gap}{anchors}\n\n" if anchors else "") + lead[0] + write(translation)
+
+        return lead.start() if lead else start, write_with_anchors
+
+    def _is_only_a_title(self, start: int) -> bool:
+        """A file's only heading, on its first line. A link to it leads to the top, with an id or without."""
+        return self._count == 1 and "\n" not in self._text[:start] and not _FRAGMENT.search(self._text)
 
 
 def _unique(slug: str, joint: str, taken: Counter[str]) -> str:

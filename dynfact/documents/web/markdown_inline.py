@@ -132,6 +132,9 @@ def _link(state: StateInline, only_look: bool) -> bool:
     target = _TARGET.match(state.src, inner_end + 1, state.posMax)
     if not (target or normalizeReference(inner) in surroundings.labels):
         return False
+    is_unknown = target and target["label"] and normalizeReference(target["label"]) not in surroundings.labels
+    if is_unknown and state.src[start - 1 : start].isalnum():  # table[row][column]
+        return False
     target_end = target.end() if target else inner_end + 1
     end = _AFTER_LINK.match(state.src, target_end, state.posMax).end()  # type: ignore[union-attr]
     if not only_look:

@@ -10,7 +10,7 @@ from dynfact.documents.document import Builder
 from dynfact.documents.limits import MAX_MARKUP_SIGNS
 from dynfact.documents.markup import Parts
 from dynfact.documents.web.front_matter import add_front_matter
-from dynfact.documents.web.heading_ids import HeadingIds, OldIds
+from dynfact.documents.web.heading_ids import Headings
 from dynfact.documents.web.html_reader import HtmlReader
 from dynfact.documents.web.inner_text import add_segment
 from dynfact.documents.web.labels import with_labels_apart
@@ -24,6 +24,7 @@ from dynfact.documents.web.markdown_escaping import (
 )
 from dynfact.documents.web.markdown_inline import Surroundings, parse_inline
 from dynfact.documents.web.markdown_leaves import Leaf
+from dynfact.documents.web.markdown_writer import MarkdownWriter
 from dynfact.documents.web.raised_text import with_raised_text_as_codes
 from dynfact.documents.web.spaces import spell_no_break_spaces, with_spaces_back
 
@@ -31,14 +32,13 @@ _CHECKBOX = re.compile(r"\[[ xX]\][ \t]+")
 _ENDING = regex.compile(
     r"""(?r)[ \t]*(?:<a (?:id|name)="[^"]*"></a>)*[ \t]*(?:(?<![:`*_)\]])\{(?::| ?[#.]| ?[\w-]+=)[^{}]*\})?\s*"""
 )
-_OWN_ID = re.compile(r"\{(?:[^{}]*[:\s])?(?:#|id=)")
 
 
 class MarkdownReader:
     def __init__(self, builder: Builder) -> None:
-        self._builder, self._html, self._ids = builder, HtmlReader(builder), HeadingIds()
+        self._builder, self._html = builder, HtmlReader(builder)
         self._leaves, self._labels = read_blocks(builder, add_front_matter(builder))
-        self._heading_count = sum(leaf.kind == "heading" for leaf in self._leaves)
+        self._headings = Headings(builder.text, sum(leaf.kind == "heading" for leaf in self._leaves))
 
     def add_all(self) -> None:
         text, done = self._builder.text, 0
@@ -63,7 +63,7 @@ class MarkdownReader:
     def _add_markdown(self, leaf: Leaf) -> None:
         builder, text = self._builder, self._builder.text
         content = "\n".join(text[start:end] for start, end in leaf.lines)
-        if sum(map(content.count, "*_[<`~${")) > MAX_MARKUP_SIGNS:
+        if sum(map(content.count, "*_[<`~${\\")) > MAX_MARKUP_SIGNS:
             raise builder.error(leaf.start, f"a paragraph has more than {MAX_MARKUP_SIGNS} markup signs: split it")
         checkbox = _CHECKBOX.match(content) if leaf.kind == "paragraph" else None
         beginning, ending = checkbox[0] if checkbox else "", _ending(leaf, text[slice(*leaf.lines[-1])])
@@ -71,18 +71,17 @@ class MarkdownReader:
         line_start = text[leaf.lines[0][1] + 1 : leaf.lines[1][0]] if len(leaf.lines) > 1 else ""
         surroundings = Surroundings(builder.reading, self._labels, line_start)
         parts = parse_inline(content, surroundings)
-        has_own_id = leaf.kind != "heading" or _OWN_ID.search(ending) or self._is_only_a_title(leaf)
-        old_ids = None if has_own_id else self._ids.add(parts)
-        parts = with_labels_apart(with_raised_text_as_codes(parts, escape_text))
-        also = {"cell": "|", "title": '"' * (text[leaf.start - 1] == '"')}.get(leaf.kind, "") + "$" * ("\\$" in content)
-        writer = _Writer(leaf.kind, content, parts, surroundings, also, old_ids, ending)
-        if content:
-            add_segment(builder, leaf.start + len(beginning), leaf.end - len(ending), parts, writer.write)
+        start, end = leaf.start + len(beginning), leaf.end - len(ending)
+        writer = MarkdownWriter(leaf.kind, content, _with_web_codes(parts), surroundings, text[start - 1] == '"')
+        if leaf.kind == "heading" and content:
+            start, write = self._headings.keeping_id(start, parts, ending, writer.write)
+            add_segment(builder, start, end, writer.source, write)
+        elif content:
+            add_segment(builder, start, end, writer.source, writer.write)
 
-    def _is_only_a_title(self, heading: Leaf) -> bool:
-        """A file's only heading, on its first line. A link to it leads to the top, with an id or without."""
-        text = self._builder.text
-        return self._heading_count == 1 and "\n" not in text[: heading.start] and not re.search(r"\S#|: #", text)
+
+def _with_web_codes(parts: Parts) -> Parts:
+    return with_labels_apart(with_raised_text_as_codes(parts, escape_text))
 
 
 def _ending(leaf: Leaf, last_line: str) -> str:
@@ -100,27 +99,3 @@ def _without_quote_signs(text: str, leaf: Leaf) -> str:
         pieces += [text[done:start].replace(">", " "), text[start:end]]
         done = end
     return "".join(pieces)
-
-
-@dataclass(frozen=True)
-class _Writer:
-    kind: str
-    raw: str
-    source: Parts
-    surroundings: Surroundings
-    also_escaped: str
-    old_ids: OldIds | None
-    ending: str
-
-    def write(self, translation: Parts) -> str:
-        parts = with_spaces_back(self.source, translation)
-        written = self._spell(parts)
-        if emphasis_count(parts) and emphasis_count(parse_inline(written, self.surroundings)) < emphasis_count(parts):
-            written = self._spell(with_emphasis_as_html(parts))
-        if self.kind == "heading":
-            written = re.sub(r"(?<![\\&])#(?=#*\s*\Z)", r"\\#", written)
-        return written + (self.old_ids.anchors(parts, self.ending) if self.old_ids else "")
-
-    def _spell(self, parts: Parts) -> str:
-        written = write_text(parts, self.also_escaped, opens_block=self.kind in ("paragraph", "heading"))
-        return spell_no_break_spaces(written, self.raw)
