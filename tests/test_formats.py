@@ -335,7 +335,7 @@ def test_a_novel_is_one_document(tmp_path):
     )
     check_limits(parse(path := saved(tmp_path, "novel.txt", text)))
     assert put_through(backend, path) == text
-    assert list(map(len, backend.passages)) == [10_000]
+    assert (len(parse(path).documents), len(backend.seen)) == (1, 10_000)
 
 
 def test_chinese_as_windows_saves_it(tmp_path):

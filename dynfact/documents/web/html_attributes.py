@@ -106,7 +106,8 @@ def _write_value(raw: str, source: Parts, translation: Parts) -> str:
 
 def _new_values(element: Element, attributes: Attributes, reading: Reading) -> Attributes:
     """Whatever spoke of the source language now speaks of the target language."""
-    is_root, values = element.name == "html", {}
+    is_root = element.name == "html"
+    values: Attributes = {}
     if not (is_root or (element.translates_text and attributes.keys() & {"lang", "xml:lang", "dir"})):
         return {}
     if is_root or element.name == "body" or marked_language(attributes) == primary_language(reading.source_lang):

@@ -136,7 +136,7 @@ def _link(state: StateInline, only_look: bool) -> bool:
     if is_unknown and state.src[start - 1 : start].isalnum():  # table[row][column]
         return False
     target_end = target.end() if target else inner_end + 1
-    end = _AFTER_LINK.match(state.src, target_end, state.posMax).end()  # type: ignore[union-attr]
+    end = _AFTER_LINK.match(state.src, target_end, state.posMax).end()
     if not only_look:
         closing: list[Piece] = [_raw(state, inner_end, end)]
         if target is None or target["label"] == "":  # the text is also the label, and has to be kept as that
@@ -203,7 +203,8 @@ def _signed(state: StateInline, only_look: bool) -> bool:
         return False
     if not only_look:
         name = {"==": "mark", "^^": "ins", "~": "sub", "^": "sup"}[found["sign"]]
-        _push_pair(state, Code(found["sign"], "open", name), *found.span("inner"), Code(found["sign"], "close", name))
+        start, end = found.span("inner")
+        _push_pair(state, Code(found["sign"], "open", name), start, end, Code(found["sign"], "close", name))
     state.pos = found.end()
     return True
 

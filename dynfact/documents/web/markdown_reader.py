@@ -1,7 +1,6 @@
 """From the leaves of a Markdown file to its segments."""
 
 import re
-from dataclasses import dataclass
 from functools import partial
 
 import regex
@@ -16,17 +15,13 @@ from dynfact.documents.web.inner_text import add_segment
 from dynfact.documents.web.labels import with_labels_apart
 from dynfact.documents.web.markdown_blocks import read_blocks
 from dynfact.documents.web.markdown_escaping import (
-    emphasis_count,
     escape_text,
-    with_emphasis_as_html,
     write_plain,
-    write_text,
 )
 from dynfact.documents.web.markdown_inline import Surroundings, parse_inline
 from dynfact.documents.web.markdown_leaves import Leaf
 from dynfact.documents.web.markdown_writer import MarkdownWriter
 from dynfact.documents.web.raised_text import with_raised_text_as_codes
-from dynfact.documents.web.spaces import spell_no_break_spaces, with_spaces_back
 
 _CHECKBOX = re.compile(r"\[[ xX]\][ \t]+")
 _ENDING = regex.compile(
