@@ -82,6 +82,13 @@ def test_an_ordinal_that_loses_its_ending_raises_no_other_word():
     assert translate("in the 19<sup>th</sup> century", "html", german) == "im 19.<sup></sup> Jahrhundert"
 
 
+@pytest.mark.parametrize(
+    ("written", "expected"), [("alt und rot", "alt<sup>1</sup> und rot"), ("alt, und rot", "alt,<sup>1</sup> und rot")]
+)
+def test_a_mark_after_a_comma_stays_with_its_word(written, expected):
+    assert translate("old,<sup>1</sup> and red", "html", Identity(lambda _: written)) == expected
+
+
 def test_links_that_want_the_same_words_each_get_some():
     backend = Identity(lambda text: "eins zwei drei vier")
     backend.align = lambda source, target: np.array([[1 / len(source)] * len(source)] * 9 + [[0.01] * len(source)] * 10)

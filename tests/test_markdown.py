@@ -65,6 +65,7 @@ def test_a_footnote_of_several_lines_is_one_text_and_a_row_of_links_is_not():
         ("# A b {#own}\n# C d { #own2 .x }\n# E f {: .x }", '# B A {#own}\n# D C { #own2 .x }\n# F E<a id="e-f"></a> {: .x }'),
         ('\n# A b<a id="old"></a>', '\n# B A<a id="a-b"></a><a id="old"></a>'),
         ("Hi\n(label)=\n## A b\n\nC d\n---\n", 'HI\n\n<a id="a-b"></a>\n\n(label)=\n## B A\n\n<a id="c-d"></a>\n\nD C\n---\n'),
+        ("\n# A b\n`a/{b}`,\n", '\n# B A<a id="a-b"></a>\n`a/{b}`,\n'),
         ("# Same\n# Words\n", "# SAME\n# WORDS\n"),
         ("# Only title\n\nText\n", "# TITLE ONLY\n\nTEXT\n"),
     ],

@@ -9,6 +9,7 @@ from dynfact.documents.spans import Span
 from dynfact.documents.stand_ins import Masked
 
 _Places = dict[Code, int]
+_PAUSES = (",", ";", ":")
 
 
 def with_codes(masked: Masked, translation: str, align: Aligner) -> list[str | Code]:
@@ -64,12 +65,27 @@ def _place_anchors(source: CodedText, target: CodedText, align: Aligner) -> Code
         if code not in places:
             binds_left = code.kind != "open" and not source.text[place - 1 : place].isspace()
             is_edge = place in (0, len(source.text)) and code.kind != "mark"
-            places[code] = beside[place] if place in beside and not is_edge else projection.point(place, binds_left)
+            if place in beside and not is_edge:
+                places[code] = beside[place]
+            elif code.kind == "mark" and place < len(source.text) and _follows_pause(source.text, place):
+                places[code] = _after_pause(projection, place)
+            else:
+                places[code] = projection.point(place, binds_left)
     _keep_marks_outside(places, origin, pairs)
     anchors: Placed = sorted(((places[code], code) for code in origin), key=by_offset)
     if _nesting(anchors, pairs) != _nesting(source.anchors, pairs):
         anchors = list(zip(accumulate((places[code] for code in origin), max), origin, strict=True))
     return CodedText(target.text, target.words, anchors)
+
+
+def _follows_pause(text: str, place: int) -> bool:
+    return place > 1 and text[place - 1] in _PAUSES and text[place - 2].isalnum()
+
+
+def _after_pause(projection: Projection, place: int) -> int:
+    """A footnote's mark after a comma belongs to the word before the comma, which the translation may not have."""
+    after_word = projection.point(place - 1, binds_left=True)
+    return after_word + 1 if projection.target.startswith(_PAUSES, after_word) else after_word
 
 
 def _part_pairs(places: _Places, origin: _Places, pairs: dict[Code, Code], projection: Projection) -> None:

@@ -14,7 +14,7 @@ _Write = Callable[[Parts], str]
 
 _OWN_ID = re.compile(r"\{(?:[^{}]*[:\s])?(?:#|id=)")
 _FRAGMENT = re.compile(r"[^\s#]#|: #")
-_MYST = re.compile(r"^(?:```+|:::+)\{[a-z]|^\([^()\n]+\)=$|(?<![`\w])\{[a-z:]+\}`\S", re.MULTILINE)
+_MYST = re.compile(r"^(?:```+|:::+)\{[a-z-]+\}|^\([^()\n]+\)=$|(?:^| )\{[a-z:]+\}`[\w~]", re.MULTILINE)
 _BEFORE_THE_TEXT = regex.compile(r"(?r)(?<![^\n])(?:(?:\([^()\n]+\)=|\{[^{}\n]+\})\n+)*(?:#+[ \t]+)?")
 
 
