@@ -152,6 +152,18 @@ def test_the_aligner_on_multilingual_bert(score):
     assert (round(ours["ltcr"]), same["ltcr"], ours["apt"], same["apt"]) == (33, 100, 0, 100)
 
 
+def test_equal_systems_are_called_different_one_time_in_twenty_and_as_the_interval_says():
+    generator, corpus = np.random.default_rng(0), corpus_of(*[1] * 60)
+
+    def system():
+        return share([(score, 1) for score in generator.normal(size=60)], "")
+
+    trials = [compare(corpus, system(), system(), 199) for _ in range(400)]
+    assert all((it.p < 0.05) == (not it.interval[0] <= 0 <= it.interval[1]) for it in trials)
+    assert 0.02 < np.mean([it.p < 0.05 for it in trials]) < 0.075 < np.mean([it.sacrebleu_p < 0.05 for it in trials])
+    assert 0.45 < np.mean([it.p for it in trials]) < 0.55
+
+
 def test_the_bootstrap_resamples_documents():
     """A gain in one document of ten is no evidence, however many segments show it."""
     baseline = share([(0, 1)] * 200, "")

@@ -1,5 +1,6 @@
 """The paired bootstrap."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,9 @@ class Comparison:
     interval: tuple[float, float] | None = None
     """95% of the resampled differences lie in it."""
     p: float | None = None
+    """Two-sided."""
+    sacrebleu_p: float | None = None
+    """By sacreBLEU's formula, for comparing with papers. It calls equal systems different too often."""
 
 
 def resampled_unit(corpus: Corpus) -> str:
@@ -24,7 +28,6 @@ def resampled_unit(corpus: Corpus) -> str:
 
 
 def compare(corpus: Corpus, baseline: Tally, system: Tally, samples: int) -> Comparison:
-    """The p-value is sacreBLEU's, but 1 where the scores are equal."""
     if baseline.score is None or system.score is None:
         return Comparison(None)
     observed, tallies = system.score - baseline.score, (baseline, system)
@@ -40,6 +43,17 @@ def compare(corpus: Corpus, baseline: Tally, system: Tally, samples: int) -> Com
             differences.append(second - first)
     if not differences:
         return Comparison(observed)
-    sizes, (low, high) = np.abs(differences), np.percentile(differences, [2.5, 97.5])
-    p = (1 + int((sizes - sizes.mean() > abs(observed)).sum())) / (len(sizes) + 1) if observed else 1.0
-    return Comparison(observed, (float(low), float(high)), p)
+    return Comparison(observed, *_interval_and_p(np.sort(differences)), _sacrebleu_p(observed, np.abs(differences)))
+
+
+def _interval_and_p(ordered: np.ndarray) -> tuple[tuple[float, float], float]:
+    """Both count the samples in a tail, so the interval leaves out 0 just when p is under 0.05."""
+    beyond_zero = min(int((ordered <= 0).sum()), int((ordered >= 0).sum()))
+    left_out = max(0, math.ceil((len(ordered) + 1) / 40) - 2)
+    interval = float(ordered[left_out]), float(ordered[-1 - left_out])
+    return interval, min(1.0, 2 * (beyond_zero + 1) / (len(ordered) + 1))
+
+
+def _sacrebleu_p(observed: float, sizes: np.ndarray) -> float:
+    """But 1 where the scores are equal."""
+    return (1 + int((sizes - sizes.mean() > abs(observed)).sum())) / (len(sizes) + 1) if observed else 1.0
