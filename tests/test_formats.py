@@ -22,7 +22,19 @@ SAMPLES = {
         "---\ntitle: Front\n---\n# Café *one* #\n\n> See [the **big**\n> page](http://x.org/a_b 'Title') or `run it`.\n\n"
         "- [x] Done &amp; \\*dusted\\*[^1]  \n  Next\n\n| Head |\n|---|\n| a \\| b |\n\n```\nsome code\n```\n\n"
         "    indented code\n\n[^1]: A note.\n\n<div>Raw <b>part</b></div>\n",
-        [["Front", "Café one", "Title", "See the big page or `run it`.", "Done & *dusted* Next", "Head", "a | b", "A note.", "Raw part"]],
+        [
+            [
+                "Front",
+                "Café one",
+                "Title",
+                "See the big page or `run it`.",
+                "Done & *dusted* Next",
+                "Head",
+                "a | b",
+                "A note.",
+                "Raw part",
+            ]
+        ],
         ["---\ntitle: ", "](http://x.org/a_b '", "`run it`", "- [x] ", "some code", "indented code", "[^1]: "],
     ),
     "a.html": (
