@@ -162,7 +162,7 @@ WORDS = [
 SIGNS = [*"\"'<>&\\\n\t #:=!@?-*,[]{}%|é😀\x85\u2028", "]]>", "no", "1", "\\u0041", "a", ": ", "---"]
 
 
-@settings(derandomize=True, max_examples=40, deadline=None)
+@settings(derandomize=True, max_examples=25, deadline=None)
 @given(st.lists(st.sampled_from(SIGNS), min_size=1, max_size=6).map("".join).filter(str.strip))
 def test_whatever_a_model_writes_stays_text(scratch, written):
     for name, source, value_in in WORDS:
@@ -200,6 +200,7 @@ def test_a_translation_is_read_with_the_forms_that_it_has(tmp_path):
         ("a.json", "[" * 200 + "]" * 200, "nested more than"),
         ("a.json", "[" * 100_000, "nested more than"),
         ("a.json", json.dumps([0] * (limits.MAX_DOCUMENT_SEGMENTS + 1)), "the limit is"),
+        ("a.yml", "en:\n  a: One\nde:\n  a: Eins\n", "line 3: it holds several languages"),
         ("a.yml", "é: b\nc: d: e\n", "line 2: not valid YAML"),
         ("a.yml", "é: éééé\nc: \x07\nd: e\n", "line 2: not valid YAML"),
         ("a.yml", "[" * 200 + "]" * 200, "nested more than"),

@@ -80,15 +80,17 @@ class _Bundle:
         members = list(root.members()) if isinstance(root, Collection) else []
         is_named_for_chrome = self._builder.reading.path.name == "messages.json"
         self._is_for_chrome = is_named_for_chrome and all("message" in _keys(value) for _, value in members)
-        if len(members) == 1 and isinstance(members[0][1], Collection) and self._is_own_language(members[0][0]):
+        is_by_language = all(is_language_code(key.text or "") and isinstance(it, Collection) for key, it in members)
+        if is_by_language and any(self._is_own_language(key) for key, _ in members):
+            if len(members) > 1:
+                raise self._builder.error(members[1][0].start, "it holds several languages: give each its own file")
             # Rails takes a file's language from its only key.
             key, root = members[0]
             self._set_language(key, self._catalogue.pair[1].replace("_", "-"))
         self._add("", root)
 
     def _is_own_language(self, key: Scalar) -> bool:
-        name, language = key.text or "", self._builder.reading.language
-        return is_language_code(name) and primary_language(name) == primary_language(language)
+        return primary_language(key.text or "") == primary_language(self._builder.reading.language)
 
     def _set_language(self, scalar: Scalar, language: str) -> None:
         if scalar.text != language:
