@@ -99,6 +99,26 @@ def test_existing_translations_stay_and_approved_ones_serve_the_rest(tmp_path):
     assert found[5:] == ["Öff_nen", "Öffn_en", "CLOSE", "%d Katzen", "Aufruf:"]
 
 
+@pytest.mark.parametrize(
+    ("source", "approved"),
+    [
+        ("%m/%d/%y", "%d.%m.%y"),
+        ("  list   show all the files that are here and\\nthere\\n", "  list  alle\\n        Dateien hier und da\\n"),
+    ],
+)
+def test_an_approved_translation_keeps_its_own_layout(tmp_path, source, approved):
+    entries = f'msgid "{source}"\nmsgstr "{approved}"\n\nmsgctxt "b"\nmsgid "{source}"\nmsgstr ""\n'
+    text, _ = translated(Shouting(), saved(tmp_path, "de.po", HEADER + entries))
+    ((old, new),) = texts(parse(saved(tmp_path, "de.po", text), pair=("en", "de"), side="hypothesis"))
+    assert new == old
+
+
+def test_a_line_end_inside_a_sentence_comes_back(tmp_path):
+    entry = 'msgid "-a    list all the files that are here and\\nthere\\n"\nmsgstr ""\n'
+    text, _ = translated(Shouting(), saved(tmp_path, "de.po", HEADER + entry))
+    assert text.endswith('msgstr ""\n"-A    LIST ALL THE FILES THAT ARE HERE AND\\n"\n"THERE\\n"\n')
+
+
 def test_only_the_empty_forms_of_a_plural_are_filled(tmp_path):
     entry = 'msgid "%d cat"\nmsgid_plural "%d cats"\nmsgstr[0] "%d Katze"\nmsgstr[1] "{}"\n'
     text, _ = translated(Shouting(), saved(tmp_path, "de.po", HEADER + entry.format("")))

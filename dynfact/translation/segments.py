@@ -7,6 +7,8 @@ from dynfact.documents.coded_text import CodedText
 from dynfact.documents.markup import Code, Parts, merged, plain_text, spell
 from dynfact.documents.messages.access_keys import place_keys, take_keys, with_spoken_ampersands
 from dynfact.documents.messages.icu import IcuMessage, read_icu
+from dynfact.documents.messages.placeholders import is_wording
+from dynfact.documents.messages.spacing import with_line_ends, with_spacing_codes
 from dynfact.documents.spans import protect, wording_of
 from dynfact.documents.splitting import Layout, split_segment
 from dynfact.terms.occurrences import missing
@@ -45,6 +47,9 @@ def split_and_protect(document: DocumentState, source: Parts) -> SplitSegment:
         sentence.as_written = source
         sentence.take_from_memory(translation)
         return SplitSegment(source, Layout([whole]), [sentence], set(), has_inserted_terms=False, wording=source)
+    is_catalogue = document.from_file.is_catalogue
+    if is_catalogue and not is_wording(spell(source)):
+        return SplitSegment(source, Layout([]), [], set(), has_inserted_terms=False, wording=[])
     protected: set[Code] = set()
     has_inserted_terms, wording, icu = False, source, None
     if checks.protect:
@@ -54,7 +59,8 @@ def split_and_protect(document: DocumentState, source: Parts) -> SplitSegment:
         has_inserted_terms = plain_text(parts) != plain_text(wording)
         parts, spans = protect(parts, document.backend.unreadable)
         parts, ampersands = with_spoken_ampersands(parts)
-        protected = terms | spans | ampersands
+        parts, gaps = with_spacing_codes(parts) if is_catalogue else (parts, set())
+        protected = terms | spans | ampersands | gaps
     layout = split_segment(parts, document.resources.pair[0], checks.split)
     sentences = [document.new_sentence(text) for text in layout.sentences]
     for sentence in sentences:
@@ -68,7 +74,7 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
     if _is_changed(split):
         assembled = split.layout.assemble([sentence.parts for sentence in split.sentences], target_lang)
         wording = _unprotected(assembled, split.protected)
-        parts = _unprotected(place_keys(assembled), split.protected)
+        parts = _unprotected(place_keys(with_line_ends(assembled)), split.protected)
         parts = split.icu.written(parts) if split.icu else parts
     repairs = []
     if split.has_inserted_terms:

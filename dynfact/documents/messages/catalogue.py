@@ -11,13 +11,10 @@ from dynfact.documents.limits import MAX_DOCUMENT_SEGMENTS, MAX_SEGMENT_CHARACTE
 from dynfact.documents.markup import Code, Parts, merged, spell
 from dynfact.documents.messages.access_keys import place_keys, take_keys
 from dynfact.documents.messages.icu_syntax import is_icu
-from dynfact.documents.messages.placeholders import GUESSED, SOFT_BREAK, Dialect, with_codes
+from dynfact.documents.messages.placeholders import GUESSED, Dialect, is_wording, with_codes
 from dynfact.documents.messages.printf import MOVABLE, in_source_order, numbered
 from dynfact.documents.stand_ins import Spoken
 
-_NOT_WORDING = regex.compile(
-    r"true|false|null|[a-z]++(?::\w++)++|#[\dA-Fa-f]{3,8}|[\w/-]++(?:\.[a-z][\w-]++)++(?:\.\w+)?"
-)
 _SURROGATE = regex.compile("[\ud800-\udfff]")
 
 
@@ -77,9 +74,7 @@ class _Message:
         text = spell(content)
         self._dialect = dialect
         self._content: Parts = [_as_placeholder(it, dialect, count) if isinstance(it, Code) else it for it in content]
-        if _NOT_WORDING.fullmatch(text):
-            self.parts: Parts = [Code(text)]
-        elif is_icu(text):  # the loop takes those apart, in any format
+        if is_icu(text) or not is_wording(text):  # the loop sees to those
             self.parts, self._dialect = self._content, GUESSED
         else:
             pieces = (with_codes(it, dialect, count) if isinstance(it, str) else [it] for it in self._content)
@@ -89,7 +84,7 @@ class _Message:
 
     def finished(self, translation: Parts) -> Parts:
         """Text with the file's own codes, which the program can fill in."""
-        parts = _with_soft_breaks(place_keys(translation))
+        parts = place_keys(translation)
         spellings: dict[Code, str] = {}
         if self._dialect.can_number:
             spellings = numbered(self.parts, parts)
@@ -105,11 +100,11 @@ class _Message:
                 result.append(replace(part, raw=raw) if part in self._content else raw)
         if "'{" in spell(result) and "'{" not in spell(self._content):
             result = [_with_safe_elisions(part) if isinstance(part, str) else part for part in merged(result)]
-        return _with_line_ends(merged(result), spell(self._content))
+        return _with_margins(merged(result), spell(self._content))
 
 
-def _with_line_ends(parts: Parts, source: str) -> Parts:
-    """A match from a memory comes without those around it."""
+def _with_margins(parts: Parts, source: str) -> Parts:
+    """A match from a memory comes without the line ends around it."""
     text = spell(parts)
     before = "" if text.startswith("\n") else source[: len(source) - len(source.lstrip("\n"))]
     after = "" if text.endswith("\n") else source[len(source.rstrip("\n")) :]
@@ -122,23 +117,6 @@ def _as_placeholder(code: Code, dialect: Dialect, count: Spoken | None) -> Code:
         return code
     name = MOVABLE if dialect.can_number else code.name
     return replace(count, raw=code.raw, name=name) if count and count.raw in code.raw else replace(code, name=name)
-
-
-def _with_soft_breaks(parts: Parts) -> Parts:
-    """A line end takes the place of the space beside it."""
-    result: list[str | Code] = []
-    follows_break = False
-    for part in parts:
-        if isinstance(part, Code) and part.name == SOFT_BREAK:
-            if result and isinstance(result[-1], str):
-                result[-1] = result[-1].removesuffix(" ")
-            follows_break = bool(result)
-        elif follows_break and isinstance(part, str) and not any(map(str.isalnum, part)) and part[0] != " ":
-            result.append(part)  # punctuation stays with its word
-        else:
-            result += ["\n", part.removeprefix(" ") if isinstance(part, str) else part] if follows_break else [part]
-            follows_break = False
-    return merged(result)
 
 
 def _with_safe_elisions(text: str) -> str:

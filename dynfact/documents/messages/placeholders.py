@@ -11,9 +11,6 @@ from dynfact.documents.messages.printf import DIRECTIVE, GUESSED_DIRECTIVE, MOVA
 from dynfact.documents.spans import Span, protected_spans, tag_code
 from dynfact.documents.stand_ins import Spoken
 
-SOFT_BREAK = "soft break"
-"""The name of a line end in the middle of a sentence."""
-
 
 @dataclass(frozen=True)
 class Dialect:
@@ -46,9 +43,15 @@ _PAIRS = regex.compile(
     r"(?P<open>\[)[^\[\]\n]{1,300}(?P<close>\]\([^()\s]{1,500}\))"
     r"|(?<![\w*])(?P<open>\*\*?)(?=\w)[^*\n]{1,300}(?<!\s)(?P<close>(?P=open))(?![\w*])"
 )
-# Columns of a help text, and the forms of a plural in Vue and Laravel.
-_BREAK = regex.compile(r"(?<=[^\s.!?]) {2,}+(?=\S)|(?<=\S) \| (?=\S)")
-_WRAPPED = regex.compile(r"\n(?=\p{Ll})(?<=[^\n]{30}[\p{L},]\n)")
+_NOT_WORDING = regex.compile(
+    r"true|false|null|[a-z]++(?::\w++)++|#[\dA-Fa-f]{3,8}|[\w/-]++(?:\.[a-z][\w-]++)++(?:\.\w+)?"
+    r"|(?:%[-_EO]?[A-Za-z]|[\s.,:/-])++"
+)
+
+
+def is_wording(text: str) -> bool:
+    """Not a setting, a file's name or the format of a date. Only a person may change one of those."""
+    return _NOT_WORDING.fullmatch(text) is None
 
 
 def with_codes(text: str, dialect: Dialect, count: Spoken | None = None) -> Parts:
@@ -56,8 +59,7 @@ def with_codes(text: str, dialect: Dialect, count: Spoken | None = None) -> Part
     parts: list[str | Code] = []
     done = 0
     for (start, end), code in sorted(_codes(text, dialect, count), key=lambda found: found[0]):
-        is_wrapped = code.name == SOFT_BREAK
-        parts += [text[done:start], " " if is_wrapped else "", code]
+        parts += [text[done:start], code]
         done = end
     return merged([*parts, text[done:]])
 
@@ -90,10 +92,6 @@ def _candidates(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[l
     for pair in _PAIRS.finditer(text):
         opener, closer = Code(pair["open"], "open", pair["open"]), Code(pair["close"], "close", pair["open"])
         yield [(pair.span("open"), opener), (pair.span("close"), closer)]
-    for found in _BREAK.finditer(text):
-        yield [(found.span(), Code(found[0], "break"))]
-    for found in _WRAPPED.finditer(text):
-        yield [(found.span(), Code("", "mark", SOFT_BREAK))]
 
 
 def _placeholders(text: str, dialect: Dialect, count: str) -> Iterator[tuple[int, int, bool]]:
