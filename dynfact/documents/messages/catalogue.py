@@ -75,7 +75,8 @@ class _Message:
         self._dialect = dialect
         self._content: Parts = [_as_placeholder(it, dialect, count) if isinstance(it, Code) else it for it in content]
         if is_icu(text) or not is_wording(text):  # the loop sees to those
-            self.parts, self._dialect = self._content, GUESSED
+            self._dialect = GUESSED
+            self.parts: Parts = self._content
         else:
             pieces = (with_codes(it, dialect, count) if isinstance(it, str) else [it] for it in self._content)
             self.parts = merged(part for piece in pieces for part in piece)
