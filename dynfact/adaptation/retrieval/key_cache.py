@@ -14,6 +14,7 @@ from dynfact.adaptation.retrieval.source_words import copied_words, stem, words_
 from dynfact.decoding.attention_alignment import middle_layers, source_attention
 from dynfact.decoding.forcing import with_end_markers
 from dynfact.decoding.neighbours import Table, keys_of
+from dynfact.decoding.rows import log_softmax
 from dynfact.models.batch import Batch, History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged
@@ -112,8 +113,7 @@ def read_pairs(model: DocumentModel, pairs: Sequence[tuple[Tokens, Tokens]]) -> 
         features = model.decode(inputs, state).features
         predicts = inputs.pack(inputs.mask.cumsum(1) >= len(start))
         tokens = with_end_markers(model, targets)
-        logits = model.logits(features.values[predicts]).float()
-        log_probs = logits.gather(1, tokens[:, None])[:, 0] - logits.logsumexp(1)
+        log_probs = log_softmax(model.logits(features.values[predicts])).gather(1, tokens[:, None])[:, 0]
         keys = keys_of(model, state, features).values[predicts].half()
         shares, places = (part[predicts] for part in _most_attended(model, state, inputs, sources))
         sizes = [len(target) + 1 for target in targets]
