@@ -59,6 +59,8 @@ class Slot:
     """Gives the flags that only the format can see in a translation, such as that it is too long for its place."""
     stamp: Stamp | None = None
     """From what `write` gave to the same with the outcome recorded."""
+    key: str = ""
+    """In a catalogue, what its string is called in every language."""
 
     @property
     def text(self) -> str:
@@ -117,11 +119,19 @@ class Builder:
         self._done = place
 
     def segment(
-        self, start: int, end: int, parts: Parts, write: Callable[[Parts], str] = spell, check: Check | None = None
+        self,
+        start: int,
+        end: int,
+        parts: Parts,
+        write: Callable[[Parts], str] = spell,
+        check: Check | None = None,
+        key: str = "",
     ) -> None:
         """A segment whose translation takes its place. If that equals the source, so does its spelling."""
         parts, text = merged(parts), self.text
-        self.slot(start, end, parts, lambda new: text[start:end] if merged(new) == parts else write(new), check=check)
+        self.slot(
+            start, end, parts, lambda new: text[start:end] if merged(new) == parts else write(new), check=check, key=key
+        )
 
     def slot(
         self,
@@ -132,9 +142,10 @@ class Builder:
         finished: bool = False,
         check: Check | None = None,
         stamp: Stamp | None = None,
+        key: str = "",
     ) -> None:
         self.replace(start, end, "")
-        slot = Slot(merged(parts), self.line_at(start), write, finished, check, stamp)
+        slot = Slot(merged(parts), self.line_at(start), write, finished, check, stamp, key)
         self._chunks.append(slot)
         self._documents[-1].slots.append(slot)
 

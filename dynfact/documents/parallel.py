@@ -7,6 +7,7 @@ from pathlib import Path
 from dynfact.documents.document import Document, ParsedFile, Reading
 from dynfact.documents.formats import FORMATS
 from dynfact.documents.limits import MAX_CORPUS_BYTES
+from dynfact.documents.messages.keys import slots_by_key, texts_by_key
 from dynfact.documents.reading import read_file
 from dynfact.documents.text import STANDARD_INPUT
 from dynfact.errors import DynfactError
@@ -50,6 +51,8 @@ def align(source: ParsedFile, other: ParsedFile, lenient: bool = True) -> list[l
 
     If `lenient`, `other` may leave the boundaries to `source`.
     """
+    if slots_by_key(source) and slots_by_key(other):
+        return texts_by_key(source, other)
     documents = _in_order_of(source.documents, other.documents)
     counts = [sum(len(document.slots) for document in side) for side in (source.documents, documents)]
     if counts[0] != counts[1]:

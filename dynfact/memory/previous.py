@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from dynfact.documents.document import Reading
+from dynfact.documents.document import ParsedFile, Reading, Side
 from dynfact.documents.markup import Code, Parts, merged, plain_text
 from dynfact.documents.reading import check_limits, read_file
 from dynfact.documents.words import is_in_source_language
@@ -32,15 +32,21 @@ def previous_entries(
     old_source: Path, old_translation: Path, pair: LanguagePair, format: str | None = None
 ) -> list[Entry]:
     """Segments and sentences with their tags. An exact match goes out unchecked, so a doubtful pair is left out."""
-    sources, source_units = _segments(Reading(old_source, *pair), format)
+    source = _read(Reading(old_source, *pair), format)
     try:
-        targets, target_units = _segments(Reading(old_translation, *pair, side="hypothesis"), format)
+        # What is fuzzy in a PO file has not been approved.
+        side: Side = "reference" if source.format == "po" else "hypothesis"
+        translation = _read(Reading(old_translation, *pair, side), format)
     except DynfactError:  # a file with both languages that is not our own output
-        targets, target_units = _segments(Reading(old_translation, *pair, side="reference"), format)
+        translation = _read(Reading(old_translation, *pair, side="reference"), format)
+    (sources, source_units, source_keys), (targets, target_units, target_keys) = map(_segments, (source, translation))
     sentences: list[Entry] = []
     segments: list[Entry] = []
     if sources and targets:
-        evidence, beads = _align_segments(source_units, target_units)
+        if any(source_keys) and any(target_keys):
+            evidence, beads = Evidence(source_units, target_units), _beads_by_key(source_keys, target_keys)
+        else:
+            evidence, beads = _align_segments(source_units, target_units)
         for bead in beads:
             own, translated = [sources[index] for index in bead.sources], [targets[index] for index in bead.targets]
             if len(own) == len(translated) == 1:
@@ -52,18 +58,29 @@ def previous_entries(
     return entries
 
 
-def _segments(reading: Reading, format: str | None) -> tuple[list[Parts], list[Unit]]:
-    """The structure shows in what stands before a segment: a heading's sign, a tag, a time, or a block of code."""
+def _read(reading: Reading, format: str | None) -> ParsedFile:
     check_limits(file := read_file(reading, format))
-    segments, units, before = [], [], ""
+    return file
+
+
+def _segments(file: ParsedFile) -> tuple[list[Parts], list[Unit], list[str]]:
+    """The structure shows in what stands before a segment: a heading's sign, a tag, a time, or a block of code."""
+    segments, units, keys, before = [], [], [], ""
     for chunk in file.chunks:
         if isinstance(chunk, str):
             before += chunk
         elif readable(parts := find_codes(chunk.parts)):
             segments.append(chunk.parts)
             units.append(Unit.of(parts, filter(None, map(str.strip, before.split("\n")[-4:]))))
+            keys.append(chunk.key)
             before = ""
-    return segments, units
+    return segments, units, keys
+
+
+def _beads_by_key(sources: list[str], targets: list[str]) -> list[Bead]:
+    places = {key: index for index, key in enumerate(targets)}
+    pairs = [(index, places[key]) for index, key in enumerate(sources) if key in places]
+    return [Bead(range(ours, ours + 1), range(theirs, theirs + 1), 0.0) for ours, theirs in pairs]
 
 
 def _align_segments(sources: list[Unit], targets: list[Unit]) -> tuple[Evidence, list[Bead]]:

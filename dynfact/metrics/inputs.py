@@ -8,6 +8,7 @@ from pathlib import Path
 
 from dynfact.documents.document import ParsedFile, Reading, Side
 from dynfact.documents.formats.docx import is_docx
+from dynfact.documents.messages.keys import with_references_only
 from dynfact.documents.parallel import align
 from dynfact.documents.reading import check_limits, parse_bytes, parse_text
 from dynfact.documents.text import decode_text, read_bytes, split_lines
@@ -47,6 +48,7 @@ def read_systems(
     if not lead.marks_documents:  # a plain source beside a reference that knows the documents
         marked = next((file for file in files if file.marks_documents), lead)
         lead = replace(marked, path=lead.path) if align(marked, lead) else lead
+    lead = with_references_only(lead, files[bool(source) :])
     if not lead.documents:
         raise DynfactError(f"{lead.path} has no segments to score")
     texts, documents = list(map(segments, files)), lead.documents

@@ -50,11 +50,11 @@ class Catalogue:
             return
         message = _Message(content, dialect, count, self._known_words if "_" in text else frozenset())
         add = self.builder.segment if in_place else self.builder.slot
-        add(*span, message.parts, lambda translation: write(message.finished(translation)))
+        add(*span, message.parts, lambda translation: write(message.finished(translation)), key=key)
 
     def keep(self, key: str, place: int, content: Parts) -> None:
         """A string that is read, and not translated."""
-        self.builder.slot(place, place, content, lambda _: "", finished=True)
+        self.builder.slot(place, place, content, lambda _: "", finished=True, key=key)
 
     @cached_property
     def _known_words(self) -> frozenset[str]:
