@@ -9,6 +9,7 @@ from dynfact.adaptation.adadpi.learning_settings import LearningReport, Moment
 from dynfact.decoding.search_settings import Progress, no_progress, scaled
 from dynfact.documents.markup import Parts
 from dynfact.languages.codes import LanguagePair
+from dynfact.memory.similarity import NEAR_PERCENT
 from dynfact.models.batch import pack
 from dynfact.storage import atomic_file, write_json
 from dynfact.terms.cache import DiscourseCache, read_cache
@@ -79,4 +80,6 @@ def _learning_report(state: DocumentState, segments: list[Segment]) -> LearningR
         return state.learner.report
     if not state.is_guided:
         return None
-    return LearningReport([Moment(0.0, None, "memory" if (segment.match or 0) >= 50 else None) for segment in segments])
+    return LearningReport(
+        [Moment(0.0, None, "memory" if (segment.match or 0) >= NEAR_PERCENT else None) for segment in segments]
+    )
