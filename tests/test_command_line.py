@@ -82,7 +82,7 @@ def test_strict_fails_on_a_flag_and_still_writes_the_result(translate, folder):
 
 def test_a_folder_goes_to_a_folder_with_one_model_load(translate, folder, monkeypatch):
     loads, load = [], devices.load_model
-    monkeypatch.setattr(devices, "load_model", lambda *args: loads.append(1) or load(*args))
+    monkeypatch.setattr(devices, "load_model", lambda *args, **options: loads.append(1) or load(*args, **options))
     (folder / "docs/deep").mkdir(parents=True)
     (folder / "docs/deep/a.md").write_text("# *cat is red.*\n\nit is old.\n")
     (folder / "docs/logo.png").write_bytes(b"\0")
@@ -143,7 +143,7 @@ def test_an_interrupted_job_resumes_from_the_last_finished_document(translate, f
     ],
 )
 def test_mistakes_are_refused_before_a_model_loads(translate, folder, monkeypatch, arguments, cause):
-    monkeypatch.setattr(devices, "load_model", lambda *args: pytest.fail("a model was loaded"))
+    monkeypatch.setattr(devices, "load_model", lambda *args, **options: pytest.fail("a model was loaded"))
     (folder / "link.txt").symlink_to("in.txt")
     (folder / "short.ids").write_text("1\n1\n")
     assert_refused(translate(*arguments.split()), cause)
