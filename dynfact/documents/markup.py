@@ -1,6 +1,6 @@
 """A segment's content: text, with codes that must come through translation unchanged."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
@@ -32,6 +32,11 @@ def merged(parts: Iterable[str | Code]) -> list[str | Code]:
         items = list(run)
         result += ["".join(map(str, items))] if is_text else items
     return result
+
+
+def as_text(parts: Parts, codes: Collection[Code]) -> list[str | Code]:
+    """With these codes as plain text again, which a format then escapes as it does all text."""
+    return merged(part.raw if isinstance(part, Code) and part in codes else part for part in parts)
 
 
 def spell(parts: Parts, escape: Callable[[str], str] = str) -> str:

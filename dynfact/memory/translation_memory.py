@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from dynfact.documents.markup import Code, Parts, merged, spell
+from dynfact.documents.markup import Code, Parts, as_text, merged, spell
 from dynfact.documents.projection import Aligner
 from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair
@@ -75,8 +75,8 @@ class Memory:
                 return _within_margins(parts, piece.target)
             # The translator may have changed a path or a name that the file has as it was.
             unchanged = made & pairing.unchanged
-            if translation := transfer(_as_text(coded, unchanged), source, target, pairing.without(unchanged), align):
-                return _within_margins(parts, _as_text(translation, made))
+            if translation := transfer(as_text(coded, unchanged), source, target, pairing.without(unchanged), align):
+                return _within_margins(parts, as_text(translation, made))
         return None
 
     def _same_but_for_codes(self, parts: Parts) -> Iterator[tuple[Piece, Pairing, Parts, Parts]]:
@@ -119,10 +119,6 @@ class Memory:
             if len(found) < count and source not in found and (target := store.translation(source)):
                 found[source] = target
         return list(found.items())
-
-
-def _as_text(parts: Parts, codes: set[Code]) -> Parts:
-    return merged(part.raw if isinstance(part, Code) and part in codes else part for part in parts)
 
 
 def _within_margins(parts: Parts, translation: Parts) -> Parts:

@@ -5,7 +5,7 @@ from itertools import chain
 
 from dynfact.backends.protocol import Backend, Candidate, Settled
 from dynfact.documents.code_placement import with_codes
-from dynfact.documents.markup import Code, Parts, merged, plain_text
+from dynfact.documents.markup import Code, Parts, as_text, plain_text
 from dynfact.documents.sentences import pause_near_middle
 from dynfact.documents.splitting import Layout, cut_at, with_word_codes
 from dynfact.translation.document_state import DocumentState
@@ -99,7 +99,7 @@ class _Checker:
         self._translate_alone([retry for retry, _ in retries.values()])
         for sentence, (retry, amounts) in retries.items():
             if not retry.flags:
-                parts = merged(part.raw if isinstance(part, Code) and part in amounts else part for part in retry.parts)
+                parts = as_text(retry.parts, amounts)
                 _take_over(sentence, [retry], parts, "retried")
                 sentence.is_without_readings = True
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dynfact.documents.coded_text import CodedText
-from dynfact.documents.markup import Code, Parts, merged, plain_text, spell
+from dynfact.documents.markup import Code, Parts, as_text, merged, plain_text, spell
 from dynfact.documents.messages.access_keys import place_keys, take_keys, with_spoken_ampersands
 from dynfact.documents.messages.icu import IcuMessage, read_icu
 from dynfact.documents.messages.placeholders import is_wording
@@ -64,7 +64,7 @@ def split_and_protect(document: DocumentState, source: Parts) -> SplitSegment:
     layout = split_segment(parts, document.resources.pair[0], checks.split)
     sentences = [document.new_sentence(text) for text in layout.sentences]
     for sentence in sentences:
-        sentence.as_written = _unprotected(sentence.masked.original.parts(), protected)
+        sentence.as_written = as_text(sentence.masked.original.parts(), protected)
     return SplitSegment(source, layout, sentences, protected, has_inserted_terms, wording, icu)
 
 
@@ -73,8 +73,8 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
     parts, wording = split.source, split.wording
     if _is_changed(split):
         assembled = split.layout.assemble([sentence.parts for sentence in split.sentences], target_lang)
-        wording = _unprotected(assembled, split.protected)
-        parts = _unprotected(place_keys(with_line_ends(assembled)), split.protected)
+        wording = as_text(assembled, split.protected)
+        parts = as_text(place_keys(with_line_ends(assembled)), split.protected)
         parts = split.icu.written(parts) if split.icu else parts
     repairs = []
     if split.has_inserted_terms:
@@ -100,11 +100,6 @@ def _is_changed(split: SplitSegment) -> bool:
     if split.has_inserted_terms or (split.icu and split.icu.has_new_categories):
         return True
     return any(sentence.parts != sentence.masked.original.parts() for sentence in split.sentences)
-
-
-def _unprotected(parts: Parts, protected: set[Code]) -> Parts:
-    """What was text in the file is text again, and so is escaped as text."""
-    return merged(part.raw if isinstance(part, Code) and part in protected else part for part in parts)
 
 
 def _insert_hidden_terms(document: DocumentState, parts: Parts) -> tuple[Parts, set[Code]]:
