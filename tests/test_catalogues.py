@@ -72,6 +72,9 @@ def test_formats_are_told_by_content(tmp_path):
         ("any", '# note\nmsgid "a"\nmsgstr ""\n', "po"),
         ("a.xml", '<?xml version="1.0"?>\n<!-- note -->\n<resources/>', "android"),
         ("a.json", '{"text": "One"}\n{"text": "Two"}\n', "jsonl"),
+        ("a.json", '{"doc_id": "a", "segments": ["One", "Two"]}\n', "jsonl"),
+        ("a.json", '{"open": "One", "close": "Two"}', "json"),
+        ("a.json", '{\n"text": "One"\n}', "json"),
         ("a.json", '{"text": "One"}\n', "json"),
     ]:
         assert parse(saved(tmp_path, name, text)).format == format

@@ -11,10 +11,11 @@ import pytest
 import sentencepiece
 import torch
 import transformers
-from programs import assert_refused, dynfact
+from programs import assert_refused, dynfact, spawn
 
 from dynfact import Retrieval, Translator
 from dynfact.models.batch import Batch
+from dynfact.models.importers.descriptions import keep_description, kept_description
 from dynfact.models.loading import load_model
 
 SOURCES = ["dog is big and it is old", "cat is new"]
@@ -56,6 +57,34 @@ def test_t5_small_has_the_original_tokens_and_logits(t5):
     assert_same_logits(t5, logits_of(original), [sources[0], sources[1][:14]], [targets[0], targets[1][:12]])
     # Far positions too. Over millions of logits that reach 70, fp32's own rounding passes the tolerance.
     assert_same_logits(copy.deepcopy(t5).double(), logits_of(original.double()), sources, targets)
+
+
+def test_a_downloaded_model_starts_without_the_network_or_transformers(t5):
+    code = """
+import socket, sys
+def refuse(*_): raise SystemExit("it used the network")
+socket.socket.connect = socket.getaddrinfo = refuse
+from dynfact import Translator
+print(Translator("en", "de", model="google-t5/t5-small").translate(["Thank you."]).lines)
+print({"transformers", "torch._dynamo"} & sys.modules.keys())
+"""
+    result = spawn(sys.executable, "-c", code)
+    assert result.stdout.splitlines() == ["['Vielen Dank.']", "set()"], result.stderr
+
+
+def test_a_models_description_is_kept_until_its_files_change(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "assets")
+    (tmp_path / "config.json").write_text("1")
+    keep_description(tmp_path, "en-de", {"config": 1})
+    assert (kept_description(tmp_path, "en-de")["config"], kept_description(tmp_path, "en-fr")) == (1, None)
+    (tmp_path / "config.json").write_text("2")
+    assert kept_description(tmp_path, "en-de") is None
+    (tmp_path / "config.json").write_text("1")
+    next((tmp_path / "assets/dynfact").iterdir()).write_text("{")
+    assert kept_description(tmp_path, "en-de") is None
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "config.json")
+    keep_description(tmp_path, "en-de", {"config": 1})  # it cannot be written, which is no error
+    assert kept_description(tmp_path, "en-de") is None
 
 
 @pytest.fixture(scope="module")

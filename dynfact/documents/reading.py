@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from dynfact.documents import limits
 from dynfact.documents.document import Builder, ParsedFile, Reading
-from dynfact.documents.formats import choose_format
+from dynfact.documents.formats import FORMATS, choose_format, suffix_of
 from dynfact.documents.formats.docx import is_docx, read_docx
+from dynfact.documents.formats.jsonl import holds_records
 from dynfact.documents.text import decode_text, read_bytes, unify_newlines
 from dynfact.errors import DynfactError
 
@@ -27,8 +28,10 @@ def parse_bytes(data: bytes, reading: Reading, format: str | None) -> ParsedFile
 def parse_text(text: str, reading: Reading, format: str | None) -> ParsedFile:
     text, newline = unify_newlines(text)
     chosen = choose_format(reading.path, text, format)
-    _check_options(reading, chosen.name)
     builder = Builder(text, reading)
+    if format is None and suffix_of(reading.path) == ".json" and holds_records(builder):
+        chosen = FORMATS["jsonl"]
+    _check_options(reading, chosen.name)
     if text.strip() or chosen.name == "lines":
         chosen.read(builder)
     parsed = builder.finish()

@@ -84,6 +84,7 @@ def attend(
         keys, values = keys.contiguous(), values.contiguous()
     (rows, heads, length, width), tokens = keys.shape, places.shape[0]
     assert keys.shape == values.shape and queries.shape == (tokens, heads * width) and places.dtype == torch.long
+    assert queries.dtype == keys.dtype == values.dtype == bias.dtype == torch.float32
     if columns is not None:
         assert columns.shape[0] == rows and columns.dtype == torch.long
         length = columns.shape[1]

@@ -7,6 +7,7 @@ from dynfact.documents.document import Builder
 from dynfact.documents.formats.lines import each_line
 from dynfact.documents.formats.registry import register
 from dynfact.documents.markup import Parts, spell
+from dynfact.errors import DynfactError
 
 _FIELDS = {
     "source": ["source", "src", "src_text", "source_text"],
@@ -40,6 +41,16 @@ def read(builder: Builder) -> None:
             builder.replace(closing, closing, ", " * bool(index))
             builder.slot(closing, closing, [segment], _write)
         builder.replace(closing, end, "]" * is_list + builder.text[closing:end])
+
+
+def holds_records(builder: Builder) -> bool:
+    """Whether a JSON file is really JSON Lines: several records, or one with its text where a record has it."""
+    first, _, rest = builder.text.strip().partition("\n")
+    try:
+        record = _parse(builder, 0, first)
+        return bool(rest or builder.reading.field) or _content(builder, 0, record) is not None
+    except DynfactError:
+        return False
 
 
 def _write(parts: Parts) -> str:

@@ -28,7 +28,6 @@ _PROLOGUE = re.compile(
 )
 # Read as lines, these would come back broken.
 _STRUCTURED = {".xml", ".tmx", ".tbx", ".csv", ".tex", ".ass", ".ssa"}
-_TWO_RECORDS = re.compile(r"\s*\{.*\}[ \t]*\n\s*\{")
 
 
 def register(
@@ -50,8 +49,6 @@ def choose_format(path: Path, text: str, name: str | None) -> Format:
     if name:
         return FORMATS[name]
     suffix, prologue = suffix_of(path), _PROLOGUE.match(text[:10_000])
-    if suffix == ".json" and _TWO_RECORDS.match(text):  # JSON Lines are often saved under this name
-        return FORMATS["jsonl"]
     start = text[prologue.end() if prologue else 0 :][:10_000]
     by_suffix = (it for it in FORMATS.values() if suffix in it.suffixes)
     by_opening = (it for it in FORMATS.values() if it.opening and re.match(it.opening, start, re.IGNORECASE))
