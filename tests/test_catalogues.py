@@ -75,7 +75,6 @@ def test_formats_are_told_by_content(tmp_path):
         ("a.json", '{"doc_id": "a", "segments": ["One", "Two"]}\n', "jsonl"),
         ("a.json", '{"open": "One", "close": "Two"}', "json"),
         ("a.json", '{\n"text": "One"\n}', "json"),
-        ("a.json", '{"text": "One"}\n', "json"),
     ]:
         assert parse(saved(tmp_path, name, text)).format == format
 

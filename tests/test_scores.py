@@ -182,7 +182,7 @@ def test_logs_and_other_formats_score_as_plain_text_does(score):
     files = {"r": ["<d>", *lines[:2], "<d>", lines[2]], "log": log, "h.jsonl": [json.dumps({"mt": it}) for it in lines]}
     found = scores(score("--reference r --hypothesis log h.jsonl --json", **files))
     assert [round(it["d_bleu"]) for it in found] == [100, 100]
-    assert found[1]["comparison"]["s_bleu"] == {"difference": 0, "interval": [0, 0], "p": 1}
+    assert found[1]["comparison"]["s_bleu"] == {"difference": 0, "interval": [0, 0], "p": 1, "sacrebleu_p": 1}
     assert_refused(score("--reference r --hypothesis log", log=log[:-1]), "lacks sentence 1")
     assert_refused(score("--reference r --hypothesis h", h=lines[:2]), "r has 5 lines", "h has 2")
     assert_refused(score("--reference r --hypothesis r --metrics ltcr"), "--source")
