@@ -17,6 +17,7 @@ from dynfact.jobs.job import Job
 from dynfact.jobs.report import Report
 from dynfact.jobs.running import run_job
 from dynfact.jobs.setup import Setup, describe
+from dynfact.languages.address import Formality, check_formality
 from dynfact.models.loading import default_model
 from dynfact.models.tuned import Tuned
 from dynfact.terms.glossary_files import GlossarySource, open_glossary
@@ -43,6 +44,7 @@ class Translator:
         memory: Memories | None = None,
         previous: Sequence[str | Path] | None = None,
         cache: str | Path | None = None,
+        formality: Formality | None = None,
         search: Search | None = None,
         checks: Checks | None = None,
         device: str | None = None,
@@ -59,6 +61,7 @@ class Translator:
         chosen = _given(context=context, beam=beam, beam_margin=beam_margin, batch_size=batch_size)
         search = replace(search or Search(), **chosen)
         checks = replace(checks or Checks(), **_given(split=split, protect=protect, term_repairs=term_repairs))
+        check_formality(formality, target_lang)
         terms = open_glossary(glossary, pair)
         memories = as_sources(memory)
         remembered = open_memories(memories, previous, pair)
@@ -68,7 +71,7 @@ class Translator:
         methods = choose_methods(adapt, learns_terms=bool(cache or tuned.start))
         check_combination(tuned, methods, search, has_cache=bool(cache))
         model = shared_model(model, pair, _given(device=device, precision=precision))
-        self._resources = assemble(model, methods, search, checks, terms, remembered)
+        self._resources = replace(assemble(model, methods, search, checks, terms, remembered), formality=formality)
         self._setup = Setup(
             source_lang=source_lang,
             target_lang=target_lang,
@@ -77,6 +80,7 @@ class Translator:
             memory=describe_memories(memories),
             previous=list(map(str, previous)) if previous else None,
             cache=str(cache) if cache else None,
+            formality=formality,
             device=model.device,
             precision=model.precision,
             adapt=None if adapt is None else as_methods(adapt),

@@ -29,6 +29,8 @@ class Query:
     neighbours: Neighbours | None = None
     examples: tuple[tuple[str, str], ...] = ()
     """The pairs that were recalled for it: as a translation model reads them, and as a chat model does."""
+    avoided: tuple[str, ...] = ()
+    """What no word of the translation may begin with. Only a translation model obeys it."""
 
 
 class Settled(NamedTuple):
@@ -59,6 +61,8 @@ class Candidate:
     repairs: tuple[str, ...] = ()
     uncertainty: float = 0.0
     """The highest that a `Watch` saw during the search."""
+    log_probs: tuple[float, ...] = ()
+    """Of each of its tokens, and then of the end marker."""
 
 
 class Backend(Protocol):

@@ -101,7 +101,9 @@ class TransformerBackend:
         pair = self._source.language, self._target.language
         if len(text.split()) >= _LONGER_THAN_TITLES and is_in_source_language(text, pair):
             flags.add("untranslated")
-        return Candidate(text, tuple(sorted(flags)), hypothesis.repairs, hypothesis.uncertainty)
+        return Candidate(
+            text, tuple(sorted(flags)), hypothesis.repairs, hypothesis.uncertainty, tuple(hypothesis.log_probs)
+        )
 
     def losses(self, lessons: Sequence[Lesson]) -> Tensor:
         model, passages, targets = self.model, [], []
@@ -123,7 +125,8 @@ def tokenise_passage(model: DocumentModel, passage: Passage) -> list[Source]:
         tokens = encode_source(sentence.source)
         if isinstance(sentence, Query):
             forced = encode_target(sentence.prefix) if sentence.prefix else ()
-            sources.append(Source(tokens, changes, forced, neighbours=sentence.neighbours))
+            avoided = tuple(filter(None, map(encode_target, sentence.avoided)))
+            sources.append(Source(tokens, changes, forced, neighbours=sentence.neighbours, avoided=avoided))
         else:
             translation = None if sentence.translation is None else encode_target(sentence.translation)
             sources.append(Source(tokens, changes, is_context=True, translation=translation))

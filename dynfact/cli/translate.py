@@ -11,6 +11,7 @@ from dynfact.adaptation.flags import add_flags, given_flags
 from dynfact.cli.common import add_format, add_glossary, add_languages, add_model, import_user_dir, print_result
 from dynfact.decoding.search_settings import SearchSettings
 from dynfact.jobs.team import Team, joined_team
+from dynfact.languages.address import FORMALITIES
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +51,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs=2,
         metavar=("OLD_SOURCE", "OLD_TRANSLATION"),
         help="keep the approved translation of what has not changed, and adapt to it",
+    )
+    parser.add_argument(
+        "--formality",
+        choices=FORMALITIES,
+        help="how to address the reader, as Sie or du (default: as the memory or the document's start does)",
     )
     parser.add_argument("--cache", type=Path, metavar="FILE", help="carry names and terms from chapter to chapter")
     parser.add_argument(
@@ -122,6 +128,7 @@ def _translate(args: Namespace, team: Team | None) -> int:
         memory=args.memory,
         previous=[*args.previous, args.format] if args.previous and args.format else args.previous,
         cache=args.cache,
+        formality=args.formality,
         search=search,
         checks=Checks(split=args.split, protect=args.protect, term_repairs=args.term_repairs),
         device=args.device,

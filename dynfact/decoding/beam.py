@@ -48,6 +48,8 @@ class Request:
     banned_first: Tensor | None = None
     """Ids that it must not begin with."""
     neighbours: Neighbours | None = None
+    avoided: Sequence[Tokens] = ()
+    """Runs of tokens that the result must not hold."""
 
 
 @dataclass(frozen=True)
@@ -189,5 +191,18 @@ def _restrict(
         hypothesis, gram = (grams[..., :-1] == tokens[:, None, step - size + 1 :]).all(-1).nonzero().T
         repeats = hypothesis * options.shape[1] + grams[hypothesis, gram, -1]
         options.view(-1).index_fill_(0, send(repeats, device), -math.inf)
+    if completions := _completions_to_avoid(tokens, requests, options.shape[1]):
+        options.view(-1).index_fill_(0, send(completions, device), -math.inf)
     if required:
         options.index_fill_(0, rows, -math.inf).index_put_((rows, words), gains)
+
+
+def _completions_to_avoid(tokens: Tensor, requests: list[Request], vocabulary_size: int) -> list[int]:
+    """The tokens that would complete an avoided run, as places in the flattened rows × vocabulary."""
+    places = []
+    for row, request in enumerate(requests):
+        written = tokens[row].tolist() if request.avoided else []
+        for *beginning, last in request.avoided:
+            if not beginning or written[-len(beginning) :] == beginning:
+                places.append(row * vocabulary_size + last)
+    return places

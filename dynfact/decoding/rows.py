@@ -93,6 +93,7 @@ def _search_once(
             wanted[row].forced,
             inside_words if follows_context else None,
             wanted[row].neighbours,
+            wanted[row].avoided,
         )
 
     banned = banned_ids(model, target, may_spell_unknown and target.spells_unknown)

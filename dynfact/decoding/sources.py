@@ -26,6 +26,8 @@ class Source:
     translation: Tokens | None = None
     """Of a sentence that is context. It has none if its translation failed."""
     neighbours: Neighbours | None = None
+    avoided: Sequence[Tokens] = ()
+    """Runs of tokens that its translation must not hold."""
 
 
 def as_sources(sentences: Sequence[Tokens], changes: ChangedWeights | None = None) -> list[Source]:

@@ -42,6 +42,7 @@ def _entry(slot: Slot, segment: Segment, parts: Parts) -> dict[str, Any]:
         "flags": list(segment.flags),
         "repairs": list(segment.repairs),
         "missed_terms": list(segment.missed_terms),
+        "confidence": None if slot.finished else segment.confidence,
         "match": segment.match,
         "matches": list(map(asdict, segment.matches)),
     }

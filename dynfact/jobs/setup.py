@@ -23,6 +23,7 @@ class Setup:
     memory: str | list[str] | None = None
     previous: list[str] | None = None
     cache: str | None = None
+    formality: str | None = None
     term_repairs: bool = True
     beam: int | None = None
     beam_margin: float | None = None

@@ -64,7 +64,7 @@ class _Checker:
         else:
             sentence.parts = sentence.masked.original.parts()
             flags.append("empty")
-        sentence.flags = tuple(dict.fromkeys(flags))
+        sentence.flags, sentence.accepted = tuple(dict.fromkeys(flags)), (chosen,)
         sentence.repairs = chosen.repairs if chosen is sentence.best else (*chosen.repairs, "reranked")
         sentence.as_context = Settled(sentence.source, None if flags else text)
 
@@ -129,6 +129,7 @@ class _Checker:
 
 def _take_over(sentence: Sentence, retries: Sequence[Sentence], parts: Parts, repair: str) -> None:
     sentence.parts, sentence.flags = parts, ()
+    sentence.accepted = tuple(candidate for retry in retries for candidate in retry.accepted)
     sentence.repairs = tuple(dict.fromkeys([repair, *(earlier for retry in retries for earlier in retry.repairs)]))
     sources, translations = zip(*(retry.so_far() for retry in retries), strict=True)
     sentence.as_context = Settled(" ".join(sources), " ".join(translations))

@@ -8,6 +8,7 @@ from dynfact.adaptation.adadpi.starting_weights import Start
 from dynfact.adaptation.denoising.denoiser import Denoiser
 from dynfact.adaptation.retrieval.retriever import Retriever
 from dynfact.backends.protocol import Backend
+from dynfact.languages.address import Formality
 from dynfact.languages.codes import LanguagePair
 from dynfact.memory.translation_memory import Memory
 from dynfact.terms.glossary import Glossary
@@ -25,6 +26,8 @@ class Resources:
     learning: tuple[TermLearning, Start] | None = None
     """AdaDPI's settings, and the weights that each document starts from."""
     retriever: Retriever | None = None
+    formality: Formality | None = None
+    """How to address the reader. None leaves that to each document."""
 
     @property
     def window(self) -> int | None:

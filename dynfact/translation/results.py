@@ -31,6 +31,8 @@ class Segment:
     """The best for the whole segment, or for each of its sentences that has one."""
     is_from_memory: bool = False
     """True if all of the text is a person's translation."""
+    confidence: int = 100
+    """From 0 to 100. The lower it is, the more the text needs reading."""
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,9 @@ class Sentence:
     parts: Parts = ()
     flags: tuple[str, ...] = ()
     repairs: tuple[str, ...] = ()
+    accepted: tuple[Candidate, ...] = ()
+    """The draft that its translation is from, or the drafts of its halves."""
+    confidence: int | None = None
     is_without_readings: bool = False
     """True if it was translated on a second try, in which all stand-ins look like names."""
 
