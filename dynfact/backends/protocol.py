@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from dynfact.decoding.monitor import Watch
 from dynfact.decoding.neighbours import Neighbours
 from dynfact.decoding.search_settings import Progress, no_progress
+from dynfact.languages.address import Formality
 from dynfact.models.copies import ChangedWeights
 from dynfact.models.lora import Lora
 
@@ -29,6 +30,8 @@ class Query:
     neighbours: Neighbours | None = None
     examples: tuple[tuple[str, str], ...] = ()
     """The pairs that were recalled for it: as a translation model reads them, and as a chat model does."""
+    formality: Formality | None = None
+    """How the translation is to address the reader."""
     avoided: tuple[str, ...] = ()
     """What no word of the translation may begin with. Only a translation model obeys it."""
 
