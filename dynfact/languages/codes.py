@@ -1,38 +1,112 @@
-"""Language tags such as `pt-BR`, and what a language is called."""
+"""Language tags such as `pt-BR`: what they mean, which of them serve for each other, and what a language is called.
+
+This is the one place that parses a tag. Everywhere else a tag stays as the user wrote it, since it also names files.
+"""
 
 import re
-from functools import cache
+from collections.abc import Iterable
+from functools import lru_cache
 
 import langcodes
 
 LanguagePair = tuple[str, str]
 """The tags of the source and the target language."""
 
+_NOT_BCP_47 = {"@latin": "-Latn", "@cyrillic": "-Cyrl", "-chs": "-Hans", "-cht": "-Hant"}  # gettext's and .NET's
+_USUAL_CODES = {"nb": "no", "fil": "tl", "fuv": "ff", "pbt": "ps", "quy": "qu"}  # pairs that langcodes keeps apart
+_USUAL_SCRIPTS = {"Hang": "Kore"}
 
+
+@lru_cache(maxsize=1024)
+def parse_tag(tag: str) -> langcodes.Language | None:
+    """None for a label that is no language's, such as `l1`. A locale such as `sr_RS.UTF-8@latin` is read too."""
+    text = re.sub(r"\.[\w-]+", "", tag.lower()).replace("_", "-")
+    for ending, script in _NOT_BCP_47.items():
+        if text.endswith(ending):
+            language, dash, rest = text.removesuffix(ending).partition("-")
+            text = language + script + dash + rest
+    text = text.partition("@")[0]
+    parsed = langcodes.get(text) if text.isascii() and langcodes.tag_is_valid(text) else None
+    return parsed if parsed and parsed.language else None
+
+
+@lru_cache(maxsize=1024)
 def primary_language(tag: str) -> str:
-    """`pt` for `pt-BR`."""
-    return re.split("[-_]", tag)[0].lower()
+    """The usual code of the language alone: `pt` for `pt-BR`, and `zh` for `zho_Hant` or `cmn`."""
+    parsed = parse_tag(tag)
+    code = str(parsed.prefer_macrolanguage().language) if parsed else re.split("[-_]", tag)[0].lower()
+    return _USUAL_CODES.get(code, code)
+
+
+def region_of(tag: str) -> str | None:
+    parsed = parse_tag(tag)
+    return parsed.territory if parsed else None
+
+
+def script_of(tag: str) -> str | None:
+    """As stated, or else the likely one: `Hant` for `zh-TW`, and `Hans` for `zh`."""
+    parsed = parse_tag(tag)
+    script = parsed.prefer_macrolanguage().maximize().script if parsed else None
+    return script and _USUAL_SCRIPTS.get(script, script)
+
+
+def is_bare(tag: str) -> bool:
+    """Whether it names neither a script nor a region."""
+    parsed = parse_tag(tag)
+    return not (parsed and (parsed.script or parsed.territory))
+
+
+def is_same_language(one: str, other: str) -> bool:
+    """Scripts must agree, and regions need not."""
+    scripts = {script_of(one), script_of(other)} - {None}
+    return primary_language(one) == primary_language(other) and len(scripts) < 2
 
 
 def is_same_pair(one: LanguagePair, other: LanguagePair) -> bool:
-    """Regions and scripts are ignored."""
-    return list(map(primary_language, one)) == list(map(primary_language, other))
+    """Whether what was made for one may serve the other. What was made for a bare `sr` can be in either script."""
+    return all(
+        primary_language(a) == primary_language(b) if is_bare(a) or is_bare(b) else is_same_language(a, b)
+        for a, b in zip(one, other, strict=True)
+    )
 
 
-@cache
+def closest_language(wanted: str, offered: Iterable[str]) -> str | None:
+    """`en-GB` itself if it is on offer, else the nearest English. Never one in another script."""
+    same = [tag for tag in offered if is_same_language(tag, wanted)]
+    return min(same, key=lambda tag: _remoteness(wanted, tag), default=None)
+
+
+def _remoteness(wanted: str, offered: str) -> tuple[int, ...]:
+    ours, theirs = parse_tag(wanted), parse_tag(offered)
+    if not (ours and theirs):
+        return (wanted.lower() != offered.lower(),)
+    places = ("-".join(filter(None, [primary_language(tag), region_of(tag)])) for tag in (wanted, offered))
+    return (
+        theirs.territory != ours.territory,
+        langcodes.tag_distance(*places, ignore_script=True),
+        theirs.territory is not None,
+        theirs.script is None,  # `cmn_Hans` is surer to be in the script than `cmn`
+        theirs.language != ours.language,
+        theirs.variants != ours.variants,
+    )
+
+
 def language_name(tag: str, in_language: str = "en") -> str:
-    if not (langcodes.tag_is_valid(tag) and langcodes.tag_is_valid(in_language)):
+    """With its script and region: `Portuguese (Brazil)`, or `Chinese (Traditional, Taiwan)` for `zh-TW`.
+
+    For the language's name alone, pass `primary_language(tag)`.
+    """
+    parsed, spoken = parse_tag(tag), parse_tag(primary_language(in_language))
+    if not (parsed and spoken):
         return tag
-    return langcodes.get(primary_language(tag)).display_name(primary_language(in_language))
+    script = script_of(tag) if _has_unusual_script(tag) else parsed.script
+    return parsed.prefer_macrolanguage().update_dict({"script": script}).display_name(spoken)
+
+
+def _has_unusual_script(tag: str) -> bool:
+    return script_of(tag) != script_of(primary_language(tag))
 
 
 def is_language_code(text: str) -> bool:
     """For two-letter codes only, with or without a region: most short words are some language's three-letter code."""
-    return len(primary_language(text)) == 2 and langcodes.tag_is_valid(text)
-
-
-def closest_language(wanted: str, offered: list[str]) -> str | None:
-    """`en-GB` itself if it is on offer, else any English."""
-    same = [tag for tag in offered if primary_language(tag) == primary_language(wanted)]
-    exact = [tag for tag in same if tag.lower().replace("_", "-") == wanted.lower().replace("_", "-")]
-    return next(iter(exact or same), None)
+    return bool(re.fullmatch(r"[A-Za-z]{2}([-_@]\S+)?", text) and parse_tag(text))
