@@ -9,6 +9,9 @@ from torch import Tensor, nn
 
 from dynfact.models.weights import Weights
 
+QUERIES_AND_VALUES = r"(q|v|qkv|q_b|kv_b)_proj|query_key_value|in_proj|in_proj_qkv"
+"""The usual layers for LoRA weights, by the last part of their names. A recurrent layer has one input for all."""
+
 
 class Observer(Protocol):
     def observe(self, inputs: Tensor, outputs: Tensor) -> None: ...
