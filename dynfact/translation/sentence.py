@@ -8,6 +8,7 @@ from dynfact.documents.amounts import lost_amounts
 from dynfact.documents.markup import Parts, plain_text
 from dynfact.documents.messages.printf import is_in_order
 from dynfact.documents.stand_ins import Masked, Spoken
+from dynfact.languages.codes import LanguagePair
 from dynfact.memory import translation_memory as memory
 from dynfact.terms.glossary import Match
 
@@ -21,6 +22,8 @@ class Sentence:
     checks_amounts: bool = True
     as_written: Parts = ()
     """With the file's own codes only, as the memory is asked for it."""
+    checked_pair: LanguagePair | None = None
+    """The languages in which its translations are compared with it. None switches that off."""
 
     # What was recalled.
     terms: list[Match] = field(default_factory=list)
