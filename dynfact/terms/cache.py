@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dynfact.errors import DynfactError
-from dynfact.languages.codes import primary_language
+from dynfact.languages.codes import is_same_pair
 from dynfact.storage import StoredFormat, read_json
 from dynfact.terms.glossary import Glossary, Term, term_key
 from dynfact.terms.similar import SentenceIndex
@@ -56,7 +56,7 @@ class DiscourseCache:
     def from_dict(cls, stored: Any, pair: Pair, origin: Path) -> "DiscourseCache":
         CACHE.check(stored, origin)
         try:
-            if list(map(primary_language, stored["languages"])) != list(map(primary_language, pair)):
+            if not is_same_pair(_pair(stored["languages"]), pair):
                 raise DynfactError(f"{origin} is a cache for {' to '.join(stored['languages'])}")
             examples = {source: _pair(example) for source, example in stored["examples"].items()}
             cache = cls(pair, examples, str(stored["antecedent"]), _pair(stored["summaries"]))

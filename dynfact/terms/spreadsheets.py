@@ -13,7 +13,7 @@ import regex
 from dynfact.documents.limits import MAX_FILE_BYTES
 from dynfact.documents.text import read_text, unify_newlines
 from dynfact.errors import DynfactError, first_line
-from dynfact.languages.codes import closest_language, is_language_code, language_name
+from dynfact.languages.codes import closest_language, is_language_code, language_name, primary_language
 
 logger = logging.getLogger(__name__)
 
@@ -84,7 +84,10 @@ def _column_of(cells: list[str], side: int, pair: Pair) -> int | None:
     language, plain = pair[side], [cell.casefold() for cell in cells]
     if code := closest_language(language, [cell for cell in cells if is_language_code(cell)]):
         return cells.index(code)
-    names = {language.casefold(), *(language_name(language, spoken).casefold() for spoken in ("en", *pair))}
+    if columns := [index for index, cell in enumerate(plain) if cell == language_name(language).casefold()]:
+        return columns[0]  # of "Chinese (Simplified)" and "Chinese (Traditional)", the right one
+    primary = primary_language(language)
+    names = {language.casefold(), *(language_name(primary, spoken).casefold() for spoken in ("en", *pair))}
     role = f"(?:{_ROLES[side]})"
     named = "|".join(map(regex.escape, [*names, language[:2]]))
     for pattern in (rf"(?:(?:{role}|term)\W+)?(?:{named})(?:[\s_]term)?(?:\s*\(.*\)|\))?", role + r"(\s*\(.*\))?:?"):
