@@ -11,13 +11,19 @@ from torch import Tensor, nn
 from dynfact.adaptation.adadpi.learning_settings import TermLearning
 from dynfact.backends.protocol import Backend
 from dynfact.errors import DynfactError
+from dynfact.models.lora import QUERIES_AND_VALUES
 from dynfact.models.weights import Weights
 
-_ATTENTION = r"(q|k|v|o|out|qkv)_proj|query_key_value"
-_MLP = r"(gate|up|down|gate_up)_proj|expand|gated|contract|fc[12]|dense_h_to_4h|dense_4h_to_h"
-_QV = r"(q|v|qkv)_proj|query_key_value"
-_MLP_OUTPUTS = r"down_proj|contract|fc2|dense_4h_to_h"
-_LAYER_NAMES = {"focused": _QV, "qv": _QV, "attention": _ATTENTION, "mlp": _MLP, "all": f"{_ATTENTION}|{_MLP}"}
+_ATTENTION = rf"{QUERIES_AND_VALUES}|(k|o|out)_proj"
+_MLP_OUTPUTS = r"down_proj|contract|fc2|dense_4h_to_h|w2|output_linear"
+_MLP = rf"{_MLP_OUTPUTS}|(gate|up|gate_up)_proj|expand|gated|fc1|dense_h_to_4h|w[13]|input_linear"
+_LAYER_NAMES = {
+    "focused": QUERIES_AND_VALUES,
+    "qv": QUERIES_AND_VALUES,
+    "attention": _ATTENTION,
+    "mlp": _MLP,
+    "all": f"{_ATTENTION}|{_MLP}",
+}
 _LATENT_WIDTH = 128
 
 
