@@ -39,7 +39,7 @@ def fold(text: str) -> str:
 @cache
 def stemmer(language: str) -> Callable[[str], str]:
     """From a word to its folded Snowball stem. A language that Snowball lacks is only folded."""
-    name = language_name(language).lower()
+    name = language_name(primary_language(language)).lower()
     if name not in snowballstemmer.algorithms():
         return fold
 
