@@ -256,3 +256,39 @@ def test_a_store_of_version_1_opens_whole(run):
     assert RICH in Path("out.tmx").read_text(encoding="utf-8")
     run("remove", "old", "1")
     assert memory.matches("Open the blue door.", 1) == []
+
+
+def in_varieties(*units):
+    """Each is a source, a language and a translation."""
+    return write("m.tmx", tmx(*(unit(source, target).replace('"de"', f'"{tag}"') for source, tag, target in units)))
+
+
+def test_a_memory_keeps_to_its_script(run):
+    path = in_varieties(("Software", "zh-CN", "软件"), ("Software", "zh-TW", "軟體"), ("Mouse", "zh-Hant", "滑鼠"))
+    for tag, expected in [("zh-Hans", ["软件", None]), ("zh", ["软件", None]), ("zh_HK", ["軟體", "滑鼠"])]:
+        memory = open_memory([path], ("en", tag))
+        assert [exact(memory, text) for text in ("Software", "Mouse")] == expected
+    with pytest.raises(DynfactError, match="its languages are en, sr-cyrl"):
+        open_memory([in_varieties(("Mouse", "sr-Cyrl", "Миш"))], ("en", "sr-Latn"))
+
+
+def test_another_region_only_fills_in_what_a_memory_lacks(run):
+    units = [("Screen", "pt-BR", "Tela"), ("Screen", "pt-PT", "Ecrã"), ("Screen", "pt", "Ecrã"), ("Yes", "pt", "Sim")]
+    units += [("Mouse", "pt-BR", ""), ("Mouse", "pt-PT", "Rato")]
+    for order in (units, units[::-1]):
+        memory = open_memory([in_varieties(*order)], ("en", "pt-BR"))
+        assert [exact(memory, text) for text in ("Screen", "Yes", "Mouse")] == ["Tela", "Sim", "Rato"]
+
+
+def test_a_store_that_names_no_script_is_read_for_any_but_takes_no_other(run, caplog):
+    table = write("m.tsv", "Software\t軟體\n")
+    for tag in ("zh", "zh-TW"):
+        run("add", tag, table, "-s", "en", "-t", tag)
+    assert exact(open_memory(["zh-TW"], ("eng", "zh-Hant")), "Software") == "軟體"
+    assert not caplog.text
+    assert exact(open_memory(["zh"], ("en", "zh-TW")), "Software") == "軟體"
+    assert "may be in another script" in caplog.text
+    with pytest.raises(DynfactError, match="for en to zh-TW, not en to zh-Hans"):
+        open_memory(["zh-TW"], ("en", "zh-Hans"))
+    with pytest.raises(DynfactError, match="for en to zh, not en to zh-TW"):
+        run("add", "zh", table, "-s", "en", "-t", "zh-TW")

@@ -1,5 +1,6 @@
 """A store as an SQLite file: its tables, its version, and opening it to read or to write."""
 
+import logging
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -7,8 +8,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from dynfact.errors import DynfactError, first_line
-from dynfact.languages.codes import LanguagePair, is_same_pair
+from dynfact.languages.codes import LanguagePair, is_same_language, is_same_pair
 from dynfact.storage import StoredFormat, writing
+
+logger = logging.getLogger(__name__)
 
 FORMAT = StoredFormat("dynfact memory store", 1)
 LENGTH_SHIFT = 32
@@ -82,7 +85,7 @@ def open_to_read(path: Path, pair: LanguagePair | None) -> sqlite3.Connection:
             connection = _connect(f"{uri}?immutable=1")
         connection.execute("PRAGMA query_only = ON")
         connection.execute("PRAGMA cache_size = -64000")
-        _check(connection, path, pair)
+        _check(connection, path, pair, to_read=True)
     return connection
 
 
@@ -144,9 +147,14 @@ def _create(connection: sqlite3.Connection, pair: LanguagePair) -> None:
     connection.executemany("INSERT INTO about VALUES (?, ?)", FORMAT.stamp(facts).items())
 
 
-def _check(connection: sqlite3.Connection, path: Path, pair: LanguagePair | None) -> None:
+def _check(connection: sqlite3.Connection, path: Path, pair: LanguagePair | None, to_read: bool = False) -> None:
     is_ours = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'about'").fetchone()
     facts = FORMAT.check(about(connection) if is_ours else None, path)
     own = facts["source_lang"], facts["target_lang"]
-    if pair and not is_same_pair(own, pair):
-        raise DynfactError(f"{path} is a memory for {own[0]} to {own[1]}, not {pair[0]} to {pair[1]}")
+    if pair is None or all(map(is_same_language, own, pair)):
+        return
+    mismatch = f"{path} is a memory for {own[0]} to {own[1]}, not {pair[0]} to {pair[1]}"
+    if not (to_read and is_same_pair(own, pair)):
+        raise DynfactError(mismatch)
+    # A bare `zh` may have been meant for either script. To read on that chance is safe, but not to add.
+    logger.warning("%s: it is used, but may be in another script", mismatch)

@@ -11,9 +11,10 @@ from xml.parsers import expat
 from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from dynfact.documents.limits import MAX_CORPUS_BYTES
+from dynfact.documents.markup import spell
 from dynfact.errors import DynfactError
 from dynfact.languages import language_of
-from dynfact.languages.codes import LanguagePair
+from dynfact.languages.codes import LanguagePair, region_of
 from dynfact.memory.entry import Entry
 from dynfact.memory.tmx_units import choose_languages, entry_of, parse_element, variants_of
 
@@ -35,8 +36,7 @@ class TmxReader:
         """Each unit's place, and its entry or what is wrong with it."""
         languages: set[str] = set()
         held: list[tuple[str, Entry | str]] | None = []  # a file in other languages gets one message
-        for line, xml in self._units():
-            entry = self._entry(xml, languages)
+        for line, entry in self._entries(languages):
             if held is not None and isinstance(entry, str):
                 held.append((f"line {line}", entry))
                 continue
@@ -48,18 +48,38 @@ class TmxReader:
             )
             raise DynfactError(f"{self._path} has no entry in both {self._pair[0]} and {self._pair[1]}; {cause}")
 
-    def _entry(self, xml: str, languages: set[str]) -> Entry | str:
+    def _entries(self, languages: set[str]) -> Iterator[tuple[int, Entry | str]]:
+        """For `pt-BR`, the units in another Portuguese take a second pass, to fill in what the file lacks."""
+        region, has_others = region_of(self._pair[1]), False
+        sources: set[int] = set()  # hashed, since there may be millions
+        for line, xml in self._units():
+            entry, language = self._entry(xml, languages)
+            if region and isinstance(entry, Entry):
+                if region_of(language) != region:
+                    has_others = True
+                    continue
+                if spell(entry.target).strip():
+                    sources.add(hash(spell(entry.source)))
+            yield line, entry
+        for line, xml in self._units() if has_others else []:
+            entry, language = self._entry(xml, languages)
+            if isinstance(entry, Entry) and region_of(language) != region:
+                is_needed = hash(spell(entry.source)) not in sources
+                yield line, entry if is_needed else f"is in {language}, where another is in {self._pair[1]}"
+
+    def _entry(self, xml: str, languages: set[str]) -> tuple[Entry | str, str]:
+        """With the tag of its translation. The tags of a unit in other languages are added to `languages`."""
         try:
             unit = parse_element(xml)
         except expat.ExpatError as error:
-            return f"is not valid XML ({expat.errors.messages[error.code]})"
+            return f"is not valid XML ({expat.errors.messages[error.code]})", ""
         except UnicodeError:
-            return "is not in the file's encoding"
+            return "is not in the file's encoding", ""
         variants = variants_of(unit)
         if not (chosen := choose_languages(tuple(variants), self._pair)):
             languages.update(language.lower() for language in variants)
-            return f"is not in both {self._pair[0]} and {self._pair[1]}"
-        return entry_of(xml, unit, [variants[language] for language in chosen], self._pair)
+            return f"is not in both {self._pair[0]} and {self._pair[1]}", ""
+        return entry_of(xml, unit, [variants[language] for language in chosen], self._pair), chosen[1]
 
     def _units(self) -> Iterator[tuple[int, str]]:
         """The line and the text of each. One that lacks its end tag ends where the next begins."""
