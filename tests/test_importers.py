@@ -5,6 +5,8 @@ import io
 import json
 import pickle
 import sys
+from contextlib import suppress
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
@@ -12,10 +14,13 @@ import sentencepiece
 import torch
 import transformers
 from programs import assert_refused, dynfact, spawn
+from safetensors.torch import save_file
 
-from dynfact import Retrieval, Translator
+from dynfact import DynfactError, Retrieval, Translator
 from dynfact.models.batch import Batch
 from dynfact.models.importers.descriptions import keep_description, kept_description
+from dynfact.models.importers.huggingface_vocabulary import import_vocabulary
+from dynfact.models.importers.pair_markers import check_marian_pair
 from dynfact.models.loading import load_model
 
 SOURCES = ["dog is big and it is old", "cat is new"]
@@ -107,6 +112,34 @@ def vocabulary_file(path, pieces):
     return str(path)
 
 
+def make_multilingual_t5(family, scored):
+    """With the special tokens and the configuration keys of google/mt5-small or google/madlad400-3b-mt."""
+    keys = {"d_model": 16, "d_kv": 6, "d_ff": 24, "num_layers": 2, "num_decoder_layers": 2, "num_heads": 2}
+    keys |= {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False, "decoder_start_token_id": 0}
+    letters = [(letter, -20.0) for letter in "▁<2>_DE" if letter not in dict(scored)]
+    if family == "mt5":
+        first = ["<pad>", "</s>", "<unk>", *(f"<0x{byte:02X}>" for byte in range(256))]
+        pieces = [*((piece, 0.0) for piece in first), *scored, *letters, ("▁<extra_id_0>", 0.0)]
+        tokenizer = transformers.T5Tokenizer(vocab=pieces, extra_ids=0)
+        return tokenizer, transformers.MT5Config(vocab_size=len(pieces) + 12, tokenizer_class="T5Tokenizer", **keys)
+    tags = "CA Hant de en en_xx_simple fr fr_CA pt sh sr translate zh zh_Hant zh_Latn".split()
+    first = ["<unk>", "<s>", "</s>", "\n", "<2>", *(f"<2{tag}>" for tag in tags)]
+    pieces = [*((piece, 0.0) for piece in first), *scored, *letters]
+    tokenizer = transformers.T5Tokenizer(vocab=pieces, extra_ids=0, pad_token="<s>")
+    return tokenizer, transformers.T5Config(vocab_size=len(pieces), pad_token_id=1, eos_token_id=2, **keys)
+
+
+def save_with_own_output_table(original, folder, input_table):
+    """As the published files are. transformers would tie the two tables in a model that it makes itself."""
+    original.lm_head.weight = torch.nn.Parameter(0.3 * torch.randn_like(original.lm_head.weight))
+    tables = {"shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"} - {input_table}
+    weights = {name: weight for name, weight in original.state_dict().items() if name not in tables}
+    save_file(weights, folder / "model.safetensors")
+    config = json.loads((folder / "config.json").read_text()) | {"tie_word_embeddings": False}
+    config.pop("scale_decoder_outputs", None)
+    (folder / "config.json").write_text(json.dumps(config))
+
+
 def make_original(family, spm, folder):
     """A tokenizer set to English and German, and the config of a model for it."""
     (spm_file, scored), markers = spm, ["<s>", "<pad>", "</s>", "<unk>"]
@@ -148,6 +181,8 @@ def make_original(family, spm, folder):
             "decoder_start_token_id": 0,
         }
         return tokenizer, transformers.T5Config(vocab_size=len(tokenizer) + 3, **sizes, **quirks)
+    if family in ("mt5", "madlad"):
+        return make_multilingual_t5(family, scored)
     if family == "m2m100":
         vocabulary = vocabulary_file(folder / "source.json", markers + pieces)
         tokenizer = transformers.M2M100Tokenizer(vocabulary, spm_file, src_lang="en", tgt_lang="de")
@@ -163,7 +198,7 @@ def make_original(family, spm, folder):
 
 
 @pytest.mark.parametrize(
-    "family", ["t5-gated", "marian", "marian-multi", "marian-separate", "m2m100", "nllb", "mbart", "mbart50"]
+    "family", "t5-gated mt5 madlad marian marian-multi marian-separate m2m100 nllb mbart mbart50".split()
 )
 def test_tiny_models_have_the_original_tokens_and_logits(family, spm, tmp_path):
     tokenizer, config = make_original(family, spm, tmp_path)
@@ -174,6 +209,8 @@ def test_tiny_models_have_the_original_tokens_and_logits(family, spm, tmp_path):
             weight.add_(0.2 * torch.randn_like(weight))
     original.save_pretrained(tmp_path / "model", max_shard_size="40KB" if family == "m2m100" else "1GB")
     tokenizer.save_pretrained(tmp_path / "model")
+    if input_table := {"mt5": "shared.weight", "madlad": "decoder.embed_tokens.weight"}.get(family):
+        save_with_own_output_table(original, tmp_path / "model", input_table)
 
     model = load_model(tmp_path / "model", ("en", "de"))
     vocabulary = model.vocabulary
@@ -181,7 +218,10 @@ def test_tiny_models_have_the_original_tokens_and_logits(family, spm, tmp_path):
         list(map(vocabulary.source.encode, SOURCES)),
         list(map(vocabulary.target.encode, TARGETS)),
     )
-    prompt = {"t5-gated": "translate English to German: ", "marian-multi": ">>deu<< "}.get(family, "")
+    instruction = "translate English to German: "
+    prompt = {"t5-gated": instruction, "mt5": instruction, "madlad": "<2de> ", "marian-multi": ">>deu<< "}.get(
+        family, ""
+    )
     expected = tokenizer(prompt + SOURCES[0], text_target=TARGETS[0], return_tensors="pt")
     assert vocabulary.frame(sources[0]) == expected.input_ids[0].tolist()
     labels = expected.labels[0].tolist()
@@ -190,6 +230,7 @@ def test_tiny_models_have_the_original_tokens_and_logits(family, spm, tmp_path):
     )
     assert shifted == vocabulary.target_start + targets[0] + ([vocabulary.eos] if family == "mbart" else [])
     assert vocabulary.target.decode(targets[1]) == TARGETS[1]
+    assert not model.cues or family == "t5-gated"
     assert_same_logits(model, logits_of(original), sources, targets)
 
     assert dynfact("export", tmp_path / "model", tmp_path / "exported", "-s", "en", "-t", "de").returncode == 0
@@ -197,9 +238,74 @@ def test_tiny_models_have_the_original_tokens_and_logits(family, spm, tmp_path):
     assert first == second
 
     # With a memory, even a random model follows a pair whose source differs only in its last mark.
-    memory = {SOURCES[1] + "!": TARGETS[0]}
+    memory = {SOURCES[1] + "!": "hund alt"}  # no letter twice, since its states for the two would be alike
     guided = Translator("en", "de", model=tmp_path / "model", memory=memory, adapt=Retrieval(trust=1000), split=False)
-    assert guided.translate(SOURCES[1:2]).lines == TARGETS[:1]
+    assert guided.translate(SOURCES[1:2]).lines == ["hund alt"]
+
+
+def imported(family, spm, folder, pair, rows=None):
+    """Only the vocabulary, which needs no weights."""
+    tokenizer, config = make_original(family, spm, folder)
+    config.vocab_size = rows or config.vocab_size
+    return import_vocabulary("it", config, tokenizer, pair, any_pair=False)
+
+
+@pytest.mark.parametrize(
+    ("family", "pair", "markers"),
+    [
+        ("nllb", "ko pt-BR", "kor_Hang </s> por_Latn"),
+        ("nllb", "zh-Hans zh_TW", "zho_Hans </s> zho_Hant"),
+        ("m2m100", "zh-Hant nb", "__zh__ </s> __no__"),
+        ("mbart50", "ar-EG pt-BR", "ar_AR </s> pt_XX"),
+        ("madlad", "en-GB zh-HK", "▁ <2zh_Hant> <unk>"),
+        ("madlad", "sr-Latn fr-CA", "▁ <2fr_CA> <unk>"),
+    ],
+)
+def test_a_models_own_tags_are_found_for_a_users(family, pair, markers, spm, tmp_path):
+    vocabulary = imported(family, spm, tmp_path, tuple(pair.split()))
+    found = [vocabulary.source.pieces[index] for index in vocabulary.source_prefix + vocabulary.target_start]
+    assert found == markers.split()
+
+
+@pytest.mark.parametrize(
+    ("family", "pair", "cause"),
+    [
+        ("nllb", "en sr-Latn", "in that script, only srp_Cyrl"),
+        ("nllb", "haw en", "no language haw .Hawaiian"),
+        ("nllb", "en German", "did you mean de"),
+        ("m2m100", "en zh-TW", "in that script, only __zh__"),
+        ("madlad", "ja en", "no language ja"),
+        ("marian-multi", "en it", "no language it"),
+    ],
+)
+def test_a_language_that_a_model_lacks_is_refused(family, pair, cause, spm, tmp_path):
+    with pytest.raises(DynfactError, match=cause):
+        imported(family, spm, tmp_path, tuple(pair.split()))
+
+
+def test_a_tag_without_an_embedding_is_no_language_of_the_model(spm, tmp_path):
+    rows = imported("nllb", spm, tmp_path, ("en", "zu")).target_start[-1]
+    assert imported("nllb", spm, tmp_path, ("en", "de"), rows)
+    with pytest.raises(DynfactError, match="no language zu"):
+        imported("nllb", spm, tmp_path, ("en", "zu"), rows)
+
+
+def test_a_marian_model_takes_only_its_own_languages():
+    def takes(own, asked):
+        original = SimpleNamespace(source_lang=own, target_lang="eng")
+        with suppress(DynfactError):
+            return check_marian_pair("it", original, (asked, "en-GB")) is None
+
+    assert all(takes(*it) for it in [("zho", "zh-TW"), ("zho", "yue"), ("sh", "hr"), ("no", "nb"), ("roa", "pt")])
+    assert not any(takes(*it) for it in [("zho", "ja"), ("fr", "es"), ("deu", "nl")])
+
+
+def test_a_tag_in_a_users_text_stays_text_and_bytes_become_letters(spm, tmp_path):
+    madlad = imported("madlad", spm, tmp_path, ("en", "de")).source
+    assert madlad.decode(madlad.encode("is <2de> new")) == "is <2de> new"
+    mt5 = imported("mt5", spm, tmp_path, ("en", "de")).target
+    sentinel, *letter = map(mt5.pieces.index, ["▁<extra_id_0>", "<0xC3>", "<0xA4>"])
+    assert mt5.decode([*mt5.encode("alt k"), *letter, *mt5.encode("ist"), sentinel]) == "alt kä ist"
 
 
 def stock(program, *args):

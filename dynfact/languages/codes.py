@@ -5,9 +5,13 @@ This is the one place that parses a tag. Everywhere else a tag stays as the user
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 
 import langcodes
+from langcodes.data_dicts import MACROLANGUAGES
+
+from dynfact.errors import DynfactError
 
 LanguagePair = tuple[str, str]
 """The tags of the source and the target language."""
@@ -30,6 +34,15 @@ def parse_tag(tag: str) -> langcodes.Language | None:
     return parsed if parsed and parsed.language else None
 
 
+def check_tag(tag: str) -> None:
+    """For where a label that is no language's cannot serve."""
+    if parse_tag(tag) is None:
+        advice = "use one such as en or pt-BR"
+        with suppress(LookupError):
+            advice = f"did you mean {langcodes.find(tag)}?"
+        raise DynfactError(f"{tag!r} is not a language code: {advice}")
+
+
 @lru_cache(maxsize=1024)
 def primary_language(tag: str) -> str:
     """The usual code of the language alone: `pt` for `pt-BR`, and `zh` for `zho_Hant` or `cmn`."""
@@ -50,6 +63,10 @@ def script_of(tag: str) -> str | None:
     return script and _USUAL_SCRIPTS.get(script, script)
 
 
+def has_unusual_script(tag: str) -> bool:
+    return script_of(tag) != script_of(primary_language(tag))
+
+
 def is_bare(tag: str) -> bool:
     """Whether it names neither a script nor a region."""
     parsed = parse_tag(tag)
@@ -60,6 +77,12 @@ def is_same_language(one: str, other: str) -> bool:
     """Scripts must agree, and regions need not."""
     scripts = {script_of(one), script_of(other)} - {None}
     return primary_language(one) == primary_language(other) and len(scripts) < 2
+
+
+def is_part_of(tag: str, wider: str) -> bool:
+    """In any script. Croatian is part of `sh`, and Cantonese of `zh`."""
+    own = primary_language(tag)
+    return primary_language(wider) in (own, primary_language(MACROLANGUAGES.get(own, own)))
 
 
 def is_same_pair(one: LanguagePair, other: LanguagePair) -> bool:
@@ -80,10 +103,10 @@ def _remoteness(wanted: str, offered: str) -> tuple[int, ...]:
     ours, theirs = parse_tag(wanted), parse_tag(offered)
     if not (ours and theirs):
         return (wanted.lower() != offered.lower(),)
-    places = ("-".join(filter(None, [primary_language(tag), region_of(tag)])) for tag in (wanted, offered))
+    here, there = ("-".join(filter(None, [primary_language(tag), region_of(tag)])) for tag in (wanted, offered))
     return (
         theirs.territory != ours.territory,
-        langcodes.tag_distance(*places, ignore_script=True),
+        langcodes.tag_distance(here, there, ignore_script=True),
         theirs.territory is not None,
         theirs.script is None,  # `cmn_Hans` is surer to be in the script than `cmn`
         theirs.language != ours.language,
@@ -99,12 +122,8 @@ def language_name(tag: str, in_language: str = "en") -> str:
     parsed, spoken = parse_tag(tag), parse_tag(primary_language(in_language))
     if not (parsed and spoken):
         return tag
-    script = script_of(tag) if _has_unusual_script(tag) else parsed.script
+    script = script_of(tag) if has_unusual_script(tag) else parsed.script
     return parsed.prefer_macrolanguage().update_dict({"script": script}).display_name(spoken)
-
-
-def _has_unusual_script(tag: str) -> bool:
-    return script_of(tag) != script_of(primary_language(tag))
 
 
 def is_language_code(text: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from dynfact import __version__
 from dynfact.errors import DynfactError
+from dynfact.languages import codes, model_tags
 from dynfact.storage import StoredFormat, atomic_file, read_json, write_json
 
 DESCRIPTION = StoredFormat("dynfact model description", 1)
@@ -33,6 +34,7 @@ def _path_for(folder: Path, request: object) -> Path:
 
     files = [path for path in folder.iterdir() if path.suffix in _SMALL_FILES and path.is_file()]
     digest = hashlib.sha256(repr((__version__, request)).encode())
-    for path in [*sorted(files), *sorted(Path(__file__).parent.glob("*.py"))]:
+    code = [*sorted(Path(__file__).parent.glob("*.py")), Path(codes.__file__), Path(model_tags.__file__)]
+    for path in [*sorted(files), *code]:
         digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
     return Path(HF_ASSETS_CACHE, "dynfact", f"{digest.hexdigest()[:32]}.json")

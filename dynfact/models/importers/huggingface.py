@@ -17,13 +17,17 @@ from dynfact.models.vocabulary import Vocabulary
 from dynfact.models.weights import Weights, assemble, read_weights
 from dynfact.storage import read_json
 
-_FAMILIES = {"t5": t5.convert, "marian": bart.convert, "m2m_100": bart.convert, "mbart": bart.convert}
+_FAMILIES = dict.fromkeys(["t5", "mt5"], t5.convert) | dict.fromkeys(["marian", "m2m_100", "mbart"], bart.convert)
 _WEIGHT_FILES = [
     "model.safetensors",
     "model.safetensors.index.json",
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 ]
+
+
+class UnavailableModelError(DynfactError):
+    """A model's files could not be fetched or read, so another model may help."""
 
 
 class ModelFiles:
@@ -42,14 +46,17 @@ class ModelFiles:
             raise DynfactError(f"{name} is not a model: it has neither dynfact.json nor config.json")
         config, self.folder = read_json(config_file), config_file.parent
         self.family = config.get("model_type")
-        self.is_causal = any(it.endswith("ForCausalLM") for it in config.get("architectures") or [])
+        # A chat model that also reads images, as Gemma 3 does, is named like a translation model.
+        wraps_decoder = "text_config" in config and not config.get("is_encoder_decoder")
+        endings = ("ForCausalLM", "ForConditionalGeneration") if wraps_decoder else "ForCausalLM"
+        self.is_causal = any(it.endswith(endings) for it in config.get("architectures") or [])
 
     def require_translator(self) -> None:
         if self.family not in _FAMILIES:
             others = "only translate, terms and tune take a chat model" if self.is_causal else "or a chat model"
             raise DynfactError(
-                f"{self.name} is a {self.family} model, which is not supported: use T5, Marian, M2M100, NLLB or "
-                f"mBART ({others})"
+                f"{self.name} is a {self.family} model, which is not supported: use T5, mT5, MADLAD-400, Marian, "
+                f"M2M100, NLLB or mBART ({others})"
             )
 
     def find(self, filename: str) -> Path | None:
@@ -68,7 +75,8 @@ class ModelFiles:
             if filename in _WEIGHT_FILES[:-1] and isinstance(error, errors.LocalEntryNotFoundError):
                 return None  # offline, the cache may hold the weights under a later name
             cause = first_line(error.__cause__ or error)
-            raise DynfactError(f"cannot download model {self.name}, and no folder has that name: {cause}") from error
+            message = f"cannot download model {self.name}, and no folder has that name: {cause}"
+            raise UnavailableModelError(message) from error
 
     def read_with(self, loader: str) -> Any:
         """`loader` names one of transformers' Auto classes."""
@@ -78,12 +86,12 @@ class ModelFiles:
             return getattr(transformers, loader).from_pretrained(self.name, trust_remote_code=False)
         except Exception as error:  # each tokenizer class fails in its own way
             part = loader.removeprefix("Auto").lower()
-            raise DynfactError(f"cannot load the {part} of {self.name}: {first_line(error)}") from error
+            raise UnavailableModelError(f"cannot load the {part} of {self.name}: {first_line(error)}") from error
 
     def weights(self) -> Weights:
         path = next(filter(None, map(self.find, _WEIGHT_FILES)), None)
         if path is None:
-            raise DynfactError(f"{self.name} has no weights: expected {_WEIGHT_FILES[0]}")
+            raise UnavailableModelError(f"{self.name} has no weights: expected {_WEIGHT_FILES[0]}")
         if path.suffix != ".json":
             return read_weights(path)
         weights: Weights = {}
@@ -113,6 +121,7 @@ def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool, mapped: bool 
     original, vocabulary = _describe(files, pair, any_pair)
     config, weights = _FAMILIES[files.family](original, files.weights())
     model = assemble(ModelConfig(config), vocabulary, weights, files.name, mapped)
-    if files.family == "t5" and is_same_pair(pair, ("en", "de")):
+    reads_instruction = files.family == "t5" and vocabulary.source.decode(vocabulary.source_prefix)  # not MADLAD-400
+    if reads_instruction and is_same_pair(pair, ("en", "de")):
         model.cues = GENDERLESS_PRONOUN  # T5 finds the right gender if it is shown the sentence before
     return model

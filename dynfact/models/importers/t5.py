@@ -1,4 +1,4 @@
-"""T5, with its later gated variants."""
+"""T5 and its later gated variants, among them mT5 and MADLAD-400."""
 
 from typing import Any
 
@@ -29,7 +29,11 @@ _RULES: Rules = [
 
 def convert(config: Any, original: Weights) -> tuple[TransformerConfig, Weights]:
     """`config` has the fields of transformers' own."""
+    if "shared.weight" not in original and "decoder.embed_tokens.weight" in original:
+        original = {"shared.weight": original["decoder.embed_tokens.weight"], **original}  # as MADLAD-400 is stored
     weights = rename(original, _RULES)
+    # transformers says of every mT5 that its embeddings are tied, which for T5 would mean a scaled output.
+    is_scaled = config.model_type == "t5" and getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
     length = getattr(config, "n_positions", 512)
     encoder, decoder = (
         StackConfig(layers, config.num_heads, config.d_ff, True, True, "relative", length)
@@ -51,7 +55,7 @@ def convert(config: Any, original: Weights) -> tuple[TransformerConfig, Weights]
         bias=False,
         scale_attention=False,
         scale_embedding=False,
-        scale_output=getattr(config, "scale_decoder_outputs", config.tie_word_embeddings),
+        scale_output=is_scaled,
         dropout=config.dropout_rate,
         attention_dropout=config.dropout_rate,
         activation_dropout=config.dropout_rate,
