@@ -14,7 +14,7 @@ from dynfact.errors import DynfactError
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.device_choice import choose_device
 from dynfact.models.linear import adopt_linears
-from dynfact.models.loading import default_model
+from dynfact.models.loading import default_model, suggesting_another
 from dynfact.models.tuned import Tuned
 
 
@@ -38,6 +38,11 @@ class Model:
         self.tuned = Tuned.named(self.name)
         self.network: Any
         """A `DocumentModel`, or a chat model of transformers'."""
+        with suggesting_another(name, self.pair):
+            self._load()
+
+    def _load(self) -> None:
+        device, precision = self.device, self.precision
         if self.tuned.is_chat_model:
             from dynfact.backends.chat.chat_loading import load_chat_model
 
@@ -49,6 +54,12 @@ class Model:
         else:
             self.network = load_on_device(self.tuned.base, self.pair, device, precision).requires_grad_(False)
             self.network.transformer.use_shortlist()
+
+    def for_target(self, target_lang: str) -> "Model":
+        """The same model for another language that it speaks. The two share their weights."""
+        other = Model(self.pair[0], target_lang, self.name, device=self.device, precision=self.precision)
+        other.network.load_state_dict(self.network.state_dict(), assign=True)
+        return other
 
     def search_settings(self, search: Search) -> SearchSettings:
         return replace(batches_for(self.network.device), **search.given)

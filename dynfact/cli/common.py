@@ -12,7 +12,9 @@ from dynfact.storage import writing
 
 def add_languages(parser: ArgumentParser, required: bool = True) -> None:
     parser.add_argument("-s", "--source-lang", required=required, metavar="LANG", help="source language, such as en")
-    parser.add_argument("-t", "--target-lang", required=required, metavar="LANG", help="target language, such as de")
+    parser.add_argument(
+        "-t", "--target-lang", required=required, metavar="LANG", help="target language: de, pt-BR, ..."
+    )
 
 
 def add_format(parser: ArgumentParser) -> None:

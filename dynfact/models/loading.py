@@ -1,10 +1,13 @@
 """From whatever the user named to a model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from dynfact.errors import DynfactError
-from dynfact.languages.codes import LanguagePair, is_same_pair, primary_language
+from dynfact.languages.codes import LanguagePair, is_same_pair
 from dynfact.models import stored
+from dynfact.models.choices import ModelNeededError, default_choice
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.importers import huggingface, stock_fairseq
 from dynfact.models.vocabulary import Vocabulary
@@ -13,10 +16,20 @@ from dynfact.storage import MANIFEST
 
 
 def default_model(pair: LanguagePair) -> str:
-    source, target = map(primary_language, pair)
-    if source == "en" and target in ("de", "fr", "ro"):
-        return "google-t5/t5-base"
-    return f"Helsinki-NLP/opus-mt-{source}-{target}"
+    if choice := default_choice(pair):
+        return choice.name
+    raise ModelNeededError(f"there is no default model for {pair[0]} to {pair[1]}", pair)
+
+
+@contextmanager
+def suggesting_another(name: object, pair: LanguagePair) -> Iterator[None]:
+    """If no model was named, and the default one cannot be had, the error says which to try."""
+    try:
+        yield
+    except huggingface.UnavailableModelError as error:
+        if name:
+            raise
+        raise ModelNeededError(str(error).rstrip("."), pair) from error
 
 
 def load_model(
