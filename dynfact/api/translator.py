@@ -18,7 +18,7 @@ from dynfact.jobs.report import Report
 from dynfact.jobs.running import run_job
 from dynfact.jobs.setup import Setup, describe
 from dynfact.languages.address import Formality, check_formality
-from dynfact.models.loading import default_model
+from dynfact.models.loading import default_model, suggesting_another
 from dynfact.models.tuned import Tuned
 from dynfact.terms.glossary_files import GlossarySource, open_glossary
 from dynfact.translation.chapters import CarriedCache, translate_documents
@@ -69,7 +69,8 @@ class Translator:
 
         tuned = model.tuned if isinstance(model, Model) else Tuned.named(model or default_model(pair))
         methods = choose_methods(adapt, learns_terms=bool(cache or tuned.start))
-        check_combination(tuned, methods, search, has_cache=bool(cache))
+        with suggesting_another(model, pair):
+            check_combination(tuned, methods, search, has_cache=bool(cache))
         model = shared_model(model, pair, _given(device=device, precision=precision))
         self._resources = replace(assemble(model, methods, search, checks, terms, remembered), formality=formality)
         self._setup = Setup(

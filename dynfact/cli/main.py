@@ -11,13 +11,14 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from dynfact import __version__
-from dynfact.cli import contrast, export, memory, prepare, score, terms, translate, tune
+from dynfact.cli import contrast, export, memory, models, prepare, score, terms, translate, tune
 from dynfact.cli.common import print_result
 from dynfact.errors import DynfactError
+from dynfact.models.choices import ModelNeededError
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (translate, score, contrast, terms, memory, tune, prepare, export)
+    for module in (translate, models, score, contrast, terms, memory, tune, prepare, export)
 }
 
 
@@ -61,7 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         args = _parser(argv).parse_args(argv)
         return args.run(args)
     except DynfactError as error:
-        print(f"dynfact: {error}", file=sys.stderr)
+        message = models.with_command(error, argv) if isinstance(error, ModelNeededError) else error
+        print(f"dynfact: {message}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
