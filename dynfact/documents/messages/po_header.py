@@ -6,7 +6,7 @@ import re
 from dynfact.documents.document import Builder
 from dynfact.documents.messages.po_entries import PoEntry, spell_field
 from dynfact.languages import language_of
-from dynfact.languages.codes import primary_language
+from dynfact.languages.codes import is_same_language
 from dynfact.languages.plurals import gettext_formula, gettext_rule
 
 logger = logging.getLogger(__name__)
@@ -21,13 +21,13 @@ class PoHeader:
         self._text = self.entry.translations[0].text if self.entry else ""
         self._place = self.entry.translations[0].start if self.entry else 0
         reading = builder.reading
-        declared = re.match(r"[A-Za-z]{2,3}(?![A-Za-z])", self._field("Language"))
-        language = declared[0].lower() if declared else None
+        declared = re.match(r"[A-Za-z]{2,3}(?![A-Za-z])[\w@.-]*", self._field("Language"))
+        language = declared[0] if declared else ""
         is_translated = any(field.text for entry in entries if entry.key for field in entry.translations)
 
-        self.is_in_target = language == primary_language(reading.target_lang) or (not language and is_translated)
+        self.is_in_target = is_same_language(language, reading.target_lang) if language else is_translated
         """Whether the translations that the file has are in the target language."""
-        self.is_in_source = not self.is_in_target and language == primary_language(reading.source_lang)
+        self.is_in_source = not self.is_in_target and is_same_language(language, reading.source_lang)
         if is_translated and not self.is_in_target:
             if reading.side != "source":
                 raise builder.error(self._place, f"its language is {language}, not {reading.target_lang}")

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from html import unescape
 
-import langcodes
-
 from dynfact.documents.document import Reading
 from dynfact.documents.markup import Parts, spell
 from dynfact.documents.web.html_elements import Attributes, Element, marked_language
@@ -14,7 +12,7 @@ from dynfact.documents.web.inner_text import InnerText, Piece, Replacement
 from dynfact.documents.web.spaces import BLANKS, one_line, spell_no_break_spaces, with_spaces_back
 from dynfact.documents.web.templates import text_parts
 from dynfact.documents.xml import escape
-from dynfact.languages.codes import primary_language
+from dynfact.languages.codes import primary_language, script_of
 
 _NAME = re.compile(r"<[^\s/>]*")
 _ATTRIBUTE = re.compile(r"""(?P<name>[^\s/>=]+)(?:\s*=\s*(?P<value>"[^"]*"|'[^']*'|[^\s>]*))?""")
@@ -121,5 +119,4 @@ def _new_values(element: Element, attributes: Attributes, reading: Reading) -> A
 
 
 def _direction(language: str) -> str:
-    is_right_to_left = langcodes.tag_is_valid(language) and langcodes.get(language).maximize().script in _RIGHT_TO_LEFT
-    return "rtl" if is_right_to_left else "ltr"
+    return "rtl" if script_of(language) in _RIGHT_TO_LEFT else "ltr"

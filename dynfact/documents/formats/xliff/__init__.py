@@ -10,7 +10,7 @@ from dynfact.documents.formats.xliff.targets import add_target
 from dynfact.documents.formats.xliff.units import Unit, units_in
 from dynfact.documents.markup import spell
 from dynfact.documents.xml import Element, parse_xml
-from dynfact.languages.codes import primary_language
+from dynfact.languages.codes import is_same_language
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def _declare_target_language(builder: Builder, element: Element, attribute: str)
     if declared is None and not element.is_empty_tag:
         language = reading.target_lang.replace("_", "-")
         builder.replace(element.inner_start - 1, element.inner_start - 1, f' {attribute}="{language}"')
-    elif declared and primary_language(declared) != primary_language(reading.target_lang) and reading.side == "source":
+    elif declared and not is_same_language(declared, reading.target_lang) and reading.side == "source":
         logger.warning("%s declares the target language %s, not %s", reading.path, declared, reading.target_lang)
 
 

@@ -6,7 +6,7 @@ from dynfact.documents.document import Builder, Check, Outcome
 from dynfact.documents.formats.xliff.units import Unit
 from dynfact.documents.markup import Parts, spell
 from dynfact.documents.xml import Element, escape, with_attributes
-from dynfact.languages.codes import primary_language
+from dynfact.languages.codes import is_same_language
 
 _LEAST_MATCH = 50  # in per cent; less is no match, as in the reports
 
@@ -41,7 +41,7 @@ def _opening(builder: Builder, unit: Unit) -> str:
         return with_attributes(f"<{unit.source.prefix}target>", space if unit.is_segment else {})
     tag = builder.text[unit.target.start : unit.target.inner_start].removesuffix(">").removesuffix("/") + ">"
     language = builder.reading.target_lang.replace("_", "-")
-    if primary_language(unit.target.attributes.get("xml:lang", language)) != primary_language(language):
+    if not is_same_language(unit.target.attributes.get("xml:lang", language), language):
         return with_attributes(tag, {"xml:lang": language})  # it was copied from the source with the text
     return tag
 
