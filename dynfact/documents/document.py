@@ -24,6 +24,8 @@ class Reading:
     field: str | None = None
     joins_cues: bool = False
     """Whether a sentence that runs over several subtitles is one segment. Two files line up only cue by cue."""
+    confirmed: frozenset[str] = frozenset()
+    """The keys of the strings whose translations a person has confirmed, so that they need no mark for review."""
 
     @property
     def language(self) -> str:
@@ -39,6 +41,8 @@ class Outcome:
     """How well the memory matches the source, from 0 to 100."""
     is_from_memory: bool = False
     """True if all of it is a person's translation. A full match that contradicts the glossary is not used."""
+    is_confirmed: bool = False
+    """True if a person has confirmed it in this very file."""
 
 
 Check = Callable[[Parts], Sequence[str]]

@@ -1,5 +1,6 @@
 """gettext's PO and POT. An entry without a translation gets one, and is marked as fuzzy."""
 
+import re
 from functools import partial
 
 from dynfact.documents.document import Builder
@@ -58,10 +59,12 @@ def _add_source(catalogue: Catalogue, header: PoHeader, entry: PoEntry) -> None:
     if entry.plural is not None:
         forms = list(counted_forms(texts, plural_rule("en"), header.plural_rule).values())
     kept = {index: field.text for index, field in enumerate(fields) if field.text and header.is_in_target}
-    is_whole = all(index in kept for index in range(len(forms)))
-    if not is_whole and "fuzzy" not in entry.flags:
-        start, end = entry.flags_span
+    new_keys = {f"{entry.key}[{index}]" for index in range(len(forms)) if index not in kept}
+    start, end = entry.flags_span
+    if not new_keys <= builder.reading.confirmed and "fuzzy" not in entry.flags:
         builder.replace(start, end, builder.text[start:end].replace("#,", "#, fuzzy,", 1) or "#, fuzzy\n")
+    elif not kept and new_keys <= builder.reading.confirmed and "fuzzy" in entry.flags:
+        builder.replace(start, end, re.sub(r", *fuzzy\b", "", builder.text[start:end]).removeprefix("#\n"))
 
     dialect = next((_DIALECTS[flag] for flag in entry.flags if flag in _DIALECTS), GUESSED)
     for index, (form, count) in enumerate(forms):

@@ -59,7 +59,8 @@ def _stamp_trans_unit(text: str, unit: Unit, opening: str, content: str, outcome
     """Version 1.2 has a place for a score only in an `alt-trans`, and for flags only in a `note`."""
     prefix, indent = unit.source.prefix, _indent(text, unit)
     state = "translated" if outcome.is_from_memory and not outcome.flags else "needs-review-translation"
-    opening = with_attributes(opening, {"state": state, "state-qualifier": _origin(outcome)})
+    marks = {"state": "translated"} if outcome.is_confirmed else {"state": state, "state-qualifier": _origin(outcome)}
+    opening = with_attributes(opening, marks)
     elements = [f"{opening}{content}</{prefix}target>"]
     if outcome.flags:
         elements.append(f'<{prefix}note from="dynfact">Flagged: {", ".join(outcome.flags)}</{prefix}note>')
@@ -89,6 +90,8 @@ def _stamp_segment(text: str, unit: Unit, opening: str, content: str, outcome: O
     if outcome.flags:
         details.append(f"flags={','.join(outcome.flags)}")
     state = {"state": "initial" if outcome.flags else "translated", "subState": f"dynfact:{';'.join(details)}"}
+    if outcome.is_confirmed:
+        state = {"state": "reviewed", "subState": "dynfact:confirmed"}
     segment = unit.element
     before = with_attributes(text[segment.start : segment.inner_start], state)
     before += text[segment.inner_start : _target_start(unit)] + ("" if unit.target else _indent(text, unit))
