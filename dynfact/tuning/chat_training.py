@@ -19,6 +19,7 @@ from dynfact.backends.protocol import Query
 from dynfact.errors import DynfactError
 from dynfact.models.device_choice import choose_device, showing_only
 from dynfact.models.linear import adopt_linears
+from dynfact.models.lora import QUERIES_AND_VALUES
 from dynfact.models.tuned import Tuned
 from dynfact.terms.glossary import Glossary, Term
 from dynfact.terms.occurrences import count_term
@@ -26,9 +27,17 @@ from dynfact.tuning.examples import Example, perturbed
 from dynfact.tuning.tuning_settings import Tuning
 
 # DAPO (Yu et al. 2025) clips higher than GRPO, averages over tokens, has no KL term and ignores cut-off samples.
+# Its samples serve two steps, since the clip cannot act until the policy differs from the one that drew them.
 _POLICY = {
     "grpo": {"loss_type": "grpo", "beta": 0.04},
-    "dapo": {"loss_type": "dapo", "beta": 0.0, "epsilon_high": 0.28, "mask_truncated_completions": True},
+    "dapo": {
+        "loss_type": "dapo",
+        "beta": 0.0,
+        "epsilon_high": 0.28,
+        "mask_truncated_completions": True,
+        "num_iterations": 2,
+        "disable_dropout": True,
+    },
 }
 
 
@@ -41,20 +50,17 @@ def reward(translation: str, reference: str, terms: Sequence[Sequence[str]], lan
 def _rows(
     examples: Sequence[Example], count: int, chat: Chat, glossary: Glossary, tuning: Tuning
 ) -> list[dict[str, Any]]:
-    random, rows, markers = Random(tuning.seed), [], chat.tokenizer.get_added_vocab()
-
-    def reply(text: str) -> list[dict[str, str]]:
-        return [{"role": "assistant", "content": text}]
-
+    """Prompts are given as text, so that they are the very ones that translation uses."""
+    random, rows = Random(tuning.seed), []
+    space = " " if chat.reply_opening.endswith(" ") else ""
     for example in examples:
-        row: dict[str, Any] = {"prompt": chat.messages(Query(example.source), example.context)}
-        text = repr((example.context, example.source, example.reference))
-        if any(marker in text for marker in markers if marker.strip()):  # trl would read it as the template's own
-            continue
+        if chat.has_marker(repr((example.context, example.source, example.reference))):
+            continue  # trl would read it as the template's own
+        row: dict[str, Any] = {"prompt": chat.tokens(chat.messages(Query(example.source), example.context)).text}
         if tuning.method == "sft":
-            rows.append(row | {"completion": reply(example.reference)})
+            rows.append(row | {"completion": space + example.reference})
         elif tuning.method == "dpo" and (wrong := perturbed(example, glossary, random)):
-            rows.append(row | {"chosen": reply(example.reference), "rejected": reply(wrong)})
+            rows.append(row | {"chosen": space + example.reference, "rejected": space + wrong})
         elif tuning.method in _POLICY and example.terms:
             rows.append(row | {"reference": example.reference, "terms": [list(it.targets) for it in example.terms]})
         if len(rows) == count:
@@ -83,6 +89,8 @@ def align(
         import datasets
         import peft
         import trl
+
+        from dynfact.tuning.dynamic_sampling import DAPOTrainer
     except ImportError as error:
         raise DynfactError(f"{tuning.method} needs the tune extra: pip install accelerate peft trl") from error
     if not model.is_chat_model:
@@ -91,17 +99,18 @@ def align(
     on_cpu = choose_device(device).type == "cpu"
     network, tokenizer = load_chat_model(model.base, model.adapters, torch.float32)
     adopt_linears(network)
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    chat, counts = (
-        Chat(tokenizer, (glossary.source_lang, glossary.target_lang)),
-        [tuning.steps * tuning.batch_size, tuning.held_out],
-    )
+    chat = Chat(tokenizer, (glossary.source_lang, glossary.target_lang))
+    counts = [tuning.steps * tuning.batch_size, tuning.held_out]
     train, valid = (
         datasets.Dataset.from_list(_rows(*it, chat, glossary, tuning)) for it in zip(splits, counts, strict=True)
     )
 
-    def quality_and_terms(completions: list, reference: list[str], terms: list, **_: object) -> list[float]:
-        each = zip((it[0]["content"] for it in completions), reference, terms, strict=True)
+    # The prompts have their own first token, and trl ends each reply with `eos_token`.
+    tokenizer.backend_tokenizer.post_processor = None
+    tokenizer.eos_token = tokenizer.convert_ids_to_tokens(chat.ends[0])
+
+    def quality_and_terms(completions: list[str], reference: list[str], terms: list, **_: object) -> list[float]:
+        each = zip(completions, reference, terms, strict=True)
         return [reward(*it, glossary.target_lang, tuning.constraint_weight) for it in each]
 
     kind, options, extras = tuning.method.upper(), {}, {}
@@ -128,8 +137,10 @@ def align(
             **options,
         )
         torch.manual_seed(tuning.seed)
-        lora = peft.LoraConfig(r=16, lora_alpha=32, lora_dropout=0.1, task_type="CAUSAL_LM")  # on q and v
-        trainer = getattr(trl, f"{kind}Trainer")(
+        layers = rf".*\.({QUERIES_AND_VALUES})"
+        lora = peft.LoraConfig(r=16, lora_alpha=32, lora_dropout=0.1, target_modules=layers, task_type="CAUSAL_LM")
+        trainer_class = DAPOTrainer if tuning.method == "dapo" else getattr(trl, f"{kind}Trainer")
+        trainer = trainer_class(
             network,
             args=config,
             train_dataset=train,

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import regex
 
+from dynfact.backends.chat.template import ANY_THOUGHT_MARKER
 from dynfact.backends.protocol import Candidate, Query, Settled
 from dynfact.documents.words import is_in_source_language
 from dynfact.languages import LANGUAGES
-from dynfact.languages.codes import LanguagePair, language_name
+from dynfact.languages.codes import LanguagePair, language_name, primary_language
 
 _ABOUT_TRANSLATING = [language.translation_stem for language in LANGUAGES.values() if language.translation_stem]
 _CHATTER = r"(sure|certainly|of course|okay|here is|here's|i'm sorry|i am sorry|i cannot|i can't|as an ai)\b"
@@ -30,9 +31,10 @@ def read_reply(reply: str, query: Query, context: Sequence[Settled], pair: Langu
         if translation is not None
     )
     is_answer = source.endswith(("?", "？")) and not regex.search("[?？؟;か]", text)
+    has_reasoning = any(marker not in source for marker in ANY_THOUGHT_MARKER.findall(text))
     faults = {
         "empty": not text,
-        "malformed": len(lines) > 1 or ratio > 2 or repeats_context or is_answer,
+        "malformed": len(lines) > 1 or ratio > 2 or repeats_context or is_answer or has_reasoning,
         "short": bool(text) and ratio < 0.45,
         "untranslated": is_in_source_language(text, pair),
     }
@@ -41,7 +43,7 @@ def read_reply(reply: str, query: Query, context: Sequence[Settled], pair: Langu
 
 def _end_of_preamble(text: str, source: str, target_lang: str) -> int:
     """A preamble ends in a colon that the source does not have."""
-    names = (regex.escape(language_name(target_lang, spoken)) for spoken in ("en", target_lang))
+    names = (regex.escape(language_name(primary_language(target_lang), spoken)) for spoken in ("en", target_lang))
     label = "|".join([*_ABOUT_TRANSLATING, *names])
     preamble = regex.match(rf"(?i)(?:{_CHATTER}|[^:：]{{0,60}}?(?:{label}))[^:：]{{0,200}}[:：]\s*(?=\S)", text)
     has_extra_colon = len(regex.findall("[:：]", text)) > len(regex.findall("[:：]", source))
