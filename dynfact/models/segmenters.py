@@ -8,8 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, Protocol
 
-from dynfact.languages import language_of
-from dynfact.languages.codes import primary_language
+from dynfact.languages import LANGUAGES
 
 
 class Segmenter(Protocol):
@@ -69,7 +68,8 @@ class Words:
         if language:
             from sacremoses import MosesDetokenizer, MosesTokenizer
 
-            language = primary_language(language)
+            # As it was typed, because a model that was trained with `eng` must keep the words that it was given.
+            language = re.split("[-_]", language)[0].lower()
             self._tokenise = partial(_find_tokens, language, MosesTokenizer(language))
             self._detokenise = MosesDetokenizer(language).detokenize
 
@@ -82,7 +82,7 @@ class Words:
 
 
 def _find_tokens(language: str, moses: Any, text: str) -> list[str]:
-    segmented = language_of(language).segment(text)
+    segmented = LANGUAGES[language].segment(text) if language in LANGUAGES else None
     if segmented is None:
         return moses.tokenize(text, escape=False)
     return [word for word, _, _ in segmented if word.strip()]
