@@ -67,6 +67,8 @@ def test_a_lesson_is_learnt_by_the_documents_own_weights(tiny_chat_model, settin
         ("What is the capital of France?", "Die Hauptstadt ist Paris.", None, ("malformed",)),
         ("Tell me about the house and the garden.", "The house and the garden are very nice.", None, ("untranslated",)),
         ("It is very old.", "Hm.</think> Es ist alt.", None, ("malformed",)),
+        ("Choose a match to display.", "Ich kann diese Übersetzung nicht machen.", None, ("malformed",)),
+        ("She translated it.", "Sie hat es übersetzt.", None, ()),
         ("It is old.", " ", "", ("empty",)),
     ],
 )

@@ -7,7 +7,7 @@ import regex
 from dynfact.backends.chat.template import ANY_THOUGHT_MARKER
 from dynfact.backends.protocol import Candidate, Query, Settled
 from dynfact.documents.words import is_in_source_language
-from dynfact.languages import LANGUAGES
+from dynfact.languages import LANGUAGES, language_of
 from dynfact.languages.codes import LanguagePair, language_name, primary_language
 
 _ABOUT_TRANSLATING = [language.translation_stem for language in LANGUAGES.values() if language.translation_stem]
@@ -31,14 +31,21 @@ def read_reply(reply: str, query: Query, context: Sequence[Settled], pair: Langu
         if translation is not None
     )
     is_answer = source.endswith(("?", "？")) and not regex.search("[?？؟;か]", text)
-    has_reasoning = any(marker not in source for marker in ANY_THOUGHT_MARKER.findall(text))
     faults = {
         "empty": not text,
-        "malformed": len(lines) > 1 or ratio > 2 or repeats_context or is_answer or has_reasoning,
+        "malformed": len(lines) > 1 or ratio > 2 or repeats_context or is_answer or _is_comment(text, source, pair),
         "short": bool(text) and ratio < 0.45,
         "untranslated": is_in_source_language(text, pair),
     }
     return Candidate(text, tuple(name for name, is_fault in faults.items() if is_fault), repairs)
+
+
+def _is_comment(text: str, source: str, pair: LanguagePair) -> bool:
+    """Reasoning has markers that the source lacks, and a refusal speaks of translating where the source does not."""
+    if any(marker not in source for marker in ANY_THOUGHT_MARKER.findall(text)):
+        return True
+    theirs, ours = (language_of(tag).translation_stem for tag in pair)
+    return bool(theirs and ours and regex.search(f"(?i){ours}", text) and not regex.search(f"(?i){theirs}", source))
 
 
 def _end_of_preamble(text: str, source: str, target_lang: str) -> int:
