@@ -14,6 +14,7 @@ __all__ = [
     "Denoising",
     "DynfactError",
     "Job",
+    "Markup",
     "Model",
     "Retrieval",
     "Scoring",
@@ -21,6 +22,7 @@ __all__ = [
     "TermLearning",
     "Translation",
     "Translator",
+    "Worksheet",
     "score",
 ]
 
@@ -30,8 +32,10 @@ if TYPE_CHECKING:
     from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
     from dynfact.api.system_scores import score
     from dynfact.api.translator import Translator
+    from dynfact.api.worksheet import Worksheet
     from dynfact.backends.loaded_model import Model
     from dynfact.decoding.search_settings import Search
+    from dynfact.documents.texts import Markup
     from dynfact.errors import DynfactError
     from dynfact.jobs.job import Job
     from dynfact.metrics.scoring import Scoring
@@ -43,6 +47,7 @@ _HOMES = {
     "Denoising": "adaptation.denoising.denoising_settings",
     "DynfactError": "errors",
     "Job": "jobs.job",
+    "Markup": "documents.texts",
     "Model": "backends.loaded_model",
     "Retrieval": "adaptation.retrieval.retrieval_settings",
     "Scoring": "metrics.scoring",
@@ -50,6 +55,7 @@ _HOMES = {
     "TermLearning": "adaptation.adadpi.learning_settings",
     "Translation": "translation.results",
     "Translator": "api.translator",
+    "Worksheet": "api.worksheet",
     "score": "api.system_scores",
 }
 

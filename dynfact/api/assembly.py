@@ -67,3 +67,8 @@ def assemble(
     if methods.retrieval:
         retriever = Retriever(model.network if isinstance(model.network, DocumentModel) else None, methods.retrieval)
     return Resources(backend, model.pair, glossary, checks, memory, denoiser, learning, retriever)
+
+
+def extended(glossary: Glossary, more: Glossary) -> Glossary:
+    """A new one with the terms of both. Where they differ, `more` holds."""
+    return Glossary([*glossary.terms.values(), *more.terms.values()], glossary.source_lang, glossary.target_lang)

@@ -1,23 +1,31 @@
 """The translator: a model, the user's resources and settings, put together once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from dynfact.adaptation.choice import Adapt, as_methods, choose_methods
-from dynfact.api.assembly import assemble, check_combination, shared_model
+from dynfact.api.assembly import assemble, check_combination, extended, shared_model
+from dynfact.api.corrections import add_to_store
 from dynfact.api.memories import Memories, as_sources, describe_memories, open_memories
 from dynfact.api.open_document import OpenDocument
+from dynfact.api.worksheet import Worksheet
 from dynfact.backends.loaded_model import Model
 from dynfact.decoding.search_settings import Search
+from dynfact.documents.document import Reading
+from dynfact.documents.formats import check_format
+from dynfact.documents.reading import parse_bytes
+from dynfact.documents.texts import Markup, parse_fragment
 from dynfact.errors import DynfactError
 from dynfact.jobs.job import Job
 from dynfact.jobs.report import Report
 from dynfact.jobs.running import run_job
 from dynfact.jobs.setup import Setup, describe
 from dynfact.languages.address import Formality, check_formality
+from dynfact.memory.memory_files import as_entries
 from dynfact.models.loading import default_model, suggesting_another
 from dynfact.models.tuned import Tuned
 from dynfact.terms.glossary_files import GlossarySource, open_glossary
@@ -42,6 +50,7 @@ class Translator:
         adapt: Adapt = None,
         glossary: GlossarySource | None = None,
         memory: Memories | None = None,
+        store: str | Path | None = None,
         previous: Sequence[str | Path] | None = None,
         cache: str | Path | None = None,
         formality: Formality | None = None,
@@ -63,7 +72,10 @@ class Translator:
         checks = replace(checks or Checks(), **_given(split=split, protect=protect, term_repairs=term_repairs))
         check_formality(formality, target_lang)
         terms = open_glossary(glossary, pair)
-        memories = as_sources(memory)
+        self._store = Path(store) if store else None
+        if self._store:
+            add_to_store(self._store, pair, [])
+        memories = [*as_sources(self._store), *as_sources(memory)]
         remembered = open_memories(memories, previous, pair)
         self._cache = CarriedCache(Path(cache), pair) if cache else None
 
@@ -88,6 +100,33 @@ class Translator:
             **asdict(search),
             **asdict(checks),
         )
+
+    def using(
+        self,
+        *,
+        glossary: GlossarySource | None = None,
+        memory: Memories | None = None,
+        formality: Formality | None = None,
+        split: bool | None = None,
+    ) -> "Translator":
+        """Another translator, which shares all that this one has loaded. Its glossary and memory win over these."""
+        own, pair, memories = self._resources, self._resources.pair, as_sources(memory)
+        check_formality(formality, pair[1])
+        other = copy(self)
+        other._resources = replace(
+            own, checks=replace(own.checks, **_given(split=split)), **_given(formality=formality)
+        )
+        other._setup = replace(self._setup, **_given(formality=formality, split=split))
+        if glossary:
+            terms = extended(own.glossary, open_glossary(glossary, pair))
+            other._resources = replace(other._resources, glossary=terms)
+            other._setup = replace(other._setup, glossary=describe(terms, terms.terms.values()))
+        if (added := open_memories(memories, None, pair)) is not None:
+            other._resources = replace(
+                other._resources, memory=added if own.memory is None else added.before(own.memory)
+            )
+            other._setup = replace(other._setup, memory=describe_memories([*memories, *as_sources(self._setup.memory)]))
+        return other
 
     def translate(self, document: Sequence[str]) -> Translation:
         """Translate one document, given as its segments: lines, sentences or paragraphs."""
@@ -115,6 +154,25 @@ class Translator:
                 f"the job is for {'-'.join(job.pair)}, and the translator for {'-'.join(self._resources.pair)}"
             )
         return run_job(job, self._resources, self._setup, self._cache)
+
+    def open_file(self, content: bytes, name: str, format: str | None = None) -> Worksheet:
+        """No file is touched. The name tells the format, and stands in messages."""
+        check_format(format)
+        reading = Reading(Path(name), *self._resources.pair, joins_cues=True)
+        return Worksheet(self._resources, lambda keys: parse_bytes(content, replace(reading, confirmed=keys), format))
+
+    def open_text(self, text: str, markup: Markup | None = None, context: str = "") -> Worksheet:
+        """`context` is source text that comes before it."""
+        reading = Reading(Path("the text"), *self._resources.pair)
+        return Worksheet(self._resources, lambda _: parse_fragment(text, reading, markup or Markup()), context)
+
+    def remember(self, corrections: Mapping[str, str] | Iterable[tuple[str, str]] | Worksheet) -> int:
+        """Write pairs of texts, or a worksheet's confirmed rows, to the store. Returns how many there were."""
+        if self._store is None:
+            raise DynfactError("this translator has nowhere to keep corrections: give it a store")
+        entries = corrections.entries() if isinstance(corrections, Worksheet) else list(as_entries(corrections))
+        add_to_store(self._store, self._resources.pair, entries)
+        return len(entries)
 
     @contextmanager
     def document(self) -> Iterator[OpenDocument]:

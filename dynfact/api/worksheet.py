@@ -1,0 +1,130 @@
+"""A file or a text in memory, whose segments are translated in any order while a person corrects them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from threading import Lock
+
+from dynfact.api.bearing import Sources
+from dynfact.api.confirmations import Confirmations
+from dynfact.api.corrections import as_tmx
+from dynfact.api.rows import Row
+from dynfact.api.stretches import Stretch, translate_stretches
+from dynfact.documents.document import Outcome, ParsedFile
+from dynfact.documents.markup import merged
+from dynfact.documents.reading import check_limits
+from dynfact.errors import DynfactError
+from dynfact.memory.entry import Entry
+from dynfact.memory.translation_memory import Memory, open_memory
+from dynfact.translation.document_state import FromFile
+from dynfact.translation.resources import Resources
+
+Parser = Callable[[frozenset[str]], ParsedFile]
+"""Reads the content, given the keys of the strings that are confirmed."""
+
+
+class Worksheet:
+    """Made by a translator's `open_file` or `open_text`. One thread may translate while another edits."""
+
+    def __init__(self, resources: Resources, parse: Parser, context: str = "") -> None:
+        if resources.denoiser:
+            raise DynfactError("denoising needs the whole document at once: use another kind of adaptation")
+        self._resources, self._parse, self._context = resources, parse, context
+        self._file = parse(frozenset())
+        check_limits(self._file)
+        slots = [(slot, number) for number, document in enumerate(self._file.documents) for slot in document.slots]
+        self.rows = [
+            Row(slot, number, resources.glossary)
+            for slot, number in slots
+            if not slot.finished and any(isinstance(part, str) and any(map(str.isalnum, part)) for part in slot.parts)
+        ]
+        """The segments that have words to translate."""
+        self.kept = sum(slot.finished for slot, _ in slots)
+        """How many others the file has a translation for, or marks as not to be translated."""
+        self._confirmations = Confirmations(resources)
+        self._writing = Lock()  # a format may keep one segment's text for the next
+
+    def translate(self, indices: Iterable[int] | None = None) -> None:
+        """Give these rows a new draft, or all rows. Each reads the rows before it as they are now."""
+        self.translate_together({self: range(len(self.rows)) if indices is None else indices})
+
+    @staticmethod
+    def translate_together(wanted: Mapping["Worksheet", Iterable[int]]) -> None:
+        """The same as translating the rows of each worksheet alone, but faster."""
+        translate_stretches([stretch for sheet, indices in wanted.items() for stretch in sheet._stretches(indices)])
+
+    def edit(self, index: int, text: str | None, confirm: bool = False) -> None:
+        """Take a person's text, or with None go back to the draft. What is confirmed guides later drafts."""
+        row = self.rows[index]
+        if confirm:
+            row.check(text or "")
+        row.edit, row.is_confirmed = None if text is None else row.labels.tidy(text), confirm
+        self._confirmations.note(row)
+
+    def affected_by(self, index: int) -> list[int]:
+        """The rows that a confirmed one bears on, apart from those with a person's text.
+
+        Those are its near matches and, if it departs from its draft, the next row and those with the corrected words.
+        """
+        row, found = self.rows[index], self._sources.near(index)
+        found = found.union(*map(self._sources.with_term, self._confirmations.terms_touched_by(row)))
+        if row.draft is None or row.text != row.draft.text:
+            found |= self._sources.with_telling(self._confirmations.correction(row).corrected_words())
+            if self._resources.backend.context_start(1) == 0 and self._continues(index + 1):
+                found.add(index + 1)
+        return sorted(other for other in found if self.rows[other].edit is None)
+
+    def write(self) -> bytes:
+        """The translated file. A row without a translation keeps its source."""
+        rows = {row.slot: row for row in self.rows}
+        keys = frozenset(row.slot.key for row in self.rows if row.is_confirmed)
+        # A format decides how to mark a string for review as it reads it.
+        file, written = self._parse(keys) if any(keys) else self._file, {}
+        with self._writing:
+            for ours, theirs in zip(self._file.documents, file.documents, strict=True):
+                for slot, place in zip(ours.slots, theirs.slots, strict=True):
+                    parts, outcome = rows[slot].result() if slot in rows else (slot.parts, Outcome())
+                    text = slot.write(merged(parts))
+                    written[place] = slot.stamp(text, outcome) if slot.stamp else text
+        return file.pack(file.render(written)) if file.pack else file.render(written).encode()
+
+    def tmx(self) -> bytes:
+        """The confirmed pairs, in the order of the file."""
+        entries = self._confirmations.entries()
+        return as_tmx([entries[row] for row in self.rows if row in entries], self._resources.pair)
+
+    def entries(self) -> list[Entry]:
+        """The confirmed pairs, the latest last."""
+        return list(self._confirmations.entries().values())
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return Sources([row.slot.text for row in self.rows], self._resources.pair[0])
+
+    @cached_property
+    def _own_memory(self) -> Memory | None:
+        return open_memory([self._file.translated], self._resources.pair) if self._file.translated else None
+
+    def _continues(self, index: int) -> bool:
+        """Whether the row before this one is context for it."""
+        if not 0 < index < len(self.rows):
+            return False
+        number = self.rows[index].document
+        return number == self.rows[index - 1].document and not self._file.documents[number].is_catalogue
+
+    def _stretches(self, indices: Iterable[int]) -> list[Stretch]:
+        stretches: list[Stretch] = []
+        resources, corrections, previous = self._confirmations.resources(), self._confirmations.memory(), None
+        for index in sorted(set(indices)):
+            row = self.rows[index]
+            is_catalogue = self._file.documents[row.document].is_catalogue
+            is_unrelated = is_catalogue and previous is not None and self.rows[previous].document == row.document
+            if not (is_unrelated or (previous == index - 1 and self._continues(index))):
+                first = index
+                while self._continues(first) and resources.backend.context_start(index - first + 1) == 0:
+                    first -= 1
+                lead_in = self._context if index == 0 else ""
+                from_file = FromFile(is_catalogue, self._own_memory)
+                stretches.append(Stretch(resources, from_file, corrections, lead_in, self.rows[first:index], []))
+            stretches[-1].rows.append(row)
+            previous = index
+        return stretches
