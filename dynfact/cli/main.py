@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from dynfact import __version__
-from dynfact.cli import contrast, export, memory, models, prepare, score, terms, translate, tune
+from dynfact.cli import contrast, export, memory, models, prepare, score, serve, terms, translate, tune
 from dynfact.cli.common import print_result
 from dynfact.errors import DynfactError
 from dynfact.models.choices import ModelNeededError
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (translate, models, score, contrast, terms, memory, tune, prepare, export)
+    for module in (translate, serve, models, score, contrast, terms, memory, tune, prepare, export)
 }
 
 

@@ -1,0 +1,114 @@
+"""Serve DeepL's API to translation tools, and a page on which to correct a document."""
+
+import logging
+import os
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from pathlib import Path
+
+import dynfact
+from dynfact import DynfactError
+from dynfact.cli.common import add_glossary, add_model, import_user_dir
+
+logger = logging.getLogger(__name__)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("-s", "--source-lang", required=True, metavar="LANG", help="source language, such as en")
+    parser.add_argument(
+        "-t", "--target-lang", required=True, nargs="+", action="extend", metavar="LANG", help="one or more, as de fr"
+    )
+    add_model(parser)
+    parser.add_argument("--beam", type=int, metavar="N", help="as for dynfact translate")
+    add_glossary(parser)
+    parser.add_argument(
+        "--memory",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="STORE",
+        help="the store that corrections go into, one for each target (default: in the data folder); "
+        "or TMX or a table, which is only read",
+    )
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="where reviews and glossaries are kept (default: your data folder)"
+    )
+    parser.add_argument("--host", default="127.0.0.1", help="any but this machine's needs --key (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=8765, metavar="N", help="0 takes a free one (default: %(default)s)")
+    parser.add_argument(
+        "--key",
+        default=os.environ.get("DYNFACT_KEY"),
+        metavar="K",
+        help="what clients must send (default: DYNFACT_KEY)",
+    )
+
+
+def run(args: Namespace) -> int:
+    try:
+        import platformdirs
+
+        from dynfact.server import app, running, service
+    except ModuleNotFoundError as error:
+        raise DynfactError(f"serve needs {error.name}: in dynfact's folder, run pip install '.[serve]'") from error
+    from dynfact.memory.store_choice import assign_memories
+
+    targets = list(dict.fromkeys(language for given in args.target_lang for language in given.split(",") if language))
+    if not targets:
+        raise DynfactError("-t must name a language")
+    folder = args.data or platformdirs.user_data_path("dynfact", appauthor=False)
+    with closing(running.listen(args.host, args.port, args.key)) as listener:
+        memories = assign_memories(args.memory, args.source_lang, targets, folder)
+        if args.glossary:
+            _check_glossary(args.glossary, args.source_lang, targets)
+        import_user_dir(args.user_dir)
+        translators = {
+            target: dynfact.Translator(
+                args.source_lang,
+                target,
+                model=model,
+                adapt="memory",
+                glossary=args.glossary,
+                store=memories[target].store,
+                memory=[*memories[target].others],
+                context=args.context,
+                beam=args.beam,
+            )
+            for target, model in _models(args, targets).items()
+        }
+        application = app.create_app(service.Service(args.source_lang, translators, folder), args.key)
+        for target in targets:
+            logger.info("Corrections for %s go into %s", target, memories[target].store.resolve())
+        logger.info("Reviews and glossaries are kept in %s", folder.resolve())
+        address = running.address_of(listener)
+        logger.info("Serving at %s: the review page is /, DeepL's API /v2, and all routes are listed at /docs", address)
+        running.serve(application, listener)
+    return 0
+
+
+def _models(args: Namespace, targets: list[str]) -> "dict[str, dynfact.Model]":
+    """Languages that have the same model share its weights."""
+    from dynfact.models.loading import default_model
+
+    loaded: dict[str, dynfact.Model] = {}
+    models = {}
+    for target in targets:
+        name = args.model or default_model((args.source_lang, target))
+        if name in loaded:
+            models[target] = loaded[name].for_target(target)
+        else:
+            model = dynfact.Model(args.source_lang, target, name, device=args.device, precision=args.precision)
+            models[target] = loaded[name] = model
+    return models
+
+
+def _check_glossary(path: Path, source_lang: str, targets: list[str]) -> None:
+    """A table that does not name its languages would put one language's terms into all."""
+    from dynfact.languages.codes import primary_language
+    from dynfact.terms.glossary_files import open_glossary
+
+    seen: dict[frozenset, str] = {}
+    for target in targets:
+        terms = open_glossary(path, (source_lang, target)).terms.values()
+        translated = frozenset((term.source, term.targets) for term in terms if term.targets != (term.source,))
+        if translated and primary_language(other := seen.setdefault(translated, target)) != primary_language(target):
+            raise DynfactError(f"{path} has the same terms for {other} and {target}: head its columns with languages")

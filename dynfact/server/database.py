@@ -1,0 +1,69 @@
+"""The server's own SQLite file, which holds glossaries and reviews. Several processes may share it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+
+from dynfact import DynfactError
+from dynfact.storage import StoredFormat, writing
+
+FORMAT = StoredFormat("dynfact server file", 1)
+
+_WAIT_SECONDS = 10
+_TABLES = [
+    "CREATE TABLE about (name TEXT PRIMARY KEY, value)",
+    "CREATE TABLE glossaries (glossary_id TEXT PRIMARY KEY, name TEXT, source_lang TEXT, target_lang TEXT,"
+    " creation_time TEXT, entry_count INTEGER, entries TEXT)",
+    "CREATE TABLE reviews (id TEXT PRIMARY KEY, name TEXT, source_lang TEXT, target_lang TEXT, formality TEXT,"
+    " format TEXT, segments INTEGER, changed TEXT, revision INTEGER DEFAULT 0)",
+    # A role is `file`, `glossary` or `memory`.
+    "CREATE TABLE uploads (review TEXT REFERENCES reviews ON DELETE CASCADE, role TEXT, name TEXT, content BLOB,"
+    " PRIMARY KEY (review, role))",
+    # The model writes only `draft` and `previous`, and a person only `edit` and `is_confirmed`.
+    "CREATE TABLE segments (review TEXT REFERENCES reviews ON DELETE CASCADE, key TEXT, revision INTEGER, draft TEXT,"
+    " previous TEXT, is_stale INTEGER DEFAULT 0, edit TEXT, is_confirmed INTEGER DEFAULT 0, edited INTEGER DEFAULT 0,"
+    " is_news INTEGER DEFAULT 0, PRIMARY KEY (review, key))",
+    "CREATE INDEX changes ON segments (review, revision)",
+]
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path, self._lock = path, Lock()
+        with writing(path):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._explained():
+            self._connection = sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+            self._connection.row_factory = sqlite3.Row
+            self._connection.execute("PRAGMA foreign_keys = ON")
+            self._connection.execute("PRAGMA auto_vacuum = FULL")  # so that a deleted file gives its room back
+        with self.writing() as connection:
+            if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                for statement in _TABLES:
+                    connection.execute(statement)
+                connection.executemany("INSERT INTO about VALUES (?, ?)", FORMAT.stamp({}).items())
+            FORMAT.check(dict(connection.execute("SELECT name, value FROM about").fetchall()), path)
+
+    def read(self, query: str, *values: object) -> list[sqlite3.Row]:
+        with self._lock, self._explained():
+            return self._connection.execute(query, values).fetchall()
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, which is on the disk when the block ends."""
+        with self._lock, self._explained(), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield self._connection
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise DynfactError(f"cannot use {self.path}: {error}") from error

@@ -1,0 +1,1 @@
+"""The routes under /v2, as in DeepL's published OpenAPI file."""

@@ -1,0 +1,1 @@
+"""Files that a person corrects on the review page."""

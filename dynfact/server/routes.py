@@ -1,0 +1,118 @@
+"""Our own routes for texts: a translation with all that is known of it, and a correction."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field
+
+from dynfact import DynfactError, Markup, __version__
+from dynfact.server import limits
+from dynfact.server.orders import Order
+from dynfact.server.problems import Body
+from dynfact.server.segments import Match, matches_of
+from dynfact.server.service import Formality, Shared
+from dynfact.server.wording import FLAGS
+
+router = APIRouter()
+
+
+class Languages(Body):
+    model_config = ConfigDict(extra="forbid")
+
+    source_lang: str | None = Field(None, max_length=35, description="The server's, if it is left out.")
+    target_lang: str | None = Field(None, max_length=35, description="The server's first, if it is left out.")
+
+
+class Text(Languages):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "Open the dash."}]})
+
+    text: str = Field(description="One document. Each line, or each block of markup, is a segment.")
+    context: str = Field("", description="Source text that comes before it.")
+    markup: Literal["html", "xml"] | None = None
+    formality: Formality | None = None
+    glossary_id: str | None = Field(None, description="From /v2/glossaries.")
+
+
+class Segment(BaseModel):
+    source: str
+    text: str
+    confidence: int = Field(description="From 0 to 100. The lower it is, the more the text needs reading.")
+    flags: list[str] = Field(description="What is still wrong with the text.")
+    repairs: list[str] = Field(description="What went wrong and was put right.")
+    missed_terms: list[str]
+    is_from_memory: bool
+    match: int | None = Field(description="How well the memory matches the source, from 0 to 100.")
+    matches: list[Match]
+
+
+class Translation(BaseModel):
+    text: str
+    segments: list[Segment] = Field(description="In their texts, labels such as <1> stand for tags.")
+
+
+@router.post("/translate")
+async def translate_text(asked: Text, request: Request, service: Shared) -> Translation:
+    """A translation with its confidence, flags and memory matches."""
+
+    def new_order() -> Order:
+        target = service.targets.find(asked.source_lang, asked.target_lang)
+        translator = service.translator(target, asked.glossary_id, asked.formality)
+        return Order([translator.open_text(asked.text, Markup(kind=asked.markup), asked.context)])
+
+    order = await run_in_threadpool(new_order)
+    (text,) = await service.fulfil(order, request)
+    drafts = [row.draft for row in order.sheets[0].rows if row.draft]
+    return Translation(text=text, segments=[Segment(**vars(it) | {"matches": matches_of(it.matches)}) for it in drafts])
+
+
+class Correction(Languages):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"source": "Open the dash.", "translation": "Öffnen Sie das Dash."}]}
+    )
+
+    source: str = Field(min_length=1, max_length=limits.SEGMENT_CHARACTERS)
+    translation: str = Field(min_length=1, max_length=limits.SEGMENT_CHARACTERS)
+
+
+class Remembered(BaseModel):
+    remembered: int
+
+
+@router.post("/corrections", status_code=201)
+def add_correction(correction: Correction, service: Shared) -> Remembered:
+    """It is on the disk when this answers, and applies to every client's next request."""
+    target = service.targets.find(correction.source_lang, correction.target_lang)
+    pair = correction.source.strip(), correction.translation.strip()
+    if not all(pair):
+        raise DynfactError("a correction needs a source and a translation")
+    return Remembered(remembered=target.translator.remember([pair]))
+
+
+class Offer(BaseModel):
+    language: str
+    name: str
+    has_formality: bool = False
+
+
+class About(BaseModel):
+    version: str
+    source: Offer
+    targets: list[Offer]
+    upload_bytes: int = Field(description="The most that one upload may have.")
+    flags: dict[str, str] = Field(description="What each flag means, in words.")
+
+
+@router.get("/about")
+def about(service: Shared) -> About:
+    targets = service.targets
+    return About(
+        version=__version__,
+        source=Offer(language=targets.source_lang, name=targets.source_name),
+        targets=[
+            Offer(language=it.language, name=it.name, has_formality=it.has_formality)
+            for it in targets.by_language.values()
+        ],
+        upload_bytes=limits.UPLOAD_BYTES,
+        flags=FLAGS,
+    )

@@ -1,0 +1,69 @@
+// A segment's text with its tags, terms and changes marked.
+
+import { element } from "./dom.js";
+
+// Where the labels stand, as [start, end, label] in code points, which is how the server counts.
+export function findTags(text, tags) {
+  const labels = Object.keys(tags).sort((one, other) => other.length - one.length);
+  if (!labels.length) return [];
+  const pattern = new RegExp(labels.map((label) => label.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+  return [...text.matchAll(pattern)].map((found) => {
+    const start = [...text.slice(0, found.index)].length;
+    return [start, start + [...found[0]].length, found[0]];
+  });
+}
+
+export function missingTags(text, tags) {
+  const present = new Set(findTags(text, tags).map(([, , label]) => label));
+  return Object.keys(tags).filter((label) => !present.has(label));
+}
+
+// Each mark is [start, end, class]. A later one covers an earlier, and tags cover all.
+export function marked(text, tags, marks) {
+  const characters = [...text];
+  const covering = Array(characters.length).fill(null);
+  const ofTags = findTags(text, tags).map(([start, end, label]) => [start, end, "tag", tags[label]]);
+  for (const mark of [...marks, ...ofTags]) covering.fill(mark, mark[0], mark[1]);
+  const nodes = [];
+  for (let start = 0, end = 1; start < characters.length; start = end++) {
+    while (end < characters.length && covering[end] === covering[start]) end++;
+    const [, , className, title = ""] = covering[start] ?? [];
+    const run = characters.slice(start, end).join("");
+    nodes.push(className ? element("mark", { className, title: title.slice(0, 200) }, run) : run);
+  }
+  return nodes;
+}
+
+export function addedMarks(runs) {
+  const marks = [];
+  let place = 0;
+  for (const [kind, text] of runs.filter(([kind]) => kind !== "removed")) {
+    const start = place;
+    place += [...text].length;
+    if (kind === "added") marks.push([start, place, "added"]);
+  }
+  return marks;
+}
+
+export function differences(runs) {
+  return runs.map(([kind, text]) => (kind === "same" ? text : element(kind === "added" ? "ins" : "del", {}, text)));
+}
+
+// Only what changed, with changes that a mere space parts taken as one.
+export function replacements(runs) {
+  const found = [];
+  let open = null;
+  for (const [kind, text] of runs) {
+    if (kind === "same" && text.trim()) open = null;
+    else if (kind !== "same" || open) {
+      if (!open) found.push((open = { removed: "", added: "" }));
+      for (const side of kind === "same" ? ["removed", "added"] : [kind]) open[side] += text;
+    }
+  }
+  return found.flatMap(({ removed, added }, place) => [
+    place ? " · " : "",
+    removed.trim() && element("del", {}, removed.trim()),
+    removed.trim() && added.trim() && " → ",
+    added.trim() && element("ins", {}, added.trim()),
+  ]);
+}

@@ -1,0 +1,16 @@
+BEGIN TRANSACTION;
+CREATE TABLE about (name TEXT PRIMARY KEY, value);
+INSERT INTO "about" VALUES('format','dynfact server file');
+INSERT INTO "about" VALUES('version',1);
+CREATE TABLE glossaries (glossary_id TEXT PRIMARY KEY, name TEXT, source_lang TEXT, target_lang TEXT, creation_time TEXT, entry_count INTEGER, entries TEXT);
+INSERT INTO "glossaries" VALUES('93f7c778-920a-490a-8f2b-cd62f9edb6a7','pets','en','de','2026-12-29T11:09:30.865Z',1,'dog	Köter');
+CREATE TABLE reviews (id TEXT PRIMARY KEY, name TEXT, source_lang TEXT, target_lang TEXT, formality TEXT, format TEXT, segments INTEGER, changed TEXT, revision INTEGER DEFAULT 0);
+INSERT INTO "reviews" VALUES('88cac1821650909b61f21161acbb8381','a.md','en','de',NULL,NULL,2,'2026-12-29T11:09:31.130Z',3);
+CREATE TABLE segments (review TEXT REFERENCES reviews ON DELETE CASCADE, key TEXT, revision INTEGER, draft TEXT, previous TEXT, is_stale INTEGER DEFAULT 0, edit TEXT, is_confirmed INTEGER DEFAULT 0, edited INTEGER DEFAULT 0, is_news INTEGER DEFAULT 0, PRIMARY KEY (review, key));
+INSERT INTO "segments" VALUES('88cac1821650909b61f21161acbb8381','a19066ea13e7117427b1-1',3,'{"source": "One <1>two</1>.", "text": "ONE <1>TWO</1>.", "flags": [], "repairs": [], "missed_terms": [], "match": null, "matches": [], "is_from_memory": false, "confidence": 100}',NULL,0,'Eins <1>zwei</1>.',1,2,0);
+INSERT INTO "segments" VALUES('88cac1821650909b61f21161acbb8381','ccfe4894a56dd7b49483-1',1,'{"source": "A draft.", "text": "Ein Entwurf.", "flags": [], "repairs": ["memory"], "missed_terms": [], "match": 100, "matches": [{"source": "A draft.", "translation": "Ein Entwurf.", "percent": 100, "differences": [["same", "A draft."]]}], "is_from_memory": true, "confidence": 100}',NULL,0,NULL,0,0,0);
+CREATE TABLE uploads (review TEXT REFERENCES reviews ON DELETE CASCADE, role TEXT, name TEXT, content BLOB, PRIMARY KEY (review, role));
+INSERT INTO "uploads" VALUES('88cac1821650909b61f21161acbb8381','file','a.md',X'4F6E65202A2A74776F2A2A2E0A0A412064726166742E0A');
+INSERT INTO "uploads" VALUES('88cac1821650909b61f21161acbb8381','memory','m.tsv',X'412064726166742E0945696E20456E74777572662E');
+CREATE INDEX changes ON segments (review, revision);
+COMMIT;

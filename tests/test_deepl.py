@@ -1,0 +1,184 @@
+"""DeepL's API, as its official client and other tools use it."""
+
+import io
+from html import escape
+
+import deepl
+import pytest
+from backends import Identity
+from serving import Held, assert_refusal, eventually, serving, t5_small, translate
+
+from dynfact import Translator
+from dynfact.server.deepl.parameters import Choices
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("deepl"), key="secret") as client:
+        yield client
+
+
+@pytest.fixture
+def official(client):
+    return deepl.Translator("secret", server_url=client.address)
+
+
+def test_the_official_client_translates_and_asks_about_the_server(client, official):
+    before = official.get_usage().character.count
+    results = official.translate_text(
+        ["one.\r\n\r\n  two ", "", "42"], target_lang="FR", model_type="quality_optimized"
+    )
+    assert [(it.text, it.detected_source_lang, it.billed_characters) for it in results] == [
+        ("ONE.\r\n\r\n  TWO ", "EN", 14),
+        ("", "EN", 0),
+        ("42", "EN", 2),
+    ]
+    assert (official.get_usage().character.count - before, official.get_usage().any_limit_reached) == (16, False)
+    assert [(it.code, it.name) for it in official.get_source_languages()] == [("EN", "English")]
+    assert [(it.code, it.name) for it in official.get_target_languages()] == [("DE", "German"), ("FR", "French")]
+    assert official.get_target_languages()[0].supports_formality
+    with pytest.raises(deepl.AuthorizationException):
+        deepl.Translator("wrong", server_url=client.address).get_usage()
+    with pytest.raises(deepl.DeepLException, match="'target_lang' not supported"):
+        official.translate_text("one", target_lang="JA")
+    with pytest.raises(deepl.DeepLException, match="'source_lang' not supported"):
+        official.translate_text("one", source_lang="DE", target_lang="FR")
+
+
+def test_a_glossary_applies_only_where_it_is_named(client, official):
+    glossary = official.create_glossary("pets", "EN", "DE", {"dog": "Köter", 'say "hi"': "grüß"})
+    assert (glossary.entry_count, glossary.source_lang, glossary.target_lang, glossary.ready) == (2, "EN", "DE", True)
+    assert official.get_glossary_entries(glossary) == {"dog": "Köter", 'say "hi"': "grüß"}
+    assert official.get_glossary(glossary.glossary_id).name in [it.name for it in official.list_glossaries()]
+    assert [(it.source_lang, it.target_lang) for it in official.get_glossary_languages()] == [
+        ("en", "de"),
+        ("en", "fr"),
+    ]
+    assert official.translate_text("the dog", source_lang="EN", target_lang="DE", glossary=glossary).text == "THE KÖTER"
+    assert translate(client, "the dog") == "THE DOG"
+    with pytest.raises(deepl.DeepLException, match="glossary is for en to de"):
+        official.translate_text("the dog", source_lang="EN", target_lang="FR", glossary=glossary.glossary_id)
+    official.delete_glossary(glossary)
+    with pytest.raises(deepl.GlossaryNotFoundException):
+        official.get_glossary(glossary.glossary_id)
+    with pytest.raises(deepl.DeepLException, match="no glossary"):
+        official.translate_text("the dog", source_lang="EN", target_lang="DE", glossary=glossary)
+
+
+def test_entries_as_csv_and_bad_entries(client, official):
+    table = '\ufeffdog,Hund,en,de\r\n"a, b","c ""d"""\r\n\r\ndog,chien,en,fr\r\n'
+    glossary = official.create_glossary_from_csv("table", "EN", "DE", table)
+    assert official.get_glossary_entries(glossary) == {"dog": "Hund", "a, b": 'c "d"'}
+    assert_refusal(client.get(f"/v2/glossaries/{glossary.glossary_id}/entries", headers={"Accept": "text/csv"}), 415)
+    for entries, cause in [("a\tb\na\tc", "line 2 of the entries repeats"), ("a b", "line 1"), ("\n", "no entries")]:
+        form = {"name": "bad", "source_lang": "en", "target_lang": "de", "entries": entries}
+        assert_refusal(client.post("/v2/glossaries", data=form), 400, cause)
+
+
+def test_a_document_is_translated_downloaded_once_and_guarded_by_its_key(tmp_path):
+    with serving(tmp_path, backend := Held()) as client:
+        official = deepl.Translator("any", server_url=client.address)
+        handle = official.translate_document_upload("# Do wait\n\n`rm` **it**\n", filename="a.md", target_lang="DE")
+        assert backend.arrivals.acquire(timeout=60)
+        path, key = f"/v2/document/{handle.document_id}", {"document_key": handle.document_key}
+        assert official.translate_document_get_status(handle).status.value == "translating"
+        assert_refusal(client.post(f"{path}/result", data=key), 503, "not ready")
+        backend.go.set()
+        eventually(lambda: official.translate_document_get_status(handle).done)
+        assert_refusal(client.post(f"{path}/result", data={"document_key": "another"}), 404)
+        official.translate_document_download(handle, output := io.BytesIO(), chunk_size=1000)
+        assert b"DO WAIT" in output.getvalue() and output.getvalue().endswith(b"\n\n`rm` **IT**\n")
+        assert_refusal(client.post(f"{path}/result", data=key), 404)
+
+        failing = official.translate_document_upload("crash", filename="a.txt", target_lang="DE")
+        assert eventually(lambda: official.translate_document_get_status(failing).error_message) == "out of memory"
+        for content, options, cause in [
+            (b"%PDF-1.7", {"filename": "a.pdf"}, "a.pdf is a binary file"),
+            ("one", {"filename": "a.txt", "output_format": "docx"}, "its own format"),
+        ]:
+            with pytest.raises(deepl.DeepLException, match=cause):
+                official.translate_document_upload(content, target_lang="DE", **options)
+
+
+def test_what_weblate_libreoffice_and_subtitle_edit_send(client):
+    weblate = {"source_lang": "EN", "formality": "default", "tag_handling": "xml", "ignore_tags": ["x"], "context": ""}
+    assert (
+        translate(client, escape("Don't <b> ") + '<x id="10"></x>!', **weblate) == 'DON\'T &lt;b&gt; <x id="10"></x>!'
+    )
+    assert client.get("/v2/languages", params={"type": "target"}).json()[0]["supports_formality"] is True
+
+    libreoffice = {"auth_key": "secret", "target_lang": "DE", "text": "<p>one <b>two</b></p>"}
+    answer = client.post("/v2/translate?tag_handling=html", data=libreoffice, headers={"Authorization": ""})
+    assert answer.json() == {"translations": [{"detected_source_language": "EN", "text": "<p>ONE <b>TWO</b></p>"}]}
+
+    subtitle_edit = {"text": ["one\r\ntwo", "three"], "target_lang": "de", "source_lang": "en", "formality": ""}
+    assert [it["text"] for it in client.post("/v2/translate", data=subtitle_edit).json()["translations"]] == ["ONE\r\nTWO", "THREE"]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def bracketing(tmp_path_factory):
+    """Its brackets show which stretches were translated as one."""
+    with serving(tmp_path_factory.mktemp("brackets"), Identity(lambda text: f"({text})")) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("text", "parameters", "expected"),
+    [
+        ("One two. Three\nfour.", {}, "(One two.) (Three)\n(four.)"),
+        ("One two. Three\nfour.", {"split_sentences": "nonewlines"}, "(One two.) (Three four.)"),
+        ("One two. Three\nfour.", {"split_sentences": "0"}, "(One two. Three four.)"),
+        ("<d>", {}, "<d>"),
+        ("<a><b>one</b>\n<c>two</c></a>", {"tag_handling": "xml"}, "<a><b>(one)</b>\n<c>(two)</c></a>"),
+        ("<b>one</b> <b>two</b>", {"tag_handling": "xml", "non_splitting_tags": ["b"]}, "(<b>one</b> <b>two</b>)"),
+        ("<b>one</b> <c>two</c>", {"tag_handling": "xml", "outline_detection": False}, "(<b>one</b> <c>two</c>)"),
+        ("one <i><p>two</p></i> six", {"tag_handling": "xml", "splitting_tags": ["q,p"]}, "(one) <i><p>(two)</p></i> (six)"),
+        ("one <k a='>'>b &amp; c</k> two", {"tag_handling": "xml", "ignore_tags": ["k"]}, "(one <k a='>'>b &amp; c</k> two)"),
+        ("one <ph/> two <!-- c -->", {"tag_handling": "xml"}, "(one <ph/> two) <!-- c -->"),
+        ("one</b> &amp; two", {"tag_handling": "xml"}, "(one</b> &amp; two)"),
+        ("<p>one <q>a</q> b</p><p translate=no>c", {"tag_handling": "html", "ignore_tags": ["q"]}, "<p>(one <q>a</q> b)</p><p translate=no>c"),
+    ],
+)  # fmt: skip
+def test_splitting_and_tags(bracketing, text, parameters, expected):
+    assert translate(bracketing, text, **parameters) == expected
+
+
+def test_formality_is_passed_on_or_refused_or_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr("dynfact.server.targets.has_forms_of_address", lambda language: language == "de")
+    with serving(tmp_path) as client:
+        for formality, target, expected in [("less", "DE", "informal"), ("prefer_more", "DE", "formal"), ("prefer_more", "FR", None)]:  # fmt: skip
+            translator = Choices(target_lang=target, formality=formality).translator(client.service)
+            assert translator._resources.formality == expected
+        answer = client.post("/v2/translate", json={"text": ["one"], "target_lang": "FR", "formality": "more"})
+        assert_refusal(answer, 400, "'formality' is not supported for French")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"target_lang": "DE"}', "text: Field required"),
+        (b'{"text": ["a"]}', "target_lang: Field required"),
+        (b'{"text": ["a"], "target_lang": "DE", "tag_handling": "tex"}', "tag_handling"),
+        (b'{"text": ["\\ud800"], "target_lang": "DE"}', "not valid JSON"),
+        (b"[" * 10_000, "not valid JSON"),
+        (b"[]", "must be a JSON object"),
+        (b"\xff", "not valid JSON"),
+    ],
+    ids=range(7),
+)
+def test_bad_requests(client, content, cause):
+    assert_refusal(
+        client.post("/v2/translate", content=content, headers={"Content-Type": "application/json"}), 400, cause
+    )
+
+
+@pytest.mark.slow
+def test_t5_reads_the_context_and_gives_what_python_gives(tmp_path):
+    with serving(tmp_path, model=t5_small()) as client:
+        official = deepl.Translator("any", server_url=client.address)
+        lines = ["The lamp is old.", "It still works."]
+        apart = official.translate_text(lines, target_lang="DE")
+        assert apart[1].text.startswith("Es ")
+        assert official.translate_text(lines[1], target_lang="DE", context=f"Hello. {lines[0]}").text.startswith("Sie ")
+        expected = Translator("en", "de", model=t5_small()).translate(lines).lines
+        assert translate(client, "\n".join(lines)) == "\n".join(expected)
