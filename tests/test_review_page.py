@@ -69,7 +69,7 @@ def test_from_dropping_a_file_to_downloading_it(page, tmp_path):
 
         expect(row(page, 1).locator("mark.term")).to_have_text(["dog", "HUND"])
         expect(row(page, 1).locator(".match :is(b, del, ins)")).to_have_text(["80% match", "new", "old"])
-        expect(row(page, 3).locator(".flag")).to_have_text("Nothing came back, so this is the source")
+        expect(row(page, 3).locator(".notes")).to_contain_text("Nothing came back, so this is the source")
         expect(row(page, 3).locator(".pill")).to_have_attribute("title", "Confidence, from 0 to 100")
 
         field = page.get_by_role("textbox")

@@ -11,7 +11,7 @@ from dynfact.languages.codes import LanguagePair
 from dynfact.memory.previous import previous_entries
 from dynfact.memory.translation_memory import Memory, MemorySource, open_memory
 
-Memories = MemorySource | list[MemorySource]
+Memories = MemorySource | Sequence[MemorySource]
 """A path, pairs of texts, or a list of several of those."""
 
 

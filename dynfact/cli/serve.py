@@ -69,7 +69,7 @@ def run(args: Namespace) -> int:
                 adapt="memory",
                 glossary=args.glossary,
                 store=memories[target].store,
-                memory=[*memories[target].others],
+                memory=memories[target].others,
                 context=args.context,
                 beam=args.beam,
             )

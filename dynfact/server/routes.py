@@ -10,7 +10,7 @@ from dynfact import DynfactError, Markup, __version__
 from dynfact.server import limits
 from dynfact.server.orders import Order
 from dynfact.server.problems import Body
-from dynfact.server.segments import Match, matches_of
+from dynfact.server.review.segments import Match
 from dynfact.server.service import Formality, Shared
 from dynfact.server.wording import FLAGS
 
@@ -62,8 +62,7 @@ async def translate_text(asked: Text, request: Request, service: Shared) -> Tran
 
     order = await run_in_threadpool(new_order)
     (text,) = await service.fulfil(order, request)
-    drafts = [row.draft for row in order.sheets[0].rows if row.draft]
-    return Translation(text=text, segments=[Segment(**vars(it) | {"matches": matches_of(it.matches)}) for it in drafts])
+    return Translation(text=text, segments=[Segment(**row.saved_draft()) for row in order.sheets[0].rows])
 
 
 class Correction(Languages):

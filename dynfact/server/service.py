@@ -62,7 +62,8 @@ class Service:
         (self._short if order.characters <= _SHORT else self._long).add(order)
         result, departure = asyncio.wrap_future(order.result), asyncio.ensure_future(request.receive())
         try:
-            await asyncio.wait([result, departure], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future] = [result, departure]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not result.done():
                 raise ClientDisconnect
             return [written.decode() for written in result.result()]

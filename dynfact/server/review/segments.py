@@ -11,7 +11,6 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from dynfact import Worksheet
-from dynfact.server.segments import Match, matches_of
 
 Runs = list[tuple[str, str]]
 
@@ -32,6 +31,13 @@ class Progress:
     """True if it has been confirmed, and the segments that it bears on have not been found yet."""
     edited: int = 0
     """The revision at which a person last changed it."""
+
+
+class Match(BaseModel):
+    source: str
+    translation: str
+    percent: int
+    differences: Runs = Field(description="From its source to ours, as runs of text that are same, removed or added.")
 
 
 class SegmentView(BaseModel):
@@ -82,7 +88,7 @@ def view_of(sheet: Worksheet, index: int, progress: Progress) -> SegmentView:
         flags=[flag for flag in row.flags if flag != "term" or not missed],
         confidence=draft.confidence if draft else None,
         is_from_memory=bool(draft and draft.is_from_memory),
-        matches=matches_of(row.draft.matches) if row.draft and not row.is_confirmed else [],
+        matches=[Match(**vars(it)) for it in row.draft.matches] if row.draft and not row.is_confirmed else [],
         is_stale=bool(draft and progress.is_stale),
         changes=list(_differences(progress.previous or "", row.text or "")) if is_changed else None,
     )
