@@ -56,13 +56,37 @@ def test_a_glossary_applies_only_where_it_is_named(client, official):
     ]
     assert official.translate_text("the dog", source_lang="EN", target_lang="DE", glossary=glossary).text == "THE KÖTER"
     assert translate(client, "the dog") == "THE DOG"
-    with pytest.raises(deepl.DeepLException, match="glossary is for en to de"):
+    with pytest.raises(deepl.DeepLException, match="no terms for en to fr"):
         official.translate_text("the dog", source_lang="EN", target_lang="FR", glossary=glossary.glossary_id)
     official.delete_glossary(glossary)
     with pytest.raises(deepl.GlossaryNotFoundException):
         official.get_glossary(glossary.glossary_id)
     with pytest.raises(deepl.DeepLException, match="no glossary"):
         official.translate_text("the dog", source_lang="EN", target_lang="DE", glossary=glossary)
+
+
+def test_a_glossary_of_version_3_is_edited_as_weblate_does_it(client):
+    official = deepl.DeepLClient("secret", server_url=client.address)
+
+    def dictionary(target, entries):
+        return deepl.api_data.MultilingualGlossaryDictionaryEntries("EN", target, entries)
+
+    def results():
+        return [translate(client, "a dog, a cat", target_lang=it, glossary_id=made.glossary_id) for it in ("DE", "FR")]
+
+    made = official.create_multilingual_glossary("a", [dictionary("DE", {"dog": "Hund"}), dictionary("FR", {"dog": "chien"})])  # fmt: skip
+    assert results() == ["A HUND, A CAT", "A CHIEN, A CAT"]
+    official.replace_multilingual_glossary_dictionary(made, dictionary("DE", {"cat": "Katze"}))
+    official.update_multilingual_glossary_dictionary(made, dictionary("FR", {"cat": "matou"}))
+    official.update_multilingual_glossary_name(made, "renamed")
+    assert results() == ["A DOG, A KATZE", "A CHIEN, A MATOU"]
+    assert official.get_multilingual_glossary_entries(made, "EN", "DE").dictionaries[0].entries == {"cat": "Katze"}
+    official.delete_multilingual_glossary_dictionary(made, source_lang="EN", target_lang="DE")
+    (listed,) = [it for it in official.list_multilingual_glossaries() if it.name == "renamed"]
+    assert [(it.target_lang, it.entry_count) for it in listed.dictionaries] == [("FR", 2)]
+    official.delete_multilingual_glossary(made)
+    with pytest.raises(deepl.GlossaryNotFoundException):
+        official.update_multilingual_glossary_name(made, "gone")
 
 
 def test_entries_as_csv_and_bad_entries(client, official):
@@ -106,6 +130,10 @@ def test_what_weblate_libreoffice_and_subtitle_edit_send(client):
         translate(client, escape("Don't <b> ") + '<x id="10"></x>!', **weblate) == 'DON\'T &lt;b&gt; <x id="10"></x>!'
     )
     assert client.get("/v2/languages", params={"type": "target"}).json()[0]["supports_formality"] is True
+    source, german, _ = client.get("/v3/languages", params={"resource": "translate_text"}).json()
+    assert (source["lang"], source["usable_as_source"], source["usable_as_target"]) == ("en", True, False)
+    assert (german["lang"], german["usable_as_target"], "formality" in german["features"]) == ("de", True, True)
+    assert client.get("/v3/languages", params={"resource": "write"}).json() == []
 
     libreoffice = {"auth_key": "secret", "target_lang": "DE", "text": "<p>one <b>two</b></p>"}
     answer = client.post("/v2/translate?tag_handling=html", data=libreoffice, headers={"Authorization": ""})

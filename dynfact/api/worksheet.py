@@ -21,6 +21,8 @@ from dynfact.translation.resources import Resources
 Parser = Callable[[frozenset[str]], ParsedFile]
 """Reads the content, given the keys of the strings that are confirmed."""
 
+_MOST_CONTEXT = 2000  # characters
+
 
 class Worksheet:
     """Made by a translator's `open_file` or `open_text`. One thread may translate while another edits."""
@@ -28,7 +30,7 @@ class Worksheet:
     def __init__(self, resources: Resources, parse: Parser, context: str = "") -> None:
         if resources.denoiser:
             raise DynfactError("denoising needs the whole document at once: use another kind of adaptation")
-        self._resources, self._parse, self._context = resources, parse, context
+        self._resources, self._parse, self._context = resources, parse, context[-_MOST_CONTEXT:]
         self._file = parse(frozenset())
         check_limits(self._file)
         slots = [(slot, number) for number, document in enumerate(self._file.documents) for slot in document.slots]

@@ -12,7 +12,7 @@ from fastapi.staticfiles import StaticFiles
 
 from dynfact import __version__
 from dynfact.server import routes
-from dynfact.server.deepl import documents, glossary_routes, texts
+from dynfact.server.deepl import documents, glossaries_v2, texts, version_3
 from dynfact.server.guard import Guard
 from dynfact.server.problems import RESPONSES, explain_errors
 from dynfact.server.review import routes as review_routes
@@ -22,7 +22,8 @@ _STATIC = Path(__file__).parent / "static"
 _ROUTERS: list[tuple[str, str, APIRouter]] = [
     ("/api", "Translations and corrections", routes.router),
     ("/api/reviews", "Reviews", review_routes.router),
-    *(("/v2", "DeepL's API", module.router) for module in (texts, glossary_routes, documents)),
+    *(("/v2", "DeepL's API", module.router) for module in (texts, glossaries_v2, documents)),
+    ("/v3", "DeepL's API", version_3.router),
 ]
 
 

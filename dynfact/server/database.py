@@ -14,8 +14,9 @@ FORMAT = StoredFormat("dynfact server file", 1)
 _WAIT_SECONDS = 10
 _TABLES = [
     "CREATE TABLE about (name TEXT PRIMARY KEY, value)",
-    "CREATE TABLE glossaries (glossary_id TEXT PRIMARY KEY, name TEXT, source_lang TEXT, target_lang TEXT,"
-    " creation_time TEXT, entry_count INTEGER, entries TEXT)",
+    "CREATE TABLE glossaries (glossary_id TEXT PRIMARY KEY, name TEXT, creation_time TEXT)",
+    "CREATE TABLE dictionaries (glossary TEXT REFERENCES glossaries ON DELETE CASCADE, source_lang TEXT,"
+    " target_lang TEXT, edition TEXT, entry_count INTEGER, terms TEXT, UNIQUE (glossary, source_lang, target_lang))",
     "CREATE TABLE reviews (id TEXT PRIMARY KEY, name TEXT, source_lang TEXT, target_lang TEXT, formality TEXT,"
     " format TEXT, segments INTEGER, changed TEXT, revision INTEGER DEFAULT 0)",
     # A role is `file`, `glossary` or `memory`.

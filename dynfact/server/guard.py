@@ -1,6 +1,7 @@
 """What every request must pass before a route sees it: where it comes from, its key, and its size."""
 
 import ipaddress
+import re
 from collections import Counter
 from hmac import compare_digest
 from urllib.parse import parse_qs
@@ -13,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from dynfact.server import limits
 from dynfact.server.problems import refusal
 
-_UPLOADS = ("/v2/document", "/v2/glossaries", "/api/reviews")
+_UPLOAD = re.compile(r"POST /(v2/document|v2/glossaries|api/reviews)|(POST|PUT|PATCH) /v3/glossaries.*")
 _PAGES = ("/", "/docs", "/openapi.json")  # they hold nothing of a user's, and the first asks for the key
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
@@ -46,7 +47,7 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        is_upload = scope["method"] == "POST" and scope["path"] in _UPLOADS
+        is_upload = bool(_UPLOAD.fullmatch(f"{scope['method']} {scope['path']}"))
         self._under_way[is_upload] += 1
         try:
             waiting = [{"type": "http.request", "body": await self._admit(Request(scope, receive), is_upload)}]

@@ -10,11 +10,10 @@ from fastapi import Depends, Request
 from starlette.requests import ClientDisconnect
 
 from dynfact import DynfactError, Translator
-from dynfact.languages.codes import is_same_pair
 from dynfact.server import limits
 from dynfact.server.database import Database
+from dynfact.server.deepl.glossaries import Glossaries
 from dynfact.server.deepl.shelf import Shelf
-from dynfact.server.glossaries import Glossaries
 from dynfact.server.lanes import Lane
 from dynfact.server.orders import Order
 from dynfact.server.review.library import Library
@@ -22,7 +21,7 @@ from dynfact.server.targets import Target, Targets
 
 Formality = Literal["formal", "informal"]
 
-_SHORT = 500  # characters
+_SHORT_CHARACTERS, _SHORT_SEGMENTS = 500, 20
 
 
 class Service:
@@ -44,22 +43,27 @@ class Service:
     def translator(
         self, target: Target, glossary_id: str | None, formality: Formality | None, split: bool = True
     ) -> Translator:
+        pair, glossary = self.targets.glossary_pair(target), None
         if glossary_id:
-            glossary = self.glossaries.get(glossary_id)
-            own = glossary.source_lang, glossary.target_lang
-            if not is_same_pair(own, (self.targets.source_lang, target.language)):
-                raise DynfactError(f"the glossary is for {own[0]} to {own[1]}, and the request is not")
+            if not (edition := self.glossaries.edition(glossary_id, pair)):
+                raise DynfactError(f"the glossary has no terms for {pair[0]} to {pair[1]}")
+            glossary = glossary_id, edition
         if formality and not target.has_formality:
             raise DynfactError(f"'formality' is not supported for {target.name}")
-        return self._variant(target, glossary_id or None, formality, split)
+        return self._variant(target, glossary, formality, split)
 
-    def _new_variant(self, target: Target, glossary_id: str | None, formality: Formality, split: bool) -> Translator:
-        terms = self.glossaries.terms(glossary_id) if glossary_id else None
+    def _new_variant(
+        self, target: Target, glossary: tuple[str, str] | None, formality: Formality | None, split: bool
+    ) -> Translator:
+        """A glossary comes with its edition, so that a change to it makes a new translator."""
+        terms = self.glossaries.terms(glossary[0], self.targets.glossary_pair(target)) if glossary else None
         return target.translator.using(glossary=terms, formality=formality, split=split)
 
     async def fulfil(self, order: Order, request: Request) -> list[str]:
         """A client that has given up costs no more work."""
-        (self._short if order.characters <= _SHORT else self._long).add(order)
+        segments = sum(len(sheet.rows) for sheet in order.sheets)
+        is_short = order.characters <= _SHORT_CHARACTERS and segments <= _SHORT_SEGMENTS
+        (self._short if is_short else self._long).add(order)
         result, departure = asyncio.wrap_future(order.result), asyncio.ensure_future(request.receive())
         try:
             either: list[asyncio.Future] = [result, departure]

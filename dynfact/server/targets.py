@@ -36,3 +36,7 @@ class Targets:
             offered = ", ".join(self.by_language)
             raise DynfactError(f"Value for 'target_lang' not supported: this server translates into {offered}")
         return self.by_language[found]
+
+    def glossary_pair(self, target: Target) -> tuple[str, str]:
+        """As at DeepL, a glossary serves all variants of its languages."""
+        return primary_language(self.source_lang), primary_language(target.language)

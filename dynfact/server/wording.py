@@ -13,6 +13,8 @@ FLAGS = {
     "same-as-match": "The same as the memory's match, though the source differs",
     "untranslated": "Still in the source language",
     "malformed": "The model's reply was not one translation",
+    "address": "Addresses the reader in the other form",
+    "dropped": "Part of the source may be left out",
     "plural": "Check the plural form",
     "fragments": "Translated in pieces: check that they fit together",
     "bad-message": "Not a valid ICU message, so it was left as it is",

@@ -1,1 +1,1 @@
-"""The routes under /v2, as in DeepL's published OpenAPI file."""
+"""The routes under /v2 and /v3, as in DeepL's published OpenAPI file."""

@@ -13,7 +13,7 @@ from dynfact.server.problems import Body, describe_invalid
 from dynfact.server.service import Formality, Service
 
 Parameters = TypeVar("Parameters", bound=Body)
-Language = Annotated[str, Field(min_length=1, max_length=35)]
+Language = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_@-]*$", max_length=35)]
 Tags = Annotated[
     list[str], AfterValidator(lambda lists: [tag.strip() for tags in lists for tag in tags.split(",") if tag.strip()])
 ]
