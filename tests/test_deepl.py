@@ -80,7 +80,7 @@ def test_a_glossary_of_version_3_is_edited_as_weblate_does_it(client):
     official.update_multilingual_glossary_dictionary(made, dictionary("FR", {"cat": "matou"}))
     official.update_multilingual_glossary_name(made, "renamed")
     assert results() == ["A DOG, A KATZE", "A CHIEN, A MATOU"]
-    assert official.get_multilingual_glossary_entries(made, "EN", "DE").dictionaries[0].entries == {"cat": "Katze"}
+    assert official.get_multilingual_glossary_entries(made, "EN", "DE").dictionaries[0].entries == "cat\tKatze"
     official.delete_multilingual_glossary_dictionary(made, source_lang="EN", target_lang="DE")
     (listed,) = [it for it in official.list_multilingual_glossaries() if it.name == "renamed"]
     assert [(it.target_lang, it.entry_count) for it in listed.dictionaries] == [("FR", 2)]
