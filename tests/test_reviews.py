@@ -48,6 +48,17 @@ def test_a_segment_that_is_confirmed_while_it_is_being_translated_keeps_its_text
         assert texts(client, path) == ["Warte.", "Warte."]
 
 
+def test_translation_goes_on_from_where_the_person_is(tmp_path, monkeypatch):
+    monkeypatch.setattr("dynfact.server.lanes._TURN_CHARACTERS", 1)
+    with serving(tmp_path, backend := Held()) as client:
+        path = new_review(client, "a.txt", "wait\none\ntwo\nthree")
+        assert backend.arrivals.acquire(timeout=60)
+        client.get(path, params={"at": 2})
+        backend.go.set()
+        settled(client, path)
+        assert backend.seen == ["wait", "two", "three", "one"]
+
+
 def test_a_lost_tag_is_refused_and_a_doubt_can_be_overruled(client):
     path = new_review(client, "a.html", "<p>Press <b>here</b> for %s.</p>")
     assert settled(client, path)[0]["tags"] == {"<1>": "<b>", "</1>": "</b>", "%s": "%s"}

@@ -25,10 +25,12 @@ class Terms:
 class Row:
     """Its texts have a label such as `<1>` in the place of each of the file's codes."""
 
-    def __init__(self, slot: Slot, document: int, glossary: Glossary) -> None:
+    def __init__(self, slot: Slot, document: int, glossary: Glossary, key: str) -> None:
         self.slot, self.document, self._glossary = slot, document, glossary
         self.labels = Labels(slot.parts)
         self.source, self.line = self.labels.show(slot.parts), slot.line
+        self.key = key
+        """What a catalogue calls its string."""
         self.draft: Segment | None = None
         """The model's translation. None until there is one."""
         self.edit: str | None = None

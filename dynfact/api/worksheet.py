@@ -9,7 +9,7 @@ from dynfact.api.confirmations import Confirmations
 from dynfact.api.corrections import as_tmx
 from dynfact.api.rows import Row
 from dynfact.api.stretches import Stretch, translate_stretches
-from dynfact.documents.document import Outcome, ParsedFile
+from dynfact.documents.document import Outcome, ParsedFile, Slot
 from dynfact.documents.markup import merged
 from dynfact.documents.reading import check_limits
 from dynfact.errors import DynfactError
@@ -35,7 +35,7 @@ class Worksheet:
         check_limits(self._file)
         slots = [(slot, number) for number, document in enumerate(self._file.documents) for slot in document.slots]
         self.rows = [
-            Row(slot, number, resources.glossary)
+            Row(slot, number, resources.glossary, _key_of(slot, self._file.format))
             for slot, number in slots
             if not slot.finished and any(isinstance(part, str) and any(map(str.isalnum, part)) for part in slot.parts)
         ]
@@ -130,3 +130,8 @@ class Worksheet:
             stretches[-1].rows.append(row)
             previous = index
         return stretches
+
+
+def _key_of(slot: Slot, format: str) -> str:
+    """Of a PO entry, whose key is its own source, only the context tells anything."""
+    return slot.key.rpartition("\x04")[0] if format == "po" else slot.key

@@ -30,10 +30,12 @@ class Review:
         self.error: str | None = None
         """Why its translation has stopped."""
         self.is_closed = False
+        self.place = 0
+        """The segment at which a person is working."""
         self._keys = keys_of(sheet)
         self._indices = {key: index for index, key in enumerate(self._keys)}
         self._progress = [Progress() for _ in sheet.rows]
-        self._revision, self._place, self._lock = 0, 0, RLock()
+        self._revision, self._lock = 0, RLock()
         self._catch_up()
 
     @property
@@ -82,8 +84,8 @@ class Review:
 
     def _unfinished(self) -> Iterable[int]:
         """From where the person is working, and then from the top."""
-        rows = self.sheet.rows
-        for index in chain(range(self._place, len(rows)), range(self._place)):
+        rows, place = self.sheet.rows, self.place
+        for index in chain(range(place, len(rows)), range(place)):
             if rows[index].edit is None and (self._progress[index].is_stale or not self._progress[index].has_draft):
                 yield index
 
@@ -112,5 +114,4 @@ class Review:
                 self.sheet.rows[index].restore_draft(json.loads(saved["draft"]))
             if saved["edited"] != self._progress[index].edited:
                 self.sheet.edit(index, saved["edit"], bool(saved["is_confirmed"]))
-                self._place = index
             self._progress[index] = Progress(**{name: saved[name] for name in vars(Progress())})

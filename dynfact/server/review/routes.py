@@ -17,6 +17,7 @@ from dynfact.server.uploads import DOWNLOAD, accept, download
 router = APIRouter()
 
 Name = Annotated[str | None, Form(max_length=35)]
+Number = Annotated[int | None, Query(ge=0)]
 
 
 class Changes(Summary):
@@ -56,9 +57,11 @@ def list_reviews(service: Shared) -> list[Summary]:
 
 
 @router.get("/{review_id}")
-def get_review(review_id: str, service: Shared, since: Annotated[int | None, Query(ge=0)] = None) -> Changes:
-    """With all segments, or those that have changed since a revision."""
+def get_review(review_id: str, service: Shared, since: Number = None, at: Number = None) -> Changes:
+    """With all segments, or those that have changed `since` a revision. Translation goes on from segment `at`."""
     review = service.reviews.get(review_id)
+    if at is not None:
+        review.place = min(at, len(review.sheet.rows))
     if since is None:
         review.error = None
     revision, is_busy, segments = review.changes(-1 if since is None else since)

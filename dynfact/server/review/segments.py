@@ -44,6 +44,7 @@ class SegmentView(BaseModel):
     index: int
     revision: int
     line: int
+    key: str = Field(description="What a catalogue calls its string.")
     state: Literal["waiting", "draft", "edited", "confirmed"]
     source: str
     text: str
@@ -78,6 +79,7 @@ def view_of(sheet: Worksheet, index: int, progress: Progress) -> SegmentView:
         index=index,
         revision=progress.revision,
         line=row.line,
+        key=row.key,
         state="confirmed" if row.is_confirmed else "draft" if draft else "waiting" if row.text is None else "edited",
         source=row.source,
         text=row.text or "",

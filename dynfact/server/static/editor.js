@@ -30,7 +30,7 @@ export class Editor {
     if (index === null) return;
     this.close();
     this.#row = this.list.row(index);
-    this.index = index;
+    this.index = this.segments.place = index;
     this.#row.node.classList.add("active");
     this.#row.box.append(this.field);
     this.#row.target.append(this.tools);

@@ -48,6 +48,7 @@ export class Row {
     this.node.classList.toggle("doubtful", FILTERS.doubtful(segment));
     this.label.title = `Line ${segment.line} of the file`;
     this.source.replaceChildren(...marked(segment.source, segment.tags, segment.source_terms));
+    if (segment.key) this.source.append(element("small", { lang: "", title: "Its name in the file" }, segment.key));
     this.text.replaceChildren(...marked(typed, segment.tags, marks));
     this.notes.replaceChildren(...this.#notes(segment));
     this.state.replaceChildren(stateOf(segment, this.node.dataset.state));

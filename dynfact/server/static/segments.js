@@ -7,6 +7,7 @@ const IDLE_MS = 3000;
 const TYPING_MS = 400;
 
 export class Segments {
+  place = 0; // where the person is working, so that the server translates from there
   #unsaved = new Map();
   #sending = Promise.resolve();
   #pollTimer;
@@ -64,7 +65,7 @@ export class Segments {
   async poll(all = false) {
     try {
       await this.save();
-      const review = await ask("GET", all ? this.path : `${this.path}?since=${this.review.revision}`);
+      const review = await ask("GET", `${this.path}?at=${this.place}${all ? "" : `&since=${this.review.revision}`}`);
       if (this.#isClosed) return;
       this.review = review;
       this.#take(review.changed_segments);
