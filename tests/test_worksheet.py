@@ -72,7 +72,7 @@ def test_confirmed_pairs_as_tmx_translate_the_same_file_again(name, tmp_path):
 
 
 def test_labels():
-    assert [row.key for name in ("a.json", "a.po") for row in opened(name).rows] == ["a", "b", "c", "", "", ""]
+    assert [row.key for name in ("a.json", "a.po") for row in opened(name).rows] == ["/a", "/b", "/c", "", "", ""]
     assert opened("a.md").rows[-1].source == "A <1>b</1> <2>c</2> <3:`e`> <4:`e`> <5/><6/>and © i."
     (row,) = known().open_text("Type &lt;1&gt; <b>here</b>", Markup(kind="html")).rows
     assert row.source == "Type <1> <2>here</2>"
