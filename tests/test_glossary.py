@@ -1,5 +1,8 @@
 """Reading glossaries and memories as people save them, and finding their terms."""
 
+import subprocess
+import sys
+
 import openpyxl
 import pytest
 from programs import assert_refused, dynfact
@@ -7,8 +10,9 @@ from programs import assert_refused, dynfact
 from dynfact import DynfactError
 from dynfact.memory.translation_memory import open_memory
 from dynfact.terms.extraction import extract_terms
+from dynfact.terms.forbidden import forbidden_in
 from dynfact.terms.glossary import Glossary, Term
-from dynfact.terms.glossary_files import read_glossary
+from dynfact.terms.glossary_files import open_glossary, read_glossary
 from dynfact.terms.lexicon import mine_lexicon
 from dynfact.terms.occurrences import count_term, missing
 
@@ -47,12 +51,14 @@ def test_a_workbook_and_a_termbase(tmp_path):
     assert entries(tmp_path / "g.xlsx") == CLEAN
 
     def term(text, status=""):
-        return f'<termSec><term>{text}</term><termNote type="administrativeStatus">{status}</termNote></termSec>'
+        return f'<termSec><term>{text}</term><termNote type="grammaticalGender">masculine</termNote><termNote type="administrativeStatus">{status}</termNote></termSec>'
 
     german = term("Order") + term("Befehl", "deprecatedTerm-admn-sts") + term("Auftrag", "preferredTerm-admn-sts")
     sides = f'<langSec xml:lang="de-DE">{german}</langSec><langSec xml:lang="EN">{term("order")}</langSec>'
     (tmp_path / "g.tbx").write_text(f"<tbx><text><body><conceptEntry>{sides}</conceptEntry></body></text></tbx>")
     assert entries(tmp_path / "g.tbx") == {"order": ("Auftrag", "Order")}
+    glossary = read_glossary(tmp_path / "g.tbx", ("en", "de"))
+    assert (glossary.forbidden_for("an order"), glossary.genders["Auftrag"]) == (["Befehl"], "m")
     with pytest.raises(DynfactError, match="its languages are de-de, en"):
         entries(tmp_path / "g.tbx", ("en", "fr"))
 
@@ -94,10 +100,119 @@ def test_matching_in_the_source(terms, text, found):
         ("grafischer View", "im View", False),
         ("Einschränkung", "einschränken", False),
         ("ID", "die Identität", False),
+        ("Splitkriterium", "zwei Splitkriterien", True),
+        ("Taster", "diese Tasten", False),
+        ("Stamm", "er stammt daher", False),
+        ("Schule", "im Schulbus", True),
+        ("Tür", "an der Haustür", True),
+        ("annehmen", "Er nimmt die Regeln an.", True),
+        ("annehmen", "Er nimmt an der Sitzung teil.", False),
     ],
 )
 def test_matching_in_the_translation(target, text, is_there):
     assert (not missing(Glossary([Term("a", (target,))], "en", "de").find("a"), text, "de")) == is_there
+
+
+@pytest.mark.slow  # their word lists take seconds to load
+@pytest.mark.parametrize(
+    ("language", "lemma", "inflected", "unrelated"),
+    [("pl", "pies", "Widzę psa.", "Idę pieszo."), ("ru", "окно", "Нет окон.", "Это окончание."), ("fr", "œil", "Les yeux.", "Un œillet.")],
+)  # fmt: skip
+def test_a_term_is_matched_by_its_lemma_on_both_sides(language, lemma, inflected, unrelated):
+    term, texts = Term("x", (lemma,)), (inflected, unrelated)
+    assert [count_term(term, text, language, "inflected") for text in texts] == [1, 0]
+    assert count_term(term, inflected, language, "stem") == 1
+    assert [len(Glossary([Term(lemma, ("x",))], language, "en").find(text)) for text in texts] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "is_there"),
+    [
+        ("Rinse the strainer under water.", "Spülen Sie den Siebdruck.", False),
+        ("Rinse the strainer under water.", "Spülen Sie das Feinsieb.", True),
+        ("Rinse the strainer holder.", "Spülen Sie den Siebhalter.", True),
+        ("Note the size of the strainer.", "Beachten Sie die Siebgröße.", True),
+    ],
+)
+def test_a_compound_may_begin_with_a_term_only_where_the_source_joins_it_to_a_noun(source, text, is_there):
+    assert (not missing(Glossary([Term("strainer", ("Sieb",))], "en", "de").find(source), text, "de")) == is_there
+
+
+def test_one_word_does_not_do_for_two_terms():
+    matches = Glossary([Term("panel", ("Seitenbereich",)), Term("section", ("Bereich",))], "en", "de").find("a section of the panel")  # fmt: skip
+    assert [it.term.source for it in missing(matches, "ein Abschnitt des Seitenbereichs", "de")] == ["section"]
+
+
+@pytest.mark.parametrize(
+    ("text", "targets"),
+    [
+        ("You can change the date.", ["ändern"]),
+        ("The change failed.", ["Änderung"]),
+        ("She changed two changes.", ["ändern", "Änderung"]),
+        ("We will invoice the customer.", []),
+        ("Order a book for this order.", ["Auftrag"]),
+        ("Order new spare parts.", []),
+        ("The ordered item is here.", []),
+        ("The date defaults to the current date.", []),
+        ("Order history", ["Auftrag"]),
+        ("Order", ["Auftrag"]),
+        ("These criteria apply to mice.", ["Kriterium", "Maus"]),
+    ],
+)
+def test_a_nouns_entry_does_not_apply_to_a_verb(text, targets):
+    pairs = (
+        "change:Änderung change:ändern invoice:Rechnung order:Auftrag default:Vorgabe criterion:Kriterium mouse:Maus"
+    )
+    glossary = open_glossary([tuple(pair.split(":")) for pair in pairs.split()], ("en", "de"))
+    assert [target for match in glossary.find(text) for target in match.term.targets] == targets
+
+
+def test_a_text_without_terms_loads_no_word_list_and_no_tagger():
+    script = """if True:
+        import sys
+        from dynfact.terms.glossary_files import open_glossary
+        from dynfact.terms.occurrences import missing
+        glossary = open_glossary({"drip tray": "Tropfschale"}, ("en", "de"))
+        for text in ("The dogs barked.", "The drip tray."):
+            missing(glossary.find(text), "Die Hunde bellten.", "de")
+            print(len({"simplemma", "HanTa"} & set(sys.modules)))"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split() == ["0", "2"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "en\tde\tForbidden\tGender\norder\tAuftrag\tBefehl; Order\tm\ncar\t\tAuto\n",
+        'German (forbidden),English,German,Genus\n"Befehl\nOrder",order,Auftrag,der\nAuto,car,,\n',
+        "en;de;Status;gender\norder;Befehl;deprecated\norder;Auftrag;preferred;masculine\norder;Order;Do not use\ncar;Auto;forbidden\n",
+        "source,target,gender,Forbidden (en),forbidden?\norder,Befehl,,,yes\norder,Auftrag,M.,command,no\norder,Order,,,x\ncar,Auto,,,TRUE\n",
+    ],
+)  # fmt: skip
+def test_a_table_forbids_translations_and_gives_genders(tmp_path, caplog, text):
+    (tmp_path / "g.csv").write_text(text)
+    glossary = read_glossary(tmp_path / "g.csv", ("en", "de"))
+    assert (entries(tmp_path / "g.csv"), glossary.genders) == ({"order": ("Auftrag",)}, {"Auftrag": "m"})
+    assert glossary.forbidden_for("the order for a car") == ["Befehl", "Order", "Auto"]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "found"),
+    [
+        ("the orders", "mit den Befehlen", ["Befehl"]),
+        ("the order", "der Kundenbefehl", ["Befehl"]),
+        ("the order", "die Befehlsliste", ["Befehl"]),
+        ("the order", "die Anforderung", []),
+        ("the sentence", "der Befehl", []),
+        ("the order and the command", "der Auftrag und der Befehl", []),
+        ("the memory", "der Arbeitsspeicher", []),
+        ("the memory", "der Speicher", ["Speicher"]),
+    ],
+)
+def test_a_forbidden_word_is_found_in_any_form_unless_it_is_wanted(source, text, found):
+    terms = [Term("order", ("Auftrag",)), Term("command", ("Befehl",)), Term("memory", ("Arbeitsspeicher",))]
+    glossary = Glossary(terms, "en", "de", [Term("order", ("Befehl", "Order")), Term("memory", ("Speicher",))])
+    assert forbidden_in(glossary, source, text) == found
 
 
 def test_memories_in_each_form(tmp_path):

@@ -1,4 +1,4 @@
-"""Each repair of a term, on a back end that answers from a script."""
+"""Each search for a term, on a back end that answers from a script."""
 
 import pytest
 import torch
@@ -7,11 +7,13 @@ from backends import Identity, translate_lines
 from dynfact.backends.protocol import Candidate, Query
 from dynfact.documents.coded_text import CodedText
 from dynfact.documents.stand_ins import IN_BRACKETS, Masked
-from dynfact.terms.glossary import Match, Term
+from dynfact.terms.glossary import Glossary, Match, Term
 from dynfact.translation.sentence import Sentence
 from dynfact.translation.term_repairs import TermRepairer
 
 SOURCE, DRAFT, RIGHT = "The tower is old.", "Der Turm ist alt.", "Der Bergfried ist alt."
+
+PAIR = ("en", "gsw")  # Swiss German has no rules of grammar, so no term is simply swapped in
 
 
 class Scripted(Identity):
@@ -34,7 +36,7 @@ class Scripted(Identity):
 
 
 def repaired(backend, **options):
-    (segment,) = translate_lines(backend, [SOURCE], **{"glossary": {"tower": "Bergfried"}} | options)
+    (segment,) = translate_lines(backend, [SOURCE], PAIR, **{"glossary": {"tower": "Bergfried"}} | options)
     return segment.text, segment.repairs, segment.flags
 
 
@@ -96,5 +98,34 @@ def test_repairs_can_be_switched_off():
 def test_the_documents_earlier_word_is_used_only_if_it_is_nearly_as_likely(cost, expected):
     sentence = Sentence(Masked(CodedText.of([SOURCE]), IN_BRACKETS), Query(SOURCE), candidates=[Candidate(DRAFT)])
     sentence.give_terms([Match(Term("tower", ("Bergfried",), binding=False), 4, 9)])
-    TermRepairer(Scripted({}, {RIGHT: cost}), "de").repair([sentence])
+    TermRepairer(Scripted({}, {RIGHT: cost}), Glossary([], *PAIR)).repair([sentence])
     assert sentence.best == expected
+
+
+def test_a_plural_is_put_into_the_source_and_preferred_in_the_result():
+    class French(Identity):
+        def answer(self, query):
+            texts = (
+                ["Le palier est usé.", "Les paliers sont usés."]
+                if "paliers" in query.source
+                else ["Les roulements sont usés."]
+            )
+            return list(map(Candidate, texts))
+
+        def losses(self, lessons):
+            return torch.tensor(
+                [
+                    1.0 if "Les paliers " in lesson.translation else 0.5 if "est" in lesson.translation else 9.0
+                    for lesson in lessons
+                ]
+            )
+
+    (segment,) = translate_lines(French(), ["The bearings are worn."], ("en", "fr"), glossary={"bearing": "palier"})
+    assert segment.text == "Les paliers sont usés."
+
+
+@pytest.mark.parametrize(("draft", "repair"), [("Das Haus", "term-substituted"), ("Das Festung", "term-inflected")])
+def test_a_german_term_is_fitted_without_a_search(draft, repair):
+    backend = Scripted({SOURCE: f"{draft} ist alt."})
+    (segment,) = translate_lines(backend, [SOURCE], glossary={"tower": "Festung"})
+    assert (segment.text, segment.repairs, backend.seen) == ("Die Festung ist alt.", (repair,), [SOURCE])

@@ -8,8 +8,9 @@ from dynfact.languages.german import GERMAN
 from dynfact.languages.japanese import JAPANESE
 from dynfact.languages.language import Language
 from dynfact.languages.others import OTHERS
+from dynfact.languages.romanian import ROMANIAN
 
-LANGUAGES = {language.code: language for language in [CHINESE, ENGLISH, FRENCH, GERMAN, JAPANESE, *OTHERS]}
+LANGUAGES = {language.code: language for language in [CHINESE, ENGLISH, FRENCH, GERMAN, JAPANESE, ROMANIAN, *OTHERS]}
 
 
 def language_of(tag: str) -> Language:

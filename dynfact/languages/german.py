@@ -1,10 +1,19 @@
 """German."""
 
 from collections.abc import Container, Sequence
+from itertools import pairwise
 
 import regex
 
+from dynfact.languages.german_compounds import cuts_in
+from dynfact.languages.german_nouns import SLOTS, nouns_of
+from dynfact.languages.german_phrases import FUNCTION_WORDS
+from dynfact.languages.german_terms import GermanTermGrammar
+from dynfact.languages.german_verbs import INFINITIVE, find_separated
 from dynfact.languages.language import UNKNOWN_LETTER, Language
+from dynfact.languages.lemmas import lemma_of
+from dynfact.languages.tagging import WordClass
+from dynfact.languages.term_grammar import Scorer, TermGrammar
 
 _WITH_OR_WITHOUT_UMLAUT = {"a": "[aä]", "ä": "[aä]", "o": "[oö]", "ö": "[oö]", "u": "[uü]", "ü": "[uü]"}
 _AFTER_CAPITAL_UMLAUT = {
@@ -22,6 +31,29 @@ class German(Language):
     def ends_in_verb(self, words: Sequence[str]) -> bool:
         return bool(regex.fullmatch(r"\p{Ll}{3,}n", words[-1]))
 
+    def class_of_term(self, term: str) -> WordClass:
+        if INFINITIVE.search(term):
+            return "verb"
+        return "other" if term.islower() else "noun"
+
+    def find_forms(self, word: str, text: str, words: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+        """A compound may be in no list, and may end in a noun as short as `Tür`."""
+        found = set(super().find_forms(word, text, words))
+        if not word[0].isupper():
+            return sorted({*found, *find_separated(lemma_of(word, "de") or word, text, words)})
+        noun = nouns_of(word)[0]
+        forms = tuple({noun.form(slot).lower() for slot in SLOTS})
+        for start, end in (span for span in words if span not in found and text[slice(*span)].lower().endswith(forms)):
+            starts = (low for low, _ in self.compound_parts(text, start, end) if text[low:end].lower() in forms)
+            found.update((low, end) for low in starts)
+        return sorted(found)
+
+    def compound_parts(self, text: str, start: int, end: int) -> list[tuple[int, int]]:
+        return list(pairwise([start, *(start + cut for cut in cuts_in(text[start:end])), end]))
+
+    def term_grammar(self, score: Scorer) -> TermGrammar:
+        return GermanTermGrammar(self, score)
+
     def can_spell_unknown(self, vocabulary: Container[str]) -> bool:
         """T5 has no Ä and no Ö, so it writes `<unk>nderung`. Forbidding `<unk>` would keep it from the right word."""
         return "ä" in vocabulary and "Ä" not in vocabulary
@@ -36,8 +68,10 @@ GERMAN = German(
     code="de",
     negation=r"\b(?:nicht|nichts|kein\w*|nie|niemals|niemand\w*|weder|ohne|nein)\b",
     articles="der die das den dem des ein eine einen einem einer eines".split(),
+    function_words=FUNCTION_WORDS,
     capitals_mark_names=False,  # every noun has one
     plural_endings=[(ending, "") for ending in "e en n s er es ern nen se".split()],
+    has_compounds=True,
     currency_names={"£": "pfund"},
     translation_stem="übersetz",
     referring_pronouns="er sie es ihn ihm ihr ihnen sein seine ihre".split(),

@@ -9,7 +9,7 @@ JAPANESE = Language(
     capitals_mark_names=False,
     bleu_tokenizer="char",
     currency_names={"€": "ユーロ", "$": "ドル", "¥": "円"},
-    translation_stem="翻訳",
+    translation_stem="訳",
     referring_pronouns=["彼", "彼女"],
     gendered_pronouns=["彼", "彼女"],
 )

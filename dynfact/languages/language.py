@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 
 import regex
 
+from dynfact.languages.lemmas import lemma_of
+from dynfact.languages.tagging import WordClass
+from dynfact.languages.term_grammar import Scorer, TermGrammar
+
 UNKNOWN_LETTER = "\ufffd"
 """Stands in a text where a model wrote its unknown token."""
 
@@ -23,6 +27,10 @@ class Language:
     """For BLEU during training, where it must need no extra package."""
     plural_endings: Sequence[tuple[str, str]] = ()
     """What a plural ends in, and what the singular has in its place."""
+    infinitive_endings: Sequence[str] = ()
+    """Those of all verbs, so that a term without one is no verb."""
+    has_compounds: bool = False
+    """Whether it writes a compound as one word, inside which a term may stand."""
     currency_names: Mapping[str, str] = field(default_factory=dict)
     """By currency sign, a pattern for the beginning of its name."""
     translation_stem: str = ""
@@ -30,6 +38,10 @@ class Language:
     negation: str = ""
     """A pattern for the words that negate a sentence."""
     articles: Sequence[str] = ()
+    article_genders: Sequence[Sequence[str]] = ()
+    """Groups of determiners that differ only by the noun that follows."""
+    function_words: Container[str] = ()
+    """Those that never translate a term."""
 
     referring_pronouns: Sequence[str] = ()
     """Those that stand for something in an earlier sentence."""
@@ -62,6 +74,39 @@ class Language:
             if word.endswith(plural) and len(word) > len(plural) + 1
         ]
 
+    def listed_form(self, word: str) -> str:
+        """The form in which a dictionary lists a word."""
+        return (self.has_spaces and lemma_of(word, self.code)) or word
+
+    def base_forms(self, word: str) -> list[str]:
+        """All that a word could be a form of."""
+        return [*self.singulars(word.casefold()), self.listed_form(word)]
+
+    def find_forms(self, word: str, text: str, words: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Which of a text's words have the lemma of a word."""
+        lemma = lemma_of(word, self.code)
+        return [(start, end) for start, end in words if lemma and lemma_of(text[start:end], self.code) == lemma]
+
+    def word_classes(self, text: str) -> list[tuple[int, int, WordClass]]:
+        """Each word's start, end and class. There are none if the language has no tagger."""
+        return []
+
+    def stands_alone(self, text: str, start: int, end: int) -> bool:
+        """Whether some words are surely a noun that depends on no other, and so begins no compound in a translation."""
+        return False
+
+    def class_of_term(self, term: str) -> WordClass:
+        """`noun` for all that is surely no verb, and `other` if the spelling does not tell."""
+        may_be_verb = any(word.endswith(tuple(self.infinitive_endings)) for word in term.split())
+        return "noun" if self.infinitive_endings and not may_be_verb else "other"
+
+    def compound_parts(self, text: str, start: int, end: int) -> list[tuple[int, int]]:
+        """The spans of the words that one word of a text is made of."""
+        return [(start, end)]
+
+    def term_grammar(self, score: Scorer) -> TermGrammar:
+        return TermGrammar(self)
+
     def stem_pattern(self, stem: str) -> str:
         """A pattern for a stem in lower case, as it stands in any form of its word."""
         return regex.escape(stem)
@@ -69,6 +114,10 @@ class Language:
     def ends_in_verb(self, words: Sequence[str]) -> bool:
         """Whether a phrase ends in a verb, which may stand apart from the rest of it in a sentence."""
         return False
+
+    def respell(self, text: str) -> str:
+        """A model's translation in today's letters."""
+        return text
 
     def can_spell_unknown(self, vocabulary: Container[str]) -> bool:
         """Whether a model with this vocabulary means a letter by its unknown token that `spell_unknown` restores."""

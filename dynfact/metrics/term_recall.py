@@ -18,7 +18,7 @@ def measure_term_recall(outputs: Outputs) -> list[dict[str, Tally]]:
 
     return [
         {
-            "term_recall": share(counts(segments, "stem"), f"{signature}|match:stems"),
+            "term_recall": share(counts(segments, "stem"), f"{signature}|match:stems+lemmas"),
             "term_recall_exact": share(counts(segments, "exact"), signature),
         }
         for segments in outputs.with_reference

@@ -8,9 +8,11 @@ from dynfact.documents.text import read_text
 from dynfact.documents.xml import Element, parse_xml
 from dynfact.errors import DynfactError
 from dynfact.languages.codes import closest_language
+from dynfact.terms.notes import Termbase, gender_named
 from dynfact.terms.spreadsheets import Entry, Pair
 
 _NATIVE_CODES = {"bpt", "ept", "it", "ph", "ut"}
+_FORBIDDEN = ("deprec", "supersed", "notrecommended", "not recommended", "obsolete", "forbidden")
 
 
 def _sides(path: Path, pair: Pair, units: list[str], sets: list[str]) -> Iterator[tuple[int, Element, Element]]:
@@ -29,20 +31,27 @@ def _sides(path: Path, pair: Pair, units: list[str], sets: list[str]) -> Iterato
         raise DynfactError(f"{path} has no entry in both {pair[0]} and {pair[1]}; its languages are {languages}")
 
 
-def read_tbx(path: Path, pair: Pair) -> list[Entry]:
-    """Any source synonym is found. Of the targets, the preferred one comes first, and deprecated ones are left out."""
-    entries = []
+def read_tbx(path: Path, pair: Pair) -> Termbase:
+    """Any source synonym is found. Of the targets, the preferred one comes first, and deprecated ones are forbidden."""
+    found = Termbase([], [], {})
     for line, source, target in _sides(path, pair, ["termEntry", "conceptEntry"], ["langSet", "langSec"]):
-        sections = [it for it in target.elements("tig", "ntig", "termSec") if not _has_status(it, "deprec", "supersed")]
-        sections.sort(key=lambda section: not _has_status(section, "preferred"))
-        targets = [_text(term) for section in sections for term in section.find("term")]
-        entries += [Entry(line, _text(term), it) for term in source.find("term") for it in targets if it]
-    return entries
+        sections = sorted(target.elements("tig", "ntig", "termSec"), key=lambda it: not _has_status(it, "preferred"))
+        for section in sections:
+            entries = found.forbidden if _has_status(section, *_FORBIDDEN) else found.allowed
+            targets = [text for text in map(_text, section.find("term")) if text]
+            entries += [Entry(line, _text(term), text) for term in source.find("term") for text in targets]
+            found.genders.update(dict.fromkeys(targets, _gender(section)))
+    return found
+
+
+def _gender(section: Element) -> str:
+    notes = [note for note in section.find("termNote") if note.attributes.get("type") == "grammaticalGender"]
+    return next((gender_named(note.text) for note in [*notes, *section.find("grammaticalGender")]), "")
 
 
 def _has_status(section: Element, *prefixes: str) -> bool:
     notes = [*section.find("termNote"), *section.find("administrativeStatus")]
-    return any(note.text.strip().startswith(prefixes) for note in notes)
+    return any(note.text.strip().lower().startswith(prefixes) for note in notes)
 
 
 def _text(element: Element) -> str:

@@ -1,7 +1,7 @@
 """Terms, and finding them in a source text."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import regex
@@ -9,6 +9,7 @@ import regex
 from dynfact.documents.spans import LETTER
 from dynfact.documents.words import fold
 from dynfact.languages import language_of
+from dynfact.languages.tagging import WordClass
 
 # Scripts without spaces are matched character by character. A hyphen is as good as a space.
 _TOKEN = regex.compile(rf"{LETTER}+|[^\s\-‐‑]")
@@ -21,6 +22,8 @@ class Term:
     """All are accepted, and the first is preferred. A term that is not to be translated has itself."""
     binding: bool = True
     """False for a term that was only picked up from the document."""
+    stands_alone: bool = field(default=False, repr=False)
+    """True where a source has it as a noun of its own, so that a compound that begins with it is something else."""
 
 
 class Match(NamedTuple):
@@ -34,36 +37,54 @@ def term_key(source: str) -> tuple[str, ...]:
 
 
 class Glossary:
-    def __init__(self, terms: Iterable[Term], source_lang: str, target_lang: str) -> None:
+    """The targets of the `forbidden` terms are what their sources must not be translated as."""
+
+    def __init__(
+        self, terms: Iterable[Term], source_lang: str, target_lang: str, forbidden: Sequence[Term] = ()
+    ) -> None:
         self.source_lang, self.target_lang = source_lang, target_lang
         self.terms: dict[tuple[str, ...], Term] = {}
+        self.forbidden = Glossary(forbidden, source_lang, target_lang) if forbidden else None
+        self.genders: dict[str, str] = {}
+        """By target, `m`, `f` or `n` where the file gives it."""
         self._tree: dict[Any, Any] = {}
         self._language = language_of(source_lang)
+        self._by_lemma = False  # words that were picked up from a document are not worth loading a word list
         for term in terms:
             self.add(term)
 
     def add(self, term: Term) -> None:
         """It replaces any term with the same source."""
+        if not (key := term_key(term.source)):
+            return
+        self._node(key)[None] = self.terms[key] = term
+        self._by_lemma = self._by_lemma or term.binding
+        if term.binding and len(key) > 1:  # in "czarna dziura", the adjective is not in its dictionary form
+            lemmas = (self._language.listed_form(token) for token in _TOKEN.findall(term.source))
+            self._node(map(fold, lemmas)).setdefault(None, term)
+
+    def _node(self, key: Iterable[str]) -> dict[Any, Any]:
         node = self._tree
-        for token in (key := term_key(term.source)):
+        for token in key:
             node = node.setdefault(token, {})
-        if key:
-            node[None] = self.terms[key] = term
+        return node
 
     def find(self, text: str, as_scored: bool = False) -> list[Match]:
         """Whole tokens, in any case, longest first and without overlap.
 
-        Plurals match too, and `IT` does not match `it`, except `as_scored` by term recall.
+        Inflected forms match too, `IT` does not match `it`, and a noun's entry does not match a verb, except
+        `as_scored` by term recall.
         """
         tokens = list(_TOKEN.finditer(text)) if self._tree else []
-        forms = [self._forms(fold(token[0]), as_scored) for token in tokens]
+        forms = [self._forms(token[0], as_scored) for token in tokens]
         found = []
         for first in range(len(tokens)):
             nodes, last = [self._tree], first
             while last < len(tokens) and (nodes := [it[form] for it in nodes for form in forms[last] if form in it]):
                 start, end = tokens[first].start(), tokens[last].end()
                 terms = (node[None] for node in nodes if None in node)
-                term = next((it for it in terms if as_scored or _fits_case(it.source, text[start:end])), None)
+                fitting = terms if as_scored else (self._as_used(Match(it, start, end), text) for it in terms)
+                term = next(filter(None, fitting), None)
                 found += [Match(term, start, end)] if term else []
                 last += 1
         taken, matches = bytearray(len(text)), []
@@ -71,10 +92,46 @@ class Glossary:
             if not any(taken[match.start : match.end]):
                 taken[match.start : match.end] = b"\1" * (match.end - match.start)
                 matches.append(match)
-        return sorted(matches, key=lambda it: it.start)
+        matches.sort(key=lambda it: it.start)
+        if as_scored or not any(match.term.binding for match in matches):
+            return matches
+        attached = {it.term for it in matches if not (it.term.binding and self._language.stands_alone(text, *it[1:]))}
+        return [it if it.term in attached else it._replace(term=replace(it.term, stands_alone=True)) for it in matches]
+
+    def forbidden_for(self, source: str) -> list[str]:
+        """What a translation of this text must not use."""
+        matches = self.forbidden.find(source) if self.forbidden else []
+        return list(dict.fromkeys(target for match in matches for target in match.term.targets))
+
+    def is_plural(self, match: Match, text: str) -> bool:
+        """Whether the text has the plural of a term that the glossary gives in the singular."""
+        pairs = zip(term_key(match.term.source), term_key(text[match.start : match.end]), strict=False)
+        return any(listed in self._language.singulars(written) for listed, written in pairs)
 
     def _forms(self, token: str, exact: bool) -> list[str]:
-        return [token] if exact else [token, *self._language.singulars(token)]
+        if exact:
+            return [fold(token)]
+        others = self._language.base_forms(token) if self._by_lemma else self._language.singulars(fold(token))
+        return list(dict.fromkeys(map(fold, [token, *others])))
+
+    def _as_used(self, match: Match, text: str) -> Term | None:
+        """The term with those of its targets that suit its place in the text, if any do."""
+        term, written = match.term, text[match.start : match.end]
+        if not _fits_case(term.source, written):
+            return None
+        if not term.binding or not (classes := self._language.word_classes(text)):
+            return term
+        here = [kind for start, end, kind in classes if start < match.end and match.start < end]
+        target_language = language_of(self.target_lang)
+        kinds: dict[str, WordClass] = {target: target_language.class_of_term(target) for target in term.targets}
+        is_conjugated = term_key(written) != term_key(term.source) and not self.is_plural(match, text)
+        if is_conjugated:
+            suitable = [target for target in kinds if kinds[target] == "verb" and here[0] == "verb"]
+        elif here == ["verb"]:
+            suitable = [target for target in kinds if kinds[target] != "noun"]
+        else:  # an order at the start of a heading is easily taken for a noun
+            suitable = [target for target in kinds if kinds[target] != "verb" or here != ["noun"] or not match.start]
+        return replace(term, targets=tuple(suitable)) if suitable else None
 
 
 def _fits_case(source: str, written: str) -> bool:

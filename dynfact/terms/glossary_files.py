@@ -8,9 +8,11 @@ from dynfact.documents.formats import suffix_of
 from dynfact.documents.limits import MAX_TERM_CHARACTERS
 from dynfact.documents.words import fold
 from dynfact.errors import DynfactError
+from dynfact.languages import language_of
 from dynfact.terms.exchange import read_tbx
 from dynfact.terms.glossary import Glossary, Term, term_key
-from dynfact.terms.spreadsheets import Entry, Pair, read_table
+from dynfact.terms.notes import Termbase, genders_in, take_forbidden
+from dynfact.terms.spreadsheets import Entry, Pair, entries_of, tables_in
 
 logger = logging.getLogger(__name__)
 
@@ -38,27 +40,55 @@ def open_glossary(source: GlossarySource | None, pair: Pair) -> Glossary:
         if not targets or not all(isinstance(text, str) and text.strip() for text in [term, *targets]):
             raise DynfactError(f"entry {number} of the glossary must be a term and its translation, not {item!r}")
         entries += [Entry(number, " ".join(term.split()), " ".join(target.split())) for target in targets]
-    return _glossary_of(entries, "the glossary", pair)
+    return _glossary_of(Termbase(entries, [], {}), "the glossary", pair)
 
 
 def read_glossary(path: Path, pair: Pair) -> Glossary:
-    entries = read_tbx(path, pair) if suffix_of(path) in (".tbx", ".xml") else read_table(path, pair)
-    return _glossary_of(entries, path, pair)
+    if suffix_of(path) in (".tbx", ".xml"):
+        return _glossary_of(read_tbx(path, pair), path, pair)
+    found = Termbase([], [], {})
+    for table in tables_in(path, pair):
+        rest, forbidden = take_forbidden(table, pair)
+        found.allowed.extend(entries_of(rest, path))
+        found.forbidden.extend(forbidden)
+        found.genders.update(genders_in(rest))
+    return _glossary_of(found, path, pair)
 
 
-def _glossary_of(entries: list[Entry], origin: object, pair: Pair) -> Glossary:
-    by_source: dict[tuple[str, ...], dict[str, Entry]] = {}
-    for entry in entries:
+def _glossary_of(termbase: Termbase, origin: object, pair: Pair) -> Glossary:
+    entries, forbidden, genders = termbase
+    for entry in entries + forbidden:
         if max(len(entry.source), len(entry.target)) > MAX_TERM_CHARACTERS:
             raise DynfactError(f"{origin}, line {entry.line}: a term is longer than {MAX_TERM_CHARACTERS} characters")
-        by_source.setdefault(term_key(entry.source), {}).setdefault(fold(entry.target), entry)
-    groups = [list(group.values()) for group in by_source.values()]
-    conflicts = [group for group in groups if len({entry.line for entry in group}) > 1]
+    groups = _by_source(entries)
+    # A word that one entry forbids may be right in another, for another meaning of the source term.
+    allowed = {(term_key(entry.source), fold(entry.target)) for entry in entries}
+    banned = _by_source(it for it in forbidden if (term_key(it.source), fold(it.target)) not in allowed)
+    conflicts = [group for group in groups if _has_rival_lines(group, pair[1])]
     for group in conflicts[:_MOST_WARNINGS]:
         lines, first = " and ".join(str(entry.line) for entry in group), group[0]
         logger.warning("%s, lines %s: %r has several translations; preferring %r", origin, lines, *first[1:])
     if len(conflicts) > _MOST_WARNINGS:
         logger.warning("%s: %d more terms have several translations", origin, len(conflicts) - _MOST_WARNINGS)
-    if not groups:
+    if not entries and not forbidden:
         logger.warning("%s holds no terms", origin)
-    return Glossary((Term(group[0].source, tuple(entry.target for entry in group)) for group in groups), *pair)
+    glossary = Glossary(map(_term_of, groups), *pair, forbidden=list(map(_term_of, banned)))
+    glossary.genders = genders
+    return glossary
+
+
+def _by_source(entries: Iterable[Entry]) -> list[list[Entry]]:
+    groups: dict[tuple[str, ...], dict[str, Entry]] = {}
+    for entry in entries:
+        groups.setdefault(term_key(entry.source), {}).setdefault(fold(entry.target), entry)
+    return [list(group.values()) for group in groups.values()]
+
+
+def _has_rival_lines(group: list[Entry], language: str) -> bool:
+    """A noun and a verb are no rivals."""
+    classes = {entry.line: language_of(language).class_of_term(entry.target) for entry in group[::-1]}
+    return len(set(classes.values())) < len(classes)
+
+
+def _term_of(group: list[Entry]) -> Term:
+    return Term(group[0].source, tuple(entry.target for entry in group))

@@ -10,68 +10,64 @@ import regex
 from dynfact.documents.spans import LETTER, Span
 from dynfact.documents.words import UNSPACED, fold, stemmer
 from dynfact.languages import language_of
+from dynfact.languages.lemmas import lemma_of
+from dynfact.languages.term_grammar import in_case_of
 from dynfact.terms.glossary import Match, Term
 
 Strictness = Literal["stem", "inflected", "exact"]
-"""`stem` is term recall's definition. A translation is held to `inflected`, which allows only a change of ending."""
+"""`stem` is term recall's definition. A translation is held to `inflected`, which allows only a change of ending.
+
+Both also accept any form that has the term's lemma.
+"""
+
+Occurrence = tuple[Span, ...]
+"""A span for each word of a term, from where the term's letters begin to the end of the word that holds them."""
 
 _PARTS = regex.compile(r"[\p{L}\p{M}\p{N}]+[+#]*")
+_WORD = regex.compile(f"{LETTER}+")
+_REST_OF_WORD = regex.compile(f"{LETTER}*")
+_ANY_CASE = regex.IGNORECASE | regex.FULLCASE
 
 
-@lru_cache(maxsize=2**14)
-def _patterns(target: str, language: str, strictness: Strictness) -> list[regex.Pattern]:
-    """One for each word that has to be there."""
-    words = _PARTS.findall(target) or [target]
-    if strictness == "exact":
-        whole = r"\s+".join(map(regex.escape, fold(target).split()))
-        sources = [whole if UNSPACED.search(target) else rf"(?<!{LETTER}){whole}(?!{LETTER})"]
-    else:
-        sources = [_word_pattern(word, language, strictness) for word in words]
-        if strictness == "inflected" and _keeps_its_order(words, language):
-            sources = [rf"{LETTER}*\W*".join(sources)]
-    return [regex.compile(source, regex.IGNORECASE | regex.FULLCASE) for source in sources]
-
-
-def _keeps_its_order(words: list[str], language: str) -> bool:
-    """A name, a label or a German noun phrase does. A verb moves away from the rest of its phrase."""
-    return (words[0][0].isupper() or words[-1][0].isupper()) and not language_of(language).ends_in_verb(words)
-
-
-def _word_pattern(word: str, language: str, strictness: Strictness) -> str:
-    folded, stem = fold(word), stemmer(language)(word)
-    # A stemmer also respells (query to queri, Größe to gross), so it only says how much of the word to keep.
-    kept = len(stem) - (len(stem) > 3 and stem[-1] not in folded[len(stem) - 1 :] and folded[-1] == "y")
-    if strictness == "inflected":
-        kept = max(kept, len(folded) - 2)
-    pattern = language_of(language).stem_pattern(folded[:kept])
-    if strictness == "inflected" and kept <= 3 and not UNSPACED.search(word):
-        return rf"(?<!{LETTER}){pattern}(?={LETTER}{{0,3}}(?!{LETTER}))"
-    return pattern
+def occurrences(term: Term, text: str, language: str, strictness: Strictness = "inflected") -> dict[Occurrence, str]:
+    """Each with the target that it is of. A place that fits two of them counts once."""
+    by_start: dict[int, tuple[Occurrence, str]] = {}
+    for target in term.targets:
+        for found in _occurrences_of(target, text, language, strictness, by_lemma=term.binding):
+            if not (term.stands_alone and _begins_compound(text, found[-1], target, language)):
+                by_start.setdefault(found[0][0], (found, target))
+    return dict(sorted(by_start.values()))
 
 
 def count_term(term: Term, text: str, language: str, strictness: Strictness) -> int:
-    """A place that fits two of its targets counts once."""
-    places: set[int] = set()
-    for target in term.targets:
-        found = [[it.start() for it in pattern.finditer(text)] for pattern in _patterns(target, language, strictness)]
-        places.update(found[0][: min(map(len, found))])
-    return len(places)
+    return len(occurrences(term, text, language, strictness))
 
 
 def find_term(term: Term, text: str, language: str) -> list[Span]:
     """The words of the text that hold the term."""
-    spans = []
-    for target in term.targets:
-        found = [list(pattern.finditer(text)) for pattern in _patterns(target, language, "inflected")]
-        for place in (place for places in found for place in places if all(found)):
-            rest = regex.compile(f"{LETTER}*").match(text, place.end())
-            spans.append((place.start(), rest.end() if rest else place.end()))
-    return spans
+    return [span for found in occurrences(term, text, language) for span in found]
+
+
+def own_occurrences(terms: Iterable[Term], text: str, language: str) -> dict[Term, dict[Occurrence, str]]:
+    """Without those that are only a part of another term's: `Seitenbereich` does not do for `Bereich` too."""
+    found = {term: occurrences(term, text, language) for term in set(terms)}
+    held = [(place[0][0], target) for own in found.values() for place, target in own.items()]
+
+    def is_inside_another(start: int, target: str) -> bool:
+        return any(
+            len(other) > len(target) and begins <= start < begins + len(other) and fold(target) in fold(other)
+            for begins, other in held
+        )
+
+    return {
+        term: {place: target for place, target in own.items() if not is_inside_another(place[0][0], target)}
+        for term, own in found.items()
+    }
 
 
 def missing(matches: Sequence[Match], text: str, language: str) -> list[Match]:
     """The source's matches that the translation has no occurrence for."""
-    left = {term: count_term(term, text, language, "inflected") for term in {match.term for match in matches}}
+    left = {term: len(own) for term, own in own_occurrences((it.term for it in matches), text, language).items()}
     lost = []
     for match in matches:
         left[match.term] -= 1
@@ -83,3 +79,83 @@ def recall_counts(terms: Iterable[Term], text: str, language: str, strictness: S
     """How many of the source's occurrences are found, and how many there are."""
     wanted = Counter(terms)
     return sum(min(n, count_term(term, text, language, strictness)) for term, n in wanted.items()), wanted.total()
+
+
+def _occurrences_of(target: str, text: str, language: str, strictness: Strictness, by_lemma: bool) -> list[Occurrence]:
+    if strictness == "exact":
+        whole = r"\s+".join(map(regex.escape, fold(target).split()))
+        pattern = whole if UNSPACED.search(target) else rf"(?<!{LETTER}){whole}(?!{LETTER})"
+        return [(found.span(),) for found in regex.finditer(pattern, text, _ANY_CASE)]
+    words = _PARTS.findall(target) or [target]
+    places = [_places_of(word, text, language, strictness, by_lemma) for word in words]
+    if strictness == "stem" or not _keeps_its_order(words, language):
+        return list(zip(*places, strict=False))
+    runs: list[Occurrence] = [(first,) for first in places[0]]
+    for later in places[1:]:
+        following = ((run, next((it for it in later if _follows(text, run[-1], it)), None)) for run in runs)
+        runs = [(*run, span) for run, span in following if span]
+    return runs
+
+
+def _begins_compound(text: str, span: Span, target: str, language: str) -> bool:
+    """`Siebdruck` is no `Sieb`, though `Siebes` and `Feinsieb` are."""
+    known, word = language_of(language), (_PARTS.findall(target) or [target])[-1]
+    if not known.has_compounds or known.class_of_term(target) != "noun":
+        return False
+    written = in_case_of(word, text[slice(*span)])
+    is_form = len(written) <= len(word) + 2 or lemma_of(written, known.code) == (lemma_of(word, known.code) or word)
+    return not is_form or bool(regex.match(r"-\w", text, pos=span[1]))
+
+
+def _keeps_its_order(words: list[str], language: str) -> bool:
+    """A name, a label or a German noun phrase does. A verb moves away from the rest of its phrase."""
+    return (words[0][0].isupper() or words[-1][0].isupper()) and not language_of(language).ends_in_verb(words)
+
+
+def _follows(text: str, first: Span, second: Span) -> bool:
+    """In the same word, or in the next."""
+    return first[0] < second[0] and not regex.search(r"\w", text[first[1] : second[0]])
+
+
+def _places_of(word: str, text: str, language: str, strictness: Strictness, by_lemma: bool) -> list[Span]:
+    known, hits = language_of(language), _pattern(word, language, strictness).finditer(text)
+    places = [(hit.start(), _REST_OF_WORD.match(text, hit.end()).end()) for hit in hits]
+    if not by_lemma or UNSPACED.search(word):
+        return places
+    words = [found.span() for found in _WORD.finditer(text)]
+    if strictness == "inflected" and known.class_of_term(word) != "verb":  # Aktualisierung does for aktualisieren
+        starts = {end: start for start, end in words if not known.has_compounds}
+        places = [it for it in places if not _is_another_word(text[starts.get(it[1], it[0]) : it[1]], word, language)]
+    ends = {end for _, end in places}
+    return sorted([*places, *(span for span in known.find_forms(word, text, words) if span[1] not in ends)])
+
+
+def _is_another_word(written: str, word: str, language: str) -> bool:
+    """Polish `pieszo` begins like `pies`, and and German `Tasten` like `Taster`, but they are no forms of those."""
+    known = language_of(language)
+    written, word = known.respell(written), known.respell(word)
+    if fold(word) in [fold(written), *known.singulars(fold(written))]:
+        return False
+    # In a compound, a noun may lose its last letter or gain a link.
+    rests = (written[len(word) + link :] for link in range(-word[0].isupper(), 3) if known.has_compounds)
+    if any(len(rest) > 2 and lemma_of(rest, known.code) for rest in rests):
+        return False
+    lemma = lemma_of(in_case_of(word, written), known.code)
+    own_lemma = lemma_of(word, known.code)
+    if own_lemma and lemma:
+        return fold(lemma) not in (fold(word), fold(own_lemma))
+    # Of a language with so few endings the list has every form, so French `carteuse` is none of `carter`.
+    return bool(own_lemma and known.plural_endings and not known.has_compounds)
+
+
+@lru_cache(maxsize=2**14)
+def _pattern(word: str, language: str, strictness: Strictness) -> regex.Pattern:
+    folded, stem = fold(word), stemmer(language)(word)
+    # A stemmer also respells (query to queri, Größe to gross), so it only says how much of the word to keep.
+    kept = len(stem) - (len(stem) > 3 and stem[-1] not in folded[len(stem) - 1 :] and folded[-1] == "y")
+    if strictness == "inflected":
+        kept = max(kept, len(folded) - 2)
+    pattern = language_of(language).stem_pattern(folded[:kept])
+    if strictness == "inflected" and kept <= 3 and not UNSPACED.search(word):
+        pattern = rf"(?<!{LETTER}){pattern}(?={LETTER}{{0,3}}(?!{LETTER}))"
+    return regex.compile(pattern, _ANY_CASE)

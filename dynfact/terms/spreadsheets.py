@@ -26,7 +26,7 @@ _ROLES = [
     r"(target|tgt|trg|ziel)(.?(term|text|language|lang|sprache|begriff))?s?|translations?|übersetzung|to",
 ]
 _KEEP = regex.compile(r"dnt|do.?not.?translate|don.t translate|no.?translate", regex.IGNORECASE)
-_YES = {"yes", "y", "true", "1", "x", "ja", "wahr"}
+YES = {"yes", "y", "true", "1", "x", "ja", "wahr"}
 _HEADER_ROWS = 20  # a header is looked for this far down
 
 
@@ -36,14 +36,26 @@ class Entry(NamedTuple):
     target: str
 
 
+class Table(NamedTuple):
+    header: list[str]
+    """As long as each row. Its cells are empty if there is none."""
+    rows: list[Row]
+    source: int
+    target: int
+
+
 def read_table(path: Path, pair: Pair) -> list[Entry]:
+    return [entry for table in tables_in(path, pair) for entry in entries_of(table, path)]
+
+
+def tables_in(path: Path, pair: Pair) -> list[Table]:
     tables = _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else [_delimited(path, pair[0])]
-    tables = [[(line, [" ".join(cell.split()) for cell in cells]) for line, cells in rows] for rows in tables]
+    tables = [[(line, [cell.strip() for cell in cells]) for line, cells in rows] for rows in tables]
     tables = [[row for row in rows if any(row[1]) and not row[1][0].startswith("# ")] for rows in tables]
     tables = [rows for rows in tables if rows]
     if len(tables) > 1 and not (tables := [rows for rows in tables if _header(rows, pair)]):
         raise DynfactError(f"{path} has several sheets, and none has columns headed {pair[0]} and {pair[1]}")
-    return [entry for rows in tables for entry in _entries(rows, path, pair)]
+    return [_table(rows, path, pair) for rows in tables]
 
 
 def _delimited(path: Path, language: str) -> list[Row]:
@@ -79,9 +91,9 @@ def _sheets(path: Path) -> list[list[Row]]:
         raise DynfactError(f"cannot read {path} as a workbook: {first_line(error)}") from error
 
 
-def _column_of(cells: list[str], side: int, pair: Pair) -> int | None:
+def column_of(cells: list[str], side: int, pair: Pair) -> int | None:
     """A language's code or name says more than a word like `source`, which may head a column of references."""
-    language, plain = pair[side], [cell.casefold() for cell in cells]
+    language, plain = pair[side], [on_one_line(cell).casefold() for cell in cells]
     if code := closest_language(language, [cell for cell in cells if is_language_code(cell)]):
         return cells.index(code)
     if columns := [index for index, cell in enumerate(plain) if cell == language_name(language).casefold()]:
@@ -92,35 +104,38 @@ def _column_of(cells: list[str], side: int, pair: Pair) -> int | None:
     named = "|".join(map(regex.escape, [*names, language[:2]]))
     for pattern in (rf"(?:(?:{role}|term)\W+)?(?:{named})(?:[\s_]term)?(?:\s*\(.*\)|\))?", role + r"(\s*\(.*\))?:?"):
         if columns := [index for index, cell in enumerate(plain) if regex.fullmatch(pattern, cell)]:
-            return columns[0]
+            return min(columns, key=lambda index: len(plain[index]))  # "German", and not "German (forbidden)"
     return None
 
 
 def _header(rows: list[Row], pair: Pair) -> tuple[int, int, int] | None:
     """Its index among the rows, and the two columns."""
     for index, (_, cells) in enumerate(rows[:_HEADER_ROWS]):
-        source, target = (_column_of(cells, side, pair) for side in (0, 1))
+        source, target = (column_of(cells, side, pair) for side in (0, 1))
         if source is not None and target is not None and source != target:
             return index, source, target
     return None
 
 
-def _entries(rows: list[Row], path: Path, pair: Pair) -> list[Entry]:
+def _table(rows: list[Row], path: Path, pair: Pair) -> Table:
     width = max(len(cells) for _, cells in rows)
     rows = [(line, cells + [""] * (width - len(cells))) for line, cells in rows]
-    flag = None
     if header := _header(rows, pair):
         index, source, target = header
-        flag = next((column for column, cell in enumerate(rows[index][1]) if _KEEP.fullmatch(cell)), None)
-        rows = [row for row in rows[index + 1 :] if row[1] != rows[index][1]]
-    else:
-        rows, source, target = _without_header(rows, path, pair)
+        return Table(rows[index][1], [row for row in rows[index + 1 :] if row[1] != rows[index][1]], source, target)
+    return Table([""] * width, *_without_header(rows, path, pair))
+
+
+def entries_of(table: Table, path: Path) -> list[Entry]:
+    header, rows, source, target = table
+    flag = next((column for column, cell in enumerate(header) if _KEEP.fullmatch(cell)), None)
     entries, unfilled = [], []
     for line, cells in rows:
         others = (cell for column, cell in enumerate(cells) if column != source)
-        is_kept = any(map(_KEEP.fullmatch, others)) or (flag is not None and cells[flag].casefold() in _YES)
+        is_kept = any(map(_KEEP.fullmatch, others)) or (flag is not None and cells[flag].casefold() in YES)
         if cells[source] and (is_kept or cells[target]):
-            entries.append(Entry(line, as_typed(cells[source]), as_typed(cells[source if is_kept else target])))
+            term, translation = (as_typed(on_one_line(cells[at])) for at in (source, source if is_kept else target))
+            entries.append(Entry(line, term, translation))
         else:
             unfilled.append(line)
     if unfilled:
@@ -136,7 +151,7 @@ def _without_header(rows: list[Row], path: Path, pair: Pair) -> tuple[list[Row],
         raise DynfactError(f"{path} has one column: separate a term and its translation by a tab, ; or ,")
     rows, (line, cells) = rows[first:], rows[first]
     codes = {cell.casefold() for cell in cells if is_language_code(cell)}
-    is_named = [_column_of(cells, side, pair) is not None for side in (0, 1)]
+    is_named = [column_of(cells, side, pair) is not None for side in (0, 1)]
     others = {language_name(code).casefold() for code in "de en es fr it ja nl pl pt ro ru zh".split()}
     if len(codes) > 1 or len(others & {cell.casefold() for cell in cells}) > 1:
         absent = " or ".join(language for language, found in zip(pair, is_named, strict=True) if not found)
@@ -148,6 +163,10 @@ def _without_header(rows: list[Row], path: Path, pair: Pair) -> tuple[list[Row],
     if len(columns) > 2:
         logger.warning("%s has no header: taking %r to be translated as %r", path, cells[columns[0]], cells[columns[1]])
     return rows, columns[0], columns[1]
+
+
+def on_one_line(cell: str) -> str:
+    return " ".join(cell.split())
 
 
 def as_cell(text: str) -> str:

@@ -36,7 +36,7 @@ class TermLearner:
         self.knowledge = Knowledge(resources.glossary, cache or DiscourseCache(resources.pair), builder, self.settings)
         self.report = LearningReport()
         self._threshold = Threshold(self.settings)
-        self._repairer = TermRepairer(self.backend, resources.pair[1])
+        self._repairer = TermRepairer(self.backend, resources.glossary)
         self._changes: ChangedWeights | None = None
         # Of the sentences in the window.
         self._triggers: dict[Sentence, str] = {}

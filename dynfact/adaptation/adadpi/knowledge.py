@@ -81,10 +81,8 @@ class Knowledge:
         """An ordinary word's first translation may be an odd one, so the drafts' most frequent takes its place."""
 
         def earlier_choice(word: str) -> str | None:
-            choices = (choice for choice, _ in self._votes[word].most_common())
-            return next(
-                (choice for choice in choices if find_term(Term(word, (choice,)), target, self.target_lang)), None
-            )
+            choices = (Term(word, (choice,), binding=False) for choice, _ in self._votes[word].most_common())
+            return next((it.targets[0] for it in choices if find_term(it, target, self.target_lang)), None)
 
         unseen = {source[start:end]: (start, end) for term, start, end in matches if not earlier_choice(term.source)}
         new_choices = dict(self.builder.word_pairs(source, target, list(unseen.values())))

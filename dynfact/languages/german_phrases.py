@@ -1,0 +1,184 @@
+"""The words that agree with a German noun: its determiner, its adjectives and its relative pronoun."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+from dynfact.languages.german_nouns import ACCUSATIVE, CASES, DATIVE, GENITIVE, PLURAL, SLOTS, Slot
+from dynfact.languages.lemmas import word_list
+from dynfact.languages.tagging import Tagged
+from dynfact.languages.term_grammar import Edit, in_case_of
+
+
+def _table(rows: str) -> dict[Slot, str]:
+    """A row for each gender and the plural, and in it a word for each case."""
+    cells = zip("mfnp", rows.split(","), strict=True)
+    return {Slot(case, gender): word for gender, row in cells for case, word in enumerate(row.split())}
+
+
+_DEFINITE = _table("der den dem des, die die der der, das das dem des, die die den der")
+_RELATIVE = _table("der den dem dessen, die die der deren, das das dem dessen, die die denen deren")
+_LIKE_DIESER = _table("er en em es, e e er er, es es em es, e e en er")
+_LIKE_EIN = _table("- en em es, e e er er, - - em es, e e en er")
+_STRONG = _table("er en em en, e e er er, es es em en, e e en er")
+_WEAK = _table("e en en en, e e en en, e e en en, en en en en")
+
+_DETERMINER = regex.compile(
+    r"(?P<stem>d)(?:er|ie|as|en|em|es)|(?P<stem>dies|jed|jen|welch|manch|all|beid|sämtlich)e[mnrs]?"
+    r"|(?P<stem>[kmds]?ein|ihr|unser|eur|irgendein)(?:e[mnrs]?)?"
+)
+_QUANTIFIER = regex.compile(r"(?:viel|einig|mehrer|wenig|ander|solch|beid)e[mnrs]?")
+_ONLY_PLURAL = regex.compile(r"(?:all|beid|sämtlich|viel|einig|mehrer)e[nr]?")
+_ENDING = regex.compile(r"(?<=..)e[mnrs]?$")
+_CONTRACTIONS = {"in dem": "im", "an dem": "am", "von dem": "vom", "zu dem": "zum", "zu der": "zur", "bei dem": "beim"}
+_EXPANSIONS = {short: long for long, short in _CONTRACTIONS.items()}
+_EXPANSIONS |= {"ins": "in das", "ans": "an das", "aufs": "auf das", "fürs": "für das"}
+_GOVERNED = {
+    preposition: cases
+    for prepositions, cases in [
+        ("durch für gegen ohne", {ACCUSATIVE}),
+        ("aus bei mit nach seit von zu gemäß außer gegenüber", {DATIVE}),
+        ("an auf in über unter vor hinter neben zwischen", {ACCUSATIVE, DATIVE}),
+        ("wegen trotz dank laut innerhalb außerhalb aufgrund anhand mittels bezüglich", {GENITIVE, DATIVE}),
+    ]
+    for preposition in prepositions.split()
+}
+_QUOTES = "\"'„“‚‘»«"
+_LONGEST_ATTRIBUTE = 7
+
+FUNCTION_WORDS = frozenset(
+    [*_DEFINITE.values(), *_EXPANSIONS, *_GOVERNED, *"und oder um als sie ist sind wird werden nicht".split()]
+    + [stem + ending.strip("-") for stem in ("ein", "ihr", "dies") for ending in _LIKE_EIN.values()]
+)
+
+
+def stem_of(adjective: str) -> str:
+    return _ENDING.sub("", adjective)
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """What stands before a noun."""
+
+    preposition: str
+    determiner: Tagged | None
+    adjectives: tuple[Tagged, ...]
+
+    @property
+    def article(self) -> str:
+        """The determiner in lower case, and taken out of any contraction."""
+        written = self.determiner.text.lower() if self.determiner else ""
+        return _EXPANSIONS.get(written, written).split(" ")[-1]
+
+    @property
+    def governed(self) -> set[Slot]:
+        return {slot for slot in SLOTS if slot.case in _GOVERNED.get(self.preposition, CASES)}
+
+    @property
+    def has_no_plural(self) -> bool:
+        return self._stem in ("ein", "irgendein", "jed")
+
+    @property
+    def _stem(self) -> str:
+        found = _DETERMINER.fullmatch(self.article)
+        return found["stem"] if found else ""
+
+    def slots(self, with_adjectives: bool = True) -> set[Slot]:
+        """Those in which its words are as they stand."""
+        adjectives = [word.text.lower() for word in self.adjectives if with_adjectives]
+        is_plural = any(map(_ONLY_PLURAL.fullmatch, [self.article, *adjectives]))
+        return {
+            slot
+            for slot in SLOTS
+            if self._article_in(slot) == self.article
+            and all(stem_of(word) + self.ending(slot) == word for word in adjectives)
+            and (slot.gender == PLURAL or not is_plural)
+        }
+
+    def ending(self, slot: Slot) -> str:
+        """Of an adjective, which shows the case itself if the determiner does not."""
+        is_strong = self._article_in(slot) in ("", self._stem)
+        return (_STRONG if is_strong else _WEAK)[slot]
+
+    def edits(self, text: str, slot: Slot) -> list[Edit]:
+        edits = [Edit(word.start, word.end, stem_of(word.text) + self.ending(slot)) for word in self.adjectives]
+        if (word := self.determiner) is None or (new := self._article_in(slot)) == self.article:
+            return edits
+        start, both = word.start, f"{self.preposition} {new}"
+        if word.text.lower() in _EXPANSIONS:
+            new = _CONTRACTIONS.get(both, both)
+        elif both in _CONTRACTIONS:
+            start, new = start - len(self.preposition) - 1, _CONTRACTIONS[both]
+        return [*edits, Edit(start, word.end + (not new), in_case_of(text[start:], new))]
+
+    def _article_in(self, slot: Slot) -> str:
+        stem = self._stem
+        if stem in ("", "d"):
+            return stem and _DEFINITE[slot]
+        if slot.gender == PLURAL and self.has_no_plural:
+            return "all" + _LIKE_DIESER[slot] if stem == "jed" else ""
+        is_like_ein = stem.endswith(("ein", "ihr", "unser", "eur"))
+        return stem + (_LIKE_EIN if is_like_ein else _LIKE_DIESER)[slot].strip("-")
+
+
+def phrase_before(words: Sequence[Tagged], noun: int) -> Phrase:
+    adjectives: list[Tagged] = []
+    index = noun - 1
+    while index >= 0 and not _is_determiner(words, index):
+        word = words[index]
+        if _is_adjective(word):
+            adjectives.insert(0, word)
+        elif not _is_inside_phrase(words, index, has_adjectives=bool(adjectives)):
+            index = _before_attribute(words, index) if adjectives else index
+            break
+        index -= 1
+    determiner = words[index] if index >= 0 and _is_determiner(words, index) else None
+    if determiner and determiner.text.lower() in _EXPANSIONS:
+        return Phrase(_EXPANSIONS[determiner.text.lower()].split()[0], determiner, tuple(adjectives))
+    index -= determiner is not None
+    return Phrase(words[index].text.lower() if index >= 0 else "", determiner, tuple(adjectives))
+
+
+def _is_adjective(word: Tagged) -> bool:
+    if _QUANTIFIER.fullmatch(word.text.lower()):
+        return True
+    is_fixed = word.text[0].isupper() and stem_of(word.text.lower()) not in word_list("de")  # Berliner, Remote
+    return word.tag == "ADJ(A)" and bool(_ENDING.search(word.text)) and (not is_fixed or "-" in word.text)
+
+
+def _is_determiner(words: Sequence[Tagged], index: int) -> bool:
+    word, lower = words[index], words[index].text.lower()
+    if word.tag.startswith(("PREL", "V")) or (lower.startswith("beid") and index and _is_determiner(words, index - 1)):
+        return False
+    return lower in _EXPANSIONS or bool(_DETERMINER.fullmatch(lower))
+
+
+def _is_inside_phrase(words: Sequence[Tagged], index: int, has_adjectives: bool) -> bool:
+    word, earlier = words[index], words[max(0, index - 1)]
+    if word.tag == "KON" or word.text == ",":
+        return earlier.text.endswith("-") or (has_adjectives and _is_adjective(earlier))
+    is_adverb = has_adjectives and word.tag in ("ADJ(D)", "ADV", "PTKNEG")
+    is_first_half = len(word.text) > 1 and word.text.endswith("-")
+    return is_adverb or is_first_half or word.tag in ("CARD", "ADJ(A)") or word.text in _QUOTES
+
+
+def _before_attribute(words: Sequence[Tagged], last: int) -> int:
+    """In "der vom Anbieter erstellten Seite", from `Anbieter` to `der`. Anywhere else, it stays at `last`."""
+    for index in range(last, max(0, last - _LONGEST_ATTRIBUTE), -1):
+        if words[index].tag.startswith(("V", "$")):
+            break
+        if index < last and words[index].tag.startswith("APPR") and _is_determiner(words, index - 1):
+            return index - 1
+    return last
+
+
+def relative_pronouns(later: Sequence[Tagged], old_genders: set[str], gender: str) -> list[list[Edit]]:
+    """Each way to make the pronoun among the words after a noun agree with a new gender."""
+    if len(later) < 3 or later[0].text != "," or gender in old_genders:
+        return [[]]
+    preposition, pronoun = (later[1].text, later[2]) if later[1].text in _GOVERNED else ("", later[1])
+    allowed = Phrase(preposition, None, ()).governed
+    cases = {slot.case for slot in allowed if slot.gender in old_genders and _RELATIVE[slot] == pronoun.text}
+    forms = sorted({_RELATIVE[Slot(case, gender)] for case in cases}) if pronoun.tag.startswith("PREL") else []
+    return [[Edit(pronoun.start, pronoun.end, form)] for form in forms] or [[]]
