@@ -60,7 +60,7 @@ def test_a_file_is_told_which_segments_are_wholly_from_the_memory(tmp_path):
     units = "".join(f'<trans-unit id="{n}"><source>{it}</source></trans-unit>' for n, it in enumerate(["Go now.", "Go now. Stop it."]))  # fmt: skip
     (tmp_path / "a.xlf").write_text(f'<xliff version="1.2"><file><body>{units}</body></file></xliff>')
     memory = open_memory([{"Go now.": "Geh jetzt.", "Stop it.": "Hör auf."}], PAIR)
-    resources = resources_of(Identity(lambda _: "Halt."), glossary={"stop": "Halt"}, memory=memory)
+    resources = resources_of(Identity(lambda _: "Halt."), glossary={"stop": "halten"}, memory=memory)
     (text,) = texts_of(replace(resources, retriever=Retriever(None, Retrieval())), parse(tmp_path / "a.xlf", pair=PAIR))
     assert re.findall('state-qualifier="(.*?)"', text) == ["exact-match", "mt-suggestion"]
 
