@@ -9,6 +9,9 @@ from programs import ROOT, dynfact, spawn
 from toy import best_hypotheses
 
 from dynfact import TermLearning, Translator
+from dynfact.backends.omissions import LIKELY, omission_chance
+from dynfact.backends.protocol import Query
+from dynfact.backends.transformer_backend import TransformerBackend
 from dynfact.decoding.search_settings import SearchSettings
 
 pytestmark = pytest.mark.slow
@@ -119,15 +122,39 @@ def test_context_decides_a_pronoun(context):
     assert translations[1].lines[1] in ("Er ist sehr groß.", "Dieser ist sehr groß.")
 
 
-def test_by_default_only_a_sentence_with_a_pronoun_reads_its_context(t5):
-    lines = ["I bought a lamp.", '"It is big."', "Its shade is red.", "The item is from Italy.", "The IT team is big."]
-    sources = list(map(t5.vocabulary.source.encode, lines))
-    default, without, every = (
-        [it.score for it in best_hypotheses(t5, [sources], SearchSettings(beam=2, context=context))]
-        for context in (None, 0, 1)
-    )
-    assert default == pytest.approx([without[0], *every[1:3], *without[3:]], abs=1e-4)
-    assert all(abs(one - other) > 1e-3 for one, other in zip(without[1:3], every[1:3], strict=True))
+def test_by_default_context_changes_the_pronouns_that_stand_for_it_and_nothing_else():
+    lamp = "I bought a new lamp yesterday."
+    lines = [lamp, "It is very big.", "It is old.", "The IT team is big, and he is not."]
+    default, without = (Translator("en", "de", model=SMALL, context=it).translate(lines).lines for it in (None, 0))
+    assert without[1:3] == ["Es ist sehr groß.", "Es ist alt."]
+    assert default == [without[0], "Sie ist sehr groß.", "Sie ist alt.", without[3]]
+    with Translator("en", "de", model=SMALL).document() as document:
+        assert [document.translate(line).text for line in lines] == default
+
+
+def test_a_translation_that_stops_before_a_clause_is_flagged_and_the_whole_one_is_not(t5):
+    source = "The minister said on Monday that the bridge will close, because engineers found cracks in its pillars."
+    tokens, backend = t5.vocabulary.source.encode(source), TransformerBackend(t5, SearchSettings(beam=2))
+    ((whole, *_),) = backend.draft([[Query(source)]])
+    length = len(t5.vocabulary.target.encode(whole.text.partition(", weil")[0]))
+    (best,) = best_hypotheses(t5, [[tokens]], backend.search)
+    assert length < len(best.tokens) - 5
+    assert not whole.flags
+    assert whole.omission < 0.2 < LIKELY < omission_chance(best.attention[:length], tokens, t5.vocabulary.source)
+
+
+def test_a_plain_sentence_is_more_confident_than_an_idiom_and_less_than_a_memory_match():
+    lines = ["The meeting starts on Monday.", "He kicked the bucket, so the gig's a washout.", "Good day."]
+    translator = Translator("en", "de", model=SMALL, memory={"Good day.": "Guten Tag."})
+    plain, idiom, remembered = (segment.confidence for segment in translator.translate(lines).segments)
+    assert 0 <= idiom < plain - 20 < plain < remembered == 100
+
+
+def test_a_document_takes_the_form_of_address_that_is_asked_for():
+    lines = ["You can open the door.", "If you see the light, call us.", "They like you."]
+    informal = Translator("en", "de", model=SMALL, formality="informal").translate(lines)
+    assert informal.lines[:2] == ["Du kannst die Tür öffnen.", "Wenn du das Licht siehst, rufe uns an."]
+    assert informal.lines[2] == "Sie mögen dich."
 
 
 @pytest.mark.parametrize("context", [None, 0, 2])

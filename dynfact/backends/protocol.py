@@ -31,7 +31,8 @@ class Query:
     examples: tuple[tuple[str, str], ...] = ()
     """The pairs that were recalled for it: as a translation model reads them, and as a chat model does."""
     formality: Formality | None = None
-    """How the translation is to address the reader."""
+    primer: tuple[str, str] | None = None
+    """How the translation is to address the reader, and a pair in that form for a translation model to go on from."""
     avoided: tuple[str, ...] = ()
     """What no word of the translation may begin with. Only a translation model obeys it."""
 
@@ -66,6 +67,8 @@ class Candidate:
     """The highest that a `Watch` saw during the search."""
     log_probs: tuple[float, ...] = ()
     """Of each of its tokens, and then of the end marker."""
+    omission: float = 0.0
+    """The chance that it leaves out a part of the source."""
 
 
 class Backend(Protocol):

@@ -11,6 +11,8 @@ import numpy as np
 import regex
 from torch import Tensor, nn
 
+from dynfact.backends.omissions import LIKELY, omission_chance
+from dynfact.backends.priming import Primer
 from dynfact.backends.protocol import Candidate, Lesson, Passage, Query, Settled
 from dynfact.decoding.attention_alignment import align
 from dynfact.decoding.beam import Hypothesis
@@ -34,7 +36,7 @@ class TransformerBackend:
     drafts_together = True
 
     def __init__(self, model: DocumentModel, search: SearchSettings) -> None:
-        self.model, self.search = model, search
+        self.model, self.search = model, replace(search, attention=True)
         self.network: nn.Module = model.transformer
         self.width, self.batch_sentences = model.config.transformer.width, search.batch_sentences
         self._source, self._target = model.vocabulary.source, model.vocabulary.target
@@ -83,12 +85,20 @@ class TransformerBackend:
     def draft(
         self, passages: Sequence[Passage], watch: Watch | None = None, progress: Progress = no_progress
     ) -> list[list[Candidate]]:
-        documents = [tokenise_passage(self.model, passage) for passage in passages]
-        found = search_documents(self.model, documents, self.search, watch, progress)
-        asked = (source for source in chain(*documents) if not source.is_context)
+        vocabulary = self.model.vocabulary
+        documents = [
+            [
+                (source, Primer.of(sentence, vocabulary))
+                for sentence, source in zip(passage, tokenise_passage(self.model, passage), strict=True)
+            ]
+            for passage in passages
+        ]
+        primed = [[primer.put_before(source) for source, primer in document] for document in documents]
+        found = search_documents(self.model, primed, self.search, watch, progress)
+        asked = ((source, primer) for source, primer in chain(*documents) if not source.is_context)
         return [
-            [self._candidate(source, hypothesis) for hypothesis in hypotheses]
-            for source, hypotheses in zip(asked, found, strict=True)
+            [self._candidate(source, primer.take_from(hypothesis)) for hypothesis in hypotheses]
+            for (source, primer), hypotheses in zip(asked, found, strict=True)
         ]
 
     def _candidate(self, source: Source, hypothesis: Hypothesis) -> Candidate:
@@ -101,8 +111,17 @@ class TransformerBackend:
         pair = self._source.language, self._target.language
         if len(text.split()) >= _LONGER_THAN_TITLES and is_in_source_language(text, pair):
             flags.add("untranslated")
+        attention = hypothesis.attention
+        omission = 0.0 if attention is None else omission_chance(attention, source.tokens, self._source)
+        if omission >= LIKELY and not flags:
+            flags.add("dropped")
         return Candidate(
-            text, tuple(sorted(flags)), hypothesis.repairs, hypothesis.uncertainty, tuple(hypothesis.log_probs)
+            text,
+            tuple(sorted(flags)),
+            hypothesis.repairs,
+            hypothesis.uncertainty,
+            tuple(hypothesis.log_probs),
+            omission,
         )
 
     def losses(self, lessons: Sequence[Lesson]) -> Tensor:

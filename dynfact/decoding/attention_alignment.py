@@ -45,12 +45,16 @@ def align(model: DocumentModel, source: str, target: str) -> np.ndarray:
     state = model.start(model.encode(Batch([[source_tokens]])), [0], History())
     model.decode(Ragged.of_tokens([[*vocabulary.target_start, *target_tokens]], model.device), state)
 
-    layers = model.transformer.decoder.each_layer()
     reading, writing = (
         model.without_markers(source_attention(state, own).T[:framed_length]).T[-len(target_tokens) - 1 :]
-        for own in ([layers[len(layers) // 4]], middle_layers(model))
+        for own in ([reading_layer(model)], middle_layers(model))
     )
     return by_character((reading[1:] + writing[:-1]).cpu().numpy(), source_spread, target_spread)
+
+
+def reading_layer(model: DocumentModel) -> Layer:
+    layers = model.transformer.decoder.each_layer()
+    return layers[len(layers) // 4]
 
 
 def middle_layers(model: DocumentModel) -> list[Layer]:

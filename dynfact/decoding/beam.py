@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -34,6 +35,10 @@ class Hypothesis:
     """What it took to find it."""
     uncertainty: float = 0.0
     """The highest that a monitor saw during the search."""
+    trail: Sequence[int] = field(default=(), compare=False)
+    """The predictions that it comes from, numbered as the predictor made them in all its calls."""
+    attention: np.ndarray | None = field(default=None, compare=False)
+    """Its tokens × the source's tokens, if the settings ask for it. Rows add up to 1."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,7 @@ def beam_search(
     # The hypotheses: sentences × beam × length. Each sentence starts with a single, empty one.
     tokens = torch.zeros(len(owners), 1, 0, dtype=torch.long)
     log_probs = torch.zeros(len(owners), 1, 0)
+    trails, predictions = torch.zeros(len(owners), 1, 0, dtype=torch.long), 0
     totals = torch.zeros(len(owners), 1)  # minus infinity for the dead, which cost no arithmetic
 
     for step in count():
@@ -91,8 +97,10 @@ def beam_search(
         before = state.copy() if monitor else state
         options = predictor.next_log_probs(inputs, state, asking)
         if monitor and monitor.wants_step_redone(state, options, live, owners):
-            state = before
+            state, predictions = before, predictions + len(asking)
             options = predictor.next_log_probs(inputs, state, asking)
+        trails = torch.cat([trails, predictions + live.flatten().cumsum(0).view(*live.shape, 1) - 1], 2)
+        predictions += len(asking)
         _restrict(options, tokens[places], asking, predictor, settings)
         # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
         width = min(settings.beam + 1, options.shape[-1])
@@ -109,10 +117,10 @@ def beam_search(
         if len(rows):
             ends = picks[rows, ranks]
             whole = torch.cat([log_probs[rows, ends // width], gains[rows, ends, None]], 1)
-            columns = rows, tokens[rows, ends // width], whole, best[rows, ranks]
-            for row, own, scores, total in zip(*(column.tolist() for column in columns), strict=True):
+            columns = rows, tokens[rows, ends // width], whole, best[rows, ranks], trails[rows, ends // width]
+            for row, own, scores, total, trail in zip(*(column.tolist() for column in columns), strict=True):
                 cut_off = step >= requests[owners[row]].max_length
-                finished[owners[row]].append(Hypothesis(own, scores, total / length, cut_off))
+                finished[owners[row]].append(Hypothesis(own, scores, total / length, cut_off, trail=trail))
 
         totals, picks = candidates.masked_fill(words == eos, -math.inf).topk(beam)
         bars = [
@@ -133,6 +141,7 @@ def beam_search(
         state.keep_hypotheses(send((rows * tokens.shape[1] + parents).flatten(), device))
         tokens = torch.cat([tokens[rows, parents], words[rows, picks, None]], 2)
         log_probs = torch.cat([log_probs[rows, parents], gains[rows, picks, None]], 2)
+        trails = trails[rows, parents]
         inputs = Ragged.of_mask(tokens[..., -1].reshape(-1, 1), totals.isfinite().view(-1, 1)).to(device)
 
     return [sorted(found, key=lambda hypothesis: -hypothesis.score)[: settings.beam] for found in finished]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from dynfact.decoding.attention_trace import AttentionTrace
 from dynfact.decoding.beam import Hypothesis, Predictor, Request, beam_search
 from dynfact.decoding.faults import find_faults
 from dynfact.decoding.monitor import Monitor, Watch
@@ -72,17 +73,20 @@ def _search_once(
     watch: Watch | None = None,
 ) -> dict[int, list[Hypothesis]]:
     rows, sources, target = list(wanted), encoded.batch.sentences, model.vocabulary.target
-    inside_words = torch.tensor(target.never_first, dtype=torch.long, device=model.device) if history.tokens else None
+    has_context = history.tokens or any(source.lead_in for source in wanted.values())
+    inside_words = torch.tensor(target.never_first, dtype=torch.long, device=model.device) if has_context else None
 
     def next_log_probs(tokens: Ragged, state: DecoderState, requests: list[Request]) -> Tensor:
         features, neighbours = model.decode(tokens, state).features, [request.neighbours for request in requests]
+        if trace:
+            trace.record(state)
         log_probs = log_softmax(model.logits(features.last()))
         if any(neighbours):
             add_votes(log_probs, keys_of(model, state, features).last(), neighbours)
         return log_probs
 
     def request(row: int) -> Request:
-        prefix = model.prefix(encoded, row, history)
+        prefix = [*model.prefix(encoded, row, history), *wanted[row].lead_in]
         longest = int(settings.max_length_a * len(sources[row]) + settings.max_length_b)
         room = model.config.transformer.decoder.max_positions - len(prefix)
         # T5 would glue a sentence to its context, in the few pieces that can stand inside a word.
@@ -99,9 +103,12 @@ def _search_once(
     banned = banned_ids(model, target, may_spell_unknown and target.spells_unknown)
     monitor = Monitor(model, watch, len(rows)) if watch else None
     state, requests = model.start(encoded, rows, history), list(map(request, rows))
+    trace = AttentionTrace(model, state) if settings.attention else None
     found = beam_search(Predictor(next_log_probs, model.vocabulary.eos, banned), state, requests, settings, monitor)
     if not all(found):
         raise DynfactError("the model's scores are not numbers: its weights are damaged, or its precision is too low")
+    if trace:
+        found = trace.add_attention(found, [len(sources[row]) for row in rows])
     peaks = monitor.peaks if monitor else [0.0] * len(rows)
     return {
         row: [

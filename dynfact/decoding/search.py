@@ -11,9 +11,11 @@ from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.cutting import Piece, cut_documents, cut_to_fit, group_pieces, with_context
 from dynfact.decoding.faults import strays_from_draft
 from dynfact.decoding.monitor import Watch
+from dynfact.decoding.pronouns import choose_pronouns
 from dynfact.decoding.rows import search_rows
 from dynfact.decoding.search_settings import Progress, SearchSettings, no_progress
 from dynfact.decoding.sources import Source, apply_common_changes, encode_sources
+from dynfact.languages.pronouns import other_genders
 from dynfact.models.batch import Batch, Encoded, History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.halving import in_batches_that_fit
@@ -48,7 +50,9 @@ def search_documents(
 @torch.no_grad()
 def greedy_drafts(model: DocumentModel, sources: Mapping[int, Source], settings: SearchSettings) -> dict[int, Tokens]:
     """Quick translations without context, under their sources' keys. Those that failed are left out."""
-    greedy = replace(settings, beam=1, context=None, batch_sentences=settings.batch_sentences * settings.beam)
+    greedy = replace(
+        settings, beam=1, context=None, attention=False, batch_sentences=settings.batch_sentences * settings.beam
+    )
     alone = [[replace(source, forced=())] for source in sources.values()]
     found = _search(model.recast("sentence"), alone, greedy, retry=False)
     return {key: found[index][0].tokens for index, key in enumerate(sources) if not found[index][0].flags}
@@ -59,9 +63,9 @@ def _parts_of(model: DocumentModel, source: Source) -> list[Source]:
     parts = cut_to_fit(model, source.tokens)
     if len(parts) == 1 and len(source.translation or ()) <= model.max_target_tokens:
         return [source]
+    later = replace(source, forced=(), lead_in=())
     return [
-        replace(source, tokens=tokens, forced=() if index else source.forced, translation=None)
-        for index, tokens in enumerate(parts)
+        replace(source if index == 0 else later, tokens=tokens, translation=None) for index, tokens in enumerate(parts)
     ]
 
 
@@ -70,6 +74,9 @@ def _search_in_context(
 ) -> Found:
     """A model that reads drafts gets them first. A sentence that its context led astray is searched again, alone."""
     reader, sources = with_context(model, settings.context), list(chain(*documents))
+    if reader is not model and reader.cues and other_genders(model.vocabulary.target.language):
+        alone = _search(model, documents, replace(settings, attention=True), watch=watch, progress=progress)
+        return choose_pronouns(reader, documents, alone, settings)
     if reader.history != "draft" or settings.context == 0:
         return _search(reader, documents, settings, watch=watch, progress=progress)
 
@@ -93,12 +100,12 @@ def _search_in_context(
         return bool(best.flags) or index not in drafts or strays_from_draft(best.tokens, drafts[index])
 
     astray = list(filter(is_astray, readers)) if reader.may_stray else []
-    alone = _search(model.recast("sentence"), [[sources[index]] for index in astray], settings)
+    again = _search(model.recast("sentence"), [[sources[index]] for index in astray], settings)
     for place, index in enumerate(astray):
         uncertainty = found[index][0].uncertainty
         found[index] = [
             replace(hypothesis, repairs=("without-context", *hypothesis.repairs), uncertainty=uncertainty)
-            for hypothesis in alone[place]
+            for hypothesis in again[place]
         ]
     return found
 

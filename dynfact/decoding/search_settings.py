@@ -35,6 +35,8 @@ class SearchSettings:
     max_length_b: int = 16
     """A translation has at most a × source length + b tokens."""
     no_repeat_ngram: int = 0
+    attention: bool = False
+    """Whether to give each hypothesis its attention to the source."""
     batch_tokens: int = 2000
     batch_sentences: int = 48
     """How much is searched at once. It changes speed and memory, not the result."""

@@ -28,6 +28,8 @@ class Source:
     neighbours: Neighbours | None = None
     avoided: Sequence[Tokens] = ()
     """Runs of tokens that its translation must not hold."""
+    lead_in: Tokens = ()
+    """The translation of its first tokens. The search goes on from there, and leaves it out of the result."""
 
 
 def as_sources(sentences: Sequence[Tokens], changes: ChangedWeights | None = None) -> list[Source]:

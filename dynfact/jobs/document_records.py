@@ -6,6 +6,7 @@ from typing import Any
 from dynfact.documents.document import Document, Outcome, Slot
 from dynfact.documents.markup import Parts, plain_text
 from dynfact.translation.chapters import TranslatedDocument
+from dynfact.translation.confidence import with_flags
 from dynfact.translation.results import Segment
 
 Record = dict[str, Any]
@@ -26,7 +27,9 @@ def record_of(document: Document, translated: TranslatedDocument) -> Record:
 def _checked(slot: Slot, segment: Segment, parts: Parts) -> Segment:
     if slot.check is None or slot.finished:
         return segment
-    return replace(segment, flags=tuple(dict.fromkeys([*segment.flags, *slot.check(parts)])))
+    flags = tuple(dict.fromkeys([*segment.flags, *slot.check(parts)]))
+    confidence = with_flags(segment.confidence) if flags and not segment.flags else segment.confidence
+    return replace(segment, flags=flags, confidence=confidence)
 
 
 def _written(slot: Slot, segment: Segment, parts: Parts) -> str:

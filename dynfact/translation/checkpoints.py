@@ -54,6 +54,7 @@ def _store(sentence: Sentence) -> dict[str, Any]:
         ],
         "flags": sentence.flags,
         "repairs": sentence.repairs,
+        "confidence": sentence.confidence,
         "is_without_readings": sentence.is_without_readings,
         "as_context": sentence.as_context,
     }
@@ -66,6 +67,7 @@ def _finish(sentence: Sentence, stored: dict[str, Any]) -> None:
         for part in stored["parts"]
     ]
     sentence.flags, sentence.repairs = tuple(stored["flags"]), tuple(stored["repairs"])
+    sentence.confidence = stored.get("confidence", 0)  # an earlier release kept none, so such a sentence is to be read
     sentence.is_without_readings = stored["is_without_readings"]
     sentence.as_context = Settled(*stored["as_context"])
 

@@ -13,6 +13,7 @@ from dynfact.documents.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache
+from dynfact.translation.address import Address
 from dynfact.translation.checkpoints import Checkpoints
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
@@ -48,6 +49,9 @@ class DocumentState:
         self._fresh_starts: set[Sentence] = set()
         self.has_memory = resources.memory is not None
         """Or a correction, which is a memory too."""
+        self.is_typeset = False
+        """True once its source has shown a typographic quotation mark or apostrophe."""
+        self.address = Address(resources)
         self.changes: ChangedWeights | None = None
         self.denoising_report: AdaptationReport | None = None
         self.learner = TermLearner(resources, cache) if resources.learning else None
@@ -79,7 +83,8 @@ class DocumentState:
             masked = Masked(text, AS_A_NAME)
         else:
             masked = Masked(text, IN_BRACKETS if self._can_read("[1]") else AS_A_NAME, self._can_read)
-        return Sentence(masked, Query(masked.text, changes=self.changes), self.resources.checks.protect)
+        pair = self.resources.pair if self.resources.checks.protect else None
+        return Sentence(masked, Query(masked.text, changes=self.changes), checked_pair=pair)
 
     def _can_read(self, text: str) -> bool:
         return not self.backend.unreadable(text)
@@ -126,6 +131,7 @@ class DocumentState:
         """A person's translation takes the place of our own as context, and is learnt from."""
         self.corrections.add(source, translation)
         self.has_memory = True
+        self.address.note_correction(source, translation)
         if self.recollection:
             self.recollection.note_correction(source)
         self.history = [

@@ -10,6 +10,7 @@ from dynfact.backends.protocol import Passage
 from dynfact.decoding.search_settings import Progress, no_progress, scaled
 from dynfact.documents.markup import Parts
 from dynfact.translation.checkpoints import recall_again
+from dynfact.translation.confidence import segment_confidence, sentence_confidence
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.recall import recall
 from dynfact.translation.repairs import check_and_repair
@@ -43,7 +44,10 @@ def translate_segments(
             adapt(document, window[document])
         while unfinished := _unfinished(window):
             draft(window, window_progress)
+            for document in unfinished:
+                document.address.hold(window[document], document.backend)
             check_and_repair(unfinished)
+            assess(unfinished)
             reopen_misled(window, unfinished)
             window_progress = no_progress
         commit(window)
@@ -107,6 +111,14 @@ def draft(window: Window, progress: Progress) -> None:
             document.learner.learn_from_drafts(sentences)
 
 
+def assess(checked: Window) -> None:
+    """What is said of a translation once no repair can change it any more."""
+    for document, sentences in checked.items():
+        document.address.flag_others(sentences)
+        for sentence in sentences:
+            sentence.confidence = sentence_confidence(sentence)
+
+
 def reopen_misled(window: Window, drafted: Window) -> None:
     """Sentences that are drafted together read each other before any is checked.
 
@@ -127,6 +139,7 @@ def commit(window: Window) -> None:
     """Finished sentences become context and knowledge for those after them. A flagged one lends only its source."""
     for document, sentences in window.items():
         document.extend_history(sentences)
+        document.address.decide_by(sentences)
         if document.learner:
             document.learner.commit(sentences)
         for sentence in sentences:
@@ -136,7 +149,8 @@ def commit(window: Window) -> None:
 def _restore(document: DocumentState, split: SplitSegment) -> Restored:
     segment, parts = restore(document, split)
     is_from_memory = bool(split.sentences) and all(sentence.is_from_memory for sentence in split.sentences)
-    return Restored(replace(segment, is_from_memory=is_from_memory), parts)
+    confidence = segment_confidence(split.sentences, segment.flags)
+    return Restored(replace(segment, is_from_memory=is_from_memory, confidence=confidence), parts)
 
 
 def _unfinished(window: Window) -> Window:

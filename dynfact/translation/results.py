@@ -1,6 +1,6 @@
 """What a translation gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dynfact.adaptation.adadpi.learning_settings import LearningReport
 from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
@@ -31,7 +31,7 @@ class Segment:
     """The best for the whole segment, or for each of its sentences that has one."""
     is_from_memory: bool = False
     """True if all of the text is a person's translation."""
-    confidence: int = 100
+    confidence: int = field(default=100, compare=False)
     """From 0 to 100. The lower it is, the more the text needs reading."""
 
 

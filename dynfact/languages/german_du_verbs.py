@@ -1,0 +1,78 @@
+"""From a German verb as it goes with "Sie" to its forms for "du". A dictionary says which verbs change their vowel."""
+
+import regex
+
+_IRREGULAR = {
+    "sind": "bist",
+    "haben": "hast",
+    "werden": "wirst",
+    "können": "kannst",
+    "müssen": "musst",
+    "dürfen": "darfst",
+    "wollen": "willst",
+    "sollen": "sollst",
+    "mögen": "magst",
+    "wissen": "weißt",
+    "waren": "warst",
+    "wurden": "wurdest",
+    "würden": "würdest",
+    "wären": "wärst",
+}
+_VOWEL_CHANGES = [("ehm", "imm"), ("et", "itt"), ("e", "i"), ("e", "ie"), ("au", "äu"), ("a", "ä"), ("o", "ö")]
+_KEEP_THEIR_VOWEL = ("fragen", "kommen", "backen", "schrecken", "hängen", "kaufen", "fassen", "stecken", "legen")
+
+
+def _lemma(word: str) -> str | None:
+    import simplemma  # its dictionary takes a second to load
+
+    return simplemma.lemmatize(word, "de") if simplemma.is_known(word, "de") else None
+
+
+def is_known(word: str) -> bool:
+    return _lemma(word) is not None
+
+
+def _with_ending(stem: str) -> list[str]:
+    return [stem + "t"] if stem.endswith(("s", "ß", "x", "z")) else [stem + "st", stem + "est"]
+
+
+def _stem(verb: str) -> str:
+    return verb.removesuffix("en") if verb.endswith("en") else verb.removesuffix("n")
+
+
+def _changed_stem(verb: str) -> str | None:
+    """`gib` for `geben`. None for a verb that keeps its vowel."""
+    if verb.endswith(_KEEP_THEIR_VOWEL):
+        return None
+    for old, new in _VOWEL_CHANGES:
+        stem = regex.sub(rf"{old}(?=[^aeiouäöü]*$)", new, _stem(verb))
+        if stem != _stem(verb) and _lemma(_with_ending(stem)[0]) == verb:
+            return stem
+    return None
+
+
+def second_person(verb: str) -> str | None:
+    """`siehst` for `sehen`, in any tense. None if the word is not such a verb."""
+    if verb in _IRREGULAR:
+        return _IRREGULAR[verb]
+    if not (
+        verb.islower() and verb.endswith("n") and (lemma := _lemma(verb)) and lemma.endswith(("en", "ln", "rn", "tun"))
+    ):
+        return None
+    stem = _changed_stem(verb)
+    forms = _with_ending(stem or _stem(verb))
+    if not stem and regex.search(r"(?:[dt]|[^aeiouäöülrhmn][mn]|chn)$", _stem(verb)):
+        forms = [_stem(verb) + "est"]
+    return next(filter(is_known, forms), None)
+
+
+def imperative(verb: str) -> str | None:
+    """`sieh` for `sehen`, and `klicke` for `klicken`. None for a form that gives no order."""
+    if verb in ("seien", "tun"):
+        return _stem(verb)
+    if verb in _IRREGULAR or _lemma(verb) != verb or not second_person(verb):
+        return None
+    stem = _changed_stem(verb)
+    if stem and not regex.search(r"[äö]u?[^aeiou]*$", stem):
+        return stem
+    return "lass" if verb == "lassen" else regex.sub(r"el$", "l", _stem(verb)) + "e"

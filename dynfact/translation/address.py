@@ -1,0 +1,136 @@
+"""Holding a document to one form of address: the one that was asked for, or its memory's, or that of its own start."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import regex
+from rapidfuzz import fuzz
+
+from dynfact.backends.protocol import Backend, Candidate, Passage
+from dynfact.documents.markup import plain_text
+from dynfact.languages.address import (
+    SECOND_PERSON,
+    Formality,
+    addresses_someone,
+    forms_used,
+    has_forms_of_address,
+    primers,
+    rewritten,
+    verbs_agree,
+)
+from dynfact.languages.codes import primary_language
+from dynfact.translation.resources import Resources
+from dynfact.translation.sentence import Sentence
+
+_SAMPLE = 30  # of the memory's pairs, for each word of the second person
+_CLEAR_MAJORITY = 0.8
+_QUOTATION_MARK = regex.compile(r'["„“”«»]')
+
+
+class Address:
+    """One document's form."""
+
+    def __init__(self, resources: Resources) -> None:
+        self._resources, self._pair = resources, resources.pair
+        self._is_asked = resources.formality is not None
+        self._form = resources.formality
+        self._is_decided = self._is_asked or not has_forms_of_address(self._pair[1])
+
+    def note_correction(self, source: str, translation: str) -> None:
+        """A person's latest choice holds for the rest of the document."""
+        used = forms_used(source, translation, self._pair)
+        if len(used) == 1 and self._applies_to(source) and not self._is_asked:
+            self._form, self._is_decided = used.pop(), True
+
+    def decide_by(self, sentences: Sequence[Sentence]) -> None:
+        """By the first of them that addresses someone, unless the form is decided already."""
+        for sentence in sentences:
+            if not self._is_decided and self._applies_to(sentence.source):
+                self._decide(forms_used(sentence.source, sentence.so_far().translation or "", self._pair))
+
+    def hold(self, sentences: Sequence[Sentence], backend: Backend) -> None:
+        """Draft again those of the document's next sentences that have another form."""
+        self.decide_by(sentences)
+        if self._form is None:
+            return
+        drafted = [sentence for sentence in sentences if not sentence.as_context and self._applies_to(sentence.source)]
+        for sentence in drafted:
+            self._rewrite(sentence)
+        waiting = [sentence for sentence in drafted if self._needs_leading(sentence)]
+        plain = {sentence: sentence.best.text for sentence in waiting}
+        for primer in primers(self._form, self._pair):
+            queries = [replace(sentence.query, formality=self._form, primer=primer) for sentence in waiting]
+            passages: list[Passage] = [
+                [*sentence.context, query] for sentence, query in zip(waiting, queries, strict=True)
+            ]
+            for sentence, query, found in zip(
+                waiting, queries, backend.draft(passages) if waiting else (), strict=True
+            ):
+                if better := self._better(sentence, found, plain[sentence]):
+                    sentence.query, sentence.candidates = query, better
+                    sentence.has_failed = False
+            waiting = [sentence for sentence in waiting if self._needs_leading(sentence)]
+
+    def flag_others(self, sentences: Sequence[Sentence]) -> None:
+        """Of finished sentences. Their translations are sound otherwise, so they stay context."""
+        for sentence in sentences:
+            if self._applies_to(sentence.source) and self._has_other_form(sentence, plain_text(sentence.parts)):
+                sentence.flags = (*sentence.flags, "address")
+
+    def _rewrite(self, sentence: Sentence) -> None:
+        """By rule, which leaves all other words as they are. Later drafts of the sentence are led to the form."""
+        assert self._form is not None
+        if not self._has_other_form(sentence, sentence.best.text):
+            return
+        texts = [rewritten(self._form, sentence.source, own.text, self._pair) for own in sentence.candidates]
+        changed = [
+            replace(own, text=text, repairs=(*own.repairs, "address"))
+            for own, text in zip(sentence.candidates, texts, strict=True)
+            if text
+        ]
+        if sound := [own for own in changed if self._rank(sentence, own) > 0]:
+            sentence.candidates = sound
+            sentence.query = replace(sentence.query, formality=self._form, primer=primers(self._form, self._pair)[0])
+
+    def _applies_to(self, source: str) -> bool:
+        """A document that quotes people may rightly have them use either form."""
+        return self._is_asked or not _QUOTATION_MARK.search(source)
+
+    def _decide(self, used: set[Formality]) -> None:
+        """A memory that uses both forms leaves the document free."""
+        if not used:
+            return
+        if counts := self._forms_in_memory():
+            ((commonest, count),) = counts.most_common(1)
+            self._form, self._is_decided = commonest if count >= _CLEAR_MAJORITY * counts.total() else None, True
+        elif len(used) == 1:
+            self._form, self._is_decided = used.pop(), True
+
+    def _forms_in_memory(self) -> Counter[Formality]:
+        memory, words = self._resources.memory, SECOND_PERSON.get(primary_language(self._pair[0]), ())
+        pairs = dict(pair for word in words for pair in memory.with_phrase([word], _SAMPLE)) if memory else {}
+        return Counter(form for source, target in pairs.items() for form in forms_used(source, target, self._pair))
+
+    def _has_other_form(self, sentence: Sentence, text: str) -> bool:
+        return self._form is not None and bool(forms_used(sentence.source, text, self._pair) - {self._form})
+
+    def _needs_leading(self, sentence: Sentence) -> bool:
+        """A draft that turns "you" into "one" is in neither form, and stays."""
+        return self._rank(sentence, sentence.best) == 0
+
+    def _rank(self, sentence: Sentence, candidate: Candidate) -> int:
+        """2 if it is as wanted, 1 if it has no form although its source has one, and 0 if it is wrong."""
+        assert self._form is not None
+        if self._has_other_form(sentence, candidate.text):
+            return 0
+        if not forms_used(sentence.source, candidate.text, self._pair):
+            return 1 if addresses_someone(sentence.source, self._pair[0]) else 2
+        return 2 if verbs_agree(self._form, candidate.text, self._pair[1]) else 0
+
+    def _better(self, sentence: Sentence, found: Sequence[Candidate], plain: str) -> list[Candidate]:
+        """A primer also changes words that it should leave alone, so those nearest to the plain draft come first."""
+        bar = self._rank(sentence, sentence.best)
+        better = [own for own in found if not sentence.faults(own) and self._rank(sentence, own) > bar]
+        better.sort(key=lambda own: (self._rank(sentence, own), fuzz.ratio(own.text, plain)), reverse=True)
+        return [replace(own, repairs=(*own.repairs, "address")) for own in better]
