@@ -31,6 +31,7 @@ class Row:
     """The filters that keep it."""
     matches: Sequence[dict[str, Any]] = ()
     """From the memory, as the JSON report has them."""
+    confidence: int | None = None
 
 
 @dataclass
@@ -70,6 +71,12 @@ def differences(text: str, other: str) -> list[Mark]:
     return [(ours[a].start(), ours[b - 1].end(), "diff") for kind, a, b, *_ in changes if kind != "equal" and b > a]
 
 
-def render(**content: Any) -> str:
-    options = {"autoescape": True, "undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    return Environment(loader=PackageLoader("dynfact.pages"), **options).get_template("page.html").render(content)  # type: ignore[arg-type]
+def render(has_confidence: bool = False, **content: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("dynfact.pages"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(content, has_confidence=has_confidence)

@@ -48,6 +48,7 @@ def translation_page(report: Record, glossary: Glossary | None) -> str:
         filters=filters,
         legend=[("term", "term"), ("missed", "missed term")] if has_terms else [],
         sections=sections,
+        has_confidence=True,
     )
 
 
@@ -82,7 +83,8 @@ def _row(segment: Record, glossary: Glossary | None) -> Row:
     if segment.get("match") and segment["match"] >= NEAR_PERCENT:
         notes.insert(0, f"{segment['match']}% match")
     cells = [runs(source, in_source), runs(text or "", in_text)]
-    return Row(str(segment["line"]), cells, flags, notes, [kind for kind, applies in kinds.items() if applies], near)
+    filters = [kind for kind, applies in kinds.items() if applies]
+    return Row(str(segment["line"]), cells, flags, notes, filters, near, segment.get("confidence"))
 
 
 def _denoising_plots(documents: list[Record]) -> list[Plot]:
