@@ -91,7 +91,7 @@ def test_an_output_must_be_shown_whole(output, printed, is_shown):
 def test_links(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        text = BLOCK.sub("", (page.parent / (path or page.name)).read_text(encoding="utf-8"))
+        text = BLOCK.sub("", (page.parent / (path or page.name)).read_text(encoding="utf-8", errors="replace"))
         headings = re.findall(r"^#+ (.*)", text, re.M)
         anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
         assert anchor in ["", *anchors], f"{path}#{anchor}"

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dynfact import Translator
 from dynfact.languages import language_of
 from dynfact.languages.language import UNKNOWN_LETTER
 from dynfact.terms.glossary import Term
@@ -35,3 +36,12 @@ def test_a_cedilla_is_the_same_letter_as_a_comma_below():
     assert language_of("ro").respell("Ţara şi viața") == "Țara și viața"
     for target, text in [("ştiinţă", "Despre știința lui"), ("știință", "Despre ştiinţa lui")]:
         assert count_term(Term("science", (target,)), text, "ro", "inflected") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("language", "source", "words"),
+    [("fr", "It is a coincidence.", "coïncidence"), ("ro", "Science is important.", "Știința")],
+)
+def test_t5_writes_the_letters_that_it_lacks(language, source, words):
+    assert words in Translator("en", language, model="google-t5/t5-small").translate([source]).lines[0]

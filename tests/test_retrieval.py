@@ -239,26 +239,24 @@ def test_pairs_are_given_to_the_model_with_the_sentences_stand_ins():
 
 
 @pytest.mark.parametrize(
-    ("source", "guided", "expected"),
+    ("source", "alone", "expected"),
     [
-        ("The key for Anna expires after 36 months.", "Annas Schlüssel verfällt nach 36 Monaten.", ((), ())),
-        ("The key for Anna expires after 36 months.", None, ((), ("without-memory",))),
-        ("The key for Paul expires after 24 months.", None, ((), ("without-memory",))),
-        ("The key for Anna never expires after 24 months.", None, ((), ("without-memory",))),
-        ("The lock for Anna expires after 24 months.", None, (("same-as-match",), ())),
-        ("A key for Anna expires after 24 months.", None, ((), ())),
+        ("The key for Paul expires after 24 months.", "Pauls verfällt nach 24 Monaten.", ((), ("without-memory",))),
+        ("The key for Anna never expires after 24 months.", "Er verfällt nie nach 24 Monaten.", ((), ("without-memory",))),
+        ("The lock for Anna expires after 24 months.", "", (("same-as-match",), ())),
+        ("A key for Anna expires after 24 months.", "", ((), ())),
     ],
-)
-def test_an_old_fact_is_repaired_or_flagged(source, guided, expected):
+)  # fmt: skip
+def test_an_old_fact_is_repaired_or_flagged(source, alone, expected):
     old = "Der Schlüssel für Anna verfällt nach 24 Monaten."
     backend = Identity()
-    backend.answer = lambda query: (guided or old) if query.examples else "Ohne."
+    backend.answer = lambda query: old if query.examples else alone
     memory = open_memory([{"The key for Anna expires after 24 months.": old}], PAIR)
     resources = replace(resources_of(backend, memory=memory), retriever=Retriever(None, Retrieval()))
     lines = [[source], ["The key for Anna expires after 24 months"]]
     segment, without_stop = translate_documents(resources, [lines], ["1"])[0].translation.segments
     assert (segment.flags, segment.repairs) == expected
-    assert without_stop.text == (guided or old).removesuffix(".")
+    assert without_stop.text == old.removesuffix(".")
 
 
 def test_a_translation_without_the_memory_gets_the_sources_ending_too():

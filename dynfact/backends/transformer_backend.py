@@ -23,6 +23,7 @@ from dynfact.decoding.search import search_documents
 from dynfact.decoding.search_settings import Progress, SearchSettings, no_progress
 from dynfact.decoding.sources import Source
 from dynfact.documents.words import is_in_source_language
+from dynfact.languages import language_of
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import light_copy
 from dynfact.models.lora import Lora
@@ -102,7 +103,8 @@ class TransformerBackend:
         ]
 
     def _candidate(self, source: Source, hypothesis: Hypothesis) -> Candidate:
-        text, flags = self._target.decode(hypothesis.tokens), set(hypothesis.flags)
+        text = language_of(self._target.language).respell(self._target.decode(hypothesis.tokens))
+        flags = set(hypothesis.flags)
         if not text:
             flags.add("empty")
         length = len(source.tokens)

@@ -2,6 +2,8 @@
 
 import regex
 
+from dynfact.languages.lemmas import word_list
+
 _IRREGULAR = {
     "sind": "bist",
     "haben": "hast",
@@ -23,9 +25,7 @@ _KEEP_THEIR_VOWEL = ("fragen", "kommen", "backen", "schrecken", "hängen", "kauf
 
 
 def _lemma(word: str) -> str | None:
-    import simplemma  # its dictionary takes a second to load
-
-    return simplemma.lemmatize(word, "de") if simplemma.is_known(word, "de") else None
+    return word_list("de").get(word)
 
 
 def is_known(word: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dynfact.documents.markup import Parts, plain_text
 from dynfact.documents.spans import wording_of
 from dynfact.memory.similarity import NEAR_PERCENT
+from dynfact.terms.forbidden import forbidden_in
 from dynfact.terms.occurrences import missing
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.sentence import Sentence
@@ -35,8 +36,11 @@ def exact_match(document: DocumentState, source: Parts) -> Parts | None:
     """
     resources = document.resources
     translation = document.memory.exact(source, document.backend.align) if document.has_memory else None
-    if not (translation and resources.retriever and resources.checks.term_repairs and resources.glossary.terms):
+    glossary = resources.glossary
+    has_rules = glossary.terms or glossary.forbidden
+    if not (translation and resources.retriever and resources.checks.term_repairs and has_rules):
         return translation
-    if not missing(resources.glossary.find(wording_of(source)), plain_text(translation), resources.pair[1]):
+    wording, text = wording_of(source), plain_text(translation)
+    if not missing(glossary.find(wording), text, resources.pair[1]) and not forbidden_in(glossary, wording, text):
         return translation
     return document.corrections.exact(source, document.backend.align)
