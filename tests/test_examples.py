@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from programs import ROOT, spawn
+from programs import ROOT, TINY, spawn
 from toy import NOUNS, long_document, write_corpus
 
 from dynfact.models.loading import load_model
@@ -82,6 +82,18 @@ def test_chinese_is_segmented_and_english_lowercased_and_detokenised(tmp_path):
     assert "nist.test02 BLEU | nist.test03 BLEU" in result.stdout
     assert min(scores(result.stdout).values()) > 40
     assert re.fullmatch(r"([a-z]+ is [a-z]+\.\n){8}", (tmp_path / "work/gcnmt-adapted.1.hyp").read_text())
+
+
+def test_from_scratch_trains_scores_and_exports_a_model_that_translates(tmp_path):
+    for split, count in [("memory", 60), ("dev", 2), ("test", 2)]:
+        write_corpus(tmp_path / split, documents(count))
+    settings = {"UPDATES": "150", "LATER_UPDATES": "2", "VOCABULARY": "80", "SIZE_FLAGS": " ".join(TINY)}
+    settings |= {"TRAIN_FLAGS": "--lr 1e-2 --validate-interval 1000 --save-interval 1000", "OMP_NUM_THREADS": "1"}
+    result = spawn(ROOT / "examples/from-scratch.sh", tmp_path, tmp_path / "work", env=settings)
+    assert result.returncode == 0, result.stderr
+    assert len(scores(result.stdout)) == 5
+    assert min(scores(result.stdout).values()) > 40
+    assert load_model(tmp_path / "work/model").adapter
 
 
 def test_quickstart_on_a_tiny_model(sentence_checkpoint, tmp_path):
