@@ -117,17 +117,18 @@ def test_a_failure_is_reported_and_can_be_got_past(tmp_path):
     [
         ({"file": ("a.txt", "")}, "a.txt has no text"),
         ({"file": ("a.json", '{"a": ')}, "a.json, line 1"),
+        ({"file": ("a.tex", "text")}, "a.tex is in none of the formats"),
         ({"file": ("a.docx", "text")}, "a.docx"),
         ({"file": ("a.md.gz", gzip.compress(b"one", mtime=0))}, "unpack it"),
         ({"file": ("a.txt", "one"), "glossary": ("terms.pdf", "a")}, "terms.pdf cannot be a glossary"),
         ({"file": ("a.txt", "one"), "glossary": ("terms.xlsx", "a")}, "cannot read terms.xlsx"),
         ({"file": ("a.txt", "one"), "memory": ("old.tmx", "<tmx><body>")}, "old.tmx"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_upload_is_refused_under_its_own_name(client, files, cause):
     assert_refusal(answer := client.post("/api/reviews", files=files), 400, cause)
-    assert "dynfact-" not in answer.text
+    assert "dynfact-" not in answer.text and "--format" not in answer.text
 
 
 def test_a_readers_warning_reaches_the_page(client):

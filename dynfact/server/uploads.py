@@ -21,6 +21,7 @@ _SUFFIXES = {
     "memory": (".tmx", ".tsv", ".csv", ".txt", ".tab", ".xlsx"),
 }
 _LONGEST_NAME = 200
+_ADVICE_FOR_THE_COMMAND = re.compile(r": name [\w ]+ with --\w+$")
 
 
 class Upload(NamedTuple):
@@ -40,7 +41,10 @@ def accept(name: str | None, content: bytes) -> Upload:
 
 
 def open_upload(translator: Translator, file: Upload, format: str | None = None) -> Worksheet:
-    sheet = translator.open_file(file.content, file.name, format)
+    try:
+        sheet = translator.open_file(file.content, file.name, format)
+    except DynfactError as error:
+        raise DynfactError(_ADVICE_FOR_THE_COMMAND.sub("", str(error))) from error
     if len(sheet.rows) > limits.SEGMENTS:
         raise HTTPException(413, f"{file.name} has {len(sheet.rows)} segments, and the limit is {limits.SEGMENTS}")
     for row in sheet.rows:
@@ -62,6 +66,8 @@ def with_resource(translator: Translator, role: str, upload: Upload) -> Translat
             return translator.using(glossary=path) if role == "glossary" else translator.using(memory=path)
         except DynfactError as error:
             raise DynfactError(_with_own_names(str(error), {role: upload})) from error
+        except Exception as error:  # a damaged workbook fails in many ways
+            raise DynfactError(f"cannot read {upload.name}: {error}") from error
 
 
 @contextmanager
