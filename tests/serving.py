@@ -10,6 +10,7 @@ from threading import Event, Semaphore, Thread
 from types import SimpleNamespace
 
 import httpx2
+import torch
 import uvicorn
 from catalogues import Shouting
 
@@ -26,6 +27,7 @@ class Known(Model):
         self.pair, self.name, self.device, self.precision = ("en", target), "known", "cpu", "fp32"
         self.tuned, self.network = SimpleNamespace(start=None, is_chat_model=False), None
         self.backend = lambda search: backend
+        backend.losses = lambda lessons: torch.ones(len(lessons))
 
 
 class Held(Shouting):

@@ -46,9 +46,9 @@ def test_the_official_client_translates_and_asks_about_the_server(client, offici
 
 
 def test_a_glossary_applies_only_where_it_is_named(client, official):
-    glossary = official.create_glossary("pets", "EN", "DE", {"dog": "Köter", 'say "hi"': "grüß"})
+    glossary = official.create_glossary("pets", "EN", "DE", {"dog": "KÖTER", 'say "hi"': "grüß"})
     assert (glossary.entry_count, glossary.source_lang, glossary.target_lang, glossary.ready) == (2, "EN", "DE", True)
-    assert official.get_glossary_entries(glossary) == {"dog": "Köter", 'say "hi"': "grüß"}
+    assert official.get_glossary_entries(glossary) == {"dog": "KÖTER", 'say "hi"': "grüß"}
     assert official.get_glossary(glossary.glossary_id).name in [it.name for it in official.list_glossaries()]
     assert [(it.source_lang, it.target_lang) for it in official.get_glossary_languages()] == [
         ("en", "de"),
@@ -74,13 +74,13 @@ def test_a_glossary_of_version_3_is_edited_as_weblate_does_it(client):
     def results():
         return [translate(client, "a dog, a cat", target_lang=it, glossary_id=made.glossary_id) for it in ("DE", "FR")]
 
-    made = official.create_multilingual_glossary("a", [dictionary("DE", {"dog": "Hund"}), dictionary("FR", {"dog": "chien"})])  # fmt: skip
+    made = official.create_multilingual_glossary("a", [dictionary("DE", {"dog": "HUND"}), dictionary("FR", {"dog": "chien"})])  # fmt: skip
     assert results() == ["A HUND, A CAT", "A CHIEN, A CAT"]
-    official.replace_multilingual_glossary_dictionary(made, dictionary("DE", {"cat": "Katze"}))
+    official.replace_multilingual_glossary_dictionary(made, dictionary("DE", {"cat": "KATZE"}))
     official.update_multilingual_glossary_dictionary(made, dictionary("FR", {"cat": "matou"}))
     official.update_multilingual_glossary_name(made, "renamed")
     assert results() == ["A DOG, A KATZE", "A CHIEN, A MATOU"]
-    assert official.get_multilingual_glossary_entries(made, "EN", "DE").dictionaries[0].entries == "cat\tKatze"
+    assert official.get_multilingual_glossary_entries(made, "EN", "DE").dictionaries[0].entries == "cat\tKATZE"
     official.delete_multilingual_glossary_dictionary(made, source_lang="EN", target_lang="DE")
     (listed,) = [it for it in official.list_multilingual_glossaries() if it.name == "renamed"]
     assert [(it.target_lang, it.entry_count) for it in listed.dictionaries] == [("FR", 2)]

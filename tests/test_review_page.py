@@ -62,7 +62,7 @@ def test_from_dropping_a_file_to_downloading_it(page, tmp_path):
         page.evaluate(DROP, {"bad.json": "{"})
         page.keyboard.press("Enter")
         expect(page.locator("#upload .problem")).to_contain_text("bad.json, line 1")
-        page.evaluate(DROP, {"a.md": MANUAL + "\nDo wait.\n", "terms.tsv": "dog\tHund", "memory.tsv": "Feed the new dog.\tFüttere den neuen Hund."})  # fmt: skip
+        page.evaluate(DROP, {"a.md": MANUAL + "\nDo wait.\n", "terms.tsv": "dog\tHUND", "memory.tsv": "Feed the new dog.\tFüttere den neuen Hund."})  # fmt: skip
         page.keyboard.press("Enter")
         expect(page.locator(".progress")).to_contain_text("Translating: 0 of 5")
         backend.go.set()

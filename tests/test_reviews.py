@@ -76,7 +76,7 @@ def test_a_lost_tag_is_refused_and_a_doubt_can_be_overruled(client):
 
 def test_work_and_its_glossary_and_memory_survive_a_restart_in_the_middle(tmp_path):
     lines = ["Feed the dog.", "Good night.", *(f"Line {number} of many, and rather long." for number in range(60)), "Do wait, dog.", "Good night.", "Feed the dog."]  # fmt: skip
-    resources = {"glossary": ("g.csv", "dog;Köter"), "memory": ("m.tsv", "Good night.\tGute Nacht.")}
+    resources = {"glossary": ("g.csv", "dog;KÖTER"), "memory": ("m.tsv", "Good night.\tGute Nacht.")}
     with serving(tmp_path, Held()) as client:
         client.service._long.close()
         path = new_review(client, "a.txt", "\n".join(lines), **resources)
@@ -132,7 +132,7 @@ def test_a_bad_upload_is_refused_under_its_own_name(client, files, cause):
 
 
 def test_a_readers_warning_reaches_the_page(client):
-    path = new_review(client, "a.txt", "one", glossary=("mine.tsv", "dog\tHund\ndog\tKöter\n"))
+    path = new_review(client, "a.txt", "one", glossary=("mine.tsv", "dog\tHund\ndog\tKÖTER\n"))
     assert client.get(path).json()["warnings"][0].startswith("mine.tsv, lines 1 and 2")
 
 
@@ -144,6 +144,6 @@ def test_t5_takes_a_corrected_word_to_the_segments_that_have_it(tmp_path):
         before = settled(client, path)
         confirm(client, path, 0, "Entfernen Sie das Sieb.")
         after = settled(client, path)
-        assert ("Sieb" in before[2]["text"], "Sieb" in after[2]["text"]) == (False, True)
+        assert ("Sieb" in before[2]["text"], " Sieb " in after[2]["text"]) == (False, True)
         assert ["removed", "Drucker"] in after[2]["changes"]
         assert after[3] == before[3]

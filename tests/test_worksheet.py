@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 from backends import Identity
-from catalogues import Shouting
+from catalogues import Shouting, saying
 from hypothesis import given
 from hypothesis import strategies as st
 from serving import known
@@ -164,9 +164,25 @@ def test_a_corrected_noun_is_a_term_until_a_person_departs_from_it():
     assert after_confirming(3, "ES STINKT.") == ([2], "STRAINER IS TORN.")
 
 
+def test_the_form_of_address_lasts_from_row_to_row_and_follows_a_correction():
+    answers = {"Can you come?": "Können Sie kommen?", "Go.": "Los.", "That is for you.": "Das ist für dich."}
+    sheet = known(saying(answers)).open_text("Can you come?\nGo.\nThat is for you.")
+    for index in range(3):
+        sheet.translate([index])
+    assert sheet.rows[2].text == "Das ist für Sie." or sheet.rows[2].flags == ("address",)
+
+    answers["That is for you."] = "Das ist für Sie."
+    sheet.translate([2])
+    sheet.edit(0, "Kannst du kommen?", confirm=True)
+    assert sheet.affected_by(0) == [2]
+    answers["That is for you."] = "Das ist für dich."
+    sheet.translate([2])
+    assert (sheet.rows[2].text, sheet.rows[2].flags) == ("Das ist für dich.", ())
+
+
 def test_worksheets_that_are_translated_together_keep_their_own_glossaries_and_memories(tmp_path):
-    base = known(glossary={"dog": "Hund", "cat": "Katze"}, store=tmp_path / "store")
-    translators = [base, base.using(glossary={"dog": "Köter"}), base.using(memory={"a dog, a cat": "Tiere"})]
+    base = known(glossary={"dog": "HUND", "cat": "KATZE"}, store=tmp_path / "store")
+    translators = [base, base.using(glossary={"dog": "KÖTER"}), base.using(memory={"a dog, a cat": "Tiere"})]
     sheets = [translator.open_text("a dog, a cat") for translator in translators]
     Worksheet.translate_together({sheet: [0] for sheet in sheets})
     assert [sheet.write().decode() for sheet in sheets] == ["A HUND, A KATZE", "A KÖTER, A KATZE", "A HUND, A KATZE"]

@@ -16,7 +16,7 @@ from dynfact.memory.translation_memory import Memory
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.tuned import Tuned
 from dynfact.models.weights import read_weights
-from dynfact.terms.glossary import Glossary
+from dynfact.terms.glossary import Glossary, term_key
 from dynfact.translation.checks import Checks
 from dynfact.translation.resources import Resources
 
@@ -71,4 +71,14 @@ def assemble(
 
 def extended(glossary: Glossary, more: Glossary) -> Glossary:
     """A new one with the terms of both. Where they differ, `more` holds."""
-    return Glossary([*glossary.terms.values(), *more.terms.values()], glossary.source_lang, glossary.target_lang)
+    forbidden = [term for it in (glossary, more) if it.forbidden for term in it.forbidden.terms.values()]
+    overruled = {(key, target) for key, term in more.terms.items() for target in term.targets}
+    forbidden = [
+        replace(term, targets=targets)
+        for term in forbidden
+        if (targets := tuple(it for it in term.targets if (term_key(term.source), it) not in overruled))
+    ]
+    terms = [*glossary.terms.values(), *more.terms.values()]
+    both = Glossary(terms, glossary.source_lang, glossary.target_lang, forbidden)
+    both.genders = glossary.genders | more.genders
+    return both

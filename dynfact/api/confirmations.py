@@ -1,4 +1,4 @@
-"""What a worksheet learns from its confirmed rows: they are a memory, and a noun that was corrected is a term."""
+"""What a worksheet learns from its confirmed rows: a memory, terms, and how to address the reader."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -14,6 +14,8 @@ from dynfact.memory.store_file import in_memory
 from dynfact.memory.translation_memory import Memory
 from dynfact.terms.glossary import Glossary, Term, term_key
 from dynfact.terms.occurrences import missing
+from dynfact.translation.address import Address
+from dynfact.translation.document_state import DocumentState, FromFile
 from dynfact.translation.resources import Resources
 
 
@@ -28,6 +30,8 @@ class Confirmations:
         self._teachers: dict[Term, Row] = {}
         self._learnt = Glossary([], *resources.pair)
         self._touched: dict[Row, set[str]] = defaultdict(set)
+        self._addresses: dict[int, Address] = {}  # by document
+        self._not_in_address: dict[int, list[Row]] = defaultdict(list)
         self._lock = Lock()
 
     def note(self, row: Row) -> None:
@@ -62,6 +66,14 @@ class Confirmations:
             self._resources = replace(self._given, glossary=extended(self._given.glossary, self._learnt))
         return self._resources
 
+    def address(self, document: int, from_file: FromFile) -> Address:
+        """It lasts from one of the document's stretches to the next."""
+        if document not in self._addresses:
+            self._addresses[document] = DocumentState(self._given, from_file=from_file).address
+        for row in self._not_in_address.pop(document, ()):
+            self._addresses[document].note_correction(row.slot.text, row.plain(row.text or ""))
+        return self._addresses[document]
+
     def terms_touched_by(self, row: Row) -> set[str]:
         """The sources of all terms that it has ever taught or contradicted."""
         self.resources()
@@ -75,6 +87,7 @@ class Confirmations:
         """Votes from the memory often get a new word only half right. A term holds until a person departs from it."""
         gone, new = {term for term, teacher in self._teachers.items() if teacher is row}, []
         if row.is_confirmed:
+            self._not_in_address[row.document].append(row)
             lost = missing(self._learnt.find(row.slot.text), row.plain(row.text or ""), self._given.pair[1])
             new = [term for term in self.correction(row).replaced_nouns() if not self._given.glossary.find(term.source)]
             sources = {term_key(term.source) for term in [*new, *(match.term for match in lost)]}

@@ -54,9 +54,11 @@ class Correction:
             first -= 1
         while belongs[last + 1]:
             last += 1
-        if belongs[first] and first > 0 and is_article[first - 1]:
-            return self._source[self._words[first].start : self._words[last].end]
-        return None
+        start, end = self._words[first].start, self._words[last].end
+        if not (belongs[first] and first > 0 and is_article[first - 1]):
+            return None
+        classes = language_of(self._pair[0]).word_classes(self._source)  # an adjective follows an article too
+        return self._source[start:end] if all(it[2] == "noun" for it in classes if it[1] == end) else None
 
     @cached_property
     def _changes(self) -> list[tuple[list[Word], list[Word]]]:

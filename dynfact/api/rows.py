@@ -9,6 +9,7 @@ from dynfact.documents.tagged_text import Labels
 from dynfact.errors import DynfactError
 from dynfact.pages.rendering import Mark, term_marks
 from dynfact.terms.glossary import Glossary
+from dynfact.translation.confidence import with_flags
 from dynfact.translation.results import MemoryMatch, Segment
 
 
@@ -83,6 +84,8 @@ class Row:
 
     def take_draft(self, segment: Segment, parts: Parts) -> None:
         self.draft = replace(segment, source=self.source, text=self.labels.show(parts))
+        if self.slot.check and self.slot.check(parts) and not segment.flags:
+            self.draft = replace(self.draft, confidence=with_flags(segment.confidence))
 
     def plain(self, text: str) -> str:
         return plain_text(self.labels.read(text)).strip()

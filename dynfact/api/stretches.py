@@ -10,6 +10,7 @@ from dynfact.documents.markup import Parts
 from dynfact.documents.sentences import sentence_starts
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.batch import pack
+from dynfact.translation.address import Address
 from dynfact.translation.document_state import DocumentState, FromFile
 from dynfact.translation.loop import translate_segments
 from dynfact.translation.resources import Resources
@@ -22,6 +23,7 @@ class Stretch:
     resources: Resources
     from_file: FromFile
     corrections: Memory | None
+    address: Address
     lead_in: str
     """Source text that comes first, and has no translation yet."""
     before: Sequence[Row]
@@ -44,6 +46,7 @@ def translate_stretches(stretches: Sequence[Stretch]) -> None:
 def _begin(stretch: Stretch) -> tuple[DocumentState, list[Parts]]:
     """The lead-in is translated too, if the model would read its translation."""
     state, pair = DocumentState(stretch.resources, from_file=stretch.from_file), stretch.resources.pair
+    state.address = stretch.address
     if stretch.corrections is not None:
         state.corrections, state.has_memory = stretch.corrections, True
         if state.recollection:

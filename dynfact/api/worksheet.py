@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from itertools import pairwise
 from threading import Lock
 
 from dynfact.api.bearing import Sources
@@ -13,6 +14,7 @@ from dynfact.documents.document import Outcome, ParsedFile, Slot
 from dynfact.documents.markup import merged
 from dynfact.documents.reading import check_limits
 from dynfact.errors import DynfactError
+from dynfact.languages.address import forms_used
 from dynfact.memory.entry import Entry
 from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.translation.document_state import FromFile
@@ -65,12 +67,14 @@ class Worksheet:
     def affected_by(self, index: int) -> list[int]:
         """The rows that a confirmed one bears on, apart from those with a person's text.
 
-        Those are its near matches and, if it departs from its draft, the next row and those with the corrected words.
+        Those are its near matches and, if it departs from its draft, the next row, and those with the corrected
+        words or the other form of address.
         """
         row, found = self.rows[index], self._sources.near(index)
         found = found.union(*map(self._sources.with_term, self._confirmations.terms_touched_by(row)))
         if row.draft is None or row.text != row.draft.text:
             found |= self._sources.with_telling(self._confirmations.correction(row).corrected_words())
+            found |= self._in_other_form(row)
             if self._resources.backend.context_start(1) == 0 and self._continues(index + 1):
                 found.add(index + 1)
         return sorted(other for other in found if self.rows[other].edit is None)
@@ -113,23 +117,44 @@ class Worksheet:
         number = self.rows[index].document
         return number == self.rows[index - 1].document and not self._file.documents[number].is_catalogue
 
+    def _in_other_form(self, row: Row) -> set[int]:
+        """If a person has changed how it addresses the reader, those that do so as its draft did."""
+
+        def forms(it: Row, text: str | None) -> set:
+            return forms_used(it.slot.text, it.plain(text or ""), self._resources.pair)
+
+        chosen = forms(row, row.text)
+        if self._resources.formality or len(chosen) != 1 or chosen == forms(row, row.draft.text if row.draft else None):
+            return set()
+        return {
+            index for index, it in enumerate(self.rows) if it.document == row.document and forms(it, it.text) - chosen
+        }
+
     def _stretches(self, indices: Iterable[int]) -> list[Stretch]:
+        """Consecutive rows make one. So do any of a catalogue, since none is context for another."""
         stretches: list[Stretch] = []
-        resources, corrections, previous = self._confirmations.resources(), self._confirmations.memory(), None
-        for index in sorted(set(indices)):
+        for previous, index in pairwise([-1, *sorted(set(indices))]):
             row = self.rows[index]
-            is_catalogue = self._file.documents[row.document].is_catalogue
-            is_unrelated = is_catalogue and previous is not None and self.rows[previous].document == row.document
-            if not (is_unrelated or (previous == index - 1 and self._continues(index))):
-                first = index
-                while self._continues(first) and resources.backend.context_start(index - first + 1) == 0:
-                    first -= 1
-                lead_in = self._context if index == 0 else ""
-                from_file = FromFile(is_catalogue, self._own_memory)
-                stretches.append(Stretch(resources, from_file, corrections, lead_in, self.rows[first:index], []))
+            is_in_same = previous >= 0 and self.rows[previous].document == row.document
+            if not (is_in_same and (previous == index - 1 or self._file.documents[row.document].is_catalogue)):
+                stretches.append(self._stretch_from(index))
             stretches[-1].rows.append(row)
-            previous = index
         return stretches
+
+    def _stretch_from(self, index: int) -> Stretch:
+        first, document = index, self.rows[index].document
+        while self._continues(first) and self._resources.backend.context_start(index - first + 1) == 0:
+            first -= 1
+        from_file = FromFile(self._file.documents[document].is_catalogue, self._own_memory)
+        return Stretch(
+            resources=self._confirmations.resources(),
+            from_file=from_file,
+            corrections=self._confirmations.memory(),
+            address=self._confirmations.address(document, from_file),
+            lead_in=self._context if index == 0 else "",
+            before=self.rows[first:index],
+            rows=[],
+        )
 
 
 def _key_of(slot: Slot, format: str) -> str:

@@ -89,7 +89,7 @@ class Benchmark:
         words = re.findall(r"\b[a-z]{3,}\b", " ".join(self.lines))
         texts, sizes = list(dict.fromkeys(map(" ".join, pairwise(words))))[:5000], []
         for start in range(0, len(texts), 1000):
-            self.together(texts[start : start + 1000])
+            self.together(texts[start : start + 1000], 3 * CLIENTS)
             sizes.append(f"{self.process.memory_info().rss / 2**20:.0f}")
         print(f"Resident MB after each 1,000 of {len(texts)} requests: {', '.join(sizes)}")
 
