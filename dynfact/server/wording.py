@@ -9,6 +9,7 @@ FLAGS = {
     "placeholder": "Check where the placeholders stand",
     "amount": "An amount or its currency is missing",
     "term": "A glossary term is missing",
+    "forbidden": "Uses a translation that the glossary forbids",
     "old-fact": "May say what the memory's match says, and not what the source does",
     "same-as-match": "The same as the memory's match, though the source differs",
     "untranslated": "Still in the source language",
