@@ -145,5 +145,5 @@ def test_t5_takes_a_corrected_word_to_the_segments_that_have_it(tmp_path):
         confirm(client, path, 0, "Entfernen Sie das Sieb.")
         after = settled(client, path)
         assert ("Sieb" in before[2]["text"], " Sieb " in after[2]["text"]) == (False, True)
-        assert ["removed", "Drucker"] in after[2]["changes"]
+        assert ["added", "Sieb"] in after[2]["changes"]
         assert after[3] == before[3]

@@ -2,6 +2,8 @@
 
 import io
 import zipfile
+from contextlib import suppress
+from xml.etree import ElementTree
 
 import pytest
 from backends import Identity
@@ -191,6 +193,20 @@ def test_worksheets_that_are_translated_together_keep_their_own_glossaries_and_m
     assert base.translate(["a bird"]).lines == ["ein Vogel"]
     with pytest.raises(DynfactError, match="give it a store"):
         known().remember({"a": "b"})
+
+
+@given(st.sampled_from(list(FILES)), st.data())
+def test_whatever_is_typed_can_be_shown_and_written(name, data):
+    sheet = opened(name)
+    for index, row in enumerate(sheet.rows):
+        pieces = st.sampled_from([*row.tags, "", " ", "a", "\n", "<", "{", "&", '"', "%", "\0", "."])
+        text = "".join(data.draw(st.lists(pieces, max_size=3)) + data.draw(st.permutations(list(row.tags))))
+        sheet.edit(index, text if data.draw(st.booleans()) else text[:2])
+        with suppress(DynfactError):
+            sheet.edit(index, text, confirm=True)
+        assert set(row.flags) <= {"too-long", "too-fast"}
+    known().open_file(sheet.write(), name)  # raises unless the file is still valid
+    assert ElementTree.fromstring(sheet.tmx()).tag == "tmx"
 
 
 PIECES = ["<a>", "</a>", "<b c='>'>", "</b>", "<x/>", "<br/>", "<!--", "-->", "<![CDATA[", "]]>", "&amp;", "&", "<", " ", "\n", "\r\n", "One", "two.", "%s", "<1>", "\0", "☃"]  # fmt: skip

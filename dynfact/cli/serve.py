@@ -9,6 +9,7 @@ from pathlib import Path
 import dynfact
 from dynfact import DynfactError
 from dynfact.cli.common import add_glossary, add_model, import_user_dir
+from dynfact.storage import writing
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +61,8 @@ def run(args: Namespace) -> int:
         memories = assign_memories(args.memory, args.source_lang, targets, folder)
         if args.glossary:
             _check_glossary(args.glossary, args.source_lang, targets)
+        with writing(folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds people's documents
         import_user_dir(args.user_dir)
         translators = {
             target: dynfact.Translator(

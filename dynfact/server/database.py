@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 
 from dynfact import DynfactError
-from dynfact.storage import StoredFormat, writing
+from dynfact.storage import StoredFormat
 
 FORMAT = StoredFormat("dynfact server file", 1)
 
@@ -33,8 +33,6 @@ _TABLES = [
 class Database:
     def __init__(self, path: Path) -> None:
         self.path, self._lock = path, Lock()
-        with writing(path):
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._explained():
             self._connection = sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
             self._connection.row_factory = sqlite3.Row

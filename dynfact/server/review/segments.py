@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from typing import Literal
 
 from pydantic import BaseModel, Field
+from rapidfuzz.distance import Levenshtein
 
 from dynfact import Worksheet
 
@@ -98,7 +98,7 @@ def view_of(sheet: Worksheet, index: int, progress: Progress) -> SegmentView:
 
 def _differences(old: str, new: str) -> Iterator[tuple[str, str]]:
     before, after = _WORD.findall(old), _WORD.findall(new)
-    for kind, start, end, new_start, new_end in SequenceMatcher(str.isspace, before, after).get_opcodes():
+    for kind, start, end, new_start, new_end in Levenshtein.opcodes(before, after).as_list():
         gone, come = "".join(before[start:end]), "".join(after[new_start:new_end])
         runs = [("same", come)] if kind == "equal" else [("removed", gone), ("added", come)]
         yield from (run for run in runs if run[1])

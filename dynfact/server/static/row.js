@@ -3,7 +3,7 @@
 import { element } from "./dom.js";
 import { addedMarks, differences, marked, replacements } from "./marks.js";
 
-const LOW_CONFIDENCE = 60;
+const LOW_CONFIDENCE = 50;
 const NEAR_PERCENT = 50;
 
 const isUnsure = (segment) => segment.confidence !== null && segment.confidence < LOW_CONFIDENCE;
