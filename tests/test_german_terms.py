@@ -96,6 +96,8 @@ def test_where_the_old_article_shows_two_cases_both_are_offered():
         ("Die [Wahl] ist vorbei.", "Wahl+", None),
         ("Jeder [Auftrag] zählt, und alle enden.", "Auftrag+", None),
         ("Ein Dienst, der [Aufträge] speichert.", "Auftrag+", None),
+        ("Er geht, mit den [Worten] im Ohr.", "Wort+", None),
+        ("Er kommt von einer neun Meter breiten [Straße].", "Straße", None),
         ("Er nennt die [Auftragsnummer].", "Auftrag+", None),
     ],
 )  # fmt: skip

@@ -70,6 +70,15 @@ def test_what_is_ambiguous_is_named(tmp_path, text, cause):
         entries(tmp_path / "g.csv")
 
 
+def test_a_damaged_workbook_is_named(tmp_path):
+    openpyxl.Workbook().save(path := tmp_path / "g.xlsx")
+    whole = path.read_bytes()
+    start = whole.index(b"xl/workbook.xml") + len("xl/workbook.xml")
+    path.write_bytes(whole[:start] + b"\xff" + whole[start + 1 :])
+    with pytest.raises(DynfactError, match="as a workbook"):
+        entries(path)
+
+
 def test_two_targets_are_both_kept_with_a_warning(tmp_path, caplog):
     (tmp_path / "g.tsv").write_text("order\tAuftrag\ncat\tKatze\nOrder\tBestellung\n")
     assert entries(tmp_path / "g.tsv")["order"] == ("Auftrag", "Bestellung")
@@ -101,6 +110,9 @@ def test_matching_in_the_source(terms, text, found):
         ("Einschränkung", "einschränken", False),
         ("ID", "die Identität", False),
         ("Splitkriterium", "zwei Splitkriterien", True),
+        ("Kunde", "unsere Kundinnen", True),
+        ("Leben", "ihre Lebenskraft", True),
+        ("Gesundheit", "aus gesundheitlichen Gründen", True),
         ("Taster", "diese Tasten", False),
         ("Stamm", "er stammt daher", False),
         ("Schule", "im Schulbus", True),

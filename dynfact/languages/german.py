@@ -1,11 +1,12 @@
 """German."""
 
 from collections.abc import Container, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
 
-from dynfact.languages.german_compounds import cuts_in
+from dynfact.languages.german_compounds import cuts_in, linked
 from dynfact.languages.german_nouns import SLOTS, nouns_of
 from dynfact.languages.german_phrases import FUNCTION_WORDS
 from dynfact.languages.german_terms import GermanTermGrammar
@@ -37,16 +38,19 @@ class German(Language):
         return "other" if term.islower() else "noun"
 
     def find_forms(self, word: str, text: str, words: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-        """A compound may be in no list, and may end in a noun as short as `Tür`."""
+        """A compound may be in no list, and may hold a noun as short as `Tür`."""
         found = set(super().find_forms(word, text, words))
         if not word[0].isupper():
             return sorted({*found, *find_separated(lemma_of(word, "de") or word, text, words)})
-        noun = nouns_of(word)[0]
-        forms = tuple({noun.form(slot).lower() for slot in SLOTS})
-        for start, end in (span for span in words if span not in found and text[slice(*span)].lower().endswith(forms)):
-            starts = (low for low, _ in self.compound_parts(text, start, end) if text[low:end].lower() in forms)
-            found.update((low, end) for low in starts)
+        forms = _forms_in_compounds(word)
+        for start, end in (span for span in words if span not in found and forms.search(text, *span)):
+            parts = self.compound_parts(text, start, end)
+            runs = ((low, high) for low, _ in parts for _, high in parts if low < high)
+            found.update((low, end) for low, high in runs if forms.fullmatch(text, low, high))
         return sorted(found)
+
+    def is_form_of(self, word: str, written: str) -> bool:
+        return super().is_form_of(word, written) or bool(_forms_in_compounds(word).fullmatch(written))
 
     def compound_parts(self, text: str, start: int, end: int) -> list[tuple[int, int]]:
         return list(pairwise([start, *(start + cut for cut in cuts_in(text[start:end])), end]))
@@ -62,6 +66,18 @@ class German(Language):
         for letter, rest in _AFTER_CAPITAL_UMLAUT.items():
             text = regex.sub(rf"(?<!\w){UNKNOWN_LETTER}(?={rest})", letter, text)
         return text
+
+
+@lru_cache(maxsize=2**12)
+def _forms_in_compounds(word: str) -> regex.Pattern:
+    """A noun's declension, its form as a first part, and its feminine: `Kundin` does for `Kunde`."""
+    forms = {
+        *map(nouns_of(word)[0].form, SLOTS),
+        linked(word),
+        word.removesuffix("e") + "in",
+        word.removesuffix("e") + "innen",
+    }
+    return regex.compile(r"\L<forms>", regex.IGNORECASE, forms=forms)
 
 
 GERMAN = German(

@@ -39,7 +39,9 @@ class NounPlace:
         """The tagger takes the pronoun of ", der Daten speichert" for an article."""
         determiner = self.phrase.determiner
         before = self.text[: determiner.start].removesuffix(f" {self.phrase.preposition} ") if determiner else ""
-        return self.phrase.article in ("der", "die", "das", "den", "dem") and before.rstrip().endswith(",")
+        clause = list(takewhile(lambda word: word.text not in ",.;:!?", self._later))
+        ends_in_verb = bool(clause) and clause[-1].tag.startswith("V")
+        return ends_in_verb and self.phrase.article.startswith("d") and before.rstrip().endswith(",")
 
     @property
     def slots(self) -> set[Slot]:

@@ -158,7 +158,7 @@ def _is_inside_phrase(words: Sequence[Tagged], index: int, has_adjectives: bool)
     word, earlier = words[index], words[max(0, index - 1)]
     if word.tag == "KON" or word.text == ",":
         return earlier.text.endswith("-") or (has_adjectives and _is_adjective(earlier))
-    is_adverb = has_adjectives and word.tag in ("ADJ(D)", "ADV", "PTKNEG")
+    is_adverb = has_adjectives and word.tag in ("ADJ(D)", "ADV", "PROAV", "PTKNEG")
     is_first_half = len(word.text) > 1 and word.text.endswith("-")
     return is_adverb or is_first_half or word.tag in ("CARD", "ADJ(A)") or word.text in _QUOTES
 
@@ -168,7 +168,7 @@ def _before_attribute(words: Sequence[Tagged], last: int) -> int:
     for index in range(last, max(0, last - _LONGEST_ATTRIBUTE), -1):
         if words[index].tag.startswith(("V", "$")):
             break
-        if index < last and words[index].tag.startswith("APPR") and _is_determiner(words, index - 1):
+        if index < last and words[index].tag.startswith(("APPR", "CARD")) and _is_determiner(words, index - 1):
             return index - 1
     return last
 

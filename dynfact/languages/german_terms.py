@@ -9,7 +9,7 @@ import regex
 from dynfact.languages.german_agreement import NounPlace
 from dynfact.languages.german_compounds import is_noun, joined, linked
 from dynfact.languages.german_genders import Genders
-from dynfact.languages.german_nouns import PLURAL, Noun, nouns_of
+from dynfact.languages.german_nouns import PLURAL, SLOTS, Noun, nouns_of
 from dynfact.languages.german_phrases import stem_of
 from dynfact.languages.german_verbs import INFINITIVE, participles_of, with_verb
 from dynfact.languages.language import Language
@@ -92,6 +92,8 @@ class GermanTermGrammar(TermGrammar):
         noun = next((it for it in nouns_of(written) if it.singular.lower().endswith(listed)), None)
         if noun is None:  # the term is not the part of its compound that the article belongs to
             return []
+        if written not in {noun.form(slot) for slot in SLOTS} or (placement.is_plural and written.endswith("s")):
+            return []  # a second form that the rules do not make: Worte beside Wörter, Stars beside Stare
         noun = replace(noun, genders=placement.gender or noun.genders)
         place = NounPlace(placement.text, words[0].start, head.end, written, noun)
         is_plural = place.wants_plural(placement.is_plural)

@@ -87,6 +87,10 @@ class Language:
         lemma = lemma_of(word, self.code)
         return [(start, end) for start, end in words if lemma and lemma_of(text[start:end], self.code) == lemma]
 
+    def is_form_of(self, word: str, written: str) -> bool:
+        lemma = lemma_of(word, self.code)
+        return lemma is not None and lemma_of(written, self.code) == lemma
+
     def word_classes(self, text: str) -> list[tuple[int, int, WordClass]]:
         """Each word's start, end and class. There are none if the language has no tagger."""
         return []

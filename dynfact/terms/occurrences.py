@@ -103,7 +103,7 @@ def _begins_compound(text: str, span: Span, target: str, language: str) -> bool:
     if not known.has_compounds or known.class_of_term(target) != "noun":
         return False
     written = in_case_of(word, text[slice(*span)])
-    is_form = len(written) <= len(word) + 2 or lemma_of(written, known.code) == (lemma_of(word, known.code) or word)
+    is_form = len(written) <= len(word) + 2 or known.is_form_of(word, written)
     return not is_form or bool(regex.match(r"-\w", text, pos=span[1]))
 
 
@@ -138,7 +138,8 @@ def _is_another_word(written: str, word: str, language: str) -> bool:
         return False
     # In a compound, a noun may lose its last letter or gain a link.
     rests = (written[len(word) + link :] for link in range(-word[0].isupper(), 3) if known.has_compounds)
-    if any(len(rest) > 2 and lemma_of(rest, known.code) for rest in rests):
+    is_derived = known.has_compounds and fold(written).startswith(fold(word)) and len(written) > len(word) + 3
+    if is_derived or any(len(rest) > 2 and lemma_of(rest, known.code) for rest in rests):
         return False
     lemma = lemma_of(in_case_of(word, written), known.code)
     own_lemma = lemma_of(word, known.code)

@@ -5,6 +5,7 @@ import io
 import logging
 import warnings
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +28,8 @@ _ROLES = [
 ]
 _KEEP = regex.compile(r"dnt|do.?not.?translate|don.t translate|no.?translate", regex.IGNORECASE)
 YES = {"yes", "y", "true", "1", "x", "ja", "wahr"}
+_DAMAGED_ARCHIVE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+_DAMAGED_WORKBOOK = (*_DAMAGED_ARCHIVE, OSError, KeyError, ValueError, SyntaxError)
 _HEADER_ROWS = 20  # a header is looked for this far down
 
 
@@ -87,7 +90,7 @@ def _sheets(path: Path) -> list[list[Row]]:
                 [(line, ["" if it is None else str(it) for it in row]) for line, row in enumerate(sheet.values, 1)]
                 for sheet in sheets
             ]
-    except (OSError, zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
+    except _DAMAGED_WORKBOOK as error:
         raise DynfactError(f"cannot read {path} as a workbook: {first_line(error)}") from error
 
 

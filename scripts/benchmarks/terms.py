@@ -1,18 +1,22 @@
-"""The tables on terms in docs/results.md. Each row is printed as soon as it is measured."""
+"""The tables on terms in docs/results.md."""
 
 import argparse
 import ast
+import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from itertools import islice, pairwise
 from pathlib import Path
 
 import sacrebleu
 
 from dynfact import TermLearning, Translator
 from dynfact.backends.protocol import Query
+from dynfact.languages.tagging import tag
 from dynfact.terms.glossary import Glossary, Term
 from dynfact.terms.glossary_files import read_glossary
-from dynfact.terms.occurrences import recall_counts
+from dynfact.terms.occurrences import count_term, occurrences, recall_counts
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.loop import translate_segments
 
@@ -44,25 +48,54 @@ def recall(terms: list[list[Term]], texts: list[str], strictness: str = "stem") 
     return f"{100 * found / wanted:.1f} ({found}/{wanted})"
 
 
-def run(label: str, args: argparse.Namespace, model: str | None = None, **options) -> tuple[Translator, list[str]]:
-    sources, references, path, terms = args.loaded
-    options.setdefault("glossary", path)
-    translator = Translator(*PAIR, model=model or args.model, context=args.context, precision=args.precision, **options)
-    started = time.perf_counter()
-    translation = translator.translate(sources)
-    seconds, texts = time.perf_counter() - started, translation.lines
-    bleu, chrf = (score(texts, [references]).score for score in (sacrebleu.corpus_bleu, sacrebleu.corpus_chrf))
-    figures = f"recall {recall(terms, texts)}, exact {recall(terms, texts, 'exact')}, BLEU {bleu:.2f}, chrF {chrf:.2f}"
-    print(f"{label}: {figures}, {seconds:.0f} s; {translation.learning or ''}", flush=True)
-    if args.keep:
-        (args.keep / f"{args.set}.{label}.de").write_text("".join(text + "\n" for text in texts))
-    return translator, texts
+def shared_recall(terms: list[list[Term]], references: list[str], texts: list[str]) -> str:
+    """Of the terms that the reference uses too."""
+    shared = [
+        [term for term in set(own) for _ in range(min(own.count(term), count_term(term, reference, "de", "stem")))]
+        for own, reference in zip(terms, references, strict=True)
+    ]
+    return recall(shared, texts)
+
+
+def has_split_compound(terms: list[Term], text: str) -> bool:
+    """Whether a term stands beside a noun with only a space between. Names do too, so this is an upper bound."""
+    words = tag(text, "de")
+    for term in terms:
+        for place in occurrences(term, text, "de", "stem"):
+            start, end = min(place)[0], max(place)[1]
+            for first, second in pairwise(words):
+                is_beside = first.start < end == first.end or second.start <= start < second.end
+                are_nouns = first.tag == second.tag == "NN" and first.text[0].isupper() and second.text[0].isupper()
+                if is_beside and are_nouns and second.start == first.end + 1:
+                    return True
+    return False
 
 
 def glossary_table(args: argparse.Namespace) -> None:
-    print("reference: recall", recall(args.loaded[3], args.loaded[1]))
-    run("plain", args, glossary=None)
-    run("glossary", args)
+    sources, references, path, terms = args.loaded
+    systems = {"reference": references, **{file.name: lines(file) for file in args.others}}
+    for label, glossary in {"plain": None, "glossary": path}.items() if args.model else ():
+        translator = Translator(*PAIR, model=args.model, context=args.context, precision="fp32", glossary=glossary)
+        started = time.process_time()
+        systems[label] = translator.translate(sources).lines
+        print(f"{label}: {time.process_time() - started:.0f} processor seconds", flush=True)
+        if args.keep:
+            (args.keep / f"{args.set}.{label}.de").write_text("".join(text + "\n" for text in systems[label]))
+    objections = judged(args.judge, [text for texts in systems.values() for text in texts]) if args.judge else None
+    for label, texts in systems.items():
+        bleu, chrf = (score(texts, [references]).score for score in (sacrebleu.corpus_bleu, sacrebleu.corpus_chrf))
+        print(
+            f"{label}: recall {recall(terms, texts)}, shared {shared_recall(terms, references, texts)},",
+            f"exact {recall(terms, texts, 'exact')}, BLEU {bleu:.2f}, chrF {chrf:.2f},",
+            f"lines with a noun beside a term {sum(map(has_split_compound, terms, texts))},",
+            f"lines objected to {sum(map(bool, islice(objections, len(texts)))) if objections else 'not judged'}",
+        )
+
+
+def judged(program: Path, texts: list[str]) -> Iterator[str]:
+    """The program reads lines, and prints its objections to each on a line."""
+    asked = "".join(text + "\n" for text in texts)
+    return iter(subprocess.run([program], input=asked, capture_output=True, text=True, check=True).stdout.split("\n"))
 
 
 def learning_table(args: argparse.Namespace) -> None:
@@ -94,12 +127,6 @@ def learning_table(args: argparse.Namespace) -> None:
         print(f"{row}: {figures}; {state.learner.report}", flush=True)
 
 
-def prompt_table(args: argparse.Namespace) -> None:
-    run("plain", args, glossary=None)
-    run("prompt", args, term_repairs=False)
-    run("adadpi", args, term_repairs=False, adapt="terms")
-
-
 def latency_table(args: argparse.Namespace) -> None:
     """One sentence at a time, as in the paper, and with no glossary. The settings take turns at each sentence."""
     choices = {"off": {"trigger": "missed"}, "monitor": {"steps": 0}, "token": {"trigger": "token"}, "sentence": {}}
@@ -118,18 +145,19 @@ def latency_table(args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    tables = {"glossary": glossary_table, "learning": learning_table, "prompt": prompt_table, "latency": latency_table}
+    tables = {"glossary": glossary_table, "learning": learning_table, "latency": latency_table}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds terms/ and benchmarks/")
     parser.add_argument("table", choices=list(tables))
     parser.add_argument("--set", choices=["wmt25", "iate"], default="wmt25")
-    parser.add_argument("--model", default="google-t5/t5-small")
+    parser.add_argument("--model", default="google-t5/t5-small", help="glossary: '' only scores --others")
     parser.add_argument("--context", type=int, default=0)
-    parser.add_argument("--precision", default="fp32")
     parser.add_argument("--sentences", type=int, help="use only the first so many")
     parser.add_argument("--bystanders", type=int, default=200, help="learning: sentences without terms")
     parser.add_argument("--rows", nargs="+", help="learning: for each row, a dictionary of settings and maybe a model")
     parser.add_argument("--keep", type=Path, help="a folder for the translations")
+    parser.add_argument("--others", type=Path, nargs="+", default=[], help="glossary: finished translations to score")
+    parser.add_argument("--judge", type=Path, help="glossary: a program that checks the grammar of German lines")
     args = parser.parse_args()
     args.loaded = [it[: args.sentences] if isinstance(it, list) else it for it in load_set(args.data, args.set)]
     tables[args.table](args)
