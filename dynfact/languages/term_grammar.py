@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 Scorer = Callable[[Sequence[tuple[str, str]]], list[float]]
 """For each source and translation, minus the log-probability that a model gives it."""
 
-_LONGEST_PREPOSITION = 3
+_LEADING_WORDS = regex.compile(r"\p{L}{3,}(?: \p{L}{4,})*(?![\w-])")
 _MOST_FORMS = 16  # a noun or an adjective has fewer
 
 
@@ -51,6 +51,12 @@ def in_case_of(model: str, word: str) -> str:
     return capitalised(word) if model[:1].isupper() else word
 
 
+def _inflecting_words(text: str, start: int, end: int) -> list[regex.Match]:
+    """A term's words up to a short one, which is taken for a preposition: in `roue à aubes`, only `roue`."""
+    leading = _LEADING_WORDS.match(text, start, end)
+    return list(regex.compile(r"\p{L}+").finditer(text, *leading.span())) if leading else []
+
+
 class TermGrammar:
     """For a language without rules of agreement. Each method gives translations for the model to choose from."""
 
@@ -61,12 +67,8 @@ class TermGrammar:
 
     def plural(self, term: str) -> str:
         """Of its words before any preposition, as far as the word list shows it."""
-        words = term.split()
-        for index, word in enumerate(words):
-            if not word.isalpha() or (index and len(word) <= _LONGEST_PREPOSITION):
-                break
-            words[index] = self._plural_of(word)
-        return " ".join(words)
+        words = _inflecting_words(term, 0, len(term))
+        return edited(term, [Edit(word.start(), word.end(), self._plural_of(word[0])) for word in words])
 
     def swapped(self, placement: Placement) -> list[str]:
         """With the term in the place of the model's own word for it."""
@@ -75,7 +77,7 @@ class TermGrammar:
     def inflected(self, placement: Placement) -> list[str]:
         """With the term, which stands there already, in other forms. There are none if it is right as it is."""
         text, variants = placement.text, []
-        for word in regex.compile(r"\p{L}{3,}").finditer(text, placement.start, placement.end):
+        for word in _inflecting_words(text, placement.start, placement.end):
             forms = dict.fromkeys([*self._listed_forms(word[0]), self._plural_of(word[0])])
             variants += [edited(text, [Edit(word.start(), word.end(), form)]) for form in forms]
         for group in self.language.article_genders:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import torch
 
-from dynfact.backends.protocol import Backend, Lesson, Query
+from dynfact.backends.protocol import Backend, Candidate, Lesson, Query
 from dynfact.documents.spans import Span
 from dynfact.languages import language_of
 from dynfact.languages.term_grammar import Edit, Placement, edited
@@ -61,11 +61,16 @@ class TermFitter:
         for match in (it for it in sentence.terms if it.term.binding and not _is_kept(it.term)):
             if (plural := self._grammar.plural(match.term.targets[0])) != match.term.targets[0]:
                 wanted[plural] = wanted.get(plural, False) or self.glossary.is_plural(match, sentence.source)
-        return sum((plural.lower() in text.lower()) != is_wanted for plural, is_wanted in wanted.items())
+        respell = language_of(self.glossary.target_lang).respell
+        is_there = {plural: respell(plural).lower() in respell(text).lower() for plural in wanted}
+        # In German the plural's letters prove nothing: "dem Kunden" is a singular.
+        return sum(is_there[it] != wanted[it] for it in wanted if wanted[it] or not self._grammar.has_rules)
 
-    def worth_of_mending(self, sentence: Sentence) -> float:
-        """Without rules, the forms are only offers, and the model's word is final."""
+    def penalty(self, sentence: Sentence, candidate: Candidate) -> float:
+        """For being left unmended. Without rules, forms are only offers to the model, and only their number counts."""
         if not self._grammar.has_rules:
+            return _WORTH_IN_DRAFT * self.wrong_numbers(sentence, candidate.text) if _is_repaired(sentence) else 0.0
+        if candidate != sentence.best:
             return 0.0
         return _WORTH_IN_REPAIR if _is_repaired(sentence) else _WORTH_IN_DRAFT
 

@@ -51,10 +51,12 @@ class TermPlaces:
         """What the model wrote for a term that is missing: some words, or some parts of a compound."""
         taken = [(start, start + len(target)) for (start, _), target in self.present.values()]
         parts = [part for part in self._parts if not any(start < part[1] - 2 and part[0] < end for start, end in taken)]
+        parts = [part for part in parts if not regex.search(r"\d", self.text[slice(*part)])]  # numbers and stand-ins
         shares = {part: self._share(part, match[1:]) for part in parts}
         content = [part for part in parts if not self._is_function_word(part)]
-        if not content or shares[peak := max(content, key=shares.__getitem__)] < _LEAST_PEAK:
-            return None
+        peak = max(content, key=shares.__getitem__, default=None)
+        if peak is None or shares[peak] < max(_LEAST_PEAK, self._rival_share(peak, match)):
+            return None  # the model left the term out, and this is another word's translation
         first = last = self._parts.index(peak)
         while first and self._extends(match, shares, first - 1, first):
             first -= 1
@@ -69,11 +71,14 @@ class TermPlaces:
         between = self.text[self._parts[low][1] : self._parts[low + 1][0]]
         if part not in shares or between not in ("", "-", " "):
             return False
-        others = [span for span in self._source_words if not match.start <= span[0] < match.end]
-        rival = max((self._share(part, span) for span in others), default=0.0)
+        rival = self._rival_share(part, match)
         if between != " ":
             return shares[part] > rival or rival < _LEAST_PEAK
         return " " in self.source[match.start : match.end] and shares[part] > max(rival, _BELONGS)
+
+    def _rival_share(self, part: Span, match: Match) -> float:
+        others = (span for span in self._source_words if not match.start <= span[0] < match.end)
+        return max((self._share(part, span) for span in others), default=0.0)
 
     def split_compounds(self, match: Match, span: Span) -> list[int]:
         """The spaces around a term's words that separate what is one compound in the source."""
