@@ -42,6 +42,7 @@ def placed(marked, term):
         ("Er bittet um Hilfe mit der [Methode].", "Art der Zahlung", "Er bittet um Hilfe mit der Art der Zahlung."),
         ("Er sorgt für eine [Angabe].", "personenbezogene Daten", "Er sorgt für personenbezogene Daten."),
         ("Ein Feld, das [Dokumente] enthält.", "Beleg+", "Ein Feld, das Belege enthält."),
+        ("Wenn der [Drucker] zerrissen ist, geht nichts.", "Blech", "Wenn das Blech zerrissen ist, geht nichts."),
         # compounds
         ("Er sorgt für die Inventar[dokumente].", "Beleg+", "Er sorgt für die Inventarbelege."),
         ("Er sorgt für die Daten[historie].", "Verlauf", "Er sorgt für den Datenverlauf."),

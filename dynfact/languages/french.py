@@ -38,7 +38,7 @@ FRENCH = French(
     code="fr",
     negation=r"\b(?:ne|non|sans)\b|\bn['’]",
     articles="le la les l un une".split(),
-    article_genders=[
+    article_groups=[
         group.split("/")
         for group in ["le/la/l'", "un/une", "du/de la/de l'", "au/à la/à l'", "ce/cet/cette", "mon/ma", "son/sa"]
     ],

@@ -84,6 +84,7 @@ GERMAN = German(
     code="de",
     negation=r"\b(?:nicht|nichts|kein\w*|nie|niemals|niemand\w*|weder|ohne|nein)\b",
     articles="der die das den dem des ein eine einen einem einer eines".split(),
+    article_genders=dict(zip("den einen die eine einer zur das ins".split(), "mmffffnn", strict=True)),
     function_words=FUNCTION_WORDS,
     capitals_mark_names=False,  # every noun has one
     plural_endings=[(ending, "") for ending in "e en n s er es ern nen se".split()],

@@ -49,10 +49,18 @@ class NounPlace:
         governed, phrase = self.phrase.governed, self._with_inner
         readings = self.agreeing, phrase.slots(), phrase.slots(with_adjectives=False)
         slots = next(filter(None, [*(reading & governed for reading in readings), governed]))
+        if self._begins_clause() and any(slot.case == NOMINATIVE for slot in slots):
+            return {slot for slot in slots if slot.case in (NOMINATIVE, ACCUSATIVE)}
         if phrase.determiner or phrase.adjectives or governed != SLOTS:
             return {slot for slot in slots if slot.case != GENITIVE} if self._lacks_genitive_marker(slots) else slots
         cases = {NOMINATIVE, ACCUSATIVE} | self._cases_of_partner()
         return {slot for slot in slots if slot.case in cases} or slots
+
+    def _begins_clause(self) -> bool:
+        """There, "der Drucker" is a subject, whatever else its words could be."""
+        determiner = self.phrase.determiner
+        before = [word for word in self._earlier if determiner and word.end <= determiner.start]
+        return determiner is not None and (not before or before[-1].tag == "KOUS")
 
     def _cases_of_partner(self) -> set[int]:
         """A bare noun after `und` may share the case of the one before."""

@@ -38,7 +38,9 @@ class Language:
     negation: str = ""
     """A pattern for the words that negate a sentence."""
     articles: Sequence[str] = ()
-    article_genders: Sequence[Sequence[str]] = ()
+    article_genders: Mapping[str, str] = field(default_factory=dict)
+    """`m`, `f` or `n`, for the articles that all but settle the gender of a noun in the singular."""
+    article_groups: Sequence[Sequence[str]] = ()
     """Groups of determiners that differ only by the noun that follows."""
     function_words: Container[str] = ()
     """Those that never translate a term."""

@@ -80,7 +80,7 @@ class TermGrammar:
         for word in _inflecting_words(text, placement.start, placement.end):
             forms = dict.fromkeys([*self._listed_forms(word[0]), self._plural_of(word[0])])
             variants += [edited(text, [Edit(word.start(), word.end(), form)]) for form in forms]
-        for group in self.language.article_genders:
+        for group in self.language.article_groups:
             spaced = [article if article.endswith("'") else f"{article} " for article in group]
             before = regex.search(r"(?i)(?<!\w)\L<any>$", text[: placement.start].replace("’", "'"), any=spaced)
             for article in spaced if before else []:
