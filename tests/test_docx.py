@@ -166,10 +166,10 @@ def test_fields_notes_and_code_stay_whole(save):
 
 def test_raised_and_lowered_text_holds_what_it_held(save):
     low, high = '<w:vertAlign w:val="subscript"/>', '<w:vertAlign w:val="superscript"/>'
-    content = [run("pure H"), run("2", low), run("O lasts"), run("7", high), run(" to 4"), run("th", high), run(" May")]
+    content = [run("pure H"), run("2", low), run("O lasts"), run("7", high), run(" to 4"), run("th", high), run(" row")]
     body = body_of(translate(save(package(paragraph(*content))), Reversing()))
     assert styled(body) == [
-        ("MAY 4TH TO LASTS", ""),
+        ("ROW 4TH TO LASTS", ""),
         ("7", "vertAlign"),
         (" H", ""),
         ("2", "vertAlign"),

@@ -121,7 +121,8 @@ def test_amounts(translation, kept):
 
 def test_a_changed_amount_is_protected_or_flagged():
     assert run(Identity(lambda text: text.replace("£", "$").upper()), "Pay £30") == ("PAY £30", (), ("retried",))
-    assert run(Identity(lambda _: "Zahle 3 £"), "Pay £30")[1] == ("amount",)
+    assert run(Identity(lambda _: "Zahle 3 £"), "Pay £30") == ("Zahle 30 £", (), ("corrected",))
+    assert run(Identity(lambda _: "Zahle 3 £"), "Pay £30", ("en", "nl"))[1] == ("amount",)
 
 
 def test_a_failed_sentence_is_halved_and_an_empty_one_keeps_its_source():
@@ -152,7 +153,7 @@ def context_of(source, backend):
 
 @pytest.fixture(params=[True, False], ids=["drafted together", "one by one"])
 def reader(request):
-    backend = Identity(lambda text: "Zahle 3 £" if text.startswith("Pay") else text.upper())
+    backend = Identity(lambda text: "Zahle £" if text.startswith("Pay") else text.upper())
     backend.reads_context, backend.drafts_together = True, request.param
     return backend
 

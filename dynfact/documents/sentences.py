@@ -5,6 +5,7 @@ from itertools import pairwise
 import regex
 import sentencex
 
+from dynfact.documents.abbreviations import follows_abbreviation
 from dynfact.languages.codes import primary_language
 
 LONGEST_SENTENCE = 600
@@ -17,12 +18,14 @@ _HIDDEN = regex.compile(r'["“”„«»()\[\]「」『』（）\s\x1c-\x1f]')
 _PAUSES = [r"[.!?…;:]\s+|[。！？；]", r",\s+|\s[-–—]+\s+|[，、]", r"\s+", r"\X"]
 
 
-def sentence_starts(text: str, language: str) -> list[int]:
-    """The places after the first where a sentence begins."""
-    starts = []
-    for found in sentencex.get_sentence_boundaries(primary_language(language), _HIDDEN.sub(" ", text)):
+def sentence_starts(text: str, language: str, if_in_doubt: bool = False) -> list[int]:
+    """The places after the first where a sentence begins. `if_in_doubt` is whether one does after "etc."."""
+    starts, hidden = [], _HIDDEN.sub(" ", text)
+    for found in sentencex.get_sentence_boundaries(primary_language(language), hidden):
         word = found["start_index"] + len(found["text"]) - len(found["text"].lstrip())
         if not found["start_index"] or word >= len(text) or text[word].islower():
+            continue
+        if follows_abbreviation(hidden, word, language, not if_in_doubt):
             continue
         start = word
         while start and text[start - 1] in '"“„«([「『（':

@@ -46,7 +46,8 @@ class Layout:
         return merged(parts)
 
 
-def split_segment(parts: Parts, language: str, split: bool) -> Layout:
+def split_segment(parts: Parts, language: str, split: bool, if_in_doubt: bool = False) -> Layout:
+    """`if_in_doubt` is whether to split after an abbreviation that may end a sentence."""
     items: list[str | Code | CodedText] = []
     was_cut = False
     for is_break, run in groupby(parts, key=lambda part: isinstance(part, Code) and part.kind == "break"):
@@ -54,7 +55,8 @@ def split_segment(parts: Parts, language: str, split: bool) -> Layout:
             items += run
             continue
         whole = CodedText.of(list(run))
-        edges = [0, *(sentence_starts(_without_false_initials(whole), language) if split else []), len(whole.text)]
+        starts = sentence_starts(_without_false_initials(whole), language, if_in_doubt) if split else []
+        edges = [0, *starts, len(whole.text)]
         cuts = [cut for start, end in pairwise(edges) for cut in cuts_within(whole.text, start, end)] if split else []
         was_cut = was_cut or bool(cuts)
         items += cut_at(whole, sorted([*edges[1:-1], *cuts]))

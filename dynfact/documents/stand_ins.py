@@ -66,6 +66,12 @@ class Masked:
             translation = translation.replace(code.raw, stand_in, 1)
         return translation
 
+    def blanked(self, text: str) -> str:
+        """Its own text or a translation, with underscores for the stand-ins, character for character."""
+        if not self._codes:
+            return text
+        return regex.sub("|".join(map(_pattern, self._codes)), lambda found: "_" * len(found[0]), text)
+
     def unmask(self, translation: str) -> tuple[CodedText, bool]:
         """The translation with its codes back, each at most once, and whether each stood there exactly once."""
         if not self._codes:

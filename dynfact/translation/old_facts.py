@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import regex
 
+from dynfact.documents.negation import count_negations
 from dynfact.languages import language_of
 from dynfact.languages.codes import LanguagePair
+from dynfact.languages.conventions import has_conventions
 from dynfact.memory.translation_memory import Match, words_of
 
 _ENDING = regex.compile(r"(?r)[.!?:…]*$")
@@ -51,9 +53,8 @@ def _has_old_word(match: Match, source: str, translation: str) -> bool:
 
 
 def _has_old_negation(match: Match, source: str, translation: str, pair: LanguagePair) -> bool:
-    patterns = [language_of(language).negation for language in pair]
-    if not all(patterns):
+    if not all(map(has_conventions, pair)):
         return False
-    ours, theirs = (len(regex.findall(patterns[0], text, regex.IGNORECASE)) for text in (source, match.source))
-    new, old = (len(regex.findall(patterns[1], text, regex.IGNORECASE)) for text in (translation, match.target))
+    ours, theirs = (count_negations(text, pair[0]) for text in (source, match.source))
+    new, old = (count_negations(text, pair[1]) for text in (translation, match.target))
     return ours != theirs and new == old and new != ours

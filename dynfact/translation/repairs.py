@@ -1,16 +1,19 @@
 """Check, don't hope: a sentence's draft is accepted, tried again, or flagged."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from dynfact.backends.protocol import Backend, Candidate, Settled
 from dynfact.documents.code_placement import with_codes
+from dynfact.documents.leftovers import begins_as_copy
 from dynfact.documents.markup import Code, Parts, as_text, plain_text
 from dynfact.documents.sentences import pause_near_middle
 from dynfact.documents.splitting import Layout, cut_at, with_word_codes
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.old_facts import has_old_fact, repeats_match, with_own_ending
 from dynfact.translation.resources import Resources
+from dynfact.translation.rewording import reworded_drafts
 from dynfact.translation.sentence import Sentence
 from dynfact.translation.term_repairs import TermRepairer
 
@@ -19,14 +22,19 @@ _NOT_RETRIED = {"term", "same-as-match"}
 
 
 def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> None:
-    """Finish each sentence. A faulty one is tried again alone: without the memory, with other stand-ins, in halves."""
+    """Finish each sentence. A faulty one is tried again: without memory, reworded, with other stand-ins, in halves."""
     first = next(iter(drafted))
     checker = _Checker(first.backend, first.resources)
     checker.finish(list(chain(*drafted.values())))
     documents = {sentence: document for document, sentences in drafted.items() for sentence in sentences}
     for sentence in documents:
         sentence.has_failed = sentence.has_failed or bool(sentence.flags)
-    for retry in (checker.retry_without_memory, checker.retry_with_other_stand_ins, checker.retry_in_halves):
+    for retry in (
+        checker.retry_without_memory,
+        checker.retry_reworded,
+        checker.retry_with_other_stand_ins,
+        checker.retry_in_halves,
+    ):
         retry({sentence: document for sentence, document in documents.items() if set(sentence.flags) - _NOT_RETRIED})
 
 
@@ -39,18 +47,21 @@ class _Checker:
         if self.resources.checks.term_repairs:
             self.terms.repair(sentences)
         for sentence in sentences:
-            self._choose(sentence)
+            self._accept(sentence, self._first_sound(sentence, _worth_trying(sentence)))
 
-    def _choose(self, sentence: Sentence) -> None:
-        """Take the best candidate that has no fault, or else the best of all."""
+    def _first_sound(self, sentence: Sentence, candidates: Sequence[Candidate]) -> Candidate | None:
+        """The best that has no fault, as it is or with its values corrected."""
         # The repair of terms has put the candidates in order, so a term that the first lacks is no reason to rerank.
         needs_terms = not self.terms.missed(sentence, sentence.best)
-        sound = (
-            candidate
-            for candidate in sentence.candidates
-            if not sentence.faults(candidate) and not (needs_terms and self.terms.missed(sentence, candidate))
-        )
-        chosen = next(sound, sentence.best)
+        for rank, drafted in enumerate(candidates):
+            for candidate in (drafted, *sentence.corrected(drafted)):
+                if not sentence.faults(candidate) and not (needs_terms and self.terms.missed(sentence, candidate)):
+                    return replace(candidate, repairs=(*candidate.repairs, "reranked")) if rank else candidate
+        return None
+
+    def _accept(self, sentence: Sentence, sound: Candidate | None) -> None:
+        """Without a sound candidate, the best of all is taken and flagged."""
+        chosen = sound or sentence.best
         flags = list(sentence.faults(chosen))
         if sentence.is_guided:
             flags += self._faults_from_memory(sentence, chosen)
@@ -65,7 +76,7 @@ class _Checker:
             sentence.parts = sentence.masked.original.parts()
             flags.append("empty")
         sentence.flags, sentence.accepted = tuple(dict.fromkeys(flags)), (chosen,)
-        sentence.repairs = chosen.repairs if chosen is sentence.best else (*chosen.repairs, "reranked")
+        sentence.repairs = chosen.repairs
         sentence.as_context = Settled(sentence.source, None if flags else text)
 
     def _faults_from_memory(self, sentence: Sentence, chosen: Candidate) -> list[str]:
@@ -87,6 +98,11 @@ class _Checker:
         for sentence, retry in retries.items():
             if not retry.flags:
                 _take_over(sentence, [retry], retry.parts, "without-memory")
+
+    def retry_reworded(self, failed: Mapping[Sentence, DocumentState]) -> None:
+        for sentence, candidates in reworded_drafts(list(failed), self.backend, self.resources.pair[1]).items():
+            if sound := self._first_sound(sentence, candidates):
+                self._accept(sentence, sound)
 
     def retry_with_other_stand_ins(self, failed: Mapping[Sentence, DocumentState]) -> None:
         """An amount that was lost gets a stand-in too."""
@@ -114,7 +130,10 @@ class _Checker:
         for sentence, (layout, halves) in retries.items():
             if halves and not any(half.flags for half in halves):
                 parts = layout.assemble([half.parts for half in halves], self.resources.pair[1])
-                _take_over(sentence, halves, parts, "split")
+                # The cut may have parted a number from its unit.
+                whole = sentence.compared_with(sentence.masked.mask_copies(plain_text(parts)))
+                if not (whole and whole.faults):
+                    _take_over(sentence, halves, parts, "split")
 
     def _translate_alone(self, sentences: Sequence[Sentence]) -> None:
         if not sentences:
@@ -125,6 +144,16 @@ class _Checker:
         for sentence, candidates in zip(sentences, drafts, strict=True):
             sentence.candidates = candidates
         self.finish(sentences)
+
+
+def _worth_trying(sentence: Sentence) -> list[Candidate]:
+    """The rest of a beam that invents or copies is often the same, cut short enough to pass the checks."""
+    best, faults = sentence.best, sentence.faults(sentence.best)
+    if "invented" in faults:
+        return []
+    if "untranslated" in faults:
+        return [it for it in sentence.candidates if not begins_as_copy(sentence.source, best.text, it.text)]
+    return sentence.candidates
 
 
 def _take_over(sentence: Sentence, retries: Sequence[Sentence], parts: Parts, repair: str) -> None:

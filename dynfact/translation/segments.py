@@ -1,5 +1,6 @@
 """From a segment to the sentences that the model is given, and from their translations back to a segment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,9 +12,11 @@ from dynfact.documents.messages.placeholders import is_wording
 from dynfact.documents.messages.spacing import with_line_ends, with_spacing_codes
 from dynfact.documents.spans import protect, wording_of
 from dynfact.documents.splitting import Layout, split_segment
+from dynfact.documents.typography import beyond_typography, is_typeset, with_typography, without_soft_hyphens
 from dynfact.terms.occurrences import missing
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.matching import best_matches
+from dynfact.translation.plain_form import PlainForm
 from dynfact.translation.recall import exact_match
 from dynfact.translation.results import Segment
 from dynfact.translation.sentence import Sentence
@@ -31,6 +34,8 @@ class SplitSegment:
     wording: Parts
     """The source without its access keys, and with an ICU message's branches as sentences."""
     icu: IcuMessage | None = None
+    forms: Sequence[PlainForm] = ()
+    """One for each sentence."""
 
 
 class Restored(NamedTuple):
@@ -41,38 +46,56 @@ class Restored(NamedTuple):
 
 def split_and_protect(document: DocumentState, source: Parts) -> SplitSegment:
     """A segment that a person has translated stays whole, so that the match is found."""
-    checks, parts = document.resources.checks, source
-    if translation := exact_match(document, source):
+    checks = document.resources.checks
+    parts = without_soft_hyphens(source) if checks.protect else source
+    document.is_typeset = document.is_typeset or is_typeset(source)
+    if translation := exact_match(document, source) or (parts != source and exact_match(document, parts)):
         sentence = document.new_sentence(whole := CodedText.of(source))
         sentence.as_written = source
         sentence.take_from_memory(translation)
-        return SplitSegment(source, Layout([whole]), [sentence], set(), has_inserted_terms=False, wording=source)
+        return SplitSegment(
+            source, Layout([whole]), [sentence], set(), False, source, None, [PlainForm(whole, whole, [])]
+        )
     is_catalogue = document.from_file.is_catalogue
     if is_catalogue and not is_wording(spell(source)):
         return SplitSegment(source, Layout([]), [], set(), has_inserted_terms=False, wording=[])
     protected: set[Code] = set()
     has_inserted_terms, wording, icu = False, source, None
     if checks.protect:
-        icu = read_icu(source, document.resources.pair)
-        wording = take_keys(icu.parts if icu else source)
+        icu = read_icu(parts, document.resources.pair)
+        wording = take_keys(icu.parts if icu else parts)
         parts, terms = _insert_hidden_terms(document, wording)
         has_inserted_terms = plain_text(parts) != plain_text(wording)
-        parts, spans = protect(parts, document.backend.unreadable)
+        parts, spans = protect(parts, beyond_typography(document.backend.unreadable))
         parts, ampersands = with_spoken_ampersands(parts)
         parts, gaps = with_spacing_codes(parts) if is_catalogue else (parts, set())
         protected = terms | spans | ampersands | gaps
-    layout = split_segment(parts, document.resources.pair[0], checks.split)
-    sentences = [document.new_sentence(text) for text in layout.sentences]
-    for sentence in sentences:
-        sentence.as_written = as_text(sentence.masked.original.parts(), protected)
-    return SplitSegment(source, layout, sentences, protected, has_inserted_terms, wording, icu)
+    layout = _layout(document, parts, protected)
+    forms = [PlainForm.of(document, text) for text in layout.sentences]
+    sentences = [document.new_sentence(form.read) for form in forms]
+    for sentence, form in zip(sentences, forms, strict=True):
+        sentence.as_written = as_text(form.written.parts(), protected)
+    return SplitSegment(source, layout, sentences, protected, has_inserted_terms, wording, icu, forms)
+
+
+def _layout(document: DocumentState, parts: Parts, protected: set[Code]) -> Layout:
+    """Where it is in doubt whether an abbreviation ends a sentence, a memory that has such a sentence decides."""
+    language, splits = document.resources.pair[0], document.resources.checks.split
+    layout = split_segment(parts, language, splits)
+    if not document.has_memory:
+        return layout
+    finer = split_segment(parts, language, splits, if_in_doubt=True)
+    usual = {sentence.text for sentence in layout.sentences}
+    others = (as_text(sentence.parts(), protected) for sentence in finer.sentences if sentence.text not in usual)
+    return finer if any(exact_match(document, sentence) for sentence in others) else layout
 
 
 def restore(document: DocumentState, split: SplitSegment) -> Restored:
     target_lang, glossary = document.resources.pair[1], document.resources.glossary
     parts, wording = split.source, split.wording
-    if _is_changed(split):
-        assembled = split.layout.assemble([sentence.parts for sentence in split.sentences], target_lang)
+    translations = [form.translation(document, it) for form, it in zip(split.forms, split.sentences, strict=True)]
+    if _is_changed(split, translations):
+        assembled = _assembled(document, split, translations)
         wording = as_text(assembled, split.protected)
         parts = as_text(place_keys(with_line_ends(assembled)), split.protected)
         parts = split.icu.written(parts) if split.icu else parts
@@ -96,10 +119,27 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
     return Restored(Segment(spell(split.source), spell(parts), *checked, *matched), parts)
 
 
-def _is_changed(split: SplitSegment) -> bool:
+def _is_changed(split: SplitSegment, translations: Sequence[Parts]) -> bool:
     if split.has_inserted_terms or (split.icu and split.icu.has_new_categories):
         return True
-    return any(sentence.parts != sentence.masked.original.parts() for sentence in split.sentences)
+    return any(parts != form.written.parts() for parts, form in zip(translations, split.forms, strict=True))
+
+
+def _assembled(document: DocumentState, split: SplitSegment, translations: Sequence[Parts]) -> Parts:
+    """With the target language's typography, except in a person's words, which are codes for that step."""
+    language = document.resources.pair[1]
+    if not document.resources.checks.protect:
+        return split.layout.assemble(translations, language)
+    shielded: list[Parts] = []
+    shields = set[Code]()
+    for parts, sentence in zip(translations, split.sentences, strict=True):
+        shielded.append([Code(it) if isinstance(it, str) and sentence.is_from_memory else it for it in parts])
+        shields.update(code for code in set(shielded[-1]).difference(parts) if isinstance(code, Code))
+    source = split.layout.assemble([form.written.parts() for form in split.forms], document.resources.pair[0])
+    has_curly_marks = is_typeset(source) if document.from_file.is_catalogue else document.is_typeset
+    return as_text(
+        with_typography(source, split.layout.assemble(shielded, language), language, has_curly_marks), shields
+    )
 
 
 def _insert_hidden_terms(document: DocumentState, parts: Parts) -> tuple[Parts, set[Code]]:
@@ -118,7 +158,7 @@ def _insert_hidden_terms(document: DocumentState, parts: Parts) -> tuple[Parts, 
         for match in glossary.find(part):
             term, start, end = match
             holds_protected_span = match not in visible and wording_of([term.source]) != term.source
-            if holds_protected_span or document.backend.unreadable(part[start:end]):
+            if holds_protected_span or beyond_typography(document.backend.unreadable)(part[start:end]):
                 inserted.add(target := Code(term.targets[0]))
                 result += [part[done:start], target]
                 done = end

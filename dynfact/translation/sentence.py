@@ -9,8 +9,10 @@ from dynfact.documents.markup import Parts, plain_text
 from dynfact.documents.messages.printf import is_in_order
 from dynfact.documents.stand_ins import Masked, Spoken
 from dynfact.languages.codes import LanguagePair
+from dynfact.languages.conventions import can_compare
 from dynfact.memory import translation_memory as memory
 from dynfact.terms.glossary import Match
+from dynfact.translation.comparison import Comparison
 
 
 @dataclass(eq=False)
@@ -19,7 +21,6 @@ class Sentence:
 
     masked: Masked
     query: Query
-    checks_amounts: bool = True
     as_written: Parts = ()
     """With the file's own codes only, as the memory is asked for it."""
     checked_pair: LanguagePair | None = None
@@ -48,6 +49,7 @@ class Sentence:
     confidence: int | None = None
     is_without_readings: bool = False
     """True if it was translated on a second try, in which all stand-ins look like names."""
+    _comparisons: dict[tuple[str, tuple[Match, ...]], Comparison] = field(default_factory=dict, repr=False)
 
     @property
     def source(self) -> str:
@@ -102,10 +104,28 @@ class Sentence:
             faults.append("placeholder")
         if self.lost_amounts(candidate.text):
             faults.append("amount")
+        elif comparison := self.compared_with(candidate.text):
+            faults += comparison.faults
         return tuple(faults)
 
+    def compared_with(self, translation: str) -> Comparison | None:
+        """None if that is switched off, or too little is known of one of the languages."""
+        if not (self.checked_pair and can_compare(self.checked_pair)):
+            return None
+        key = translation, tuple(self.terms)
+        if key not in self._comparisons:
+            texts = self.masked.blanked(self.source), self.masked.blanked(translation)
+            self._comparisons[key] = Comparison(*texts, self.terms, self.checked_pair)
+        return self._comparisons[key]
+
+    def corrected(self, candidate: Candidate) -> list[Candidate]:
+        """The candidate with its wrong values put right, if it has any that can be."""
+        comparison = self.compared_with(candidate.text)
+        text = comparison.corrected(candidate.text) if comparison else candidate.text
+        return [replace(candidate, text=text, repairs=(*candidate.repairs, "corrected"))] * (text != candidate.text)
+
     def lost_amounts(self, translation: str) -> list[str]:
-        return lost_amounts(self.masked.original.text, translation) if self.checks_amounts else []
+        return lost_amounts(self.masked.original.text, translation) if self.checked_pair else []
 
     def so_far(self) -> Settled:
         """What later sentences may read of it at the moment."""

@@ -1,0 +1,100 @@
+"""Which of a source's values its translation has wrong."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from dynfact.documents.values.reading import read_values
+from dynfact.documents.values.value import Value
+from dynfact.languages.codes import LanguagePair
+
+_ROUNDING = 0.12  # by this share, a converted measure may differ
+_NEARBY = 0.4  # of a sentence's length
+_FLAGS = {"number": "number", "time": "time", "month": "date", "weekday": "date"}
+
+
+class Mismatch(NamedTuple):
+    flag: str
+    wanted: Value | None
+    """The source's. None if the translation has added a value."""
+    found: Value | None
+    """What the translation has in its place, if that is clear."""
+
+
+def wrong_values(source: str, translation: str, pair: LanguagePair) -> list[Mismatch]:
+    ours, theirs = read_values(source, pair[0]), read_values(translation, pair[1])
+    lost, spare = sorted(ours, key=_doubt), sorted(theirs, key=_doubt)
+    for is_counterpart in (_is_equal, _is_same, _is_converted):
+        _take_pairs(lost, spare, is_counterpart)
+    mismatches = [Mismatch("unit", *values) for values in _take_pairs(lost, spare, _is_unit_fault)]
+    lost = [value for value in lost if value.certainty != "hinted"]
+    strays = [other for other in spare if other.certainty != "hinted" and not _is_among(other, ours)]
+
+    def is_in_its_place(value: Value, other: Value) -> bool:
+        is_near = abs(value.span[0] / len(source) - other.span[0] / len(translation)) < _NEARBY
+        return _could_replace(value, other) and (is_near or value.kind != "number")
+
+    for values in _take_pairs(lost, strays, is_in_its_place):
+        mismatches.append(Mismatch(_FLAGS[values[0].kind], *values))
+    for value in lost:
+        has_rival = any(other.kind == value.kind for other in spare if other.certainty != "hinted")
+        if has_rival or (value.certainty == "stated" and not _is_among(value, theirs)):
+            mismatches.append(Mismatch(_FLAGS[value.kind], value, None))
+    added = (other for other in strays if other.certainty == "stated" and not other.is_part)
+    return [*mismatches, *(Mismatch(_FLAGS[other.kind], None, other) for other in added)]
+
+
+def _take_pairs(ours: list[Value], theirs: list[Value], fits: Callable[[Value, Value], bool]) -> list[tuple[Value, Value]]:
+    """Each of ours with the first of theirs that fits. Both leave their lists."""
+    pairs = []
+    for value in list(ours):
+        if other := next((other for other in theirs if fits(value, other)), None):
+            pairs.append((value, other))
+            ours.remove(value)
+            theirs.remove(other)
+    return pairs
+
+
+def _doubt(value: Value) -> int:
+    return ("stated", "worded", "hinted").index(value.certainty)
+
+
+def _is_equal(value: Value, other: Value) -> bool:
+    return value.meaning == other.meaning and value.unit == other.unit and _doubt(value) // 2 == _doubt(other) // 2
+
+
+def _is_same(value: Value, other: Value) -> bool:
+    return value.may_be(other) and not _is_unit_fault(value, other)
+
+
+def _is_unit_fault(value: Value, other: Value) -> bool:
+    """A metric unit may be hidden in a compound, as in "dreijährig", or go without saying."""
+    if value.unit is None or value.unit == other.unit or value.meaning != other.meaning:
+        return False
+    if other.unit is None:
+        return not value.unit.is_metric and value.unit_span is not None and value.certainty != "hinted"
+    if value.certainty == "hinted" and not value.is_rough:
+        return not value.unit.is_metric and value.unit.measures == other.unit.measures
+    return not (value.is_rough and _is_converted(value, other))
+
+
+def _is_converted(value: Value, other: Value) -> bool:
+    """30 feet are 9 metres, but 50 yards are not 50 metres."""
+    if not (value.unit and other.unit) or value.unit == other.unit or value.unit.measures != other.unit.measures:
+        return False
+    if value.amount == other.amount and not value.is_rough:
+        return False
+    ours, theirs = value.unit.to_metric(value.amount), other.unit.to_metric(other.amount)
+    return math.isclose(ours, theirs, rel_tol=_ROUNDING, abs_tol=value.unit.measures == "temperature")
+
+
+def _is_among(value: Value, others: Sequence[Value]) -> bool:
+    """One mention can serve for two."""
+    return any(_is_same(value, other) or _is_converted(value, other) for other in others)
+
+
+def _could_replace(value: Value, other: Value) -> bool:
+    if other.kind != value.kind:
+        return False
+    is_like = value.unit and other.unit and value.unit.measures == other.unit.measures
+    return other.unit == value.unit or (bool(is_like) and value.certainty == "stated")

@@ -1,0 +1,77 @@
+"""What must be known of a language to compare a text in it with its translation.
+
+Names of months, weekdays and units, and the marks in numbers, come from Unicode's CLDR through Babel. This is the rest.
+Words are in lower case, and patterns are matched against text in lower case.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Conventions:
+    code: str
+
+    leading_abbreviations: frozenset[str]
+    """Without their last full stop. These lead up to the next word, and so never end a sentence."""
+    numbering_abbreviations: frozenset[str]
+    """These are abbreviations only before a number, and may be ordinary words elsewhere."""
+    other_abbreviations: frozenset[str]
+    """These may end a sentence."""
+
+    numerals: Mapping[str, float]
+    """The words of which numbers below a hundred are made."""
+    scales: Mapping[str, int]
+    """The words that multiply what stands before them."""
+    numeral_joint: str
+    """A pattern for what stands between two words of one number."""
+    number_hints: Mapping[str, float]
+    """Beginnings of other words that can translate a number, such as ordinals."""
+    rough_numbers: Mapping[str, int]
+    """Words such as "hundreds"."""
+    range_joint: str
+    """A pattern for what stands between the ends of a range."""
+    unit_joint: str
+    """A pattern for what may stand between a number and its unit, besides a space or a hyphen."""
+    unit_names: Mapping[str, str]
+    """By CLDR's name of a unit, further names for it, with commas between them."""
+
+    clock_before: str = "(?!)"
+    clock_after: str
+    """Patterns for the words that make a number a time of day."""
+    morning: str
+    evening: str
+    night: str
+    """Patterns for what follows a time to say which half of the day it is in."""
+    late_words: str
+    """A pattern for the words that speak of an afternoon or evening anywhere in a sentence."""
+    minutes_before_hour: Mapping[str, int]
+    minutes_after_hour: Mapping[str, int]
+    """By a pattern that stands before or after the hour, the minutes that it adds."""
+    named_hours: Mapping[str, int]
+    """Beginnings of the words for noon and midnight."""
+    time_formats: tuple[str, str]
+    """For a full hour and for any other time, with the fields `hour`, `minute`, `hour12` and `half`."""
+    has_twelve_hours: bool = False
+    """True if a bare 6:30 may be in the evening."""
+
+    negation: str
+    """A pattern for the words that negate a sentence."""
+    false_negation: str
+    """A pattern for the phrases in which such a word negates nothing, or need not be translated by one."""
+    implied_negation: str
+    """A pattern for the words that can translate a negation without being one."""
+
+    function_words: frozenset[str]
+    """Common words that give the language away, and that other languages do not borrow."""
+    own_endings: str
+    """A pattern for the endings of its words that other languages do not borrow."""
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def counted(text: str, values: Iterable[int]) -> dict[str, int]:
+    """Each word of the text has the next value. A slash stands between two spellings."""
+    return {word: value for group, value in zip(text.split(), values, strict=True) for word in group.split("/")}
