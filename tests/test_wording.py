@@ -82,7 +82,7 @@ def test_an_invented_sentence_is_asked_for_again_as_a_heading(label, pair, expec
         ("See Sec. IV, approx. Five pages, or Tel. 555.", "en de"),
         ("The U.S. Army left.|It stayed in the U.S.|The rest went.", "en de"),
         ("Read the item.|Anna sat in the sun.|Paul left.", "en de"),
-        ("Buy eggs, milk etc.|Then see the HR.|Anna waits.", "en de"),
+        ("Buy eggs, milk etc.|Then see the STD.|Anna waits.", "en de"),
         ("Der Preis inkl. Steuer gilt gem. Abs. 2.|Danke.", "de en"),
         ("Voir M. Dupont.|Merci.", "fr en"),
         ("Vezi dl. Popescu pe str. Mare.", "ro en"),

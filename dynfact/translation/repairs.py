@@ -6,6 +6,7 @@ from itertools import chain
 
 from dynfact.backends.protocol import Backend, Candidate, Settled
 from dynfact.documents.code_placement import with_codes
+from dynfact.documents.coded_text import CodedText
 from dynfact.documents.leftovers import begins_as_copy
 from dynfact.documents.markup import Code, Parts, as_text, plain_text
 from dynfact.documents.sentences import pause_near_middle
@@ -18,7 +19,7 @@ from dynfact.translation.sentence import Sentence
 from dynfact.translation.term_repairs import TermRepairer
 
 _SHORTEST_TO_HALVE = 40  # characters
-_NOT_RETRIED = {"term", "same-as-match"}
+_NOT_RETRIED = {"term", "forbidden", "same-as-match"}
 
 
 def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> None:
@@ -41,7 +42,7 @@ def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> Non
 class _Checker:
     def __init__(self, backend: Backend, resources: Resources) -> None:
         self.backend, self.resources = backend, resources
-        self.terms = TermRepairer(backend, resources.pair[1])
+        self.terms = TermRepairer(backend, resources.glossary)
 
     def finish(self, sentences: Sequence[Sentence]) -> None:
         if self.resources.checks.term_repairs:
@@ -52,10 +53,10 @@ class _Checker:
     def _first_sound(self, sentence: Sentence, candidates: Sequence[Candidate]) -> Candidate | None:
         """The best that has no fault, as it is or with its values corrected."""
         # The repair of terms has put the candidates in order, so a term that the first lacks is no reason to rerank.
-        needs_terms = not self.terms.missed(sentence, sentence.best)
+        needs_terms = not self.terms.flags(sentence, sentence.best)
         for rank, drafted in enumerate(candidates):
             for candidate in (drafted, *sentence.corrected(drafted)):
-                if not sentence.faults(candidate) and not (needs_terms and self.terms.missed(sentence, candidate)):
+                if not sentence.faults(candidate) and not (needs_terms and self.terms.flags(sentence, candidate)):
                     return replace(candidate, repairs=(*candidate.repairs, "reranked")) if rank else candidate
         return None
 
@@ -68,8 +69,7 @@ class _Checker:
         text = (
             with_own_ending(sentence.source, chosen.text, sentence.matches) if self.resources.retriever else chosen.text
         )
-        if self.terms.missed(sentence, chosen):
-            flags.append("term")
+        flags += self.terms.flags(sentence, chosen)
         if sentence.masked.unmask(chosen.text)[0].text.strip():
             sentence.parts = with_codes(sentence.masked, text, self.backend.align)
         else:
@@ -88,7 +88,7 @@ class _Checker:
 
     def retry_without_memory(self, failed: Mapping[Sentence, DocumentState]) -> None:
         retries = {
-            sentence: document.new_sentence(sentence.masked.original)
+            sentence: _anew(sentence, document, sentence.masked.original)
             for sentence, document in failed.items()
             if sentence.is_guided
         }
@@ -111,7 +111,7 @@ class _Checker:
             lost = sentence.lost_amounts(plain_text(sentence.parts))
             text, amounts = with_word_codes(sentence.masked.original, lost)
             if text.words:
-                retries[sentence] = document.new_sentence(text, second_try=True), amounts
+                retries[sentence] = _anew(sentence, document, text, second_try=True), amounts
         self._translate_alone([retry for retry, _ in retries.values()])
         for sentence, (retry, amounts) in retries.items():
             if not retry.flags:
@@ -125,7 +125,7 @@ class _Checker:
             whole = sentence.masked.original
             if len(whole.text) >= _SHORTEST_TO_HALVE:
                 layout = Layout(cut_at(whole, [pause_near_middle(whole.text, 0, len(whole.text))]), was_cut=True)
-                retries[sentence] = layout, [document.new_sentence(half) for half in layout.sentences]
+                retries[sentence] = layout, [_anew(sentence, document, half) for half in layout.sentences]
         self._translate_alone([half for _, halves in retries.values() for half in halves])
         for sentence, (layout, halves) in retries.items():
             if halves and not any(half.flags for half in halves):
@@ -154,6 +154,13 @@ def _worth_trying(sentence: Sentence) -> list[Candidate]:
     if "untranslated" in faults:
         return [it for it in sentence.candidates if not begins_as_copy(sentence.source, best.text, it.text)]
     return sentence.candidates
+
+
+def _anew(sentence: Sentence, document: DocumentState, text: CodedText, second_try: bool = False) -> Sentence:
+    """A sentence for another try, in the same form of address."""
+    retry = document.new_sentence(text, second_try)
+    retry.query = replace(retry.query, formality=sentence.query.formality, primer=sentence.query.primer)
+    return retry
 
 
 def _take_over(sentence: Sentence, retries: Sequence[Sentence], parts: Parts, repair: str) -> None:

@@ -13,6 +13,7 @@ from dynfact.documents.messages.spacing import with_line_ends, with_spacing_code
 from dynfact.documents.spans import protect, wording_of
 from dynfact.documents.splitting import Layout, split_segment
 from dynfact.documents.typography import beyond_typography, is_typeset, with_typography, without_soft_hyphens
+from dynfact.terms.forbidden import forbidden_in
 from dynfact.terms.occurrences import missing
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.matching import best_matches
@@ -105,7 +106,7 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
     if split.layout.was_cut:
         repairs.append("split")
     repairs += [repair for sentence in split.sentences for repair in sentence.repairs]
-    flags = [flag for sentence in split.sentences for flag in sentence.flags if flag != "term"]
+    flags = [flag for sentence in split.sentences for flag in sentence.flags if flag not in ("term", "forbidden")]
     flags += split.icu.flags if split.icu else ()
     if any(sentence.may_have_wrong_plural for sentence in split.sentences):
         flags.append("plural")
@@ -114,6 +115,8 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
     missed = tuple(match.term.source for match in missing(wanted, plain_text(wording), target_lang))
     if missed:
         flags.append("term")
+    if glossary.forbidden and forbidden_in(glossary, wording_of(split.wording), plain_text(wording)):
+        flags.append("forbidden")
     checked = tuple(dict.fromkeys(flags)), tuple(dict.fromkeys(repairs)), missed
     matched = best_matches(document, plain_text(split.source), split.sentences)
     return Restored(Segment(spell(split.source), spell(parts), *checked, *matched), parts)

@@ -86,7 +86,9 @@ VALUES: dict[str, Seed] = {
     "A number dropped": replacing(r"(?<!\S)\d[\d.,]*(?<![.,]) ", lambda *_: "", if_source=r"\d"),
     "A number in words changed": another_of(NUMERALS),
     "Millions changed": swapping(SCALES),
-    "A time off by 12 hours": replacing(r"(?<![\d.:])(\d\d?)(?:[.:]\d\d)? Uhr", lambda old, _: str((int(old) + 12) % 24)),
+    "A time off by 12 hours": replacing(
+        r"(?<![\d.:])(\d\d?)(?:[.:]\d\d)? Uhr", lambda old, _: str((int(old) + 12) % 24)
+    ),
     "A month changed": another_of(MONTHS),
     "A weekday changed": another_of(DAYS),
     "A unit changed": swapping(UNITS),

@@ -44,7 +44,9 @@ def wrong_values(source: str, translation: str, pair: LanguagePair) -> list[Mism
     return [*mismatches, *(Mismatch(_FLAGS[other.kind], None, other) for other in added)]
 
 
-def _take_pairs(ours: list[Value], theirs: list[Value], fits: Callable[[Value, Value], bool]) -> list[tuple[Value, Value]]:
+def _take_pairs(
+    ours: list[Value], theirs: list[Value], fits: Callable[[Value, Value], bool]
+) -> list[tuple[Value, Value]]:
     """Each of ours with the first of theirs that fits. Both leave their lists."""
     pairs = []
     for value in list(ours):
