@@ -54,7 +54,7 @@ def is_typeset(parts: Parts) -> bool:
 def with_typography(source: Parts, translation: Parts, language: str, has_curly_marks: bool) -> Parts:
     """Where the source has typographic marks, the translation gets those of its language. Codes stay as they are."""
     written, text = _seen(source), _seen(translation)
-    for word in set(regex.findall(r"\w*[‐‑‒−–]\w+", written)):  # a range or a name that was copied
+    for word in set(regex.findall(r"(?<!\w)\w*[‐‑‒−–]\w+", written)):  # a range or a name that was copied
         plain = _TYPOGRAPHIC.sub("-", word)
         if plain not in written:
             text = regex.sub(rf"(?<!\w){regex.escape(plain)}(?!\w)", word, text)
