@@ -91,7 +91,7 @@ def _with_quotation_marks(text: str, source: str, typography: Typography) -> str
     opened: list[bool] = []  # true for a single mark
 
     def marked(found: regex.Match[str]) -> str:
-        mark, start, end = found[0].strip(), *found.span()
+        mark, start, end = found[0].strip(), found.start(), found.end()
         if mark in "\"'" and mark in source:
             return found[0]
         is_single = mark in "'‘’‚‹›"

@@ -29,17 +29,19 @@ def find_numbers(text: str, language: str) -> Iterator[Value]:
     """`text` is folded."""
     conventions, run = conventions_of(language), list[_Word]()
     for found in _pattern(language).finditer(text):
-        name, span = found["word"], found.span("word")
+        name, start, end = found["word"], found.start("word"), found.end()
         amount = _amount(name, decimal_mark(language)) if name[0].isdigit() else conventions.numerals.get(name)
         is_joined = bool(run) and found["joint"] is not None and run[-1].end == found.start()
-        word = _Word(conventions.scales.get(name, amount or 0), *span, name in conventions.scales, name[0].isdigit())
+        word = _Word(
+            conventions.scales.get(name, amount or 0), start, end, name in conventions.scales, name[0].isdigit()
+        )
         if word.is_scale and len(name) <= _SHORTEST_IN_COMPOUND and not _is_short_scale(word, run, is_joined, text):
             continue
         if run and not (is_joined and _goes_on(run, word, text)):
             yield from _values(run, text)
             run = []
         if word.is_digits and amount is None:  # such as a version, 1.2.3
-            yield from _pieces(text, *span)
+            yield from _pieces(text, start, end)
         else:
             run.append(word)
     yield from _values(run, text) if run else ()

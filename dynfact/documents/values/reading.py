@@ -9,7 +9,7 @@ from dynfact.documents.values.dates import find_calendar_names, find_dates_in_di
 from dynfact.documents.values.names import any_of, folded, units_by_name
 from dynfact.documents.values.numbers import find_numbers
 from dynfact.documents.values.times import find_times
-from dynfact.documents.values.value import Value
+from dynfact.documents.values.value import Meaning, Value
 from dynfact.languages.conventions import conventions_of
 
 _SCALES = (10**3, 10**6, 10**9, 10**12)
@@ -67,6 +67,8 @@ def _as_start_of_range(number: Value, after: Value, text: str, language: str) ->
     between = text[number.span[1] : after.span[0]]
     if not re.fullmatch(rf" ?(?:[-–x×]|{conventions_of(language).range_joint}) ?[$€£]?", between):
         return number
-    scaled = {("number", round(number.amount * scale)) for scale in _SCALES if number.amount < 1000 <= after.amount}
+    scaled: set[Meaning] = {
+        ("number", round(number.amount * scale)) for scale in _SCALES if number.amount < 1000 <= after.amount
+    }
     unit = number.unit or (after.unit if number.amount <= after.amount else None)
     return replace(number, others=number.others | scaled, unit=unit)
