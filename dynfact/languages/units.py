@@ -22,10 +22,10 @@ class Unit(NamedTuple):
 
 
 _CUSTOMARY = [
-    ("length-inch", 0.0254, ""),
+    ("length-inch", 0.0254, "in."),
     ("length-foot", 0.3048, "ft"),
     ("length-yard", 0.9144, "yd, yds"),
-    ("length-mile", 1609.34, ""),
+    ("length-mile", 1609.34, "mi"),
     ("length-nautical-mile", 1852, ""),
     ("area-square-inch", 0.000645, "sq in"),
     ("area-square-foot", 0.0929, "sq ft, ft²"),
@@ -56,6 +56,7 @@ UNITS = [
     Unit("volume-milliliter", 0.001, "ml"),
     Unit("volume-liter", 1),
     Unit("volume-cubic-meter", 1000, "m³"),
+    Unit("volume-cup", 0.24),
     Unit("volume-teaspoon", 0.005, "tsp"),
     Unit("volume-tablespoon", 0.015, "tbsp"),
     Unit("mass-milligram", 1e-6, "mg"),

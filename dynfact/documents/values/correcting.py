@@ -1,5 +1,6 @@
 """Writing a source's values for the target language: into a translation that has them wrong, or into the source."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from dynfact.documents.spans import Span
@@ -16,7 +17,7 @@ Edit = tuple[Span, str]
 def corrections(source: str, mismatches: Sequence[Mismatch], pair: LanguagePair) -> Iterator[Edit]:
     """For a translation: the right value in the place of each wrong one that can be told."""
     for flag, wanted, found in mismatches:
-        if wanted and found and not (found.is_part or wanted.is_part):
+        if wanted and found and _can_rewrite(wanted, found):
             yield from _edits(flag, wanted, found, source, pair)
 
 
@@ -34,12 +35,19 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
     return text
 
 
+def _can_rewrite(wanted: Value, found: Value) -> bool:
+    """An article would have to agree with a new unit, and a length may be only the first word of a speed."""
+    if wanted.is_part or found.is_part or (found.certainty == "hinted" and not found.is_rough):
+        return False
+    return not (wanted.unit and found.unit) or found.unit.measures in (wanted.unit.measures, found.unit.name)
+
+
 def _edits(flag: str, wanted: Value, found: Value, source: str, pair: LanguagePair) -> Iterator[Edit]:
     if flag != "unit":
         yield found.span, _written(wanted, source, pair)
     if wanted.unit and found.unit_span and (found.unit != wanted.unit or (found is wanted and flag == "unit")):
         is_attached = found.unit_span[0] == found.span[1]
-        count = wanted.amount if wanted.certainty == "stated" else max(1, wanted.amount)  # "half an acre"
+        count = wanted.amount if wanted.certainty == "stated" else math.ceil(wanted.amount)
         yield found.unit_span, " " * is_attached + unit_name(wanted.unit, count, pair[1])
 
 

@@ -11,7 +11,7 @@ from dynfact.documents.values.names import any_of, decimal_mark
 from dynfact.documents.values.value import Meaning, Value
 from dynfact.languages.conventions import conventions_of
 
-_DIGITS = r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?![0-9])(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*"
+_DIGITS = r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?![0-9])(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|(?<!\S)\.[0-9]+"
 _GROUPED = {mark: re.compile(rf"[1-9][0-9]{{0,2}}(?:[{mark} '’][0-9]{{3}})+|[0-9]+") for mark in ".,"}
 _MOST_DIGITS = 15  # that a float holds exactly
 _SHORTEST_IN_COMPOUND = 3
@@ -30,11 +30,10 @@ def find_numbers(text: str, language: str) -> Iterator[Value]:
     conventions, run = conventions_of(language), list[_Word]()
     for found in _pattern(language).finditer(text):
         name, start, end = found["word"], found.start("word"), found.end()
-        amount = _amount(name, decimal_mark(language)) if name[0].isdigit() else conventions.numerals.get(name)
+        is_digits = name[-1].isdigit()
+        amount = _amount(name, decimal_mark(language)) if is_digits else conventions.numerals.get(name)
         is_joined = bool(run) and found["joint"] is not None and run[-1].end == found.start()
-        word = _Word(
-            conventions.scales.get(name, amount or 0), start, end, name in conventions.scales, name[0].isdigit()
-        )
+        word = _Word(conventions.scales.get(name, amount or 0), start, end, name in conventions.scales, is_digits)
         if word.is_scale and len(name) <= _SHORTEST_IN_COMPOUND and not _is_short_scale(word, run, is_joined, text):
             continue
         if run and not (is_joined and _goes_on(run, word, text)):
@@ -74,6 +73,7 @@ def _amount(digits: str, decimal: str) -> float | None:
     """By the language's own marks, or else by the other ones, as for "Version 2.5" in German."""
     for mark in (decimal, "," if decimal == "." else "."):
         whole, _, fraction = digits.partition(mark)
+        whole = whole or "0"
         if _GROUPED["," if mark == "." else "."].fullmatch(whole) and (fraction.isdigit() or not fraction):
             whole = re.sub(r"\D", "", whole)
             return float(f"{whole}.{fraction}") if len(whole + fraction) <= _MOST_DIGITS else None

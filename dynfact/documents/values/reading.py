@@ -25,6 +25,7 @@ def read_values(written: str, language: str) -> tuple[Value, ...]:
         found = list(find(text, language))
         values, text = values + found, _without(found, text)
     numbers = [_with_unit(number, text, language) for number in find_numbers(text, language)]
+    numbers = [_as_numbering(number, written, language) for number in numbers]
     numbers.sort(key=lambda number: number.span)
     for index in reversed(range(len(numbers) - 1)):
         numbers[index] = _as_start_of_range(numbers[index], numbers[index + 1], text, language)
@@ -60,6 +61,17 @@ def _with_unit(number: Value, text: str, language: str) -> Value:
         return number
     name = found["name"].replace("’", "'")
     return replace(number, unit=units.get(name) or units.get(name.replace("-", " ")), unit_span=found.span("unit"))
+
+
+def _as_numbering(number: Value, written: str, language: str) -> Value:
+    """Those in "Section 2.105" and "version 3.100" have no decimal mark to change, and are copied."""
+    start, end = number.span
+    label = re.search(r"(\w+|§)\.? ?$", written[max(0, start - 20) : start])
+    if number.unit or not (label and re.fullmatch(r"\d+\.\d{3}", written[start:end])) or number.amount % 1 == 0:
+        return number
+    if label[1].islower() and label[1][:3] not in conventions_of(language).numbering_abbreviations:
+        return number
+    return replace(number, others=number.others | {("number", round(number.amount * 1000))})
 
 
 def _as_start_of_range(number: Value, after: Value, text: str, language: str) -> Value:

@@ -27,8 +27,8 @@ class Conventions:
     """A pattern for what stands between two words of one number."""
     number_hints: Mapping[str, float]
     """Beginnings of other words that can translate a number, such as ordinals."""
-    rough_numbers: Mapping[str, int]
-    """Words such as "hundreds"."""
+    rough_numbers: Mapping[str, float]
+    """Words such as "hundreds" and "several"."""
     range_joint: str
     """A pattern for what stands between the ends of a range."""
     unit_joint: str
@@ -66,6 +66,11 @@ class Conventions:
     """Common words that give the language away, and that other languages do not borrow."""
     own_endings: str
     """A pattern for the endings of its words that other languages do not borrow."""
+
+
+def several(text: str) -> dict[str, float]:
+    """Their value is one that no text states, so that they account only for each other."""
+    return dict.fromkeys(text.split(), 10 / 3)
 
 
 def words(text: str) -> frozenset[str]:

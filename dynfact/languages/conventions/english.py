@@ -1,6 +1,6 @@
 """English."""
 
-from dynfact.languages.conventions.conventions import Conventions, counted, words
+from dynfact.languages.conventions.conventions import Conventions, counted, several, words
 
 _MINUTES = {"five": 5, "ten": 10, "(?:a )?quarter": 15, "twenty": 20, "twenty-five": 25}
 
@@ -37,7 +37,8 @@ ENGLISH = Conventions(
         **counted("twentie thirtie fortie fiftie sixtie seventie eightie ninetie", range(20, 100, 10)),
         **{"decade": 10, "centur": 100, "centen": 100},
     },
-    rough_numbers=counted("dozens hundreds thousands millions billions", [12, 100, 10**3, 10**6, 10**9]),
+    rough_numbers=several("several few many")
+    | counted("dozens hundreds thousands millions billions", [12, 100, 10**3, 10**6, 10**9]),
     range_joint=r"to|and|or|until|till|through",
     unit_joint=r"of ",
     unit_names={

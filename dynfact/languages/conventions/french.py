@@ -1,6 +1,6 @@
 """French."""
 
-from dynfact.languages.conventions.conventions import Conventions, counted, words
+from dynfact.languages.conventions.conventions import Conventions, counted, several, words
 
 FRENCH = Conventions(
     code="fr",
@@ -24,7 +24,7 @@ FRENCH = Conventions(
         **counted("dizaine/décennie onzi douzi treizi quatorzi quinz seizi", [10, 11, 12, 13, 14, 15, 16]),
         **counted("trent quarant cinquant/moitié soixant siècle millier", [30, 40, 50, 60, 100, 1000]),
     },
-    rough_numbers=counted("dizaines centaines milliers", [10, 100, 10**3]),
+    rough_numbers=several("plusieurs quelques") | counted("dizaines centaines milliers", [10, 100, 10**3]),
     range_joint=r"à|et|ou|jusqu['’]à",
     unit_joint=r"de |d['’]",
     unit_names={

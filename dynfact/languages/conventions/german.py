@@ -1,6 +1,6 @@
 """German."""
 
-from dynfact.languages.conventions.conventions import Conventions, counted, words
+from dynfact.languages.conventions.conventions import Conventions, counted, several, words
 
 GERMAN = Conventions(
     code="de",
@@ -28,7 +28,8 @@ GERMAN = Conventions(
         **counted("vervier/quart verfünf siebt verzehn/jahrzehnt hälfte", [4, 5, 7, 10, 50]),
         **{"jahrhundert": 100, "jahrtausend": 1000},
     },
-    rough_numbers=counted(
+    rough_numbers=several("mehrere mehreren einige einigen wenige wenigen viele vielen")
+    | counted(
         "dutzende/dutzenden hunderte/hunderten tausende/tausenden zehntausende/zehntausenden",
         [12, 100, 10**3, 10**4],
     ),
@@ -39,7 +40,8 @@ GERMAN = Conventions(
         "length-foot": "fuss",
         "area-square-meter": "qm",
         "mass-kilogram": "kilo",
-        "speed-kilometer-per-hour": "stundenkilometer",
+        "speed-mile-per-hour": "meilen in der stunde, meilen die stunde, meilen/h, meilen/stunde",
+        "speed-kilometer-per-hour": "stundenkilometer, kilometer in der stunde, km pro stunde",
         "dollar": "Dollar",
         "euro": "Euro",
     },

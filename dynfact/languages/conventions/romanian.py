@@ -1,6 +1,6 @@
 """Romanian. Its ș and ț have a comma here; text that has them with a cedilla is read the same."""
 
-from dynfact.languages.conventions.conventions import Conventions, counted, words
+from dynfact.languages.conventions.conventions import Conventions, counted, several, words
 
 ROMANIAN = Conventions(
     code="ro",
@@ -22,7 +22,7 @@ ROMANIAN = Conventions(
     number_hints=counted(
         "prim/întâi/singur doua/ambe/ambii/amând/dubl/perech tripl sfert deceni secol", [1, 2, 3, 4, 10, 100]
     ),
-    rough_numbers={"zeci": 10},
+    rough_numbers=several("câteva câțiva multe mulți") | {"zeci": 10},
     range_joint=r"și|sau|la|până la",
     unit_joint=r"de ",
     unit_names={
