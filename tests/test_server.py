@@ -56,7 +56,7 @@ def test_a_correction_changes_the_next_request_in_its_language_alone(client):
 
 
 def test_every_documented_flag_has_words():
-    table = (ROOT / "docs/translating.md").read_text().partition("| Flag | Meaning |")[2].partition("\n\n")[0]
+    table = (ROOT / "docs/checks.md").read_text().partition("| Flag | Meaning |")[2].partition("\n\n")[0]
     flags = {flag.strip("` ") for line in table.splitlines()[2:] for flag in line.split("|")[1].split(",")}
     assert len(flags) > 15
     assert flags <= FLAGS.keys()

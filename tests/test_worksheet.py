@@ -19,6 +19,7 @@ from dynfact.backends.protocol import Settled
 XLIFF = '<xliff version="1.2"><file original="a" source-language="en"><body><trans-unit id="1" maxwidth="12" size-unit="char"><source>One <g id="1">two</g></source></trans-unit><trans-unit id="2"><source>Three</source></trans-unit></body></file></xliff>'
 PO = 'msgid ""\nmsgstr "Language: de\\n"\n\n#, c-format\nmsgid "Copy %s to %s\\n"\nmsgstr ""\n\n#, fuzzy\nmsgid "_Open"\nmsgstr ""\n\nmsgid "Quit"\nmsgstr "Beenden"\n\nmsgid "Quit now"\nmsgstr ""\n'
 FILES = {
+    "typeset.txt": 'Say "one".\nSay “two”.\n',
     "a.txt": "One.\r\n\r\n  Two <1> %s.\r\n42\r\n",
     "a.md": "# One\n\nA **b** [c](d) `e` `e` ![f g](h.png)  \nand &copy; i.\n",
     "a.html": '<p title="One">A <b>b <img alt="c d"> e</b><br>f <code>g</code></p>',

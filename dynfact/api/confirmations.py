@@ -28,6 +28,7 @@ class Confirmations:
         self._unread: dict[Row, None] = {}
         self._store: Store | None = None  # made when it is first needed
         self._teachers: dict[Term, Row] = {}
+        self._genders: dict[str, str] = {}
         self._learnt = Glossary([], *resources.pair)
         self._touched: dict[Row, set[str]] = defaultdict(set)
         self._addresses: dict[int, Address] = {}  # by document
@@ -59,10 +60,10 @@ class Confirmations:
         """With the terms that have been learnt."""
         with self._lock:
             rows, self._unread = list(self._unread), {}
-        before = set(self._teachers)
+        before = self._learnt
         for row in rows:
             self._learn(row)
-        if set(self._teachers) != before:
+        if self._learnt is not before:
             self._resources = replace(self._given, glossary=extended(self._given.glossary, self._learnt))
         return self._resources
 
@@ -89,7 +90,9 @@ class Confirmations:
         if row.is_confirmed:
             self._not_in_address[row.document].append(row)
             lost = missing(self._learnt.find(row.slot.text), row.plain(row.text or ""), self._given.pair[1])
-            new = [term for term in self.correction(row).replaced_nouns() if not self._given.glossary.find(term.source)]
+            correction = self.correction(row)
+            new = [term for term in correction.replaced_nouns() if not self._given.glossary.find(term.source)]
+            self._genders |= {term.targets[0]: gender for term in new if (gender := correction.gender_of(term))}
             sources = {term_key(term.source) for term in [*new, *(match.term for match in lost)]}
             gone |= {term for term in self._teachers if term_key(term.source) in sources}
         if gone or new:
@@ -97,3 +100,4 @@ class Confirmations:
             self._teachers = {term: it for term, it in self._teachers.items() if term not in gone}
             self._teachers |= dict.fromkeys(new, row)
             self._learnt = Glossary(self._teachers, *self._given.pair)
+            self._learnt.genders = self._genders

@@ -44,6 +44,16 @@ class Correction:
             if not has_only_moved and (noun := self._noun_behind(old[0])):
                 yield Term(noun, (new[0].text,))
 
+    def gender_of(self, term: Term) -> str | None:
+        """Of a replaced noun's translation, if the article that the person has put before it tells."""
+        words = [word.text for word in find_words(self._text, self._pair[1])]
+        place, may_be_plural = words.index(term.targets[0]), language_of(self._pair[0]).singulars(fold(term.source))
+        return (
+            language_of(self._pair[1]).article_genders.get(fold(words[place - 1]))
+            if place and not may_be_plural
+            else None
+        )
+
     def _noun_behind(self, translated: Word) -> str | None:
         """The source's word that it translates, with those beside it that it translates too, as a compound does."""
         shares, articles = self._shares(self._weights, translated), language_of(self._pair[0]).articles

@@ -24,6 +24,8 @@ class Stretch:
     from_file: FromFile
     corrections: Memory | None
     address: Address
+    is_typeset: bool
+    """Both are of its whole document."""
     lead_in: str
     """Source text that comes first, and has no translation yet."""
     before: Sequence[Row]
@@ -46,7 +48,7 @@ def translate_stretches(stretches: Sequence[Stretch]) -> None:
 def _begin(stretch: Stretch) -> tuple[DocumentState, list[Parts]]:
     """The lead-in is translated too, if the model would read its translation."""
     state, pair = DocumentState(stretch.resources, from_file=stretch.from_file), stretch.resources.pair
-    state.address = stretch.address
+    state.address, state.is_typeset = stretch.address, stretch.is_typeset
     if stretch.corrections is not None:
         state.corrections, state.has_memory = stretch.corrections, True
         if state.recollection:

@@ -13,6 +13,7 @@ from dynfact.api.stretches import Stretch, translate_stretches
 from dynfact.documents.document import Outcome, ParsedFile, Slot
 from dynfact.documents.markup import merged
 from dynfact.documents.reading import check_limits
+from dynfact.documents.typography import is_typeset
 from dynfact.errors import DynfactError
 from dynfact.languages.address import forms_used
 from dynfact.memory.entry import Entry
@@ -107,6 +108,10 @@ class Worksheet:
         return Sources([row.slot.text for row in self.rows], self._resources.pair[0])
 
     @cached_property
+    def _typeset_documents(self) -> set[int]:
+        return {row.document for row in self.rows if is_typeset(row.slot.parts)}
+
+    @cached_property
     def _own_memory(self) -> Memory | None:
         return open_memory([self._file.translated], self._resources.pair) if self._file.translated else None
 
@@ -151,6 +156,7 @@ class Worksheet:
             from_file=from_file,
             corrections=self._confirmations.memory(),
             address=self._confirmations.address(document, from_file),
+            is_typeset=document in self._typeset_documents,
             lead_in=self._context if index == 0 else "",
             before=self.rows[first:index],
             rows=[],
