@@ -22,6 +22,7 @@ from dynfact.decoding.monitor import Watch
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.search_settings import Progress, SearchSettings, no_progress
 from dynfact.decoding.sources import Source
+from dynfact.documents.leftovers import is_untranslated
 from dynfact.documents.words import is_in_source_language
 from dynfact.languages import language_of
 from dynfact.models.context.base import DocumentModel
@@ -111,7 +112,8 @@ class TransformerBackend:
         if length >= _LONG_ENOUGH_TO_COMPARE and len(hypothesis.tokens) < _LEAST_LENGTH_RATIO * length:
             flags.add("short")
         pair = self._source.language, self._target.language
-        if len(text.split()) >= _LONGER_THAN_TITLES and is_in_source_language(text, pair):
+        is_copy = is_untranslated(self._source.decode(source.tokens), text, pair)
+        if is_copy or (len(text.split()) >= _LONGER_THAN_TITLES and is_in_source_language(text, pair)):
             flags.add("untranslated")
         attention = hypothesis.attention
         omission = 0.0 if attention is None else omission_chance(attention, source.tokens, self._source)

@@ -79,7 +79,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--no-protect",
         dest="protect",
         action="store_false",
-        help="let the model read placeholders, addresses and unknown characters",
+        help="give the model the text as it is, and leave values and wording unchecked",
     )
     parser.add_argument(
         "--report", type=Path, metavar="FILE", help="write each segment's flags and repairs, as .json or .html"

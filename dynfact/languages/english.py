@@ -48,7 +48,6 @@ class English(Language):
 
 ENGLISH = English(
     code="en",
-    negation=r"\b(?:not|no|never|none|nothing|nobody|neither|cannot|without)\b|n['’]t\b",
     articles=["a", "an", "the"],
     plural_endings=[("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe")],
     currency_names={"€": "eur", "$": "usd|dol+ar", "£": "gbp|pound", "¥": "jpy|yen|yuan"},

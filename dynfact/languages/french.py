@@ -36,7 +36,6 @@ class French(Language):
 
 FRENCH = French(
     code="fr",
-    negation=r"\b(?:ne|non|sans)\b|\bn['’]",
     articles="le la les l un une".split(),
     article_groups=[
         group.split("/")

@@ -82,7 +82,6 @@ def _forms_in_compounds(word: str) -> regex.Pattern:
 
 GERMAN = German(
     code="de",
-    negation=r"\b(?:nicht|nichts|kein\w*|nie|niemals|niemand\w*|weder|ohne|nein)\b",
     articles="der die das den dem des ein eine einen einem einer eines".split(),
     article_genders=dict(zip("den einen die eine einer zur das ins".split(), "mmffffnn", strict=True)),
     function_words=FUNCTION_WORDS,

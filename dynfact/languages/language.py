@@ -35,8 +35,6 @@ class Language:
     """By currency sign, a pattern for the beginning of its name."""
     translation_stem: str = ""
     """A pattern for the words for translating, with which a chat model announces its answer."""
-    negation: str = ""
-    """A pattern for the words that negate a sentence."""
     articles: Sequence[str] = ()
     article_genders: Mapping[str, str] = field(default_factory=dict)
     """`m`, `f` or `n`, for the articles that all but settle the gender of a noun in the singular."""

@@ -8,8 +8,10 @@ from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
 from dynfact.adaptation.retrieval.retriever import Recollection
 from dynfact.backends.protocol import Query, Settled
 from dynfact.documents.coded_text import CodedText
+from dynfact.documents.markup import spell
 from dynfact.documents.spans import protect
 from dynfact.documents.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
+from dynfact.documents.typography import in_plain_form, without_soft_hyphens
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache
@@ -93,8 +95,10 @@ class DocumentState:
         """A pair of the memory, with the stand-ins that its source would get in this document."""
         if not self.resources.checks.protect:
             return pair
-        masked = self.new_sentence(CodedText.of(protect([pair[0]], self.backend.unreadable)[0])).masked
-        return masked.text, masked.mask_copies(pair[1])
+        unreadable = self.backend.unreadable
+        source, target = (spell(in_plain_form(without_soft_hyphens([text]), unreadable)) for text in pair)
+        masked = self.new_sentence(CodedText.of(protect([source], unreadable)[0])).masked
+        return masked.text, masked.mask_copies(target)
 
     def note_segments(self, segments: Iterable[Sequence[Sentence]]) -> None:
         """In a catalogue, each segment begins with nothing before it."""

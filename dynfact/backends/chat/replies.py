@@ -6,6 +6,7 @@ import regex
 
 from dynfact.backends.chat.template import ANY_THOUGHT_MARKER
 from dynfact.backends.protocol import Candidate, Query, Settled
+from dynfact.documents.leftovers import is_untranslated
 from dynfact.documents.words import is_in_source_language
 from dynfact.languages import LANGUAGES, language_of
 from dynfact.languages.codes import LanguagePair, language_name, primary_language
@@ -35,7 +36,7 @@ def read_reply(reply: str, query: Query, context: Sequence[Settled], pair: Langu
         "empty": not text,
         "malformed": len(lines) > 1 or ratio > 2 or repeats_context or is_answer or _is_comment(text, source, pair),
         "short": bool(text) and ratio < 0.45,
-        "untranslated": is_in_source_language(text, pair),
+        "untranslated": is_in_source_language(text, pair) or is_untranslated(source, text, pair),
     }
     return Candidate(text, tuple(name for name, is_fault in faults.items() if is_fault), repairs)
 
