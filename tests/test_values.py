@@ -45,6 +45,7 @@ def checked(source, translation, pair="en de", **options):
         ("Ninety-seven of 1,250 at 7:30 pm", "Quatre-vingt-dix-sept sur 1 250 à 19 h 30", "en fr"),
         ("5 percent for 2 hours", "5 pour cent pendant 2 heures", "en fr"),
         ("Twenty-five million at 6 pm", "Douăzeci şi cinci de milioane la ora 18", "en ro"),
+        ("From 9:00-17:00", "De la 9:00 - 17.00", "en ro"),
         ("30 feet at 6 am", "30 meter om 18 uur", "en nl"),  # nothing is known of Dutch
     ],
 )

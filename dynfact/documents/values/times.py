@@ -19,7 +19,7 @@ def find_times(text: str, language: str) -> Iterator[Value]:
     for found in _pattern(language).finditer(text):
         half = next((name for name in ("morning", "evening", "night") if found[name]), "")
         is_marked = half or found["lead"] or found["clock"] or found["earlier"] or found["mark"] not in (None, ".")
-        if not is_marked:
+        if not (is_marked or ":" in (found["first"] or "")):
             continue
         hour = int(conventions.numerals.get(found["hour"]) or found["hour"])
         spoken = _added(conventions.minutes_before_hour, found["earlier"])
