@@ -1,4 +1,4 @@
-"""Each search for a term, on a back end that answers from a script."""
+"""Each repair of a term, on a back end that answers from a script."""
 
 import pytest
 import torch
@@ -129,3 +129,20 @@ def test_a_german_term_is_fitted_without_a_search(draft, repair):
     backend = Scripted({SOURCE: f"{draft} ist alt."})
     (segment,) = translate_lines(backend, [SOURCE], glossary={"tower": "Festung"})
     assert (segment.text, segment.repairs, backend.seen) == ("Die Festung ist alt.", (repair,), [SOURCE])
+
+
+class Obeying(Identity):
+    def answer(self, query):
+        return "Der Bau ist alt." if "Turm" in query.avoided else DRAFT
+
+
+def forbidding(backend, tmp_path, **options):
+    (tmp_path / "g.csv").write_text("en,de,forbidden\ntower,,Turm\n")
+    (segment,) = translate_lines(backend, [SOURCE], glossary=tmp_path / "g.csv", **options)
+    return segment.text, segment.repairs, segment.flags
+
+
+def test_a_forbidden_translation_is_avoided_or_else_flagged(tmp_path):
+    assert forbidding(Obeying(), tmp_path) == ("Der Bau ist alt.", ("term-avoided",), ())
+    assert forbidding(Scripted({}), tmp_path) == (DRAFT, (), ("forbidden",))
+    assert forbidding(Obeying(), tmp_path, term_repairs=False) == (DRAFT, (), ("forbidden",))

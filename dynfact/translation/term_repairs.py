@@ -20,8 +20,7 @@ _REPAIRED_AT_ONCE = 256
 class TermRepairer:
     """A repair puts better candidates in front of a sentence's others."""
 
-    def __init__(self, backend: Backend, glossary: Glossary | str) -> None:
-        glossary = Glossary([], "en", glossary) if isinstance(glossary, str) else glossary
+    def __init__(self, backend: Backend, glossary: Glossary) -> None:
         self.backend, self.glossary, self.language = backend, glossary, glossary.target_lang
         self._fitter = TermFitter(backend, glossary)
         self._searches = TermSearches(backend, self.language, self._fitter)
