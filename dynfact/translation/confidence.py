@@ -7,17 +7,15 @@ from statistics import fmean
 from dynfact.translation.sentence import Sentence
 
 WEIGHTS = {
-    "constant": 75.0,
-    "mean log-probability": 40.0,
-    "least log-probability": 0.0,
-    "log of length": 0.0,
-    "omission": -20.0,
-    "match": 20.0,
-    "repaired": -5.0,
+    "constant": 49.2,
+    "mean log-probability": 69.2,
+    "the same, with a near match": 10.2,  # the memory's votes raise it, so what doubt is left counts for more
+    "log of letters to a token": 20.9,  # rare words are cut into many tokens, and each of those is easy to guess
+    "omission": -5.8,
 }
 """The sum of a sentence's signs times these estimates its chrF. scripts/benchmarks/confidence.py fits them."""
 
-_LOWEST_CHRF, _HIGHEST_CHRF = 30, 85  # the estimates that give the ends of the scale
+_LOWEST_CHRF, _HIGHEST_CHRF = 35, 75  # the estimates that give the ends of the scale
 _MOST_FOR_A_MODEL = 99  # 100 is for a person's translation
 _MOST_IF_FLAGGED = 30
 
@@ -25,14 +23,13 @@ _MOST_IF_FLAGGED = 30
 def signs(sentence: Sentence) -> list[float]:
     """In the order of `WEIGHTS`."""
     log_probs = [value for candidate in sentence.accepted for value in candidate.log_probs] or [0.0]
+    letters = sum(len(candidate.text) for candidate in sentence.accepted)
     return [
         1.0,
         fmean(log_probs),
-        min(log_probs),
-        math.log(len(log_probs)),
+        fmean(log_probs) if sentence.matches and sentence.is_guided else 0.0,
+        math.log(max(1, letters) / len(log_probs)),
         max((candidate.omission for candidate in sentence.accepted), default=0.0),
-        sentence.matches[0].percent / 100 if sentence.matches and sentence.is_guided else 0.0,
-        float(bool(sentence.repairs)),
     ]
 
 

@@ -24,7 +24,9 @@ def translate(translator: Translator, documents: list[ParallelDocument]) -> list
         return confidence.sentence_confidence(sentence)
 
     def note_line(sentences, flags):
-        lines.append({"signs": [signs_of[sentence] for sentence in sentences if not sentence.is_from_memory]})
+        drafted = [sentence for sentence in sentences if not sentence.is_from_memory]
+        log_probs = [value for sentence in drafted for candidate in sentence.accepted for value in candidate.log_probs]
+        lines.append({"signs": list(map(signs_of.get, drafted)), "log-probability": np.mean(log_probs or [0.0])})
         return confidence.segment_confidence(sentences, flags)
 
     with patch.object(loop, "sentence_confidence", note_signs), patch.object(loop, "segment_confidence", note_line):
@@ -70,14 +72,6 @@ def ranking(lines: list[dict], scores: list[float]) -> str:
     return f"{ranks.chrf.corr(ranks.score):.2f}, {found:.0%}"
 
 
-def mean_log_probability(line: dict) -> float:
-    names = list(confidence.WEIGHTS)
-    means, log_lengths = np.array(line["signs"])[
-        :, [names.index("mean log-probability"), names.index("log of length")]
-    ].T
-    return float(np.average(means, weights=np.exp(log_lengths)))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds benchmarks/ and memories/")
@@ -93,7 +87,7 @@ def main() -> None:
     for name, lines in sets.items():
         others = [line for other, own in sets.items() if other != name for line in own]
         fits = [np.array(list(confidence.WEIGHTS.values())), fit(others or lines)]
-        scores = [list(map(mean_log_probability, lines)), *(confidences(lines, weights) for weights in fits)]
+        scores = [[line["log-probability"] for line in lines], *(confidences(lines, weights) for weights in fits)]
         print(f"| {name} | {len(lines)} | {' | '.join(ranking(lines, own) for own in scores)} |")
 
 
