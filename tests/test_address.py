@@ -41,6 +41,8 @@ def translate(lines, **options):
     [
         ("Can you see it?", "Können Sie es sehen?", {"formal"}),
         ("You can go.", "Sie können gehen.", {"formal"}),
+        ("You know, it is old.", "Sie wissen, es ist alt.", {"formal"}),
+        ("It is old, you see.", "Sie ist ja alt.", set()),
         ("They can go.", "Sie können gehen.", set()),
         ("Her house is old. Their car is new.", "Ihr Haus ist alt. Ihr Auto ist neu.", set()),
         ("You all know.", "Ihr wisst es alle.", {"informal"}),
@@ -60,7 +62,7 @@ def test_the_form_of_a_translation_is_told(source, translation, forms):
         ("Enter your name and wait.", "Geben Sie Ihren Namen ein und warten Sie.", "Gib deinen Namen ein und warte."),
         ("If you sleep, please call.", "Wenn Sie schlafen, rufen Sie bitte an.", "Wenn du schläfst, rufe bitte an."),
         ("If you run, you win.", "Wenn Sie laufen, gewinnen Sie.", "Wenn du läufst, gewinnst du."),
-        ("You open it and read the text.", "Sie öffnen es und lesen den Text.", None),
+        ("You open it and read the text.", "Sie öffnen es und lesen den Text.", "Du öffnest es und liest den Text."),
         ("You stay and read the text.", "Sie bleiben und lesen den Text.", "Du bleibst und liest den Text."),
         ("You can come and go.", "Sie können kommen und gehen.", "Du kannst kommen und gehen."),
         ("By clicking and choosing OK.", "Indem Sie klicken und OK wählen.", "Indem du klickst und OK wählst."),
@@ -72,6 +74,10 @@ def test_the_form_of_a_translation_is_told(source, translation, forms):
         ("Imagine that.", "Stellen Sie sich das vor.", "Stelle dir das vor."),
         ("Click to log in.", "Klicken Sie, um sich anzumelden.", "Klicke, um dich anzumelden."),
         ("You were right.", "Sie hatten recht.", "Du hattest recht."),
+        ("I thank all of you.", "Ich danke Ihnen allen.", "Ich danke euch allen."),
+        ("How you play.", "Wie Sie spielen.", "Wie du spielst."),
+        ("You know, it is old.", "Sie wissen, es ist alt.", "Du weißt, es ist alt."),
+        ("That would remind you.", "Das würde Sie daran erinnern.", None),
         ("They like you.", "Sie mögen Sie.", None),
     ],
 )
@@ -79,10 +85,12 @@ def test_sie_is_rewritten_as_du_or_left_to_the_model(source, formal, informal):
     assert rewritten("informal", source, formal, PAIR) == informal
 
 
-@pytest.mark.parametrize("text", ["Dann geht du zum Arzt.", "Das ist das Haus, das du sehst."])
+@pytest.mark.parametrize("text", ["Dann geht du zum Arzt.", "Das ist das Haus, das du sehst.", "Du werdest gehen."])
 def test_a_wrong_or_invented_verb_does_not_agree_with_du(text):
     assert not verbs_agree("informal", text, "de")
-    assert verbs_agree("informal", text.replace("geht", "gehst").replace("sehst", "siehst"), "de")
+    assert verbs_agree(
+        "informal", text.replace("geht", "gehst").replace("sehst", "siehst").replace("werdest", "wirst"), "de"
+    )
 
 
 def test_a_document_keeps_to_its_start_whole_or_segment_by_segment():

@@ -13,7 +13,7 @@ SECOND_PERSON = {"en": ["you", "your"], "fr": ["vous", "votre", "tu", "ton"]}
 """By language, the commonest words with which a source addresses someone. The plain pronoun comes first."""
 
 _MAY_BE_THIRD_PERSON = {
-    "en": regex.compile(r"(?i)\b(?:they|them|their|theirs|she|her|hers|it|its|these|those)\b"),
+    "en": regex.compile(r"(?i)\b(?:they|them|their|theirs|her|hers|its|these|those)\b"),
     "fr": regex.compile(r"(?i)\b(?:ils|elles?|leurs?|son|sa|ses|lui)\b"),
 }
 _FORMS = {"de": german_address.FORMS}

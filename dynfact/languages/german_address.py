@@ -4,7 +4,7 @@ import regex
 
 from dynfact.languages.address_forms import Form, Formality
 from dynfact.languages.german_du import to_du
-from dynfact.languages.german_du_verbs import is_known
+from dynfact.languages.german_du_verbs import is_second_person
 
 _CLAUSE_END = regex.compile(r'[.!?;:"„“”]')
 _WORD = regex.compile(r"\p{L}+")
@@ -19,7 +19,7 @@ def _agrees_with_du(text: str) -> bool:
         # Nouns have a capital, and so has a verb at the start of a question.
         words = [word.lower() if place == 0 else word for place, word in enumerate(words)]
         verbs = [word for word in words if word.islower() and _SECOND_PERSON_ENDING.search(word)]
-        verbs = [verb for verb in verbs if verb not in _NO_SECOND_PERSON and is_known(verb)]
+        verbs = [verb for verb in verbs if verb not in _NO_SECOND_PERSON and is_second_person(verb)]
         if len(verbs) < sum(word.lower() == "du" for word in words):
             return False
     return True
@@ -32,7 +32,8 @@ def _from_sie(text: str, source_pronouns: int, may_be_third_person: bool) -> str
 FORMS: dict[Formality, Form] = {
     "formal": Form(
         marks=r"(?<=[\p{L}\d,;)] )(?:Sie|Ihnen|Ihr(?:e[mnrs]?)?)\b",
-        doubtful_marks=r"\b(?:Sie|Ihnen|Ihr(?:e[mnrs]?)?)\b",
+        # Before a verb in the singular, "Sie" is never the reader.
+        doubtful_marks=r"\b(?:Sie(?! (?!sind\b)\p{Ll}+[^n\W]\b)|Ihnen|Ihr(?:e[mnrs]?)?)\b",
         words="Sie Ihnen Ihr Ihre Ihrem Ihren Ihrer Ihres".split(),
         primers=[
             {"de": "Sehen Sie, Sie können es.", "en": "Look, you can do it.", "fr": "Voyez, vous le pouvez."},

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import regex
 
-from dynfact.languages.german_du_verbs import imperative, second_person
+from dynfact.languages.german_du_verbs import imperative, is_inflected_verb, second_person
 
 _CLAUSE_BREAK = regex.compile(r'([,;:.!?"„“”()]+\s*| [-–—]+ | (?:und|oder|aber) )')
 _SENTENCE_END = regex.compile(r'[.!?:"„“]')
@@ -16,6 +16,10 @@ _OPENS_SUBORDINATE_CLAUSE = regex.compile(
     r"|sodass|was|wie|wo\w*|wann|warum|wen|wem|welche[mnrs]?|der|die|das|den|dem|denen|deren|dessen|je)\b"
 )
 _BEFORE_AN_ORDER = frozenset("bitte dann also nun jetzt anschließend".split())
+_SEVERAL_READERS = regex.compile(
+    r"(?i)\bIhnen (?:allen|beiden)|\bunter Ihnen"
+    r"|\b(?:viele|einige|manche|meiste|\w*jenige|jede|keine|wer|alle)[nr]? von Ihnen"
+)
 _JOINING_WORDS = frozenset("und oder aber denn".split())
 _HELPERS = frozenset("sind haben werden können müssen dürfen wollen sollen möchten würden sollten könnten".split())
 _TAKES_DIR = regex.compile(
@@ -67,12 +71,12 @@ class _Rewriter:
         had_capital = opens and words[0][:1].isupper()
         for place, word in enumerate(words):
             if word == "Ihnen":
-                words[place] = "dir"
+                words[place] = "euch" if _SEVERAL_READERS.search(" ".join(words)) else "dir"
             elif possessive := _POSSESSIVE.fullmatch(word):
                 words[place] = "dein" + (possessive[1] or "")
             elif word == "Sie" and self._is_object(words, place):
                 words[place] = "dich"
-        if words.count("Sie") > 1:
+        if words.count("Sie") > 1 or "Sie alle" in " ".join(words):
             raise _Unsure
         if has_subject := "Sie" in words:
             self._last_verb, self._had_reader = self._change_subject(words, opens, is_question), True
@@ -102,6 +106,8 @@ class _Rewriter:
                 self._orders_left -= 1
                 return None
             at, is_last = place - 1, False
+        elif is_inflected_verb(before):  # of another subject, whose object the reader is
+            raise _Unsure
         elif place <= 4 and _OPENS_SUBORDINATE_CLAUSE.search(" ".join(words[max(0, place - 3) : place])):
             at, is_last = len(words) - 1, True
         elif set(lowered[:place]) <= _JOINING_WORDS and place + 1 < len(words):

@@ -28,12 +28,18 @@ def _lemma(word: str) -> str | None:
     return word_list("de").get(word)
 
 
-def is_known(word: str) -> bool:
-    return _lemma(word) is not None
+def is_inflected_verb(word: str) -> bool:
+    return word.islower() and (_lemma(word) or word) != word and bool(second_person(_lemma(word) or ""))
 
 
-def _with_ending(stem: str) -> list[str]:
-    return [stem + "t"] if stem.endswith(("s", "ß", "x", "z")) else [stem + "st", stem + "est"]
+def is_second_person(word: str) -> bool:
+    """Of a word that ends like one. The subjunctive of old books, such as `werdest`, does not count."""
+    lemma = _lemma(word)
+    return lemma is not None and (word != _stem(lemma) + "est" or word == second_person(lemma))
+
+
+def _with_ending(stem: str) -> str:
+    return stem + ("t" if stem.endswith(("s", "ß", "x", "z")) else "st")
 
 
 def _stem(verb: str) -> str:
@@ -46,7 +52,7 @@ def _changed_stem(verb: str) -> str | None:
         return None
     for old, new in _VOWEL_CHANGES:
         stem = regex.sub(rf"{old}(?=[^aeiouäöü]*$)", new, _stem(verb))
-        if stem != _stem(verb) and _lemma(_with_ending(stem)[0]) == verb:
+        if stem != _stem(verb) and _lemma(_with_ending(stem)) == verb:
             return stem
     return None
 
@@ -59,11 +65,14 @@ def second_person(verb: str) -> str | None:
         verb.islower() and verb.endswith("n") and (lemma := _lemma(verb)) and lemma.endswith(("en", "ln", "rn", "tun"))
     ):
         return None
-    stem = _changed_stem(verb)
-    forms = _with_ending(stem or _stem(verb))
-    if not stem and regex.search(r"(?:[dt]|[^aeiouäöülrhmn][mn]|chn)$", _stem(verb)):
-        forms = [_stem(verb) + "est"]
-    return next(filter(is_known, forms), None)
+    if stem := _changed_stem(verb):
+        return _with_ending(stem)
+    if regex.search(r"(?:[dt]|[^aeiouäöülrhmn][mn]|chn)$", _stem(verb)):
+        form = _stem(verb) + "est"
+    else:
+        form = _with_ending(_stem(verb))
+    # The list lacks some forms. A word that is its own lemma, such as "gegen", may be no verb at all.
+    return form if _lemma(form) or _lemma(form.removesuffix("st") + "t") == verb else None
 
 
 def imperative(verb: str) -> str | None:
