@@ -41,7 +41,7 @@ class Hypothesis:
     """Its tokens × the source's tokens, if the settings ask for it. Rows add up to 1."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Request:
     """One sentence to search for."""
 
@@ -55,6 +55,8 @@ class Request:
     neighbours: Neighbours | None = None
     avoided: Sequence[Tokens] = ()
     """Runs of tokens that the result must not hold."""
+    number: int = 0
+    """Tells it from other sentences when tokens are drawn at random."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,27 @@ class Predictor:
     eos: int
     banned: Tensor
     """Ids that are never produced."""
+
+
+class Strategy:
+    """Which continuations the search follows. As it stands, the likeliest ones.
+
+    The *candidates* of a sentence are the proposals of its first hypothesis, then those of its second, and so on.
+    """
+
+    def propose(self, options: Tensor, requests: list[Request], step: int, beam: int) -> tuple[Tensor, Tensor]:
+        """From live hypotheses × vocabulary, a few continuations of each: their log-probabilities and their ids."""
+        # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
+        return _largest(options, min(beam + 1, options.shape[-1]))
+
+    def penalise(self, gains: Tensor, words: Tensor, totals: Tensor, step: int, beam: int) -> Tensor:
+        """The gains to go by. Each tensor is sentences × candidates, and `totals` are those of their hypotheses."""
+        return gains
+
+    def choose(self, candidates: Tensor, ends: Tensor, step: int, beam: int) -> tuple[Tensor, Tensor]:
+        """The places of the candidates that may finish, and of those that go on. `ends` is true at end markers."""
+        beam = min(beam, candidates.shape[1])
+        return candidates.topk(beam).indices, candidates.masked_fill(ends, -math.inf).topk(beam).indices
 
 
 @torch.no_grad()
@@ -80,7 +103,7 @@ def beam_search(
 
     The books are kept on the CPU, so a GPU is waited for once in a step: when its best continuations are fetched.
     """
-    device, eos = predictor.banned.device, predictor.eos
+    device, eos, strategy = predictor.banned.device, predictor.eos, settings.strategy or Strategy()
     finished: list[list[Hypothesis]] = [[] for _ in requests]
     owners = list(range(len(requests)))
     inputs = Ragged.of_tokens([request.prefix for request in requests], device, pad_left=True)
@@ -102,33 +125,34 @@ def beam_search(
         trails = torch.cat([trails, predictions + live.flatten().cumsum(0).view(*live.shape, 1) - 1], 2)
         predictions += len(asking)
         _restrict(options, tokens[places], asking, predictor, settings)
-        # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
-        width = min(settings.beam + 1, options.shape[-1])
-        gains, words = totals.new_zeros(*live.shape, width), tokens.new_zeros(*live.shape, width)
-        gains[places], words[places] = _fetch(*_largest(options, width))
+        proposals = _fetch(*strategy.propose(options, asking, step, settings.beam))
         del options  # or two steps' scores would be in memory at once
-        gains, words = gains.flatten(1), words.flatten(1)
-        candidates = gains + totals.repeat_interleave(width, 1)
-        beam, length = min(settings.beam, candidates.shape[1]), (step + 1) ** settings.length_penalty
+        width, length = proposals[0].shape[1], (step + 1) ** settings.length_penalty
+        gains, words = totals.new_zeros(*live.shape, width), tokens.new_zeros(*live.shape, width)
+        gains[places], words[places] = proposals
+        words, so_far = words.flatten(1), totals.repeat_interleave(width, 1)
+        gains = strategy.penalise(gains.flatten(1), words, so_far, step, settings.beam)
+        candidates, is_end = gains + so_far, words == eos
+        leading, picks = strategy.choose(candidates, is_end, step, settings.beam)
 
-        best, picks = candidates.topk(beam)
-        ending = (words.gather(1, picks) == eos) & best.isfinite() & (best >= best[:, :1] - settings.margin)
+        best = candidates.gather(1, leading)
+        ending = is_end.gather(1, leading) & best.isfinite() & (best >= best[:, :1] - settings.margin)
         rows, ranks = ending.nonzero(as_tuple=True)
         if len(rows):
-            ends = picks[rows, ranks]
+            ends = leading[rows, ranks]
             whole = torch.cat([log_probs[rows, ends // width], gains[rows, ends, None]], 1)
             columns = rows, tokens[rows, ends // width], whole, best[rows, ranks], trails[rows, ends // width]
             for row, own, scores, total, trail in zip(*(column.tolist() for column in columns), strict=True):
                 cut_off = step >= requests[owners[row]].max_length
                 finished[owners[row]].append(Hypothesis(own, scores, total / length, cut_off, trail=trail))
 
-        totals, picks = candidates.masked_fill(words == eos, -math.inf).topk(beam)
+        totals = candidates.masked_fill(is_end, -math.inf).gather(1, picks)
         bars = [
             _bar(finished[owner], top, length, settings)
-            for owner, top in zip(owners, totals[:, 0].tolist(), strict=True)
+            for owner, top in zip(owners, totals.amax(1).tolist(), strict=True)
         ]
         totals = totals.where(totals >= totals.new_tensor(bars)[:, None], -math.inf)
-        rows = totals[:, 0].isfinite().nonzero()[:, 0]
+        rows = totals.isfinite().any(1).nonzero()[:, 0]
         if not len(rows):
             break
         if len(rows) <= _FULL_ENOUGH * len(owners):

@@ -47,9 +47,11 @@ def context_size(model: DocumentModel, context: int | None) -> int:
     return model.config.piece_sentences - 1 if model.window is None else model.window
 
 
-def cut_documents(model: DocumentModel, documents: Sequence[Document], context: int | None) -> list[Piece]:
-    """Pieces are as long as in training. A window of source sentences reaches back over the cut."""
-    size = 1 if context == 0 else model.config.piece_sentences
+def cut_documents(
+    model: DocumentModel, documents: Sequence[Document], context: int | None, size: int | None = None
+) -> list[Piece]:
+    """Pieces have `size` sentences, or as many as in training. A window of source sentences reaches over the cut."""
+    size = 1 if context == 0 else size or model.config.piece_sentences
     lead = 0 if context == 0 or model.history == "sequential" else model.window or 0
     pieces = []
     for start, document in zip(accumulate(map(len, documents), initial=0), documents, strict=False):
@@ -62,6 +64,11 @@ def cut_documents(model: DocumentModel, documents: Sequence[Document], context: 
 def group_pieces(pieces: Sequence[Piece], sentences: Sequence[Tokens], max_tokens: int) -> Iterator[Sequence[Piece]]:
     sizes = [sum(len(sentences[index]) + 1 for index in piece.read) for piece in pieces]
     return (pieces[run.start : run.stop] for run in pack(sizes, max_tokens))
+
+
+def rounded_down(sentences: int, multiple: int) -> int:
+    """The largest batch of at most so many sentences that is less than `multiple`, or a multiple of it."""
+    return sentences - sentences % multiple or sentences
 
 
 def cut_sentence(sentence: Tokens, limit: int, tokenizer: Tokenizer) -> list[Tokens]:
@@ -82,7 +89,11 @@ def cut_sentence(sentence: Tokens, limit: int, tokenizer: Tokenizer) -> list[Tok
     return [*parts, sentence[start:]] if sentence else []
 
 
+def longest_part(model: DocumentModel) -> int:
+    """The most source tokens whose translation fits the model too."""
+    return max(1, min(model.max_source_tokens, model.max_target_tokens // 2))
+
+
 def cut_to_fit(model: DocumentModel, sentence: Tokens) -> list[Tokens]:
-    """The sentence in parts whose translations fit the model too. An empty sentence has no parts."""
-    limit = max(1, min(model.max_source_tokens, model.max_target_tokens // 2))
-    return cut_sentence(sentence, limit, model.vocabulary.source)
+    """The sentence in parts that the model can translate. An empty sentence has no parts."""
+    return cut_sentence(sentence, longest_part(model), model.vocabulary.source)

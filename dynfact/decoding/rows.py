@@ -1,13 +1,15 @@
 """Searching for some rows of an encoded batch together, and checking what comes back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from dynfact.decoding.attention_trace import AttentionTrace
 from dynfact.decoding.beam import Hypothesis, Predictor, Request, beam_search
+from dynfact.decoding.ensemble import Decoding, decode_together, with_mean_attention
 from dynfact.decoding.faults import find_faults
 from dynfact.decoding.monitor import Monitor, Watch
 from dynfact.decoding.neighbours import add_votes, keys_of
@@ -18,7 +20,7 @@ from dynfact.kernels import operations
 from dynfact.kernels.library import can_compute
 from dynfact.models.batch import Encoded, History
 from dynfact.models.context.base import DocumentModel
-from dynfact.models.ragged import Ragged
+from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
 from dynfact.models.vocabulary import Tokenizer
 
@@ -34,6 +36,20 @@ def log_softmax(logits: Tensor) -> Tensor:
     return operations.log_softmax(logits) if can_compute(logits) else logits.log_softmax(-1, torch.float32)
 
 
+class Rows(NamedTuple):
+    """The sentences to translate, as one model has read them."""
+
+    model: DocumentModel
+    encoded: Encoded
+    history: History
+    wanted: Mapping[int, Source]
+    """By their row in the encoded batch."""
+
+    def only(self, places: Sequence[int]) -> "Rows":
+        wanted = list(self.wanted.items())
+        return self._replace(wanted=dict(wanted[place] for place in places))
+
+
 def search_rows(
     model: DocumentModel,
     encoded: Encoded,
@@ -41,40 +57,61 @@ def search_rows(
     wanted: Mapping[int, Source],
     settings: SearchSettings,
     retry: bool = True,
-    watch: Watch | None = None,
 ) -> dict[int, list[Hypothesis]]:
-    """`wanted` has the rows to translate.
+    """`search_and_check` for a single model, by row."""
+    return dict(zip(wanted, search_and_check([Rows(model, encoded, history, wanted)], settings, retry), strict=True))
+
+
+def search_and_check(
+    ensemble: Sequence[Rows], settings: SearchSettings, retry: bool = True, watch: Watch | None = None
+) -> list[list[Hypothesis]]:
+    """Each sentence's hypotheses. All of the ensemble's models have the same sentences, in the same order.
 
     With `retry`, what fails is searched again, without unknown tokens or repetition.
     """
-    found = _search_once(model, encoded, history, wanted, settings, retry, watch)
+    found = _search_once(ensemble, settings, retry, watch)
     if not retry:
         return found
-    misspelt = [row for row in found if found[row][0].flags == ("unknown",)]
-    others = [row for row in found if found[row][0].flags and row not in misspelt]
+    misspelt = [place for place, own in enumerate(found) if own[0].flags == ("unknown",)]
+    others = [place for place, own in enumerate(found) if own[0].flags and place not in misspelt]
     without_repeats = replace(settings, no_repeat_ngram=min(settings.no_repeat_ngram or 3, 3))
-    for rows, stricter in [(misspelt, settings), (others, without_repeats)]:
-        if not rows:
+    for places, stricter in [(misspelt, settings), (others, without_repeats)]:
+        if not places:
             continue
-        for row, second in _search_once(model, encoded, history, {row: wanted[row] for row in rows}, stricter).items():
+        for place, second in zip(places, _search_once([rows.only(places) for rows in ensemble], stricter), strict=True):
             if not second[0].flags:
-                uncertainty = found[row][0].uncertainty
-                found[row] = [replace(better, repairs=("retried",), uncertainty=uncertainty) for better in second]
+                uncertainty = found[place][0].uncertainty
+                found[place] = [replace(better, repairs=("retried",), uncertainty=uncertainty) for better in second]
     return found
 
 
 def _search_once(
-    model: DocumentModel,
-    encoded: Encoded,
-    history: History,
-    wanted: Mapping[int, Source],
-    settings: SearchSettings,
-    may_spell_unknown: bool = False,
-    watch: Watch | None = None,
-) -> dict[int, list[Hypothesis]]:
-    rows, sources, target = list(wanted), encoded.batch.sentences, model.vocabulary.target
+    ensemble: Sequence[Rows], settings: SearchSettings, may_spell_unknown: bool = False, watch: Watch | None = None
+) -> list[list[Hypothesis]]:
+    model, encoded, _, wanted = ensemble[0]
+    sources, target = [encoded.batch.sentences[row] for row in wanted], model.vocabulary.target
+    banned = banned_ids(model, target, may_spell_unknown and target.spells_unknown)
+    monitor = Monitor(model, watch, len(sources)) if watch else None
+    decodings, traces = zip(*(_start(rows, settings, banned) for rows in ensemble), strict=True)
+    found = beam_search(*decode_together(decodings), settings, monitor)
+    if not all(found):
+        raise DynfactError("the model's scores are not numbers: its weights are damaged, or its precision is too low")
+    if settings.attention:
+        found = with_mean_attention([trace.add_attention(found, list(map(len, sources))) for trace in traces])
+    peaks = monitor.peaks if monitor else [0.0] * len(sources)
+    return [
+        [
+            replace(hypothesis, flags=tuple(find_faults(source, hypothesis, target)), uncertainty=peak)
+            for hypothesis in hypotheses
+        ]
+        for source, hypotheses, peak in zip(sources, found, peaks, strict=True)
+    ]
+
+
+def _start(rows: Rows, settings: SearchSettings, banned: Tensor) -> tuple[Decoding, AttentionTrace | None]:
+    model, encoded, history, wanted = rows
     has_context = history.tokens or any(source.lead_in for source in wanted.values())
-    inside_words = torch.tensor(target.never_first, dtype=torch.long, device=model.device) if has_context else None
+    inside_words = send(model.vocabulary.target.never_first, model.device, torch.long) if has_context else None
 
     def next_log_probs(tokens: Ragged, state: DecoderState, requests: list[Request]) -> Tensor:
         features, neighbours = model.decode(tokens, state).features, [request.neighbours for request in requests]
@@ -83,37 +120,24 @@ def _search_once(
         log_probs = log_softmax(model.logits(features.last()))
         if any(neighbours):
             add_votes(log_probs, keys_of(model, state, features).last(), neighbours)
-        return log_probs
+        return log_probs if settings.temperature == 1 else log_softmax(log_probs / settings.temperature)
 
-    def request(row: int) -> Request:
-        prefix = [*model.prefix(encoded, row, history), *wanted[row].lead_in]
-        longest = int(settings.max_length_a * len(sources[row]) + settings.max_length_b)
+    def request(row: int, source: Source) -> Request:
+        prefix = [*model.prefix(encoded, row, history), *source.lead_in]
+        longest = int(settings.max_length_a * len(encoded.batch.sentences[row]) + settings.max_length_b)
         room = model.config.transformer.decoder.max_positions - len(prefix)
         # T5 would glue a sentence to its context, in the few pieces that can stand inside a word.
         follows_context = len(prefix) > len(model.vocabulary.target_start)
         return Request(
             prefix,
             min(longest, room),
-            wanted[row].forced,
+            source.forced,
             inside_words if follows_context else None,
-            wanted[row].neighbours,
-            wanted[row].avoided,
+            source.neighbours,
+            source.avoided,
+            source.number,
         )
 
-    banned = banned_ids(model, target, may_spell_unknown and target.spells_unknown)
-    monitor = Monitor(model, watch, len(rows)) if watch else None
-    state, requests = model.start(encoded, rows, history), list(map(request, rows))
+    state, requests = model.start(encoded, list(wanted), history), [request(*own) for own in wanted.items()]
     trace = AttentionTrace(model, state) if settings.attention else None
-    found = beam_search(Predictor(next_log_probs, model.vocabulary.eos, banned), state, requests, settings, monitor)
-    if not all(found):
-        raise DynfactError("the model's scores are not numbers: its weights are damaged, or its precision is too low")
-    if trace:
-        found = trace.add_attention(found, [len(sources[row]) for row in rows])
-    peaks = monitor.peaks if monitor else [0.0] * len(rows)
-    return {
-        row: [
-            replace(hypothesis, flags=tuple(find_faults(sources[row], hypothesis, target)), uncertainty=peak)
-            for hypothesis in hypotheses
-        ]
-        for row, hypotheses, peak in zip(rows, found, peaks, strict=True)
-    }
+    return Decoding(Predictor(next_log_probs, model.vocabulary.eos, banned), state, requests), trace

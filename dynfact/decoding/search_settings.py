@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dynfact.errors import DynfactError
+
+if TYPE_CHECKING:
+    from dynfact.decoding.beam import Strategy
 
 Progress = Callable[[float], object]
 """Told each further share of the work that is done. The shares add up to 1."""
@@ -35,20 +38,28 @@ class SearchSettings:
     max_length_b: int = 16
     """A translation has at most a × source length + b tokens."""
     no_repeat_ngram: int = 0
+    temperature: float = 1.0
+    """Each model's log-probabilities are divided by this, and made to add up again."""
+    strategy: "Strategy | None" = None
+    """None is plain beam search."""
     attention: bool = False
     """Whether to give each hypothesis its attention to the source."""
     batch_tokens: int = 2000
     batch_sentences: int = 48
     """How much is searched at once. It changes speed and memory, not the result."""
+    batch_multiple: int = 1
+    """A batch has fewer sentences than this, or a multiple of it."""
 
     def __post_init__(self) -> None:
         if self.beam < 1:
             raise DynfactError(f"the beam must be at least 1, not {self.beam}")
         if not self.margin > 0:
             raise DynfactError(f"the beam margin must be above 0, not {self.margin}")
+        if not self.temperature > 0:
+            raise DynfactError(f"the temperature must be above 0, not {self.temperature}")
         if self.context is not None and self.context < 0:
             raise DynfactError(f"the context must be 0 or more sentences, not {self.context}")
-        if min(self.batch_tokens, self.batch_sentences) < 1:
+        if min(self.batch_tokens, self.batch_sentences, self.batch_multiple) < 1:
             raise DynfactError("a batch must hold at least 1 token and 1 sentence")
 
 

@@ -30,6 +30,8 @@ class Source:
     """Runs of tokens that its translation must not hold."""
     lead_in: Tokens = ()
     """The translation of its first tokens. The search goes on from there, and leaves it out of the result."""
+    number: int = 0
+    """Its place in the whole input. Sentences with different numbers are sampled independently."""
 
 
 def as_sources(sentences: Sequence[Tokens], changes: ChangedWeights | None = None) -> list[Source]:
