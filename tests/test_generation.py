@@ -127,30 +127,23 @@ def test_feedback_from_a_corrected_sheet(data, adapter_checkpoint, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "flag",
+    "flags",
     [
-        *(
-            "--diverse-beam-groups=2",
-            "--temperature=2",
-            "--unkpen=1",
-            "--print-alignment",
-            "--constraints",
-            "--amp",
-        ),
-        *(
-            "--match-source-len",
-            "--retain-dropout",
-            "--lm-path=x",
-            "--tokenizer=moses",
-            "--scoring=bleu",
-            "--nbest=9",
-        ),
-        "--adapt-copies=-1",
+        *("--unkpen=1", "--constraints", "--amp", "--match-source-len", "--retain-dropout", "--lm-path=x"),
+        *("--print-step", "--tokenizer=moses", "--scoring=bleu", "--nbest=9", "--adapt-copies=-1"),
+        *("--diverse-beam-groups=2", "--diverse-beam-strength=1", "--sampling-topk=3"),
+        "--diversity-rate=1 --diverse-beam-groups=5",
+        "--temperature=2 --score-reference",
+        "--beam-margin=3 --sampling --nbest=5",
+        "--model-overrides=print(1)",
+        "--model-overrides={'beam':1}",
+        "--model-overrides={'encoder_layers':3}",
+        "--model-overrides={'context_sentences':'1'}",
     ],
 )
-def test_flags_that_would_be_ignored_are_refused(data, adapter_checkpoint, flag):
-    with pytest.raises(DynfactError, match=re.escape(flag.split("=")[0])):
-        generate(data, adapter_checkpoint, flag)
+def test_flags_that_would_be_ignored_are_refused(data, adapter_checkpoint, flags):
+    with pytest.raises(DynfactError, match=re.escape(flags.split("=")[0])):
+        generate(data, adapter_checkpoint, *flags.split())
 
 
 def test_wrong_checkpoints_are_refused(data, corpus, sentence_checkpoint, tmp_path):
@@ -171,7 +164,8 @@ def test_wrong_checkpoints_are_refused(data, corpus, sentence_checkpoint, tmp_pa
     for path, flags, cause in [
         (stranger, [], "another vocabulary"),
         (corpus / "test.en", [], "not a checkpoint"),
-        (f"{stranger}:{stranger}", [], "ensembles"),
+        (f"{sentence_checkpoint}:{stranger}", [], "another vocabulary"),
+        (f"{sentence_checkpoint}:gone.pt", [], "gone.pt: no such file"),
         (sentence_checkpoint, ["--adapt-copies=5"], "--task document_denoising"),
     ]:
         with pytest.raises(DynfactError, match=cause):

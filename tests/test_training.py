@@ -171,6 +171,20 @@ def test_pieces_keep_order_and_boundaries_and_leave_no_hole(tmp_path):
     assert all(sum(len(pieces[index].sources) for index in batch) <= 32 for batch in batches)
 
 
+@pytest.mark.parametrize("multiple", [4, 8])
+def test_training_batches_hold_a_multiple_of_sentences_and_lose_none(data, tmp_path, multiple, monkeypatch):
+    from dynfact.plugin.datasets import TrainingPieces
+
+    batches, collate = [], TrainingPieces.collater
+    monkeypatch.setattr(TrainingPieces, "collater", lambda own, pieces: batches.append(pieces) or collate(own, pieces))
+    flags = ["--train-subset=test", "--disable-validation", "--max-epoch=1", "--batch-size=10"]
+    train(data, tmp_path, 99, *DOCT, *flags, f"--required-batch-size-multiple={multiple}")
+    trained = {tuple(index for piece in pieces for index in piece.ids) for pieces in batches}
+    assert sorted(index for ids in trained for index in ids) == list(range(13))
+    assert all(len(ids) < multiple or len(ids) % multiple == 0 for ids in trained)
+    assert max(map(len, trained)) == 8
+
+
 def test_label_smoothing_is_fairseqs(data, sentence_checkpoint, caplog, monkeypatch):
     monkeypatch.setattr("fairseq_cli.validate.reset_logging", lambda: None)  # it would remove pytest's handler
     from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
@@ -191,6 +205,8 @@ def test_label_smoothing_is_fairseqs(data, sentence_checkpoint, caplog, monkeypa
 def test_eval_bleu_agrees_with_generation_and_picks_the_best_checkpoint(data, tmp_path, caplog):
     flags = [
         "--eval-bleu",
+        "--eval-bleu-detok=moses",
+        "--eval-bleu-remove-bpe",
         '--eval-bleu-args={"beam": 2}',
         "--best-checkpoint-metric=bleu",
         "--log-format=json",
@@ -229,7 +245,7 @@ def test_eval_bleu_agrees_with_generation_and_picks_the_best_checkpoint(data, tm
         ("--arch=dynfact_doct -s de", "holds en-de"),
         ("--arch=dynfact_doct --bf16", "not supported"),
         ("--arch=dynfact_doct --criterion=adaptive_loss", "not supported"),
-        ("--arch=dynfact_doct --required-batch-size-multiple=4", "not supported"),
+        ("--arch=dynfact_doct --required-seq-len-multiple=4", "not padded"),
     ],
 )
 def test_bad_flags_are_refused(data, sentence_checkpoint, adapter_checkpoint, tmp_path, flags, cause):

@@ -1,4 +1,4 @@
-"""Write a model as a self-contained folder of safetensors and JSON."""
+"""Write a model, or the average of several, as a self-contained folder of safetensors and JSON."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -9,9 +9,8 @@ from dynfact.errors import DynfactError
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a checkpoint, or anything else that translate's --model takes")
-    destination = parser.add_mutually_exclusive_group(required=True)
-    destination.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="the folder to make")
-    destination.add_argument("-o", "--dest", type=Path, metavar="DIR", help="the same, as a flag")
+    parser.add_argument("more", nargs="*", metavar="[MODEL ...] DIR", help="any to average with it; the folder to make")
+    parser.add_argument("-o", "--dest", type=Path, metavar="DIR", help="that folder, as a flag")
     add_languages(parser, required=False)
     add_user_dir(parser)
 
@@ -19,10 +18,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if bool(args.source_lang) != bool(args.target_lang):
         raise DynfactError("give both -s and -t, or neither")
-    from dynfact.models.loading import load_model
+    if not args.dest and not args.more:
+        raise DynfactError("name the folder to make, after the model or with -o")
+    names = [args.model, *args.more]
+    folder = args.dest or Path(names.pop())
+    from dynfact.models.averaging import average_models
     from dynfact.models.stored import export_model
 
     import_user_dir(args.user_dir)
     pair = (args.source_lang, args.target_lang) if args.source_lang else None
-    export_model(load_model(args.model, pair), args.folder or args.dest)
+    export_model(average_models(names, pair), folder)
     return 0

@@ -2,10 +2,10 @@
 
 import os
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
 from dynfact.errors import DynfactError
+from dynfact.models.averaging import have_one_shape
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.stored import describe_checkpoint
@@ -18,13 +18,26 @@ def _describe(path: Path) -> tuple[ModelConfig, Vocabulary]:
 
 
 def checked_path(text: str) -> str:
-    """The argparse type of `--path`."""
+    """The argparse type of `--path` in validation."""
     if os.pathsep in text and not Path(text).exists():
-        raise DynfactError("ensembles are not supported: give --path one checkpoint")
+        raise DynfactError("fairseq-validate takes no ensembles: use fairseq-generate --score-reference")
     if Path(text).is_dir():
         raise DynfactError(f"{text} is a folder: --path takes a checkpoint, and `dynfact translate` an exported model")
     _describe(Path(text))
     return text
+
+
+def checked_paths(text: str) -> str:
+    """The argparse type of `--path` in generation."""
+    for path in text.split(os.pathsep):
+        if not path:
+            raise DynfactError(f"--path {text} has an empty name among its checkpoints")
+        checked_path(path)
+    return text
+
+
+def stored_configs(paths: str) -> list[ModelConfig]:
+    return [_describe(Path(path))[0] for path in paths.split(os.pathsep)]
 
 
 def check_training_start(args: Namespace, model: DocumentModel) -> bool:
@@ -41,14 +54,9 @@ def check_training_start(args: Namespace, model: DocumentModel) -> bool:
     config, vocabulary = _describe(path)
     if not vocabulary.same_ids(model.vocabulary):
         raise DynfactError(f"{path} has another vocabulary than the data")
-    if not new_run and _shape(config) != _shape(model.config):
+    if not new_run and not have_one_shape(config, model.config):
         raise DynfactError(
             f"cannot resume from {path}: it holds another model than the flags describe; "
             "choose a new --save-dir, and pass --pretrained to build on a checkpoint"
         )
     return new_run
-
-
-def _shape(config: ModelConfig) -> ModelConfig:
-    rates = replace(config.transformer, dropout=0, attention_dropout=0, activation_dropout=0)
-    return replace(config, transformer=rates, piece_sentences=0)

@@ -1,9 +1,10 @@
 """Documents as fairseq datasets. They batch themselves: fairseq would re-sort them, and some forks drop a batch."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor, tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from dynfact.data.prepared import Split
+from dynfact.decoding.cutting import rounded_down
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Tokens, pack
 from dynfact.plugin.dictionary import TextDictionary
@@ -28,6 +30,8 @@ class Passage:
     ids: range
     sources: list[Tokens]
     targets: list[Tokens]
+    texts: list[str] = field(default_factory=list)
+    """The sources as they are written. Only generation has them."""
 
 
 @dataclass(frozen=True)
@@ -37,15 +41,30 @@ class Limits:
     tokens: float
     sentences: float
 
-    def pack(self, sizes: Sequence[int], counts: Sequence[int]) -> list[range]:
-        """Runs of passages within both limits. One that is over a limit stands alone."""
-        runs, start, tokens, sentences = [], 0, 0, 0
-        for index, (size, count) in enumerate(zip(sizes, counts, strict=True)):
-            tokens, sentences = tokens + size, sentences + count
-            if index > start and (tokens > self.tokens or sentences > self.sentences):
-                runs.append(range(start, index))
-                start, tokens, sentences = index, size, count
-        return [*runs, range(start, len(sizes))] if len(sizes) else []
+    def fill(self, spans: Sequence[range], sizes: np.ndarray, multiple: int = 1) -> Iterator[list[range]]:
+        """Batches of these spans of sentences, in order. A span that is over a limit stands alone.
+
+        To leave a `multiple` of sentences, a batch's last few go to the next one, as a span of their own.
+        """
+        waiting = deque(spans)
+        while waiting:
+            batch: list[range] = []
+            tokens = sentences = 0
+            while waiting:
+                span = waiting[0]
+                tokens += int(sizes[span.start : span.stop].sum())
+                if batch and (tokens > self.tokens or sentences + len(span) > self.sentences):
+                    break
+                batch.append(waiting.popleft())
+                sentences += len(span)
+            surplus = sentences - rounded_down(sentences, multiple)
+            while surplus:
+                last = batch.pop()
+                kept, moved = last[:-surplus], last[-surplus:]
+                batch += [kept] if kept else []
+                waiting.appendleft(moved)
+                surplus -= len(moved)
+            yield batch
 
 
 class _Passages(FairseqDataset):
@@ -59,11 +78,6 @@ class _Passages(FairseqDataset):
     def __getitem__(self, index: int) -> Passage:
         ids = self.spans[index]
         return Passage(index, ids, list(map(self.split.source.tokens, ids)), list(map(self.split.target.tokens, ids)))
-
-    def _pack(self, order: Sequence[int], limits: Limits) -> list[list[int]]:
-        spans = [self.spans[index] for index in order]
-        runs = limits.pack([int(self.sizes[span.start : span.stop].sum()) for span in spans], list(map(len, spans)))
-        return [list(order[run.start : run.stop]) for run in runs]
 
 
 class TrainingPieces(_Passages):
@@ -93,15 +107,19 @@ class TrainingPieces(_Passages):
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
 
-    def batches(self, limits: Limits, seed: int) -> list[list[int]]:
+    def batches(self, limits: Limits, seed: int, multiple: int = 1) -> list[list[int]]:
         """Cut the documents into pieces that fit a batch, and pack those in a seeded order."""
         sentences = min(self.piece_sentences, limits.sentences)
-        self.spans = [
+        pieces = [
             ids[run.start : run.stop]
             for ids in self.stretches
             for run in pack(self.sizes[ids.start : ids.stop].tolist(), limits.tokens, sentences)
         ]
-        return self._pack(np.random.default_rng(seed).permutation(len(self.spans)).tolist(), limits)
+        shuffled = [pieces[index] for index in np.random.default_rng(seed).permutation(len(pieces))]
+        batches = list(limits.fill(shuffled, self.sizes, multiple))
+        self.spans = sorted(chain(*batches), key=lambda span: span.start)
+        number_of = {span: number for number, span in enumerate(self.spans)}
+        return [[number_of[span] for span in batch] for batch in batches]
 
     def collater(self, passages: list[Passage]) -> dict[str, Any]:
         return {"passages": passages, "epoch": self.epoch, "split": self.split.name} if passages else {}
@@ -115,12 +133,14 @@ class WholeDocuments(_Passages):
     def batches(self, limits: Limits, shards: int, shard: int) -> list[list[int]]:
         if not 0 <= shard < min(shards, len(self)):
             raise DynfactError(f"there is no shard {shard} when {len(self)} documents go into {shards} shards")
-        return self._pack(range(shard, len(self), shards), limits)
+        numbers = iter(range(shard, len(self), shards))
+        return [[next(numbers) for _ in batch] for batch in limits.fill(self.spans[shard::shards], self.sizes)]
 
     def collater(self, passages: list[Passage]) -> dict[str, Any]:
         ids = [index for passage in passages for index in passage.ids]
+        passages = [replace(passage, texts=list(map(self.split.source.text, passage.ids))) for passage in passages]
         source, target = self.dictionaries
-        sample = _sample(ids, [source.spell(self.split.source.text(index)) for index in ids], source.pad())
+        sample = _sample(ids, [source.spell(text) for passage in passages for text in passage.texts], source.pad())
         references = [target.spell(self.split.target.text(index)) for index in ids]
         return sample | {"passages": passages, "target": pad_sequence(references, True, target.pad())}
 

@@ -1,159 +1,113 @@
 """Our adaptation and search in the place of fairseq's sequence generator."""
 
 import logging
-import math
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import torch
 
-from dynfact.adaptation.denoising.denoiser import Denoiser
-from dynfact.adaptation.denoising.denoising_settings import Denoising
-from dynfact.adaptation.denoising.feedback import CorrectedAnswers, OwnAnswers
-from dynfact.adaptation.denoising.objective import Feedback
-from dynfact.adaptation.flags import given_flags
-from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
-from dynfact.adaptation.retrieval.retriever import Recollection, Retriever
 from dynfact.data.prepared import Split
 from dynfact.decoding.beam import Hypothesis
-from dynfact.decoding.cutting import with_context
-from dynfact.decoding.forcing import score_documents
-from dynfact.decoding.search import search_documents
+from dynfact.decoding.cutting import longest_part, with_context
+from dynfact.decoding.ensemble import mean_probability
+from dynfact.decoding.reading import Member
+from dynfact.decoding.search import search_with_ensemble
 from dynfact.decoding.search_settings import SearchSettings
-from dynfact.decoding.sources import Source, as_sources
+from dynfact.decoding.sources import Source
 from dynfact.errors import DynfactError
-from dynfact.memory.translation_memory import open_memory
-from dynfact.models.batch import pack
+from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
-from dynfact.models.copies import ChangedWeights
+from dynfact.plugin.adapted_model import adapted_models
+from dynfact.plugin.alignments import hard_alignment, soft_alignment, word_attention
 from dynfact.plugin.datasets import Passage
+from dynfact.plugin.search_flags import generation_settings
 
 logger = logging.getLogger(__name__)
 
-SEARCH_FLAGS = {
-    "beam": "beam",
-    "beam_margin": "margin",
-    "context": "context",
-    "lenpen": "length_penalty",
-    "min_len": "min_length",
-    "max_len_a": "max_length_a",
-    "max_len_b": "max_length_b",
-    "no_repeat_ngram_size": "no_repeat_ngram",
-    "max_tokens": "batch_tokens",
-    "batch_size": "batch_sentences",
-}
-
-
-def search_settings(flags: dict[str, Any]) -> SearchSettings:
-    given = {ours: flags[flag] for flag, ours in SEARCH_FLAGS.items() if flags.get(flag) is not None}
-    if flags.get("unnormalized"):
-        given["length_penalty"] = 0.0
-    if flags.get("nbest", 1) > 1:  # pruning would leave the list short
-        if math.isfinite(given.get("margin", math.inf)):
-            raise DynfactError("--beam-margin cannot be used with --nbest")
-        given["margin"] = math.inf
-    return SearchSettings(**given)
+Adapted = list[list[list[Source]]]
+"""For each model, each passage's sources."""
 
 
 class DocumentGenerator:
-    def __init__(self, model: DocumentModel, args: Namespace, memory: Split | None = None) -> None:
-        if not 1 <= args.nbest <= args.beam:
-            raise DynfactError(f"--nbest must be between 1 and --beam {args.beam}, not {args.nbest}")
-        tuning = given_flags(args, Denoising)
-        feedback = _feedback(model, args)
-        denoising = Denoising(**tuning) if model.adapter or tuning or feedback else None
-        self.model, self.search, self.args = model, search_settings(vars(args)), args
-        self.eos = model.vocabulary.eos  # fairseq reads it
-        with_context(model, self.search.context)  # refuses a context that the model cannot give, before any work
-        self.denoiser = Denoiser(model, denoising, feedback) if denoising and denoising.copies else None
-        self.retriever = _retriever(model, args, self.denoiser)
-        if memory:
-            pairs = ((memory.source.text(index), memory.target.text(index)) for index in chain(*memory.documents))
-            self.memory = open_memory([pairs], (model.vocabulary.source.language, model.vocabulary.target.language))
+    def __init__(self, models: Sequence[DocumentModel], args: Namespace, memory: Split | None = None) -> None:
+        self.search, self.args, self.vocabulary = generation_settings(args), args, models[0].vocabulary
+        self.eos = self.vocabulary.eos  # fairseq reads it
+        for model in models:
+            with_context(model, self.search.context)  # refuses a context that the model cannot give, before any work
+        self.ensemble = adapted_models(models, args, memory)
 
     def generate(self, passages: list[Passage]) -> list[list[dict[str, Any]]]:
         """For each sentence, its hypotheses in fairseq's form."""
         found: list[list[Hypothesis]] = []
-        tuner = self.denoiser or (self.retriever.tuner if self.retriever else None)
-        at_once = tuner.documents_at_once if tuner else math.inf
-        for run in pack([1] * len(passages), math.inf, at_once):
+        for run in pack([1] * len(passages), min(own.documents_at_once for own in self.ensemble)):
             group = passages[run.start : run.stop]
-            found += self._score(group) if self.args.score_reference else self._search(group)
-        for index, (best, *_) in zip((index for passage in passages for index in passage.ids), found, strict=True):
-            if best.flags or best.repairs:
-                logger.warning("sentence %d: %s", index, ", ".join(best.repairs + best.flags))
-        return [list(map(self._for_fairseq, hypotheses)) for hypotheses in found]
+            adapted = [list(map(own.sources, group)) for own in self.ensemble]
+            if self.args.score_reference:
+                found += self._score(group, adapted)
+            else:
+                found += self._search(group, adapted, self.search, max(0, self.args.prefix_size))
+        sentences = (
+            own for passage in passages for own in zip(passage.ids, passage.texts, passage.sources, strict=True)
+        )
+        results = []
+        for (index, text, tokens), hypotheses in zip(sentences, found, strict=True):
+            if remarks := hypotheses[0].repairs + hypotheses[0].flags:
+                logger.warning("sentence %d: %s", index, ", ".join(remarks))
+            results.append([self._for_fairseq(hypothesis, text, tokens) for hypothesis in hypotheses])
+        return results
 
-    def _adapt(self, passage: Passage) -> ChangedWeights | None:
-        return self.denoiser.learn(passage.sources, passage.number + 1)[0] if self.denoiser else None
+    def _search(
+        self, passages: list[Passage], adapted: Adapted, settings: SearchSettings, prefix_size: int
+    ) -> list[list[Hypothesis]]:
+        def begun(passage: Passage, sources: list[Source]) -> list[Source]:
+            targets = passage.targets or [[]] * len(sources)
+            return [
+                replace(source, number=index, forced=[*target, self.eos][:prefix_size])
+                for source, index, target in zip(sources, passage.ids, targets, strict=True)
+            ]
 
-    def _search(self, passages: list[Passage]) -> list[list[Hypothesis]]:
-        documents = []
-        for passage in passages:
-            sources = as_sources(passage.sources, self._adapt(passage))
-            if self.retriever:
-                sources = self._with_memory(sources, Recollection(self.retriever, self.memory))
-            if self.args.prefix_size > 0 and passage.targets:
-                prefixes = ([*target, self.eos][: self.args.prefix_size] for target in passage.targets)
-                sources = [replace(source, forced=prefix) for source, prefix in zip(sources, prefixes, strict=True)]
-            documents.append(sources)
-        return search_documents(self.model, documents, self.search)
-
-    def _with_memory(self, sources: list[Source], recollection: Recollection) -> list[Source]:
-        texts = [self.model.vocabulary.source.decode(source.tokens) for source in sources]
-        guidance, changes = recollection.adapt(texts, texts)
-        return [
-            replace(source, neighbours=own.neighbours, changes=changes or source.changes)
-            for source, own in zip(sources, guidance, strict=True)
+        members = [
+            Member(own.model, list(map(begun, passages, documents)))
+            for own, documents in zip(self.ensemble, adapted, strict=True)
         ]
+        return search_with_ensemble(members, settings)
 
-    def _score(self, passages: list[Passage]) -> list[list[Hypothesis]]:
+    def _score(self, passages: list[Passage], adapted: Adapted) -> list[list[Hypothesis]]:
+        targets = [target for passage in passages for target in passage.targets]
+        by_model = [
+            own.score(passages, documents, self.search.context)
+            for own, documents in zip(self.ensemble, adapted, strict=True)
+        ]
+        attentions = (
+            self._attention_of_references(passages, adapted) if self.search.attention else [None] * len(targets)
+        )
         found = []
-        for group in [[passage] for passage in passages] if self.denoiser else [passages]:
-            changes = self._adapt(group[0])
-            model = changes.applied_to(self.model) if changes else self.model
-            targets = [target for passage in group for target in passage.targets]
-            scores = score_documents(model, [passage.sources for passage in group], targets, self.search.context)
-            for target, log_probs in zip(targets, scores, strict=True):
-                score = sum(log_probs) / len(log_probs) ** self.search.length_penalty
-                found.append([Hypothesis(list(target), log_probs, score)])
+        for target, attention, *scores in zip(targets, attentions, *by_model, strict=True):
+            log_probs = mean_probability(list(map(torch.tensor, scores))).tolist()
+            score = sum(log_probs) / len(log_probs) ** self.search.length_penalty
+            found.append([Hypothesis(list(target), log_probs, score, attention=attention)])
         return found
 
-    def _for_fairseq(self, hypothesis: Hypothesis) -> dict[str, Any]:
+    def _attention_of_references(self, passages: list[Passage], adapted: Adapted) -> list[Any]:
+        """From a search that is forced to write them."""
+        limit = min(longest_part(own.model) for own in self.ensemble)
+        for passage in passages:
+            for index, source, target in zip(passage.ids, passage.sources, passage.targets, strict=True):
+                if max(len(source), len(target)) > limit:
+                    raise DynfactError(f"sentence {index} is too long to align: it has over {limit} tokens")
+        forcing = replace(self.search, beam=1, max_length_a=0, max_length_b=limit)
+        return [best.attention for best, *_ in self._search(passages, adapted, forcing, limit + 1)]
+
+    def _for_fairseq(self, hypothesis: Hypothesis, source: str, source_tokens: Tokens) -> dict[str, Any]:
+        alignment = None
+        if kind := self.args.print_alignment:
+            printed = soft_alignment if kind == "soft" else hard_alignment
+            alignment = printed(word_attention(self.vocabulary, source, source_tokens, hypothesis))
         return {
             "tokens": torch.tensor([*hypothesis.tokens, self.eos]),
             "score": hypothesis.score,
             "positional_scores": torch.tensor(hypothesis.log_probs),
-            "alignment": None,
+            "alignment": alignment,
         }
-
-
-def _retriever(model: DocumentModel, args: Namespace, denoiser: Denoiser | None) -> Retriever | None:
-    given = given_flags(args, Retrieval)
-    if not args.adapt_memory:
-        if given:
-            raise DynfactError(f"--memory-{next(iter(given))} needs --adapt-memory")
-        return None
-    if args.score_reference:
-        raise DynfactError("--adapt-memory cannot be used with --score-reference")
-    retriever = Retriever(model, Retrieval(**given))
-    if retriever.tuner and denoiser:
-        raise DynfactError("tuning on the memory and denoising change the same weights: pass --adapt-copies 0")
-    return retriever
-
-
-def _feedback(model: DocumentModel, args: Namespace) -> Feedback | None:
-    tokenizer, source, sheet = model.vocabulary.source, args.adapt_feedback, args.adapt_feedback_sheet
-    if sheet and source != "own":
-        raise DynfactError("--adapt-feedback-sheet needs --adapt-feedback own")
-    if source and args.adapt_task in ("fake", "translation"):
-        raise DynfactError(f"--adapt-feedback cannot be used with --adapt-task {args.adapt_task}")
-    if source != "own":
-        return CorrectedAnswers(tokenizer, Path(source)) if source else None
-    try:  # an existing sheet may hold a person's corrections
-        return OwnAnswers(tokenizer, Path(sheet).open("x", encoding="utf-8") if sheet else None)
-    except OSError as error:
-        raise DynfactError(f"cannot write {sheet}: {error.strerror}") from error

@@ -15,7 +15,7 @@ from dynfact.models.vocabulary import Vocabulary
 
 logger = logging.getLogger(__name__)
 
-_DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
+DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 _STACK_FLAGS = {"layers": "layers", "attention_heads": "heads", "ffn_embed_dim": "ffn_width"}
 _SWITCHES = [
     "share_all_embeddings",
@@ -26,7 +26,7 @@ _SWITCHES = [
 _SIDES = {"encoder": "max_source_positions", "decoder": "max_target_positions"}
 
 
-def _flag(name: str) -> str:
+def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
@@ -38,19 +38,19 @@ def add_model_flags(parser: ArgumentParser, architecture: type[DocumentModel]) -
     parser.add_argument("--freeze-sentence-model", action="store_true", help="train only the context modules")
     for side, length in _SIDES.items():
         for name in (*(f"{side}_{size}" for size in ("embed_dim", *_STACK_FLAGS)), length):
-            parser.add_argument(_flag(name), type=int, metavar="N", help="as in fairseq's transformer")
+            parser.add_argument(flag_of(name), type=int, metavar="N", help="as in fairseq's transformer")
         for name in ("normalize_before", "learned_pos"):
-            parser.add_argument(_flag(f"{side}_{name}"), action="store_true", help="as in fairseq's transformer")
+            parser.add_argument(flag_of(f"{side}_{name}"), action="store_true", help="as in fairseq's transformer")
     for name in _SWITCHES:
-        parser.add_argument(_flag(name), action="store_true", help="as in fairseq's transformer")
-    for name in _DROPOUTS:
-        parser.add_argument(_flag(name), type=float, metavar="P", help="as in fairseq's transformer")
+        parser.add_argument(flag_of(name), action="store_true", help="as in fairseq's transformer")
+    for name in DROPOUTS:
+        parser.add_argument(flag_of(name), type=float, metavar="P", help="as in fairseq's transformer")
     parser.add_argument("--activation-fn", choices=list(ACTIVATIONS), help="as in fairseq's transformer")
     hints = get_type_hints(architecture.Options)
     for field in fields(architecture.Options):
         purpose = f"{field.metadata.get('help', '')} (default: {field.default})"
         choices = get_args(hints[field.name]) or None
-        parser.add_argument(_flag(field.name), type=type(field.default), choices=choices, help=purpose)
+        parser.add_argument(flag_of(field.name), type=type(field.default), choices=choices, help=purpose)
 
 
 def build_from_flags(args: Namespace, name: str, vocabulary: Vocabulary, with_adapter: bool) -> DocumentModel:
@@ -67,7 +67,7 @@ def build_from_flags(args: Namespace, name: str, vocabulary: Vocabulary, with_ad
         config = ModelConfig(transformer, name, options)
     else:
         config = _config_on(base, origin, given, name, options, vocabulary)
-    dropouts = {rate: given[rate] for rate in _DROPOUTS if rate in given}
+    dropouts = {rate: given[rate] for rate in DROPOUTS if rate in given}
     if not all(0 <= rate < 1 for rate in dropouts.values()):
         raise DynfactError("a dropout rate must be 0 or more and below 1")
     config = replace(
@@ -138,7 +138,7 @@ def _scratch_config(given: dict[str, Any], vocabulary: Vocabulary, pre_norm: boo
     )
 
 
-def _shape_as_flags(config: TransformerConfig) -> dict[str, Any]:
+def shape_as_flags(config: TransformerConfig) -> dict[str, Any]:
     flags = {
         "share_all_embeddings": config.share_source_target and config.share_target_output,
         "share_decoder_input_output_embed": config.share_target_output,
@@ -169,7 +169,7 @@ def _config_on(
     if not vocabulary.same_ids(base.vocabulary):
         raise DynfactError(f"the data has another vocabulary than {origin}: prepare it with --pretrained {origin}")
     config = base.config
-    fixed = _shape_as_flags(config.transformer)
+    fixed = shape_as_flags(config.transformer)
     if config.architecture == name:
         # HAN's joint model starts from its encoder or decoder variant.
         growing = {"context_side": "joint"} if name == "han" and options.get("context_side") == "joint" else {}
@@ -184,7 +184,7 @@ def _config_on(
         raise DynfactError(f"{origin} is a {config.architecture} model: pass --arch dynfact_{config.architecture}")
     for flag, value in fixed.items():
         if given.get(flag, value) != value:
-            raise DynfactError(f"{_flag(flag)} cannot change {origin}, where it is {value}")
+            raise DynfactError(f"{flag_of(flag)} cannot change {origin}, where it is {value}")
     return config
 
 
@@ -207,7 +207,7 @@ def _ensure_adapter(model: DocumentModel, args: Namespace, trained: bool) -> Non
 def _freeze(model: DocumentModel, args: Namespace, trained: bool) -> None:
     for flag in ("freeze_translator", "freeze_sentence_model"):
         if getattr(args, flag, False) and not trained:
-            raise DynfactError(f"{_flag(flag)} needs a trained model: pass --pretrained")
+            raise DynfactError(f"{flag_of(flag)} needs a trained model: pass --pretrained")
     if getattr(args, "freeze_sentence_model", False):
         model.transformer.requires_grad_(False)
     if getattr(args, "freeze_translator", False):

@@ -24,12 +24,13 @@ from dynfact.models.config import SharedEncoders
 from dynfact.models.context.base import DocumentModel, build_model
 from dynfact.models.stored import checkpoint_entry, describe_checkpoint
 from dynfact.plugin import criterion as our_criterion
-from dynfact.plugin.checkpoints import check_training_start, checked_path
+from dynfact.plugin.checkpoints import check_training_start, checked_path, checked_paths, stored_configs
 from dynfact.plugin.datasets import Buffer, Limits, Passage, TrainingPieces, WholeDocuments
 from dynfact.plugin.dictionary import TextDictionary
 from dynfact.plugin.generator import DocumentGenerator
 from dynfact.plugin.model import FairseqDocumentModel
 from dynfact.plugin.model_flags import build_from_flags
+from dynfact.plugin.overrides import check_overrides, checked_overrides, overridden
 from dynfact.plugin.stock_flags import refuse_unsupported
 from dynfact.plugin.validation_bleu import ValidationBleu
 from dynfact.storage import MANIFEST
@@ -60,7 +61,9 @@ class DocumentTranslationTask(LegacyFairseqTask):
         parser.add_argument("data", type=_checked_data, help="a folder written by dynfact prepare")
         stock = parser._option_string_actions
         if "--path" in stock:
-            stock["--path"].type = checked_path
+            stock["--path"].type = checked_paths if "--beam" in stock else checked_path
+            stock["--model-overrides"].type = checked_overrides
+        parser.set_defaults(required_batch_size_multiple=1)  # fairseq's 8 would cut documents for no gain
         parser.add_argument("-s", "--source-lang", default="", help="checked against the data")
         parser.add_argument("-t", "--target-lang", default="", help="checked against the data")
         # Every rank must see the file anyway, and broadcasting it would need free unpickling.
@@ -94,6 +97,8 @@ class DocumentTranslationTask(LegacyFairseqTask):
         parser.add_argument("--eval-bleu", action="store_true", help="also report BLEU in validation")
         parser.add_argument("--eval-bleu-args", default="{}", metavar="JSON", help='search flags, as in {"beam": 1}')
         parser.add_argument("--eval-bleu-print-samples", action="store_true", help="log a translation of each batch")
+        parser.add_argument("--eval-bleu-detok", metavar="NAME", help="not needed: BLEU is on plain text")
+        parser.add_argument("--eval-bleu-remove-bpe", nargs="?", metavar="MARK", help="not needed either")
 
     def __init__(self, args: Namespace) -> None:
         super().__init__(args)
@@ -101,6 +106,9 @@ class DocumentTranslationTask(LegacyFairseqTask):
         refuse_unsupported(args, self.generating)
         if self.generating and not args.path:
             raise DynfactError("--path must name a checkpoint")
+        self.overrides = getattr(args, "model_overrides", "{}")
+        if self.overrides != "{}":
+            check_overrides(self.overrides, stored_configs(args.path), args)
         self.data = PreparedData(Path(args.data))
         vocabulary = self.data.vocabulary
         asked = f"{args.source_lang or vocabulary.source.language}-{args.target_lang or vocabulary.target.language}"
@@ -112,6 +120,7 @@ class DocumentTranslationTask(LegacyFairseqTask):
         )
         self.bleu = ValidationBleu(args, vocabulary.target.language) if getattr(args, "eval_bleu", False) else None
         self.saved: dict[str, Any] = {}
+        self.lines_read = 0  # by fairseq-interactive
         self.network: DocumentModel
 
     @property
@@ -137,7 +146,7 @@ class DocumentTranslationTask(LegacyFairseqTask):
             config, vocabulary = describe_checkpoint(self.saved, origin)
             if vocabulary.pair != self.data.vocabulary.pair or not vocabulary.same_ids(self.data.vocabulary):
                 raise DynfactError(f"{origin} has other languages or another vocabulary than {self.data.folder}")
-            self.network = build_model(config, vocabulary)
+            self.network = build_model(overridden(config, self.overrides), vocabulary)
             return FairseqDocumentModel(self.network)
         arch = self.args.arch
         if not arch.startswith("dynfact_"):
@@ -179,7 +188,8 @@ class DocumentTranslationTask(LegacyFairseqTask):
         limits = Limits(max_tokens or math.inf, max_sentences or math.inf)
         if isinstance(dataset, TrainingPieces):
             dataset.set_epoch(epoch)
-            batches = dataset.batches(limits, seed)
+            is_trained_on = dataset.split.name == self.args.train_subset
+            batches = dataset.batches(limits, seed, self.args.required_batch_size_multiple if is_trained_on else 1)
         else:
             if self.args.num_shards > 1 or self.args.shard_id:
                 num_shards, shard_id = self.args.num_shards, self.args.shard_id
@@ -240,15 +250,19 @@ class DocumentTranslationTask(LegacyFairseqTask):
     def build_generator(self, models: list[FairseqDocumentModel], args: Any, **_: Any) -> DocumentGenerator:
         if hasattr(self.args, "buffer_size") and (self.args.score_reference or self.args.prefix_size):
             raise DynfactError("fairseq-interactive has no references for --score-reference or --prefix-size")
+        if hasattr(self.args, "buffer_size") and self.args.print_alignment == "soft":
+            raise DynfactError("fairseq-interactive cannot print --print-alignment soft: use hard, or fairseq-generate")
         memory = self.data.split(self.args.adapt_memory) if self.args.adapt_memory else None
-        return DocumentGenerator(models[0].network, self.args, memory)
+        return DocumentGenerator([model.network for model in models], self.args, memory)
 
     def inference_step(self, generator: DocumentGenerator, models: Any, sample: Any, **_: Any) -> Any:
         if "passages" in sample:
             return generator.generate(sample["passages"])
         source = self.source_dictionary
-        lines = [source.tokenizer.encode(source.string(row)) for row in sample["net_input"]["src_tokens"]]
-        return generator.generate([Passage(0, range(len(lines)), list(lines), [])])
+        texts = list(map(source.string, sample["net_input"]["src_tokens"]))
+        ids = range(self.lines_read, self.lines_read + len(texts))
+        self.lines_read = ids.stop
+        return generator.generate([Passage(0, ids, list(map(source.tokenizer.encode, texts)), [], texts)])
 
     def get_interactive_tokens_and_lengths(self, lines: list[str], encode_fn: Any) -> tuple[list[Tensor], list[int]]:
         return [self.source_dictionary.spell(line) for line in lines], list(map(len, lines))

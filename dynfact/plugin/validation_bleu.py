@@ -15,7 +15,7 @@ from dynfact.errors import DynfactError
 from dynfact.languages import language_of
 from dynfact.models.context.base import DocumentModel
 from dynfact.plugin.datasets import Passage
-from dynfact.plugin.generator import SEARCH_FLAGS, search_settings
+from dynfact.plugin.search_flags import SEARCH_FLAGS, search_settings
 
 logger = logging.getLogger(__name__)
 
