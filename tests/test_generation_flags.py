@@ -1,5 +1,7 @@
 """The usual flags of fairseq-generate, with each kind of adaptation, and averaging checkpoints."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -54,6 +56,14 @@ def test_each_search_comes_down_to_the_greedy_one_at_its_limit(small, adapter_ch
         assert scores(log) == pytest.approx(scores(plain), abs=1e-4)
 
 
+@pytest.mark.parametrize("adaptation", ADAPTATIONS)
+def test_a_strong_penalty_makes_each_group_begin_differently(small, adapter_checkpoint, adaptation):
+    flags = ["--beam=2", "--nbest=2", "--diverse-beam-groups=2", "--diverse-beam-strength=99"]
+    first, second, *_ = hypotheses(generate(small, adapter_checkpoint, *ADAPTATIONS[adaptation], *flags))
+    assert first == ("baum ist alt." if adaptation == "memory" else "hund ist alt.")
+    assert second.split()[0] != first.split()[0]
+
+
 def test_an_ensemble_of_two_architectures_finds_what_it_scores(small, sentence_checkpoint, adapter_checkpoint):
     flags = [*ADAPTATIONS["denoising"], "--print-alignment=soft"]
     both = f"{sentence_checkpoint}:{adapter_checkpoint}"
@@ -94,6 +104,16 @@ def test_an_override_of_the_window_reads_as_much_context_as_the_flag(data, adapt
     )
     assert overridden == pytest.approx(narrowed, abs=1e-5)
     assert overridden != pytest.approx(plain, abs=1e-3)
+
+
+def test_validation_takes_overrides_too(data, adapter_checkpoint, caplog, monkeypatch):
+    monkeypatch.setattr("fairseq_cli.validate.reset_logging", lambda: None)  # it would remove pytest's handler
+    flags = [f"--path={adapter_checkpoint}", "--max-tokens=500", "--log-format=json"]
+    with caplog.at_level("INFO"):
+        for overrides in ({"data": str(data)}, {"max_doc_sentences": 1}):
+            fairseq("validate", data, *flags, f"--model-overrides={overrides}")
+    with_context, without = map(float, re.findall(r'"valid_loss": "([\d.]+)"', caplog.text))
+    assert with_context < without
 
 
 def test_alignments_count_words_even_where_letters_are_unknown(data):

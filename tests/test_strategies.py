@@ -99,34 +99,39 @@ class AsFairseqModel(torch.nn.Module):
         return output[0].log_softmax(-1)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("members", [1, 2])
-@pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [
-        (None, ("BeamSearch",)),
-        (DiverseGroups(2), ("DiverseBeamSearch", 2, 0.5)),
-        (DiverseGroups(6, 2.0), ("DiverseBeamSearch", 6, 2.0)),
-        (DiverseSiblings(0.3), ("DiverseSiblingsSearch", 0.3)),
-    ],
-    ids=["beam", "two-groups", "six-groups", "siblings"],
-)
-def test_hypotheses_and_scores_are_those_of_fairseqs_own_search(ours, theirs, members):
+def assert_as_in_fairseq(models, ours, name, *arguments):
     from fairseq import search
     from fairseq.sequence_generator import SequenceGenerator
 
     from dynfact.plugin.dictionary import TextDictionary
 
-    models = [tiny_model(), tiny_model(blended=True)][:members]
     dictionary = TextDictionary(models[0].vocabulary.target, models[0].vocabulary)
-    strategy = getattr(search, theirs[0])(dictionary, *theirs[1:])
-    options = {"max_len_b": 5, "unk_penalty": math.inf, "temperature": 0.7, "search_strategy": strategy}
+    theirs = getattr(search, name)(dictionary, *arguments)
+    options = {"max_len_b": 5, "unk_penalty": math.inf, "temperature": 0.7, "search_strategy": theirs}
     stock = SequenceGenerator(list(map(AsFairseqModel, models)), dictionary, 6, **options)
     (expected,) = stock.generate(None, {"net_input": {"src_tokens": torch.tensor([SOURCE])}})
     settings = replace(SHORT, beam=6, temperature=0.7, strategy=ours)
     found = search_with_ensemble([Member(model, [[Source(SOURCE)]]) for model in models], settings)
     assert tokens_of(found) == [[own["tokens"][:-1].tolist() for own in expected]]
     assert scores_of(found) == pytest.approx([float(own["score"]) for own in expected], abs=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("members", [1, 2])
+def test_hypotheses_and_scores_are_those_of_fairseqs_own_searches(members):
+    models = [tiny_model(), tiny_model(blended=True)][:members]
+    assert_as_in_fairseq(models, None, "BeamSearch")
+    assert_as_in_fairseq(models, DiverseGroups(2), "DiverseBeamSearch", 2, 0.5)
+    assert_as_in_fairseq(models, DiverseSiblings(0.3), "DiverseSiblingsSearch", 0.3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("groups", [2, 3, 6])
+def test_diverse_groups_are_fairseqs_also_when_hypotheses_end_at_different_times(groups, monkeypatch):
+    model = tiny_model()
+    logits, bias = model.logits, torch.randn(31).index_fill(0, torch.tensor(model.vocabulary.eos), 2.5)
+    monkeypatch.setattr(model, "logits", lambda features: logits(features) + bias)
+    assert_as_in_fairseq([model], DiverseGroups(groups, 1.0), "DiverseBeamSearch", groups, 1.0)
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,10 @@ class Strategy:
     The *candidates* of a sentence are the proposals of its first hypothesis, then those of its second, and so on.
     """
 
+    def is_content(self, finished: list[Hypothesis], beam: int) -> bool:
+        """True to take no more endings for a sentence, even if a live hypothesis is ahead of all of these."""
+        return False
+
     def propose(self, options: Tensor, requests: list[Request], step: int, beam: int) -> tuple[Tensor, Tensor]:
         """From live hypotheses × vocabulary, a few continuations of each: their log-probabilities and their ids."""
         # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
@@ -103,7 +107,8 @@ def beam_search(
 
     The books are kept on the CPU, so a GPU is waited for once in a step: when its best continuations are fetched.
     """
-    device, eos, strategy = predictor.banned.device, predictor.eos, settings.strategy or Strategy()
+    device, eos = predictor.banned.device, predictor.eos
+    beam, strategy = settings.beam, settings.strategy or Strategy()
     finished: list[list[Hypothesis]] = [[] for _ in requests]
     owners = list(range(len(requests)))
     inputs = Ragged.of_tokens([request.prefix for request in requests], device, pad_left=True)
@@ -125,15 +130,15 @@ def beam_search(
         trails = torch.cat([trails, predictions + live.flatten().cumsum(0).view(*live.shape, 1) - 1], 2)
         predictions += len(asking)
         _restrict(options, tokens[places], asking, predictor, settings)
-        proposals = _fetch(*strategy.propose(options, asking, step, settings.beam))
+        proposals = _fetch(*strategy.propose(options, asking, step, beam))
         del options  # or two steps' scores would be in memory at once
         width, length = proposals[0].shape[1], (step + 1) ** settings.length_penalty
         gains, words = totals.new_zeros(*live.shape, width), tokens.new_zeros(*live.shape, width)
         gains[places], words[places] = proposals
         words, so_far = words.flatten(1), totals.repeat_interleave(width, 1)
-        gains = strategy.penalise(gains.flatten(1), words, so_far, step, settings.beam)
+        gains = strategy.penalise(gains.flatten(1), words, so_far, step, beam)
         candidates, is_end = gains + so_far, words == eos
-        leading, picks = strategy.choose(candidates, is_end, step, settings.beam)
+        leading, picks = strategy.choose(candidates, is_end, step, beam)
 
         best = candidates.gather(1, leading)
         ending = is_end.gather(1, leading) & best.isfinite() & (best >= best[:, :1] - settings.margin)
@@ -144,11 +149,12 @@ def beam_search(
             columns = rows, tokens[rows, ends // width], whole, best[rows, ranks], trails[rows, ends // width]
             for row, own, scores, total, trail in zip(*(column.tolist() for column in columns), strict=True):
                 cut_off = step >= requests[owners[row]].max_length
-                finished[owners[row]].append(Hypothesis(own, scores, total / length, cut_off, trail=trail))
+                if not strategy.is_content(finished[owners[row]], beam):
+                    finished[owners[row]].append(Hypothesis(own, scores, total / length, cut_off, trail=trail))
 
         totals = candidates.masked_fill(is_end, -math.inf).gather(1, picks)
         bars = [
-            _bar(finished[owner], top, length, settings)
+            math.inf if strategy.is_content(finished[owner], beam) else _bar(finished[owner], top, length, settings)
             for owner, top in zip(owners, totals.amax(1).tolist(), strict=True)
         ]
         totals = totals.where(totals >= totals.new_tensor(bars)[:, None], -math.inf)
@@ -168,7 +174,7 @@ def beam_search(
         trails = trails[rows, parents]
         inputs = Ragged.of_mask(tokens[..., -1].reshape(-1, 1), totals.isfinite().view(-1, 1)).to(device)
 
-    return [sorted(found, key=lambda hypothesis: -hypothesis.score)[: settings.beam] for found in finished]
+    return [sorted(found, key=lambda hypothesis: -hypothesis.score)[:beam] for found in finished]
 
 
 def _bar(finished: list[Hypothesis], leader: float, length: float, settings: SearchSettings) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from dynfact.decoding.beam import Request, Strategy
+from dynfact.decoding.beam import Hypothesis, Request, Strategy
 from dynfact.errors import DynfactError
 
 
@@ -19,6 +19,10 @@ class DiverseGroups(Strategy):
 
     groups: int
     strength: float = 0.5
+
+    def is_content(self, finished: list[Hypothesis], beam: int) -> bool:
+        """The first group's later endings would push those of the other groups out of the list."""
+        return self.groups > 1 and len(finished) >= beam
 
     def propose(self, options: Tensor, requests: list[Request], step: int, beam: int) -> tuple[Tensor, Tensor]:
         if beam % self.groups or beam > options.shape[1]:
