@@ -46,7 +46,8 @@ def _membership(words: Sequence[str], tokens: Tokens, tokenizer: Tokenizer) -> n
         starts.append(len(spelt))
         spelt += "\N{REPLACEMENT CHARACTER}" if token == tokenizer.unk else tokenizer.pieces[token].strip("▁@")
     in_text = np.full(len(spelt) + 1, len(text))
-    for _, start, stop, text_start, text_stop in Levenshtein.opcodes(spelt, text):
-        in_text[start:stop] = np.arange(text_start, text_start + stop - start).clip(max=text_stop)
+    for edit in Levenshtein.opcodes(spelt, text):
+        places = np.arange(edit.src_start, edit.src_end)
+        in_text[places] = (places - edit.src_start + edit.dest_start).clip(max=edit.dest_end)
     owners = [text.count(" ", 0, in_text[start]) for start in starts]
     return (np.arange(len(words))[:, None] == owners).astype(np.float32)
