@@ -59,9 +59,10 @@ def test_each_search_comes_down_to_the_greedy_one_at_its_limit(small, adapter_ch
 @pytest.mark.parametrize("adaptation", ["denoising", "memory"])
 def test_a_strong_penalty_makes_each_group_begin_differently(small, adapter_checkpoint, adaptation):
     flags = ["--beam=2", "--nbest=2", "--diverse-beam-groups=2", "--diverse-beam-strength=99"]
+    flags += ["--max-len-a=0", "--max-len-b=6"]  # as in fairseq, a group that ends early would take over the other
     log = generate(small, adapter_checkpoint, *ADAPTATIONS[adaptation], *flags)
     first, second = (float(fields[0].split()[0]) for _, fields in field(log, "P")[:2])
-    assert hypotheses(log)[0] == ("baum ist alt." if adaptation == "memory" else "hund ist alt.")
+    assert hypotheses(log)[0].startswith("baum" if adaptation == "memory" else "hund")
     assert -99 < second < first  # another token, and not the same one at a price
 
 
