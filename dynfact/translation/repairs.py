@@ -131,8 +131,8 @@ class _Checker:
             if halves and not any(half.flags for half in halves):
                 parts = layout.assemble([half.parts for half in halves], self.resources.pair[1])
                 # The cut may have parted a number from its unit.
-                whole = sentence.compared_with(sentence.masked.mask_copies(plain_text(parts)))
-                if not (whole and whole.faults):
+                joined = sentence.compared_with(sentence.masked.mask_copies(plain_text(parts)))
+                if not (joined and joined.faults):
                     _take_over(sentence, halves, parts, "split")
 
     def _translate_alone(self, sentences: Sequence[Sentence]) -> None:
