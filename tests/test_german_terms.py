@@ -43,6 +43,7 @@ def placed(marked, term):
         ("Er sorgt für eine [Angabe].", "personenbezogene Daten", "Er sorgt für personenbezogene Daten."),
         ("Ein Feld, das [Dokumente] enthält.", "Beleg+", "Ein Feld, das Belege enthält."),
         ("Wenn der [Drucker] zerrissen ist, geht nichts.", "Blech", "Wenn das Blech zerrissen ist, geht nichts."),
+        ("Er steht auf der einen [Seite].", "Blech", "Er steht auf dem einen Blech."),
         # compounds
         ("Er sorgt für die Inventar[dokumente].", "Beleg+", "Er sorgt für die Inventarbelege."),
         ("Er sorgt für die Daten[historie].", "Verlauf", "Er sorgt für den Datenverlauf."),
@@ -99,6 +100,7 @@ def test_where_the_old_article_shows_two_cases_both_are_offered():
         ("Ein Dienst, der [Aufträge] speichert.", "Auftrag+", None),
         ("Er geht, mit den [Worten] im Ohr.", "Wort+", None),
         ("Er kommt von einer neun Meter breiten [Straße].", "Straße", None),
+        ("Er steht auf der einen [Seite] und lacht.", "Seite", None),
         ("Er nennt die [Auftragsnummer].", "Auftrag+", None),
     ],
 )  # fmt: skip

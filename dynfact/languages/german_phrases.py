@@ -127,7 +127,7 @@ def phrase_before(words: Sequence[Tagged], noun: int) -> Phrase:
     index = noun - 1
     while index >= 0 and not _is_determiner(words, index):
         word = words[index]
-        if _is_adjective(word):
+        if _is_adjective(word) or _is_the_one(words, index):
             adjectives.insert(0, word)
         elif not _is_inside_phrase(words, index, has_adjectives=bool(adjectives)):
             index = _before_attribute(words, index) if adjectives else index
@@ -147,9 +147,17 @@ def _is_adjective(word: Tagged) -> bool:
     return word.tag == "ADJ(A)" and bool(_ENDING.search(word.text)) and (not is_fixed or "-" in word.text)
 
 
+def _is_the_one(words: Sequence[Tagged], index: int) -> bool:
+    """In "auf der einen Seite", `einen` is an adjective. After a comma, `der` would be a relative pronoun."""
+    before = " ".join(word.text.lower() for word in words[max(0, index - 3) : index])
+    found = regex.fullmatch(r"(?:[^,\s]+ )?(\w+) d(?:er|ie|as|en|em)", before)
+    return words[index].text in ("eine", "einen") and bool(found) and found[1] in _GOVERNED
+
+
 def _is_determiner(words: Sequence[Tagged], index: int) -> bool:
     word, lower = words[index], words[index].text.lower()
-    if word.tag.startswith(("PREL", "V")) or (lower.startswith("beid") and index and _is_determiner(words, index - 1)):
+    is_second = lower.startswith("beid") and index > 0 and _is_determiner(words, index - 1)
+    if word.tag.startswith(("PREL", "V")) or is_second or _is_the_one(words, index):
         return False
     return lower in _EXPANSIONS or bool(_DETERMINER.fullmatch(lower))
 
