@@ -66,7 +66,7 @@ def test_the_list_marks_the_default_and_what_is_non_commercial():
 @pytest.mark.parametrize(
     ("pair", "cause", "model"),
     [
-        ("ja ko", "no default model for ja to ko", "facebook/m2m100_418M"),
+        ("ja ko", "cannot download model Helsinki-NLP/opus-mt-ja-ko", "facebook/m2m100_418M"),
         ("en pt", "cannot download model Helsinki-NLP/opus-mt-tc-big-en-pt", "facebook/m2m100_418M"),
         ("en ko", "cannot download model facebook/m2m100_418M", "google/madlad400-3b-mt"),
         ("en fur", "non-commercial", "facebook/nllb-200-distilled-600M"),

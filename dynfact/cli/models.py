@@ -22,7 +22,7 @@ def run(args: Namespace) -> int:
         print_result(tabulate(rows, ["Model", "Target tag", "Licence", "Default"], "plain"))
     if default is None:
         command = f"dynfact translate FILE -s {pair[0]} -t {pair[1]} --model {suggestion(pair).name}"
-        print_result(f"{'There is no default' if rows else 'No listed model has this pair'}. Try: {command}")
+        print_result(f"{'No default is listed' if rows else 'No listed model has this pair'}. Try: {command}")
     return 0
 
 

@@ -21,7 +21,7 @@ class Choice(NamedTuple):
 
 
 class ModelNeededError(DynfactError):
-    """There is no default model, or it cannot be had. `model` is the one to try, and `advice` leads up to it."""
+    """The default model cannot be had. `model` is the one to try, and `advice` leads up to it."""
 
     def __init__(self, cause: str, pair: LanguagePair) -> None:
         choice = suggestion(pair)

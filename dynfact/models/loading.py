@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dynfact.errors import DynfactError
-from dynfact.languages.codes import LanguagePair, is_same_pair
+from dynfact.languages.codes import LanguagePair, is_same_pair, primary_language
 from dynfact.models import stored
 from dynfact.models.choices import ModelNeededError, default_choice
 from dynfact.models.context.base import DocumentModel
@@ -16,9 +16,9 @@ from dynfact.storage import MANIFEST
 
 
 def default_model(pair: LanguagePair) -> str:
-    if choice := default_choice(pair):
-        return choice.name
-    raise ModelNeededError(f"there is no default model for {pair[0]} to {pair[1]}", pair)
+    """OPUS-MT has many rare pairs that the table lacks, so for those its usual name is tried."""
+    choice = default_choice(pair)
+    return choice.name if choice else "Helsinki-NLP/opus-mt-{}-{}".format(*map(primary_language, pair))
 
 
 @contextmanager
