@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import tempfile
 
 import pytest
@@ -9,6 +10,7 @@ from programs import TINY, dynfact, train
 from toy import ADJECTIVES, NOUNS, long_document, pronoun_document, write_corpus
 
 TEMPLATE = "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>{% endfor %}{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
+QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
 
 # The descriptions of the tests' many models do not belong in the user's cache.
 ASSETS = tempfile.TemporaryDirectory()
@@ -70,6 +72,16 @@ def sentence_checkpoint(data, tmp_path_factory):
 def adapter_checkpoint(data, tmp_path_factory):
     """DocT, trained in turn with its adapter."""
     return train(data, tmp_path_factory.mktemp("doct"), 240, "--arch=dynfact_doct", *TINY, task="document_denoising")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
 
 
 @pytest.fixture(scope="session")

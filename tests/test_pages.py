@@ -1,7 +1,11 @@
 """The HTML reports."""
 
+import pytest
 from bs4 import BeautifulSoup
 from programs import dynfact
+
+from dynfact.jobs.report import Report
+from dynfact.pages.translation import translation_page
 
 HOSTILE = '</p><script>alert(1)</script><img src=x onerror="alert(2)"> {{ 7*7 }}'
 
@@ -47,3 +51,26 @@ def test_the_translation_page_shows_flags_and_both_adaptations(tmp_path, monkeyp
     assert "cat → unheard" in page.select_one(".flagged footer").text
     assert [it.text.split()[0] for it in page("figcaption")] == ["Change", "Uncertainty", "Trigger", "Lesson"]
     assert page.select("main .row p")[4].text == HOSTILE
+
+
+@pytest.mark.slow
+def test_the_translation_page_sorts_and_filters_by_confidence(browser):
+    def document(confidences):
+        plain = {"flags": [], "repairs": [], "missed_terms": [], "source": "a", "translation": "b"}
+        segments = [plain | {"line": line, "confidence": it} for line, it in enumerate(confidences)]
+        return {"file": "f", "id": "1", "adaptation": None, "learning": None, "segments": segments}
+
+    first, second = list(range(99, 39, -1)), [70, 0]
+    report = Report({"source_lang": "en", "target_lang": "de", "model": "m"}, [document(first), document(second)])
+    page = browser.new_page()
+    page.set_content(translation_page(report.to_dict(), None))
+
+    def shown():
+        return list(map(int, page.locator(".row:not([hidden]) .confidence").all_text_contents()))
+
+    page.get_by_label("Least confident first").check()
+    assert shown() == [0, 70, *sorted(first)]
+    page.get_by_label("Confidence up to").fill("41")
+    assert shown() == [0, 40, 41]
+    page.get_by_label("Least confident first").uncheck()
+    assert shown() == [41, 40, 0]

@@ -1,15 +1,13 @@
 """A translator's jobs on the review page, in headless Chromium."""
 
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from serving import Held, new_review, serving, settled
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")]
+pytestmark = pytest.mark.slow
 
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
 MANUAL = "Shut the **gate** now.\n\nFeed the old dog.\n\nShut the **gate** now.\n\nPay $5 to the cat.\n"
 DROP = """files => {
     const dataTransfer = new DataTransfer();
@@ -18,12 +16,6 @@ DROP = """files => {
 }"""
 
 expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET.split())
 
 
 @pytest.fixture
