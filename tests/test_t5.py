@@ -122,6 +122,12 @@ def test_context_decides_a_pronoun(context):
     assert translations[1].lines[1] in ("Er ist sehr groß.", "Dieser ist sehr groß.")
 
 
+def test_context_decides_a_pronoun_in_the_middle_of_a_sentence():
+    lines = ["This is the lamp.", "Without it we cannot read, because it is bright."]
+    translation = Translator("en", "de", model=SMALL).translate(lines).lines[1]
+    assert translation == "Ohne sie können wir nicht lesen, denn sie ist hell."
+
+
 def test_by_default_context_changes_the_pronouns_that_stand_for_it_and_nothing_else():
     lamp = "I bought a new lamp yesterday."
     lines = [lamp, "It is very big.", "It is old.", "The IT team is big, and he is not."]

@@ -14,11 +14,10 @@ from dynfact.decoding.pronoun_swaps import Pronouns, Swap
 from dynfact.decoding.search_settings import SearchSettings
 from dynfact.decoding.sources import Source
 from dynfact.decoding.variants import Variants, score_variants
+from dynfact.languages.pronouns import head_start
 from dynfact.models.batch import pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.halving import in_batches_that_fit
-
-_PER_TOKEN = 1.0  # nats; or a pronoun that takes two tokens, as "er" does in T5, would rarely win
 
 
 def choose_pronouns(
@@ -43,7 +42,7 @@ def choose_pronouns(
                 others = [pronouns.swapped(best, swap).tokens for swap in swaps]
                 asked[index] = Variants(before, sources[index], [best.tokens, *others])
         for index, scores in zip(asked, _scores(reader, list(asked.values()), settings), strict=True):
-            for swap in _winners(ready[index], scores):
+            for swap in _winners(ready[index], scores, reader.vocabulary.target.language):
                 found[index] = [pronouns.swapped(own, swap) for own in found[index]]
     return found
 
@@ -58,19 +57,19 @@ def _as_context(source: Source, hypotheses: list[Hypothesis] | None) -> Source |
 def _scores(reader: DocumentModel, asked: Sequence[Variants], settings: SearchSettings) -> list[list[float]]:
     sizes = [len(own.before.tokens) + sum(map(len, own.translations)) for own in asked]
     batches = (asked[run.start : run.stop] for run in pack(sizes, settings.batch_tokens, settings.batch_sentences))
-    found = [scores for _, batch in in_batches_that_fit(partial(score_variants, reader), batches) for scores in batch]
-    return [
-        [score + _PER_TOKEN * len(tokens) for score, tokens in zip(scores, own.translations, strict=True)]
-        for scores, own in zip(found, asked, strict=True)
-    ]
+    return [scores for _, batch in in_batches_that_fit(partial(score_variants, reader), batches) for scores in batch]
 
 
-def _winners(swaps: Sequence[Swap], scores: Sequence[float]) -> list[Swap]:
+def _winners(swaps: Sequence[Swap], scores: Sequence[float], language: str) -> list[Swap]:
     """For each pronoun its best swap, if that beats the translation as it is, whose score comes first."""
     best: dict[str, Swap] = {}
-    for score, swap in sorted(zip(scores[1:], swaps, strict=True), reverse=True):
+    gains = [
+        score - scores[0] + head_start(swap.new, language) - head_start(swap.old, language)
+        for score, swap in zip(scores[1:], swaps, strict=True)
+    ]
+    for gain, swap in sorted(zip(gains, swaps, strict=True), reverse=True):
         # A swap that makes another of the sentence's pronouns would upset the count of that one's occurrences.
         clashes = any(swap.old == other.new or swap.new == other.old for other in best.values())
-        if score > scores[0] and not clashes:
+        if gain > 0 and not clashes:
             best.setdefault(swap.old, swap)
     return list(best.values())

@@ -10,6 +10,12 @@ _SAME_BUT_FOR_GENDER: dict[str, Sequence[Sequence[str]]] = {
     "de": [("er", "sie", "es"), ("ihn", "sie", "es"), ("ihm", "ihr"), *_GERMAN_POSSESSIVES],
 }
 _ALSO_OFFERED = {"de": {"es": ["dieser"]}}  # a model that avoids "er" for a thing may still choose this
+# In nats, chosen on dev data. Models have seen "er" and "ihn" mostly for men, and so avoid them for things.
+_HEAD_STARTS = {"de": {"er": 1.0, "ihn": 1.0}}
+
+
+def head_start(pronoun: str, language: str) -> float:
+    return _HEAD_STARTS.get(primary_language(language), {}).get(pronoun, 0.0)
 
 
 def other_genders(language: str) -> dict[str, list[str]]:
