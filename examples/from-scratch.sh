@@ -18,7 +18,7 @@ for file in "$data"/{memory,dev,test}.{en,de}; do
 done
 mkdir -p "$work"
 
-updates=${UPDATES:-5000}
+updates=${UPDATES:-4000}
 later_updates=${LATER_UPDATES:-1000}
 read -ra extra_flags <<<"${TRAIN_FLAGS:-}"
 read -ra size_flags <<<"${SIZE_FLAGS:---encoder-embed-dim 256 --encoder-ffn-embed-dim 768 --encoder-attention-heads 4 --encoder-layers 3 --decoder-layers 2}"

@@ -59,6 +59,7 @@ def test_docids_keep_input_order_and_the_report_lists_everything(translate, fold
     documents = json.loads((folder / "r.json").read_text())["documents"]
     assert [document["id"] for document in documents] == ["10", "2", "1"]
     assert all(it["adaptation"]["weights_changed"] > 0 for it in documents)
+    assert 0 < documents[1]["segments"][2].pop("confidence") < 100
     assert documents[1]["segments"][2] == {
         "line": 5,
         "source": "it is big.",

@@ -104,7 +104,7 @@ class Sentence:
             faults.append("placeholder")
         if self.lost_amounts(candidate.text):
             faults.append("amount")
-        elif comparison := self.compared_with(candidate.text):
+        elif "loop" not in faults and (comparison := self.compared_with(candidate.text)):  # a loop fails every check
             faults += comparison.faults
         return tuple(faults)
 
