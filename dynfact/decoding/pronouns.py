@@ -7,10 +7,10 @@ translates without, and the sentence before is read only to choose among the gen
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, chain
 
 from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.pronoun_swaps import Pronouns, Swap
+from dynfact.decoding.reading import Member
 from dynfact.decoding.search_settings import SearchSettings
 from dynfact.decoding.sources import Source
 from dynfact.decoding.variants import Variants, score_variants
@@ -27,9 +27,8 @@ def choose_pronouns(
     settings: SearchSettings,
 ) -> dict[int, list[Hypothesis]]:
     """`found` has hypotheses that were searched without context, by their sentence's index among all."""
-    sources, found = list(chain(*documents)), dict(found)
-    first_sentences = set(accumulate(map(len, documents), initial=0))
-    readers = [index for index in found if index not in first_sentences and reader.wants_context(sources[index].tokens)]
+    member, found = Member(reader, documents), dict(found)
+    sources, readers = member.sources, member.sentences_with_context()
     pronouns = Pronouns(reader)
     waiting = {index: swaps for index in readers if (swaps := list(pronouns.swaps(sources[index], found[index][0])))}
     # A pronoun may refer to the one in the sentence before, which therefore is settled first.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
 
 from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.cutting import Piece, cut_documents, group_pieces
@@ -32,6 +32,15 @@ class Member:
     @cached_property
     def sources(self) -> list[Source]:
         return list(chain(*self.documents))
+
+    def sentences_with_context(self) -> list[int]:
+        """The sentences to translate for which the model reads earlier ones."""
+        first_sentences = set(accumulate(map(len, self.documents), initial=0))
+        return [
+            index
+            for index, source in enumerate(self.sources)
+            if not source.is_context and index not in first_sentences and self.model.wants_context(source.tokens)
+        ]
 
 
 class Reading:

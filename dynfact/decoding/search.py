@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, chain, islice
+from itertools import chain, islice
 
 import torch
 
@@ -91,19 +91,9 @@ def _search_in_context(
     return found | _again_without_context(readers, found, settings)
 
 
-def _reading_context(member: Member) -> list[int]:
-    """The sentences to translate for which the model reads earlier ones."""
-    first_sentences = set(accumulate(map(len, member.documents), initial=0))
-    return [
-        index
-        for index, source in enumerate(member.sources)
-        if not source.is_context and index not in first_sentences and member.model.wants_context(source.tokens)
-    ]
-
-
 def _with_drafts(member: Member, settings: SearchSettings) -> Member:
     window = member.model.window
-    read = {index - back for index in _reading_context(member) for back in range(1 + (window or 0))}
+    read = {index - back for index in member.sentences_with_context() for back in range(1 + (window or 0))}
     to_draft = {
         index: source
         for index, source in enumerate(member.sources)
@@ -126,7 +116,7 @@ def _again_without_context(members: Sequence[Member], found: Found, settings: Se
         model = member.model.recast("sentence") if member.model.may_stray else member.model
         return Member(model, [[member.sources[index]] for index in astray])
 
-    astray = list(filter(is_astray, _reading_context(straying)))
+    astray = list(filter(is_astray, straying.sentences_with_context()))
     again = _search(list(map(alone, members)), settings)
     return {
         index: [
