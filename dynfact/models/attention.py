@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from dynfact.kernels import operations
 from dynfact.kernels.library import can_compute
+from dynfact.models.length_groups import attend_in_groups
 from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
 
@@ -18,6 +19,11 @@ MASKED = -3e4
 def mask_to_bias(allowed: Tensor, dtype: torch.dtype) -> Tensor:
     """What to add to attention scores: 0 where `allowed` is true."""
     return torch.zeros_like(allowed, dtype=dtype).masked_fill_(~allowed, MASKED)
+
+
+def _is_worth_grouping(states: Ragged) -> bool:
+    """Without gradients the kernels skip padding, and on a GPU finding the groups would cost more than it saves."""
+    return torch.is_grad_enabled() and states.values.is_cpu and len(states.mask) > 1
 
 
 class Memory(NamedTuple):
@@ -68,6 +74,8 @@ class Attention(nn.Module):
     def memorise(self, states: Ragged) -> Memory:
         keys = self.split_heads(states.like(self.k_proj(states.values)))
         values = self.split_heads(states.like(self.v_proj(states.values)))
+        if torch.is_grad_enabled():  # it is read once, where a search reads it at every step
+            return Memory(keys, values, states.mask)
         return Memory(keys.contiguous(), values.contiguous(), states.mask)
 
     def forward(self, states: Ragged, memory: Memory, bias: Tensor | None = None) -> Tensor:
@@ -76,11 +84,23 @@ class Attention(nn.Module):
         `bias` broadcasts to rows × heads × queries × keys and stands in for the memory's own mask.
         """
         queries = states.like(self.q_proj(states.values))
-        if not self._is_for_kernel(queries.values, memory.keys):
-            return self.attend(states, self.split_heads(queries, len(memory.mask)), memory, bias)
         if bias is None:
-            bias = mask_to_bias(memory.mask[:, None, None], torch.float32)
-        return self._by_kernel(queries, memory.keys, memory.values, bias)
+            bias = mask_to_bias(memory.mask[:, None, None], queries.values.dtype)
+        if self._is_for_kernel(queries.values, memory.keys):
+            return self._by_kernel(queries, memory.keys, memory.values, bias)
+        if _is_worth_grouping(states) and len(states.mask) == len(memory.mask):
+            keys, values = (part.transpose(1, 2).flatten(0, 1) for part in (memory.keys, memory.values))
+            return self.out_proj(attend_in_groups(self._mix, queries, keys, values, memory.mask, bias))
+        return self.attend(states, self.split_heads(queries, len(memory.mask)), memory, bias)
+
+    def attend_to_own(self, states: Ragged, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+        """`keys` and `values` are those of the same tokens: tokens × all heads' width."""
+        if not _is_worth_grouping(states):
+            keys, values = (self.split_heads(states.like(part)) for part in (keys, values))
+            return self(states, Memory(keys, values, states.mask), bias)
+        keys, values = (part.view(-1, self.heads, self.head_width) for part in (keys, values))
+        queries = states.like(self.q_proj(states.values))
+        return self.out_proj(attend_in_groups(self._mix, queries, keys, values, states.mask, bias))
 
     def attend_to_past(self, states: Ragged, keys: Tensor, values: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
         """`keys` and `values` are tokens × all heads' width. Each row reads those in its `columns` (rows × length)."""
@@ -108,8 +128,9 @@ class Attention(nn.Module):
         """`forward` from the projected queries on."""
         if bias is None:
             bias = mask_to_bias(memory.mask[:, None, None], queries.dtype)
-        dropout = self.dropout if self.training else 0.0
-        mixed = F.scaled_dot_product_attention(
-            queries, memory.keys, memory.values, bias.to(queries.dtype), dropout, scale=self.scale
-        )
+        mixed = self._mix(queries, memory.keys, memory.values, bias)
         return self.out_proj(states.pack(mixed.transpose(1, 2).reshape(*states.mask.shape, -1)))
+
+    def _mix(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+        dropout = self.dropout if self.training else 0.0
+        return F.scaled_dot_product_attention(queries, keys, values, bias.to(queries.dtype), dropout, scale=self.scale)

@@ -73,7 +73,7 @@ class Ragged:
         """rows × length × ..., with zeros as padding."""
         values = self.values
         if len(values) != self.mask.numel():
-            values = values.new_zeros(self.mask.numel(), *values.shape[1:]).index_copy(0, self.places, values)
+            values = values.new_zeros(self.mask.numel(), *values.shape[1:]).index_copy_(0, self.places, values)
         return values.unflatten(0, self.mask.shape)
 
     def pack(self, padded: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from dynfact.models.attention import Memory, mask_to_bias
+from dynfact.models.attention import mask_to_bias
 from dynfact.models.config import StackConfig, TransformerConfig
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
 from dynfact.models.positions import Positions
@@ -44,8 +44,7 @@ class Layer(nn.Module):
                 return heads.attend_to_past(own, past.keys, past.values, state.ancestors, bias)
             if state:
                 state.past[self] = Past(keys, contents)
-            memory = Memory(heads.split_heads(own.like(keys)), heads.split_heads(own.like(contents)), own.mask)
-            return heads(own, memory, bias)
+            return heads.attend_to_own(own, keys, contents, bias)
 
         return states.like(self.self_residual(states.values, block))
 
