@@ -6,7 +6,6 @@ from random import Random
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from fairseq import metrics, utils
 from fairseq.criterions import FairseqCriterion, register_criterion
 from torch import Tensor
@@ -18,6 +17,7 @@ from dynfact.decoding.forcing import forced_logits, with_end_markers
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch
 from dynfact.models.context.base import DocumentModel
+from dynfact.plugin.smoothing import smoothed_loss
 
 NAME = "document_cross_entropy"
 
@@ -53,12 +53,7 @@ class DocumentCrossEntropy(FairseqCriterion):
                 pieces = self._corrupted(network, sample)
                 targets = [example.target for piece in pieces for example in piece]
                 logits = reconstruction_logits(network, pieces)
-            log_probs = logits.float().log_softmax(-1)
-            nll = F.nll_loss(log_probs, with_end_markers(network, targets), reduction="sum")
-            loss = nll
-            if self.label_smoothing:  # as fairseq spreads it: over the other words only
-                each = self.label_smoothing / (log_probs.shape[1] - 1)
-                loss = (1 - self.label_smoothing - each) * nll - each * log_probs.sum()
+            loss, nll = smoothed_loss(logits, with_end_markers(network, targets), self.label_smoothing)
             log.update({f"{objective}_nll": nll.item(), f"{objective}_tokens": len(logits)})
             log.update(ntokens=len(logits), nsentences=len(targets))
             return loss if extra is None else loss + extra
