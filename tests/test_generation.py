@@ -198,3 +198,20 @@ def test_a_split_serves_as_the_memory(data, sentence_checkpoint, tmp_path):
     ]
     with pytest.raises(DynfactError, match="no split gone"):
         generate(folder, sentence_checkpoint, "--adapt-memory=gone")
+
+
+def test_adapting_to_another_document_takes_the_one_half_the_split_away(data, adapter_checkpoint, caplog):
+    def updates(*flags):
+        caplog.clear()
+        with caplog.at_level("INFO"):
+            log = generate(data, adapter_checkpoint, *STRONG, *flags)
+        return re.findall(r"reconstruction loss [\d.]+ -> [\d.]+", caplog.text), log
+
+    (own, own_log), (other, other_log) = updates(), updates("--adapt-to-another")
+    assert len(set(own)) == 4
+    assert other == own[2:] + own[:2]
+    assert field(other_log, "S") == field(own_log, "S")
+    assert scores(other_log) != scores(own_log)
+    assert updates("--adapt-to-another", "--num-shards=4", "--shard-id=1")[0] == [own[3]]
+    with pytest.raises(DynfactError, match="--adapt-to-another needs a model that has an adapter"):
+        updates("--adapt-to-another", "--adapt-copies=0")

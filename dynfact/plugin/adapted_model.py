@@ -33,9 +33,13 @@ class AdaptedModel:
         tuner = self._denoiser or (self._retriever.tuner if self._retriever else None)
         return tuner.documents_at_once if tuner else math.inf
 
-    def sources(self, passage: Passage) -> list[Source]:
-        """The passage's sentences, with all that this model has learnt for them."""
-        changes = self._denoiser.learn(passage.sources, passage.number + 1)[0] if self._denoiser else None
+    @property
+    def denoises(self) -> bool:
+        return self._denoiser is not None
+
+    def sources(self, passage: Passage, studied: Passage) -> list[Source]:
+        """The passage's sentences, with all that this model has learnt for them. `studied` is what it denoises."""
+        changes = self._denoiser.learn(studied.sources, passage.number + 1)[0] if self._denoiser else None
         sources = as_sources(passage.sources, changes)
         if self._retriever is None or self._memory is None:
             return sources

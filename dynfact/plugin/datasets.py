@@ -130,6 +130,9 @@ class WholeDocuments(_Passages):
         super().__init__(split)
         self.dictionaries = dictionaries
 
+    def half_away(self, passage: Passage) -> Passage:
+        return self[(passage.number - len(self) // 2) % len(self)]
+
     def batches(self, limits: Limits, shards: int, shard: int) -> list[list[int]]:
         if not 0 <= shard < min(shards, len(self)):
             raise DynfactError(f"there is no shard {shard} when {len(self)} documents go into {shards} shards")

@@ -21,7 +21,7 @@ from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.plugin.adapted_model import adapted_models
 from dynfact.plugin.alignments import hard_alignment, soft_alignment, word_attention
-from dynfact.plugin.datasets import Passage
+from dynfact.plugin.datasets import Passage, WholeDocuments
 from dynfact.plugin.search_flags import generation_settings
 
 logger = logging.getLogger(__name__)
@@ -31,19 +31,30 @@ Adapted = list[list[list[Source]]]
 
 
 class DocumentGenerator:
-    def __init__(self, models: Sequence[DocumentModel], args: Namespace, memory: Split | None = None) -> None:
+    def __init__(
+        self,
+        models: Sequence[DocumentModel],
+        args: Namespace,
+        memory: Split | None = None,
+        others: WholeDocuments | None = None,
+    ) -> None:
+        """With `others`, each document is adapted to another one of those, as a control."""
         self.search, self.args, self.vocabulary = generation_settings(args), args, models[0].vocabulary
         self.eos = self.vocabulary.eos  # fairseq reads it
         for model in models:
             with_context(model, self.search.context)  # refuses a context that the model cannot give, before any work
         self.ensemble = adapted_models(models, args, memory)
+        self._others = others
+        if others and not any(own.denoises for own in self.ensemble):
+            raise DynfactError("--adapt-to-another needs a model that has an adapter, and --adapt-copies above 0")
 
     def generate(self, passages: list[Passage]) -> list[list[dict[str, Any]]]:
         """For each sentence, its hypotheses in fairseq's form."""
         found: list[list[Hypothesis]] = []
         for run in pack([1] * len(passages), min(own.documents_at_once for own in self.ensemble)):
             group = passages[run.start : run.stop]
-            adapted = [list(map(own.sources, group)) for own in self.ensemble]
+            studied = [self._others.half_away(passage) for passage in group] if self._others else group
+            adapted = [list(map(own.sources, group, studied)) for own in self.ensemble]
             if self.args.score_reference:
                 found += self._score(group, adapted)
             else:

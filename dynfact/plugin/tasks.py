@@ -24,6 +24,7 @@ from dynfact.models.config import SharedEncoders
 from dynfact.models.context.base import DocumentModel, build_model
 from dynfact.models.stored import checkpoint_entry, describe_checkpoint
 from dynfact.plugin import criterion as our_criterion
+from dynfact.plugin import muon
 from dynfact.plugin.checkpoints import check_training_start, checked_path, checked_paths, stored_configs
 from dynfact.plugin.datasets import Buffer, Limits, Passage, TrainingPieces, WholeDocuments
 from dynfact.plugin.dictionary import TextDictionary
@@ -77,6 +78,9 @@ class DocumentTranslationTask(LegacyFairseqTask):
             parser.add_argument("--adapt-memory", metavar="SPLIT", help="adapt each document to this split's pairs")
             add_flags(parser, Retrieval)
             add_flags(parser, Denoising)
+            parser.add_argument(
+                "--adapt-to-another", action="store_true", help="a control: adapt to the document half the split away"
+            )
             parser.add_argument(
                 "--adapt-feedback",
                 metavar="own|FILE",
@@ -152,6 +156,8 @@ class DocumentTranslationTask(LegacyFairseqTask):
         if not arch.startswith("dynfact_"):
             raise DynfactError(f"the task {self.args.task} needs a dynfact architecture, not --arch {arch}")
         self.network = build_from_flags(args, arch.removeprefix("dynfact_"), self.data.vocabulary, self.trains_adapter)
+        if self.args.optimizer == muon.NAME:
+            muon.mark_linear_layers(self.network)
         return FairseqDocumentModel(self.network, check_training_start(args, self.network))
 
     def build_criterion(self, cfg: Any) -> our_criterion.DocumentCrossEntropy:
@@ -253,7 +259,15 @@ class DocumentTranslationTask(LegacyFairseqTask):
         if hasattr(self.args, "buffer_size") and self.args.print_alignment == "soft":
             raise DynfactError("fairseq-interactive cannot print --print-alignment soft: use hard, or fairseq-generate")
         memory = self.data.split(self.args.adapt_memory) if self.args.adapt_memory else None
-        return DocumentGenerator([model.network for model in models], self.args, memory)
+        return DocumentGenerator([model.network for model in models], self.args, memory, self._other_documents())
+
+    def _other_documents(self) -> WholeDocuments | None:
+        if not self.args.adapt_to_another:
+            return None
+        documents = self.datasets.get(self.args.gen_subset)
+        if documents is None or len(documents) < 2:
+            raise DynfactError("--adapt-to-another needs fairseq-generate and a split of at least two documents")
+        return documents
 
     def inference_step(self, generator: DocumentGenerator, models: Any, sample: Any, **_: Any) -> Any:
         if "passages" in sample:
