@@ -257,3 +257,16 @@ def test_another_models_save_dir_is_not_resumed(data, tmp_path):
     train(data, tmp_path, 1, *DOCT)
     with pytest.raises(DynfactError, match="cannot resume"):
         train(data, tmp_path, 2, *DOCT, "--context-sentences=1")
+
+
+def test_context_start_opens_only_the_new_modules(data, tmp_path, sentence_checkpoint):
+    def alphas(checkpoint):
+        return {name.split(".")[1]: float(it) for name, it in weights_of(checkpoint).items() if name.endswith("alpha")}
+
+    still = ["--arch=dynfact_han", "--lr=0", "--stop-min-lr=-1"]
+    first = train(data, tmp_path / "a", 1, *still, f"--pretrained={sentence_checkpoint}", "--context-start=0.5")
+    joint = train(data, tmp_path / "b", 1, *still, f"--pretrained={first}", "--context-side=joint", "--context-start=1")
+    assert alphas(joint) == {"encoder_context": 0.5, "decoder_context": 1}
+    for flags in ([*TINY, "--context-start=1"], [f"--pretrained={first}", "--context-start=1"], ["--context-start=2"]):
+        with pytest.raises(DynfactError, match="--context-start"):
+            train(data, tmp_path / "c", 1, *still, *flags)

@@ -6,9 +6,12 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
+from torch import nn
+
 from dynfact.errors import DynfactError
 from dynfact.models.config import AdapterConfig, ModelConfig, StackConfig, TransformerConfig
 from dynfact.models.context.base import ARCHITECTURES, DocumentModel, build_model
+from dynfact.models.context.blocks import Entry
 from dynfact.models.layers import ACTIVATIONS
 from dynfact.models.loading import load_model
 from dynfact.models.vocabulary import Vocabulary
@@ -36,6 +39,9 @@ def add_model_flags(parser: ArgumentParser, architecture: type[DocumentModel]) -
         "--pretrained", metavar="NAME", help="start from a Hugging Face model, a folder or a checkpoint"
     )
     parser.add_argument("--freeze-sentence-model", action="store_true", help="train only the context modules")
+    parser.add_argument(
+        "--context-start", type=float, metavar="ALPHA", help="how much new context modules count at first (default: 0)"
+    )
     for side, length in _SIDES.items():
         for name in (*(f"{side}_{size}" for size in ("embed_dim", *_STACK_FLAGS)), length):
             parser.add_argument(flag_of(name), type=int, metavar="N", help="as in fairseq's transformer")
@@ -90,6 +96,8 @@ def build_from_flags(args: Namespace, name: str, vocabulary: Vocabulary, with_ad
             ) from error
         if base.adapter and not with_adapter:
             logger.warning("leaving out the adapter of %s, which would not follow the encoders as they train", origin)
+    if "context_start" in given:
+        _open_new_context(model, base, args.context_start)
     if with_adapter:
         _ensure_adapter(model, args, trained=base is not None)
     _freeze(model, args, trained=base is not None)
@@ -186,6 +194,18 @@ def _config_on(
         if given.get(flag, value) != value:
             raise DynfactError(f"{flag_of(flag)} cannot change {origin}, where it is {value}")
     return config
+
+
+def _open_new_context(model: DocumentModel, base: DocumentModel | None, alpha: float) -> None:
+    if not 0 <= alpha <= 1:
+        raise DynfactError(f"--context-start must be from 0 to 1, not {alpha}")
+    trained = dict(base.named_modules()) if base else {}
+    entries = [it for name, it in model.named_modules() if isinstance(it, Entry) and name not in trained]
+    alphas = [entry.alpha for entry in entries if entry.alpha is not None]
+    if not alphas:
+        raise DynfactError("--context-start needs context modules that are being added to a --pretrained model")
+    for own in alphas:
+        nn.init.constant_(own, alpha)
 
 
 def _ensure_adapter(model: DocumentModel, args: Namespace, trained: bool) -> None:
