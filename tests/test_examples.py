@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from programs import ROOT, TINY, spawn
+from programs import ROOT, TINY, assert_refused, spawn
 from toy import NOUNS, long_document, write_corpus
 
 from dynfact.models.loading import load_model
@@ -84,16 +84,58 @@ def test_chinese_is_segmented_and_english_lowercased_and_detokenised(tmp_path):
     assert re.fullmatch(r"([a-z]+ is [a-z]+\.\n){8}", (tmp_path / "work/gcnmt-adapted.1.hyp").read_text())
 
 
-def test_from_scratch_trains_scores_and_exports_a_model_that_translates(tmp_path):
-    for split, count in [("memory", 60), ("dev", 2), ("test", 2)]:
-        write_corpus(tmp_path / split, documents(count))
-    settings = {"UPDATES": "150", "LATER_UPDATES": "2", "VOCABULARY": "80", "SIZE_FLAGS": " ".join(TINY)}
-    settings |= {"TRAIN_FLAGS": "--lr 1e-2 --validate-interval 1000 --save-interval 1000", "OMP_NUM_THREADS": "1"}
-    result = spawn(ROOT / "examples/from-scratch.sh", tmp_path, tmp_path / "work", env=settings)
+@pytest.fixture(scope="module")
+def from_scratch(tmp_path_factory):
+    """The folder, and what the script printed."""
+    folder = tmp_path_factory.mktemp("scratch")
+    for split, count in [("memory", 60), ("dev", 4), ("test", 2)]:
+        write_corpus(folder / split, documents(count))
+    settings = {"UPDATES": "150", "LATER_UPDATES": "2", "ADAPTER_UPDATES": "2", "VOCABULARY": "80"}
+    settings |= {"SIZE_FLAGS": " ".join(TINY), "MODELS": "doct", "SETS": "dev", "OMP_NUM_THREADS": "1"}
+    settings |= {"TRAIN_FLAGS": "--validate-interval 1000 --save-interval 1000"}
+    result = spawn(ROOT / "examples/from-scratch.sh", folder, folder / "work", env=settings)
     assert result.returncode == 0, result.stderr
-    assert len(scores(result.stdout)) == 5
-    assert min(scores(result.stdout).values()) > 40
-    assert load_model(tmp_path / "work/model").adapter
+    return folder, result.stdout
+
+
+def test_from_scratch_trains_scores_and_exports_a_model_that_translates(from_scratch):
+    folder, table = from_scratch
+    rows = re.findall(r"^\| .+? \| ([\d.]+) (\([-+][\d.]+ \[.+\]\) )?\|$", table, re.M)
+    assert [bool(difference) for _, difference in rows] == [False] + [True] * 6
+    assert min(float(bleu) for bleu, _ in rows) > 40
+    assert load_model(folder / "work/model").adapter
+
+
+def test_the_benchmarks_of_a_model_from_scratch(from_scratch):
+    folder, _ = from_scratch
+
+    def printed(script, *args):
+        result = spawn("python", ROOT / "scripts/benchmarks" / script, *args, env={"OMP_NUM_THREADS": "1"})
+        assert result.returncode == 0, result.stderr
+        return result.stdout.splitlines()
+
+    dev, model = folder / "dev", folder / "work/model"
+    sentence, doct = printed("context_use.py", dev, folder / "work/longer/checkpoint_last.pt", model)
+    assert re.search(r"[+−]0.0000 \[.0.0000, .0.0000\] in another", sentence)
+    rows = [str({"ceiling": True, "lr": 0}), str({"ceiling": True, "lr": 0.1}), str({"average": True, "lr": 0.1})]
+    plain, unchanged, *adapted = printed("adaptation.py", model, dev, *rows)
+    assert re.search(r"[\d.]+ nats", plain)[0] == re.search(r"[\d.]+ nats", doct)[0]
+    assert [bool(re.search(r": .0.0000 \[.0.0000, .0.0000", it)) for it in (unchanged, *adapted)] == [
+        True,
+        False,
+        False,
+    ]
+    own, control = printed("adapter_accuracy.py", dev, model)
+    assert own.partition(": ")[2] != control.partition(": ")[2]
+
+
+@pytest.mark.parametrize("setting", [{"MODELS": "doct hann"}, {"SETS": "valid"}])
+def test_from_scratch_refuses_an_unknown_name_before_any_work(setting, tmp_path):
+    for split in ("memory", "dev", "test"):
+        write_corpus(tmp_path / split, documents(1))
+    result = spawn(ROOT / "examples/from-scratch.sh", tmp_path, tmp_path / "work", env=setting)
+    assert_refused(result, *setting)
+    assert not (tmp_path / "work").exists()
 
 
 def test_quickstart_on_a_tiny_model(sentence_checkpoint, tmp_path):

@@ -30,6 +30,19 @@ small)
 *) fail "SIZE must be full or small, not $size" ;;
 esac
 
+case ${SETTINGS:-tuned} in
+tuned) # those of from-scratch.sh, but for the sizes, rates and numbers of updates
+  optimizer_flags=(--optimizer muon --weight-decay 0.05 --clip-norm 1)
+  sentence_flags+=(--encoder-normalize-before --decoder-normalize-before --max-doc-sentences 1)
+  doct_flags=()
+  ;;
+paper)
+  optimizer_flags=(--optimizer adam --adam-betas '(0.9, 0.98)')
+  doct_flags=(--freeze-sentence-model)
+  ;;
+*) fail "SETTINGS must be tuned or paper, not $SETTINGS" ;;
+esac
+
 # prefixes NAME DEFAULT: the corpora listed in the variable NAME, or else those that match DEFAULT in the data.
 prefixes() {
   local given file
@@ -85,7 +98,7 @@ fit() {
   shift
   read -ra extra <<<"${TRAIN_FLAGS:-}"
   fairseq-train "$work/data" --user-dir dynfact --save-dir "$work/$name" --no-epoch-checkpoints \
-    --optimizer adam --adam-betas '(0.9, 0.98)' --lr-scheduler inverse_sqrt --dropout 0.1 --label-smoothing 0.1 \
+    "${optimizer_flags[@]}" --lr-scheduler inverse_sqrt --dropout 0.1 --label-smoothing 0.1 \
     --save-interval-updates 2000 --keep-interval-updates 1 --skip-invalid-size-inputs-valid-test \
     "${batch_flags[@]}" "$@" ${extra[@]+"${extra[@]}"}
 }
@@ -141,8 +154,8 @@ run_experiment() {
   local name frozen
   for name in "${architectures[@]}"; do
     frozen=()
-    [[ $name == doct ]] && frozen=(--freeze-sentence-model)
-    stage "$name" fit "$name" --task document_translation --arch "dynfact_$name" \
+    [[ $name == doct ]] && frozen=(${doct_flags[@]+"${doct_flags[@]}"})
+    stage "$name" fit "$name" --task document_translation --arch "dynfact_$name" --max-doc-sentences 30 \
       --pretrained "$work/sentence/checkpoint_best.pt" "${tuning_flags[@]}" ${frozen[@]+"${frozen[@]}"}
     stage "$name-adapter" fit "$name-adapter" --task document_denoising --arch "dynfact_$name" \
       --pretrained "$work/$name/checkpoint_best.pt" --freeze-translator "${tuning_flags[@]}"

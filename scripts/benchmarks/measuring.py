@@ -1,9 +1,11 @@
 """One model under one way of adapting it, on some documents; and the difference between two such measurements."""
 
+import time
 from copy import copy
 from statistics import mean
 
 import numpy as np
+from other_updates import FOLDS, AveragingDenoiser, ReferenceTuner
 
 from dynfact import Denoising
 from dynfact.adaptation.denoising.denoiser import Denoiser
@@ -23,32 +25,53 @@ from dynfact.models.context.base import DocumentModel
 def measure(
     model: DocumentModel, documents: list[ParallelDocument], row: dict, translate: bool = True, score: bool = True
 ) -> dict:
-    """`row` holds fields of Denoising, `context`, `beam`, and `other`: adapt to the document half a list away."""
+    """`row` holds fields of Denoising, `context`, `beam`, and these switches.
+
+    `other` adapts to the document half a list away, and `average` takes one step on all copies.
+    `ceiling` tunes on the references of the document's other sentences.
+    """
     row, source, target = dict(row), model.vocabulary.source, model.vocabulary.target
     context, shift = row.pop("context", None), row.pop("other", False) * (len(documents) // 2)
     search = _search(batches_for(model.device), context, row.pop("beam", SearchSettings.beam))
+    learner, is_ceiling = AveragingDenoiser if row.pop("average", False) else Denoiser, row.pop("ceiling", False)
     sources = [list(map(source.encode, left)) for left, _ in documents]
     references = [list(map(target.encode, right)) for _, right in documents]
-    changes, reports = [None] * len(sources), ()
-    if (settings := Denoising(**row)).copies:
-        denoiser = Denoiser(model, settings, reports_loss=False)
-        changes, reports = zip(*(denoiser.learn(sources[it - shift]) for it in range(len(sources))), strict=True)
-    found = {
-        "seconds": sum(it.seconds for it in reports),
-        "weights_changed": [it.weights_changed for it in reports],
-        "losses": [],
-    }
+    settings, started = Denoising(**row), time.perf_counter()
+    # Each fold has a change for each document, and the Nth sentence is measured in fold N modulo their number.
+    folds, reports = [[None] * len(sources)], ()
+    if is_ceiling:
+        tuner, taught = ReferenceTuner(model, settings), [it - shift for it in range(len(sources))]
+        folds = [[tuner.learn_without(fold, sources[it], references[it]) for it in taught] for fold in range(FOLDS)]
+    elif settings.copies:
+        denoiser = learner(model, settings, reports_loss=False)
+        folds[0], reports = zip(*(denoiser.learn(sources[it - shift]) for it in range(len(sources))), strict=True)
+    found = {"seconds": time.perf_counter() - started, "weights_changed": [it.weights_changed for it in reports]}
+    if score:
+        scores = _interleave([_scores(model, sources, references, changes, context) for changes in folds])
+        found["losses"] = [[-sum(map(sum, it)), sum(map(len, it))] for it in scores]
+    if translate:
+        found["translations"] = _interleave([_translations(model, sources, changes, search) for changes in folds])
+    return found
+
+
+def _scores(model: DocumentModel, sources: list, references: list, changes: list, context: int | None) -> list[list]:
     scorer = copy(with_context(model, context))
     if scorer.history == "draft":  # the references are its context, so that no search adds noise to the loss
         scorer.history = "sequential"
-    for index, (sentences, own) in enumerate(zip(sources, references, strict=True) if score else ()):
-        adapted = changes[index].applied_to(scorer) if changes[index] else scorer
-        scores = score_documents(adapted, [sentences], own, context if context == 0 else None)
-        found["losses"].append([-sum(map(sum, scores)), sum(map(len, scores))])
-    if translate:
-        hypotheses = iter(search_documents(model, list(map(as_sources, sources, changes)), search))
-        found["translations"] = [[target.decode(next(hypotheses)[0].tokens) for _ in it] for it in sources]
-    return found
+    return [
+        score_documents(own.applied_to(scorer) if own else scorer, [left], right, context if context == 0 else None)
+        for left, right, own in zip(sources, references, changes, strict=True)
+    ]
+
+
+def _translations(model: DocumentModel, sources: list, changes: list, search: SearchSettings) -> list[list[str]]:
+    hypotheses = iter(search_documents(model, list(map(as_sources, sources, changes)), search))
+    return [[model.vocabulary.target.decode(next(hypotheses)[0].tokens) for _ in it] for it in sources]
+
+
+def _interleave(folds: list[list[list]]) -> list[list]:
+    """For each document, each sentence's item from its own fold."""
+    return [[own[it % len(own)][it] for it in range(len(own[0]))] for own in zip(*folds, strict=True)]
 
 
 def _search(usual: SearchSettings, context: int | None, beam: int) -> SearchSettings:

@@ -1,0 +1,38 @@
+"""Two updates that are measured beside Dynamic-FACT's, and that the product does not offer."""
+
+from dataclasses import replace
+from itertools import chain
+
+from dynfact import Denoising
+from dynfact.adaptation.denoising.corruption import Example
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.adaptation.denoising.objective import Objective
+from dynfact.models.batch import Tokens
+from dynfact.models.copies import ChangedWeights
+
+FOLDS = 4
+
+
+class AveragingDenoiser(Denoiser):
+    """One step along the mean of the K copies' gradients, which has less noise than K steps in a row."""
+
+    def _train(self, objective, model, copies, weights) -> ChangedWeights:
+        return super()._train(objective, model, [list(chain(*copies))], weights)
+
+
+class ReferenceTuner(Denoiser):
+    """The ceiling: the same weights and steps, trained on a document's own references."""
+
+    def __init__(self, model, settings: Denoising) -> None:
+        super().__init__(model, replace(settings, task="translation"))
+
+    def learn_without(self, fold: int, sources: list[Tokens], references: list[Tokens]) -> ChangedWeights | None:
+        """From the sentences outside `fold`, in their order. One that repeats a sentence of the fold is left out."""
+        held = sources[fold::FOLDS]
+        pairs = [Example(*pair) for pair in zip(sources, references, strict=True) if pair[0] not in held]
+        if not pairs or not held:
+            return None
+        with self._trainable_copy() as (model, weights):
+            objective = Objective(model, sources, self.settings, None)
+            batches = objective.batches(objective._cut(pairs, [len(pair.source) for pair in pairs]))
+            return self._train(objective, model, [batches] * self.settings.copies, weights)
