@@ -76,7 +76,7 @@ def test_chinese_is_segmented_and_english_lowercased_and_detokenised(tmp_path):
         ROOT / "examples/recipes/zh-en.sh",
         tmp_path / "work",
         tmp_path,
-        env=QUICK | {"ARCHITECTURES": "gcnmt"},
+        env=QUICK | {"ARCHITECTURES": "gcnmt", "SETTINGS": "paper"},
     )
     assert result.returncode == 0, result.stderr
     assert "nist.test02 BLEU | nist.test03 BLEU" in result.stdout
