@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from dynfact.kernels import operations
 from dynfact.kernels.library import can_compute
-from dynfact.models.length_groups import attend_in_groups
+from dynfact.models.length_groups import Groups, groups_of
 from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
 
@@ -22,7 +22,7 @@ def mask_to_bias(allowed: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def _is_worth_grouping(states: Ragged) -> bool:
-    """Without gradients the kernels skip padding, and on a GPU finding the groups would cost more than it saves."""
+    """Without gradients the kernels skip padding, and on a GPU finding the groups would wait for the device."""
     return torch.is_grad_enabled() and states.values.is_cpu and len(states.mask) > 1
 
 
@@ -90,7 +90,8 @@ class Attention(nn.Module):
             return self._by_kernel(queries, memory.keys, memory.values, bias)
         if _is_worth_grouping(states) and len(states.mask) == len(memory.mask):
             keys, values = (part.transpose(1, 2).flatten(0, 1) for part in (memory.keys, memory.values))
-            return self.out_proj(attend_in_groups(self._mix, queries, keys, values, memory.mask, bias))
+            groups = groups_of(states.mask, memory.mask, keys_are_padded=True)
+            return self._by_groups(groups, queries, keys, values, bias)
         return self.attend(states, self.split_heads(queries, len(memory.mask)), memory, bias)
 
     def attend_to_own(self, states: Ragged, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
@@ -98,9 +99,8 @@ class Attention(nn.Module):
         if not _is_worth_grouping(states):
             keys, values = (self.split_heads(states.like(part)) for part in (keys, values))
             return self(states, Memory(keys, values, states.mask), bias)
-        keys, values = (part.view(-1, self.heads, self.head_width) for part in (keys, values))
         queries = states.like(self.q_proj(states.values))
-        return self.out_proj(attend_in_groups(self._mix, queries, keys, values, states.mask, bias))
+        return self._by_groups(groups_of(states.mask, states.mask, keys_are_padded=False), queries, keys, values, bias)
 
     def attend_to_past(self, states: Ragged, keys: Tensor, values: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
         """`keys` and `values` are tokens × all heads' width. Each row reads those in its `columns` (rows × length)."""
@@ -124,10 +124,12 @@ class Attention(nn.Module):
             )
         )
 
-    def attend(self, states: Ragged, queries: Tensor, memory: Memory, bias: Tensor | None) -> Tensor:
+    def _by_groups(self, groups: Groups, queries: Ragged, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+        by_head = (part.reshape(-1, self.heads, self.head_width) for part in (queries.values, keys, values))
+        return self.out_proj(groups.attend(self._mix, *by_head, bias=bias.expand(len(queries.mask), -1, -1, -1)))
+
+    def attend(self, states: Ragged, queries: Tensor, memory: Memory, bias: Tensor) -> Tensor:
         """`forward` from the projected queries on."""
-        if bias is None:
-            bias = mask_to_bias(memory.mask[:, None, None], queries.dtype)
         mixed = self._mix(queries, memory.keys, memory.values, bias)
         return self.out_proj(states.pack(mixed.transpose(1, 2).reshape(*states.mask.shape, -1)))
 

@@ -11,6 +11,7 @@ from dynfact.kernels import operations
 from dynfact.kernels.library import can_compute
 from dynfact.models.attention import Attention
 from dynfact.models.config import StackConfig, TransformerConfig
+from dynfact.models.dropout import Dropout, dropout
 from dynfact.models.linear import Linear
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -54,7 +55,7 @@ class FeedForward(nn.Module):
         hidden = self.activation(self.expand(states))
         if self.gated is not None:
             hidden = hidden * self.gated(states)
-        hidden = F.dropout(hidden, self.dropout, self.training)
+        hidden = dropout(hidden, self.dropout, self.training)
         if self.may_overflow and hidden.dtype == torch.float16:  # T5's outputs pass fp16's largest number
             return self.contract(hidden / 64).float() * 64
         return self.contract(hidden)
@@ -65,7 +66,7 @@ class Residual(nn.Module):
         super().__init__()
         self.pre_norm = stack.pre_norm
         self.norm = Norm(config)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
 
     def forward(self, states: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
         change = block(self.norm(states) if self.pre_norm else states)

@@ -5,11 +5,10 @@ padded together, and each such group is computed alone.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import torch
 from torch import Tensor
-
-from dynfact.models.ragged import Ragged
 
 Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 """Takes queries, keys and values (rows × heads × length × head width) and a bias."""
@@ -46,33 +45,41 @@ def _token_at(mask: Tensor) -> Tensor:
     return (mask.flatten().cumsum(0) - 1).clamp(min=0).view_as(mask)
 
 
-def attend_in_groups(
-    attend: Attend, queries: Ragged, keys: Tensor, values: Tensor, key_mask: Tensor, bias: Tensor
-) -> Tensor:
-    """tokens × all heads' width, like `queries`. `key_mask` (rows × length) is true where a key is real.
+class Groups:
+    """Where each group's queries and keys are, and how its results go back into the order of the tokens."""
 
-    `keys` and `values` are tokens × heads × head width, with or without their padding.
-    `bias` broadcasts to rows × heads × queries × keys.
-    """
-    groups, (count, heads, head_width) = length_groups(queries.mask, key_mask), keys.shape
-    query_at, key_at = _token_at(queries.mask), _token_at(key_mask | (count == key_mask.numel()))
-    query_places = [query_at[rows, :columns] for rows, columns, _ in groups]
-    key_places = [key_at[rows, :columns] for rows, _, columns in groups]
+    def __init__(self, query_mask: Tensor, key_mask: Tensor, keys_are_padded: bool) -> None:
+        self.groups = length_groups(query_mask, key_mask)
+        query_at, key_at = _token_at(query_mask), _token_at(key_mask | keys_are_padded)
+        self.query_places = [query_at[rows, :columns] for rows, columns, _ in self.groups]
+        self.key_places = [key_at[rows, :columns] for rows, _, columns in self.groups]
+        real = _end_to_end([query_mask[rows, :columns] for rows, columns, _ in self.groups]).nonzero()[:, 0]
+        self.result_places = real[_end_to_end(self.query_places)[real].argsort()]
 
-    def by_group(tokens: Tensor, places: list[Tensor]) -> list[Tensor]:
-        taken = tokens.reshape(-1, heads, head_width).index_select(0, torch.cat([part.flatten() for part in places]))
-        parts = taken.split([part.numel() for part in places])
-        return [part.unflatten(0, where.shape).transpose(1, 2) for part, where in zip(parts, places, strict=True)]
+    def attend(self, attend: Attend, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+        """From tokens × heads × head width to tokens × all heads' width. `bias` is rows × ... × queries × keys."""
+        inputs = zip(
+            _by_group(queries, self.query_places),
+            _by_group(keys, self.key_places),
+            _by_group(values, self.key_places),
+            [bias[:, :, :query_columns, :key_columns][rows] for rows, query_columns, key_columns in self.groups],
+            strict=True,
+        )
+        mixed = torch.cat([attend(*group).transpose(1, 2).flatten(2).flatten(0, 1) for group in inputs])
+        return mixed.index_select(0, self.result_places)
 
-    bias = bias.expand(len(key_mask), -1, -1, -1)
-    inputs = zip(
-        by_group(queries.values, query_places),
-        by_group(keys, key_places),
-        by_group(values, key_places),
-        [bias[rows, :, :query_columns, :key_columns] for rows, query_columns, key_columns in groups],
-        strict=True,
-    )
-    mixed = torch.cat([attend(*group).transpose(1, 2).reshape(-1, heads * head_width) for group in inputs])
-    real = torch.cat([queries.mask[rows, :columns].flatten() for rows, columns, _ in groups]).nonzero()[:, 0]
-    tokens = torch.cat([places.flatten() for places in query_places])[real]
-    return mixed.index_select(0, real[tokens.argsort()])
+
+@lru_cache(maxsize=8)
+def groups_of(query_mask: Tensor, key_mask: Tensor, keys_are_padded: bool) -> Groups:
+    """All layers are given the very same masks, so they share the groups. True marks a real token."""
+    return Groups(query_mask, key_mask, keys_are_padded)
+
+
+def _end_to_end(parts: list[Tensor]) -> Tensor:
+    return torch.cat([part.flatten() for part in parts])
+
+
+def _by_group(tokens: Tensor, places: list[Tensor]) -> list[Tensor]:
+    """For each group, rows × heads × length × head width."""
+    parts = tokens.index_select(0, _end_to_end(places)).split([where.numel() for where in places])
+    return [part.unflatten(0, where.shape).transpose(1, 2) for part, where in zip(parts, places, strict=True)]

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from dynfact.models.attention import mask_to_bias
 from dynfact.models.config import StackConfig, TransformerConfig
+from dynfact.models.dropout import Dropout
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
 from dynfact.models.positions import Positions
 from dynfact.models.ragged import Ragged
@@ -65,7 +66,7 @@ class _Stack(nn.Module):
         self.config = stack
         self.positions = Positions(config, stack, causal=is_decoder)
         self.embedding_norm = Norm(config) if config.embedding_norm else nn.Identity()
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList(Layer(config, stack, is_decoder) for _ in range(stack.layers))
         self.final_norm = Norm(config) if stack.final_norm else nn.Identity()
 

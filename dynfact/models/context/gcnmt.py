@@ -11,6 +11,7 @@ from dynfact.models.batch import Batch, Encoded
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel, option, register
 from dynfact.models.context.blocks import Entry, Gate, block_config
+from dynfact.models.dropout import Dropout
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
 from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
@@ -26,7 +27,7 @@ class GlobalContext(nn.Module):
         self.word_attention = attention(plain, plain.encoder) if levels != "sentence" else None
         self.sentence_attention = attention(plain, plain.encoder) if levels != "word" else None
         self.level_gate = Gate(plain.width) if levels == "both" else None
-        self.dropout = nn.Dropout(plain.dropout)
+        self.dropout = Dropout(plain.dropout)
         self.norm = Norm(plain)
         self.ffn, self.ffn_residual = FeedForward(plain, plain.encoder), Residual(plain, plain.encoder)
         self.gate = Gate(plain.width)

@@ -13,6 +13,7 @@ from dynfact.models.batch import Batch, Encoded, History, Tokens
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel, option, register
 from dynfact.models.context.blocks import Entry, Gate, block_config, require_positive
+from dynfact.models.dropout import Dropout
 from dynfact.models.layers import FeedForward, Norm, attention
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
@@ -27,7 +28,7 @@ class HierarchicalAttention(nn.Module):
         self.word_query_norm, self.sentence_query_norm = Norm(plain), Norm(plain)
         self.summary_norm, self.ffn_norm, self.norm = Norm(plain), Norm(plain), Norm(plain)
         self.ffn = FeedForward(plain, plain.encoder)
-        self.dropout = nn.Dropout(plain.dropout)
+        self.dropout = Dropout(plain.dropout)
         self.gate = Gate(plain.width)
         self.entry = Entry(config)
 

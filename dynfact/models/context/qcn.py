@@ -11,6 +11,7 @@ from dynfact.models.batch import Batch, Encoded, Tokens
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel, option, register
 from dynfact.models.context.blocks import Entry, block_config, require_positive
+from dynfact.models.dropout import Dropout
 from dynfact.models.layers import Norm, attention
 from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
@@ -60,7 +61,7 @@ class CapsuleAttention(nn.Module):
         super().__init__()
         plain = block_config(config)
         self.attention = attention(plain, plain.encoder)
-        self.dropout = nn.Dropout(plain.dropout)
+        self.dropout = Dropout(plain.dropout)
         self.norm = Norm(plain)
         self.entry = Entry(config)
 

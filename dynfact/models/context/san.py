@@ -15,6 +15,7 @@ from dynfact.models.batch import Batch, Encoded, History
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel, option, register
 from dynfact.models.context.blocks import Entry, Gate, block_config
+from dynfact.models.dropout import Dropout
 from dynfact.models.layers import FeedForward, Norm
 from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
@@ -44,7 +45,7 @@ class SelectiveAttention(nn.Module):
         if self.hierarchical:
             self.sentence_query, self.sentence_key = (Linear(width, inner, bias=False) for _ in range(2))
         self.out_proj = Linear(inner, width, bias=False)
-        self.dropout = nn.Dropout(plain.dropout)
+        self.dropout = Dropout(plain.dropout)
         self.ffn = FeedForward(plain, plain.encoder)
         self.ffn_norm, self.norm = Norm(plain), Norm(plain)
         self.gate = Gate(width, bias=False)
