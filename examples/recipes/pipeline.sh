@@ -30,17 +30,16 @@ small)
 *) fail "SIZE must be full or small, not $size" ;;
 esac
 
-case ${SETTINGS:-tuned} in
+settings=${SETTINGS:-tuned}
+case $settings in
 tuned) # those of from-scratch.sh, but for the sizes, rates and numbers of updates
   optimizer_flags=(--optimizer muon --weight-decay 0.05 --clip-norm 1)
   sentence_flags+=(--encoder-normalize-before --decoder-normalize-before --max-doc-sentences 1)
-  doct_flags=()
   ;;
 paper)
   optimizer_flags=(--optimizer adam --adam-betas '(0.9, 0.98)')
-  doct_flags=(--freeze-sentence-model)
   ;;
-*) fail "SETTINGS must be tuned or paper, not $SETTINGS" ;;
+*) fail "SETTINGS must be tuned or paper, not $settings" ;;
 esac
 
 # prefixes NAME DEFAULT: the corpora listed in the variable NAME, or else those that match DEFAULT in the data.
@@ -154,7 +153,7 @@ run_experiment() {
   local name frozen
   for name in "${architectures[@]}"; do
     frozen=()
-    [[ $name == doct ]] && frozen=(${doct_flags[@]+"${doct_flags[@]}"})
+    [[ $name == doct && $settings == paper ]] && frozen=(--freeze-sentence-model)
     stage "$name" fit "$name" --task document_translation --arch "dynfact_$name" --max-doc-sentences 30 \
       --pretrained "$work/sentence/checkpoint_best.pt" "${tuning_flags[@]}" ${frozen[@]+"${frozen[@]}"}
     stage "$name-adapter" fit "$name-adapter" --task document_denoising --arch "dynfact_$name" \
