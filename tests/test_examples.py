@@ -13,7 +13,8 @@ from dynfact.models.loading import load_model
 
 pytestmark = pytest.mark.slow
 
-QUICK = {"SIZE": "small", "UPDATES": "120", "DOCUMENTS": "2", "OMP_NUM_THREADS": "1"}
+SAVE_ONCE = {"TRAIN_FLAGS": "--validate-interval 1000 --save-interval 1000"}  # a toy epoch is two updates
+QUICK = {"SIZE": "small", "UPDATES": "120", "DOCUMENTS": "2", "OMP_NUM_THREADS": "1"} | SAVE_ONCE
 CHINESE = {"dog": "狗", "tree": "树", "cat": "猫", "door": "门", "house": "房子", "book": "书", "it": "它", "is": "很",
            "big": "大", "small": "小", "old": "旧", "new": "新", "red": "红"}  # fmt: skip
 
@@ -92,8 +93,7 @@ def from_scratch(tmp_path_factory):
         write_corpus(folder / split, documents(count))
     settings = {"UPDATES": "150", "LATER_UPDATES": "2", "ADAPTER_UPDATES": "2", "VOCABULARY": "80"}
     settings |= {"SIZE_FLAGS": " ".join(TINY), "MODELS": "doct", "SETS": "dev", "OMP_NUM_THREADS": "1"}
-    settings |= {"TRAIN_FLAGS": "--validate-interval 1000 --save-interval 1000"}
-    result = spawn(ROOT / "examples/from-scratch.sh", folder, folder / "work", env=settings)
+    result = spawn(ROOT / "examples/from-scratch.sh", folder, folder / "work", env=settings | SAVE_ONCE)
     assert result.returncode == 0, result.stderr
     return folder, result.stdout
 
