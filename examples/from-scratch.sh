@@ -166,6 +166,7 @@ for name in "${models[@]}"; do
     fit_for "$later_updates" "$name-adapter" "${adapter[@]}" --freeze-translator --lr 5e-3
     row "$(tr '[:lower:]' '[:upper:]' <<<"$name")" "$name" longer "$name-adapter" --adapt-copies 0
     adapted_row "+ adapted" "$name-adapted" "$name" "$name-adapter"
+    adapted_row "+ adapted to another document" "$name-another" "$name" "$name-adapter" --adapt-to-another
     ;;
   esac
 done
