@@ -125,8 +125,8 @@ class Attention(nn.Module):
         )
 
     def _by_groups(self, groups: Groups, queries: Ragged, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-        by_head = (part.reshape(-1, self.heads, self.head_width) for part in (queries.values, keys, values))
-        return self.out_proj(groups.attend(self._mix, *by_head, bias=bias.expand(len(queries.mask), -1, -1, -1)))
+        asking, keys, values = (it.reshape(-1, self.heads, self.head_width) for it in (queries.values, keys, values))
+        return self.out_proj(groups.attend(self._mix, asking, keys, values, bias.expand(len(queries.mask), -1, -1, -1)))
 
     def attend(self, states: Ragged, queries: Tensor, memory: Memory, bias: Tensor) -> Tensor:
         """`forward` from the projected queries on."""
