@@ -1,8 +1,16 @@
-"""The one exception that stands for a user's mistake."""
+"""The exceptions that stand for a user's mistake."""
 
 
 class DynfactError(Exception):
     """Bad input or settings. The message is one line that names the cause."""
+
+
+class UnknownFormatError(DynfactError):
+    """`resembles` names the format that the file's content comes nearest to."""
+
+    def __init__(self, message: str, resembles: str) -> None:
+        super().__init__(message)
+        self.resembles = resembles
 
 
 def first_line(error: BaseException) -> str:

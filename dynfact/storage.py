@@ -1,10 +1,11 @@
-"""Writing results whole or not at all, and marking them with a format version."""
+"""Writing results whole or not at all, for no more readers than their sources have, and with a format version."""
 
 import json
 import shutil
+import stat
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ def _staging_beside(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
+def atomic_file(path: Path, sources: Sequence[Path] = ()) -> Iterator[Path]:
     """Yield a path to write to, which becomes `path` only if the block succeeds."""
     if path.is_dir():
         raise DynfactError(f"cannot write {path}: it is a folder")
@@ -48,20 +49,55 @@ def atomic_file(path: Path) -> Iterator[Path]:
         yield staging / path.name
         if path.exists():
             shutil.copymode(path, staging / path.name)
+        limit_readers(staging / path.name, sources)
         (staging / path.name).replace(path)
 
 
-@contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """Yield a folder to fill, which becomes `path` only if the block succeeds. Nothing is overwritten."""
+def check_new_folder(path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise DynfactError(f"{path} already exists: remove it or choose another folder")
+
+
+@contextmanager
+def atomic_folder(path: Path, sources: Sequence[Path] = ()) -> Iterator[Path]:
+    """Yield a folder to fill, which becomes `path` only if the block succeeds. Nothing is overwritten."""
+    check_new_folder(path)
     path = path.resolve()
     with _staging_beside(path) as staging:
         folder = staging / path.name
         folder.mkdir()
         yield folder
+        limit_readers(folder, sources)
         folder.replace(path)
+
+
+def limit_readers(path: Path, sources: Sequence[Path]) -> None:
+    """Take all rights from the group, or from everyone else, unless they may read each of these files and folders."""
+    own = path.stat()
+    mode = stat.S_IMODE(own.st_mode)
+    for source in (it.stat() for it in sources if it.is_file() or it.is_dir()):
+        needed = 0o5 if stat.S_ISDIR(source.st_mode) else 0o4
+        if source.st_mode & needed != needed:
+            mode &= ~stat.S_IRWXO
+        if (source.st_mode >> 3 if source.st_gid == own.st_gid else source.st_mode) & needed != needed:
+            mode &= ~stat.S_IRWXG
+    if mode != stat.S_IMODE(own.st_mode):
+        with suppress(PermissionError):  # a file system without owners, such as FAT
+            path.chmod(mode)
+
+
+def make_private_file(path: Path) -> None:
+    """An empty one for its owner alone, unless it exists. SQLite gives its logs the same rights."""
+    with writing(path):
+        make_private_folder(path.parent)
+        with suppress(FileExistsError):
+            path.touch(0o600, exist_ok=False)
+
+
+def make_private_folder(path: Path) -> None:
+    for folder in reversed([path, *path.parents]):
+        if not folder.is_dir():
+            folder.mkdir(0o700, exist_ok=True)
 
 
 def read_json(path: Path) -> Any:

@@ -79,6 +79,10 @@ def parse(path, format=None, pair=("en", "en"), **reading):
     return read_file(Reading(path, *pair, **reading), format)
 
 
+def exact_parts(memory, parts, align):
+    return (exact := memory.exact(parts, align)) and exact.parts
+
+
 def texts(parsed):
     return [[slot.text for slot in document.slots] for document in parsed.documents]
 

@@ -95,9 +95,9 @@ def command(*args, **options):
             said = ""
             while "Serving at" not in said and (line := process.stderr.readline()):
                 said += line
-            address = re.search(r"http://127\.0\.0\.1:\d+", said)
+            address = re.search(r"(http://127\.0\.0\.1:\d+)(?:/#key=(\w+))?", said)
             assert address, said
-            with client_of(address[0]) as client:
+            with client_of(*address.groups()) as client:
                 yield process, client, said
         finally:
             process.kill()

@@ -5,7 +5,7 @@ from catalogues import saved
 
 from dynfact import DynfactError
 from dynfact.documents.markup import spell
-from dynfact.memory.previous import previous_entries
+from dynfact.memory.previous import Previous
 from dynfact.metrics.inputs import read_systems
 
 PAIR = "en", "de"
@@ -33,12 +33,12 @@ def test_scores_are_of_the_strings_that_the_reference_has(bundles, tmp_path):
 
 
 def test_a_previous_version_is_paired_by_key(bundles):
-    pairs = {spell(it.source): spell(it.target) for it in previous_entries(*bundles[:2], PAIR)}
+    pairs = {spell(it.source): spell(it.target) for it in Previous(*bundles[:2], PAIR).entries}
     assert pairs == {"Open": "Auf", "Close": "Zu", "Read %zu files": "%zu Dateien lesen"}
 
 
 def test_a_fuzzy_entry_is_not_an_approved_one(tmp_path):
     path = saved(tmp_path, "de.po", 'msgid "Open"\nmsgstr "Auf"\n\n#, fuzzy\nmsgid "Close"\nmsgstr "Nah"\n')
-    assert [spell(it.target) for it in previous_entries(path, path, PAIR)] == ["Auf"]
+    assert [spell(it.target) for it in Previous(path, path, PAIR).entries] == ["Auf"]
     corpus, systems = read_systems(path, [path], [path], PAIR)
     assert (corpus.source, systems) == (["Open"], [["Auf"]])

@@ -37,10 +37,10 @@ SAMPLES = {
         '  f: ["YES", 1.5, "SEVEN"]\n  g:\n  - :day\n  - true\n  - !ruby/regexp word\n---\nh: !!str EIGHT\n',
     ),
     "strings.xml": (
-        '<resources xmlns:xliff="urn:x">\n<!-- note -->\n<string name="a" translatable="false">Acme</string>\n<string name="b">Don\\\'t\n  <b>go</b> &amp; \\"see\\"\\nit</string>\n'
+        '<resources xmlns:xliff="urn:x">\n<!-- note -->\n<string name="b">Don\\\'t\n  <b>go</b> &amp; \\"see\\"\\nit</string>\n'
         '<string name="c">Hi <xliff:g id="n">%1$s sir</xliff:g></string><string name="d">@string/b</string><string name="e"/><color name="f">red</color>\n'
         '<string-array name="g"><item>"Sum: "</item><item>\\@me</item></string-array><string name="h"><![CDATA[See <a href="%s">it</a>]]></string></resources>\n',
-        '<resources xmlns:xliff="urn:x">\n<!-- note -->\n<string name="a" translatable="false">Acme</string>\n<string name="b">DON\\\'T <b>GO</b> &amp; \\"SEE\\"\\nIT</string>\n'
+        '<resources xmlns:xliff="urn:x">\n<!-- note -->\n<string name="b">DON\\\'T <b>GO</b> &amp; \\"SEE\\"\\nIT</string>\n'
         '<string name="c">HI <xliff:g id="n">%1$s sir</xliff:g></string><string name="d">@string/b</string><string name="e"/><color name="f">red</color>\n'
         '<string-array name="g"><item>SUM:\\u0020</item><item>\\@ME</item></string-array><string name="h"><![CDATA[SEE <a href=\\"%s\\">IT</a>]]></string></resources>\n',
     ),

@@ -117,7 +117,7 @@ def test_a_document_is_translated_downloaded_once_and_guarded_by_its_key(tmp_pat
         failing = official.translate_document_upload("crash", filename="a.txt", target_lang="DE")
         assert eventually(lambda: official.translate_document_get_status(failing).error_message) == "out of memory"
         for content, options, cause in [
-            (b"%PDF-1.7", {"filename": "a.pdf"}, "a.pdf is a binary file"),
+            (b"%PDF-1.7", {"filename": "a.pdf"}, "a.pdf is a PDF"),
             ("one", {"filename": "a.txt", "output_format": "docx"}, "its own format"),
         ]:
             with pytest.raises(deepl.DeepLException, match=cause):

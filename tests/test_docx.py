@@ -14,12 +14,12 @@ from dynfact import DynfactError
 from dynfact.documents.markup import plain_text
 from dynfact.jobs.job import Job
 from dynfact.jobs.records import translate_files
-from dynfact.memory.previous import previous_entries
+from dynfact.memory.previous import Previous
 
 PAIR = ("en", "de")
 MAIN = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 W = f"{{{MAIN}}}"
-ROOTS = {"document": "document", "header": "hdr", "footer": "ftr", "footnotes": "footnotes", "endnotes": "endnotes", "styles": "styles"}  # fmt: skip
+ROOTS = {"comments": "comments", "document": "document", "header": "hdr", "footer": "ftr", "footnotes": "footnotes", "endnotes": "endnotes", "styles": "styles"}  # fmt: skip
 BOLD, ITALIC = "<w:b/>", "<w:i/>"
 
 
@@ -200,7 +200,7 @@ def test_it_is_known_by_content_and_needs_an_output_file(save):
 
 def test_a_previous_translation_is_read(save):
     source, translation = (save(package(paragraph(run(it))), f"{it}docx.docx") for it in ("Go home.", "Geh heim."))
-    (entry,) = previous_entries(source, translation, PAIR)
+    (entry,) = Previous(source, translation, PAIR).entries
     assert (plain_text(entry.source), plain_text(entry.target)) == ("Go home.", "Geh heim.")
 
 

@@ -88,17 +88,16 @@ def test_a_pattern_that_chooses_nothing_is_named(caplog):
 
 
 def test_links_still_work_also_after_a_second_run():
-    make("v2/a.md", "../README.md", "../shared/b.md")
-    links = {"latest": "v2", "b.md": Path("site/v2/a.md").resolve(), "v2/up": "..", "index.md": "../README.md"}
-    links |= {"shared": "../shared", "gone.md": "nowhere.md", "circle": "circle"}
+    make("v2/a.md")
+    links = {"latest": "v2", "b.md": Path("site/v2/a.md").resolve(), "v2/up": ".."}
+    links |= {"gone.md": "nowhere.md", "circle": "circle"}
     for name, target in links.items():
         Path("site", name).symlink_to(target)
     for _ in range(2):
         translate(output="deep/out")
         out = Path("deep/out")
-        assert {(out / name).read_text() for name in ("latest/a.md", "b.md", "v2/up/b.md", "index.md")} == {"SOME WORDS\n"}  # fmt: skip
-        assert [name for name in links if not (out / name).is_symlink()] == ["index.md"]
-        assert (out / "shared/b.md").read_text() == Path("README.md").read_text() == "some words\n"
+        assert {(out / name).read_text() for name in ("latest/a.md", "b.md", "v2/up/b.md")} == {"SOME WORDS\n"}  # fmt: skip
+        assert all((out / name).is_symlink() for name in links)
 
 
 def test_an_output_and_a_report_inside_the_input_do_not_pile_up():

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -145,7 +146,7 @@ def scratch(tmp_path_factory):
         str.encode,
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-        lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+        lambda text: re.sub("(?i)utf-8", "windows-1252", text).replace("\n", "\r\n").encode("cp1252"),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.rstrip("\n").encode(),
         lambda text: gzip.compress(text.encode()),
@@ -303,7 +304,7 @@ def test_identity_holds_for_any_subtitles_and_records(scratch, lines):
     ("name", "content", "cause"),
     [
         ("a.docx", "PK\x03\x04\x14\x00", "binary"),
-        ("a.pdf", "%PDF-1.7\n", "binary"),
+        ("a.pdf", "%PDF-1.7\n", "is a PDF"),
         ("a.tmx", "<tmx></tmx>", "none of the formats"),
         ("a.xlf", "<xliff>\n<file></xliff>", "line 2: not well-formed"),
         ("a.xlf", "<xliff>" + "<g>" * 200, "nested"),

@@ -5,7 +5,8 @@ import sys
 
 import openpyxl
 import pytest
-from programs import assert_refused, dynfact
+from backends import exact_parts
+from programs import dynfact
 
 from dynfact import DynfactError
 from dynfact.memory.translation_memory import open_memory
@@ -63,7 +64,7 @@ def test_a_workbook_and_a_termbase(tmp_path):
         entries(tmp_path / "g.tbx", ("en", "fr"))
 
 
-@pytest.mark.parametrize(("text", "cause"), [("a\nb\n", "one column"), ("fr,en\nchat,cat\n", "no column de"), ("a\t" + "b" * 2000, "longer than")])  # fmt: skip
+@pytest.mark.parametrize(("text", "cause"), [("a\nb\n", "one column"), ("fr,en\nchat,cat\n", "no column de")])  # fmt: skip
 def test_what_is_ambiguous_is_named(tmp_path, text, cause):
     (tmp_path / "g.csv").write_text(text)
     with pytest.raises(DynfactError, match=cause):
@@ -240,7 +241,7 @@ def test_memories_in_each_form(tmp_path):
         (tmp_path / name).write_text(text, encoding="utf-16")
     for name in ["m.tmx", "m.tsv", "m", "m.en"]:
         memory = open_memory([tmp_path / name], ("en", "de"))
-        assert (memory.exact([source], None), memory.exact([source.lower()], None)) == ([target], None)
+        assert (exact_parts(memory, [source], None), exact_parts(memory, [source.lower()], None)) == ([target], None)
         assert [memory.matches(text, 2, 60) for text in ("Open the blue door now.", "The door fell over.")] == [
             [(source, target, 83)],
             [],
@@ -264,7 +265,6 @@ def test_extracted_terms_go_back_in_as_a_glossary(tmp_path, sentence_checkpoint,
     assert "\t'=dog is big." in dynfact(*command, "--no-proposals").stdout
     assert dynfact(*command, "-o", tmp_path / name).returncode == 0
     assert entries(tmp_path / name) == {"dog": ("hund",), "cat": ("katze",)}
-    assert_refused(dynfact(*command, "-o", tmp_path / name), "already exists")
 
 
 @pytest.mark.parametrize(

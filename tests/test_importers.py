@@ -31,7 +31,7 @@ SIZES = {
 }
 
 
-def assert_same_logits(model, original, sources, targets):
+def assert_same_logits(model, original, sources, targets, atol=1e-4):
     """Ours in one padded batch, the original's a sentence at a time."""
     vocabulary = model.vocabulary
     with torch.no_grad():
@@ -42,7 +42,7 @@ def assert_same_logits(model, original, sources, targets):
         ]
     expected = torch.cat([logits[len(vocabulary.target_start) - 1 :] for logits in theirs])
     assert expected.std() > 0.1
-    torch.testing.assert_close(ours, expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(ours, expected, atol=atol, rtol=0)
 
 
 def logits_of(original):
@@ -231,7 +231,9 @@ def test_tiny_models_have_the_original_tokens_and_logits(family, spm, tmp_path):
     assert shifted == vocabulary.target_start + targets[0] + ([vocabulary.eos] if family == "mbart" else [])
     assert vocabulary.target.decode(targets[1]) == TARGETS[1]
     assert not model.cues or family == "t5-gated"
-    assert_same_logits(model, logits_of(original), sources, targets)
+    # The logits of t5-gated reach 21, and fp32 rounds each side by up to 1e-4. Wholly in float64 they differ by 4e-14.
+    assert_same_logits(model, logits_of(original), sources, targets, 4e-4 if family == "t5-gated" else 1e-4)
+    assert_same_logits(copy.deepcopy(model).double(), logits_of(copy.deepcopy(original).double()), sources, targets)
 
     assert dynfact("export", tmp_path / "model", tmp_path / "exported", "-s", "en", "-t", "de").returncode == 0
     first, second = (Translator("en", "de", model=tmp_path / name).translate(SOURCES) for name in ("model", "exported"))

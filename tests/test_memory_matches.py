@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from backends import exact_parts
 
 from dynfact.documents.document import Reading
 from dynfact.documents.markup import Code, partners, spell
@@ -49,7 +50,7 @@ def translated(memory, parts, aligner=align):
     """The same before and after protection, with the file's own codes each once and nested as they were."""
     texts = set()
     for given in (parts, protect(parts, lambda text: [])[0]):
-        result = memory.exact(given, aligner)
+        result = exact_parts(memory, given, aligner)
         if result is not None:
             assert sorted(map(id, codes(result))) == sorted(map(id, codes(given)))
             assert partners(codes(result)) == partners(codes(given))
@@ -131,7 +132,7 @@ def test_raw_markdown_is_found_when_protection_cuts_through_it():
 
 def test_a_path_that_the_translator_changed_stays_changed_in_text():
     memory = open_memory([{"Open ~/my/file now.": "Öffne jetzt ~/meine/datei."}], PAIR)
-    assert spell(memory.exact(segment("Open ~/my/file **now**."), align)) == "Öffne **jetzt** ~/meine/datei."
+    assert spell(exact_parts(memory, segment("Open ~/my/file **now**."), align)) == "Öffne **jetzt** ~/meine/datei."
 
 
 def test_random_tags_come_back_once_and_nested():
@@ -170,27 +171,27 @@ def test_a_paragraph_serves_its_sentences():
 )
 def test_sentences_that_do_not_line_up_are_not_paired(target):
     memory = open_memory([{"Wait for 5 days. Then pay 7 euros.": target}], PAIR)
-    assert memory.exact(["Wait for 5 days."], align) is None
+    assert exact_parts(memory, ["Wait for 5 days."], align) is None
 
 
 def test_who_wins_a_tie():
     first = [("Go.", "Alt."), ("Go.", "Los."), ("Go.", "Alt."), ("Go. Stay.", "Lauf. Bleib."), ("Run `a`.", "Tu `a`.")]
     memory = open_memory([first, {"Go.": "Geh.", "Run `b`.": "Starte `b`."}], PAIR)
-    assert memory.exact(["Go."], align) == ["Alt."]
+    assert exact_parts(memory, ["Go."], align) == ["Alt."]
     assert memory.matches("Go.", 5)[0] == Match("Go.", "Alt.", 100)
     assert [match.source for match in memory.matches("Go.", 5)].count("Go.") == 1
-    assert memory.exact(["Run `b`."], align) == ["Starte `b`."]
+    assert exact_parts(memory, ["Run `b`."], align) == ["Starte `b`."]
 
 
 def test_many_translations_of_one_text_hide_no_other():
     memory = open_memory([[("OK.", "Gut."), *(("OK", f"Ja {number}") for number in range(80))]], PAIR)
-    assert (memory.exact(["OK."], align), memory.exact(["OK"], align)) == (["Gut."], ["Ja 79"])
+    assert (exact_parts(memory, ["OK."], align), exact_parts(memory, ["OK"], align)) == (["Gut."], ["Ja 79"])
 
 
 @pytest.mark.parametrize("source", ["Go home now.", "Go <b>home</b>\nnow."])
 def test_a_translation_brings_no_line_break_that_the_file_lacks(source):
     memory = open_memory([{source: "Geh \n jetzt\u2028heim."}], PAIR)
-    assert memory.exact([" Go home now."], align) == [" Geh jetzt heim."]
+    assert exact_parts(memory, [" Go home now."], align) == [" Geh jetzt heim."]
 
 
 def test_a_correction_is_seen_at_once_and_only_by_its_own_view():
@@ -199,11 +200,11 @@ def test_a_correction_is_seen_at_once_and_only_by_its_own_view():
     assert view.frequency("HOME") == 1
     for target in ["Ab nach Hause.", "Heim mit dir.", "Ab nach Hause."]:
         corrections.add("Go home.", target)
-        assert view.exact(["Go home."], align) == [target]
+        assert exact_parts(view, ["Go home."], align) == [target]
         assert view.matches("Go home now.", 3) == [Match("Go home.", target, 75)]
     corrections.add("Go home. Stay there.", "Lauf heim. Bleib dort.")
     assert view.with_phrase(["go", "home"], 3) == [("Go home.", "Lauf heim.")]
-    assert (view.frequency("home") > 1, shared.exact(["Go home."], align)) == (True, ["Geh heim."])
+    assert (view.frequency("home") > 1, exact_parts(shared, ["Go home."], align)) == (True, ["Geh heim."])
 
 
 @pytest.mark.parametrize(
@@ -223,7 +224,7 @@ def test_the_percentage_is_by_word_edit_distance(text, percent):
 def test_languages_without_spaces(language, source, changed, word):
     memory = open_memory([{source: "Yes.", "今天很好。": "No."}], (language, "en"))
     assert 80 <= memory.matches(changed, 1)[0].percent < 100
-    assert (memory.exact([source], align), memory.exact([changed], align)) == (["Yes."], None)
+    assert (exact_parts(memory, [source], align), exact_parts(memory, [changed], align)) == (["Yes."], None)
     assert (memory.with_phrase([word], 3), memory.frequency(word)) == ([(source, "Yes.")], 1)
 
 
@@ -239,7 +240,7 @@ def test_phrases_come_from_the_shortest_sentences():
 )
 def test_text_is_never_syntax(text):
     memory = open_memory([{text: "ja", "a plain line": "nein"}], PAIR)
-    assert (memory.matches(text, 1)[0].target, memory.exact([text], align)) == ("ja", ["ja"])
+    assert (memory.matches(text, 1)[0].target, exact_parts(memory, [text], align)) == ("ja", ["ja"])
     assert memory.with_phrase([text], 2) == ([(text, "ja")] if words_of(text) else [])
 
 

@@ -3,11 +3,12 @@
 import random
 
 import pytest
+from backends import exact_parts
 
 from dynfact.documents.markup import plain_text, spell
 from dynfact.errors import DynfactError
 from dynfact.memory import evidence
-from dynfact.memory.previous import previous_entries
+from dynfact.memory.previous import Previous
 from dynfact.memory.translation_memory import open_memory
 
 PAIR = ("en", "de")
@@ -28,19 +29,19 @@ def pairs_of(tmp_path, sources, targets, suffix=".md"):
     paths = tmp_path / f"old{suffix}", tmp_path / f"old.de{suffix}"
     for path, segments in zip(paths, (sources, targets), strict=True):
         path.write_text("\n\n".join(segments) + "\n", encoding="utf-8")
-    return {spell(entry.source): spell(entry.target) for entry in previous_entries(*paths, PAIR, None)}
+    return {spell(entry.source): spell(entry.target) for entry in Previous(*paths, PAIR).entries}
 
 
 def test_an_unchanged_page_is_paired_by_segment_and_sentence_with_its_tags(tmp_path):
     pairs = pairs_of(tmp_path, SOURCES, TARGETS)
     assert pairs.items() >= {(source.lstrip("#- "), target.lstrip("#- ")) for source, target in PAGE}
     assert pairs["Open the **red** valve before you start."] == "Öffnen Sie vor dem Start das **rote** Ventil."
-    memory = open_memory([previous_entries(tmp_path / "old.md", tmp_path / "old.de.md", PAIR, None)], PAIR)
+    memory = open_memory([Previous(tmp_path / "old.md", tmp_path / "old.de.md", PAIR).entries], PAIR)
     assert (
-        spell(memory.exact(["Run `pumpctl test` every 6 months."], None))
+        spell(exact_parts(memory, ["Run `pumpctl test` every 6 months."], None))
         == "Führen Sie alle 6 Monate `pumpctl test` aus."
     )
-    assert plain_text(memory.exact(["Wait for 30 seconds."], None)) == "Warten Sie 30 Sekunden."
+    assert plain_text(exact_parts(memory, ["Wait for 30 seconds."], None)) == "Warten Sie 30 Sekunden."
 
 
 @pytest.mark.parametrize(
@@ -119,4 +120,4 @@ def test_each_format_is_read_as_it_is_written(tmp_path, suffix, source, target):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(DynfactError, match=r"absent\.md"):
-        previous_entries(tmp_path / "absent.md", tmp_path / "other.md", PAIR, None)
+        Previous(tmp_path / "absent.md", tmp_path / "other.md", PAIR)

@@ -12,11 +12,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from backends import exact_parts
 
 from dynfact.cli import memory as command
 from dynfact.documents.markup import spell
 from dynfact.errors import DynfactError
-from dynfact.memory import tmx_reading
 from dynfact.memory.entry import Entry
 from dynfact.memory.indexing import Indexer
 from dynfact.memory.store_file import open_to_write
@@ -50,7 +50,7 @@ def write(name, text, encoding="utf-8"):
 
 def exact(source, text):
     memory = open_memory([source], PAIR) if isinstance(source, str) else source
-    return (parts := memory.exact([text], None)) and spell(parts)
+    return (parts := exact_parts(memory, [text], None)) and spell(parts)
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_parallel_text_may_mark_documents_but_must_line_up(run):
 
 
 def test_tmx_goes_in_and_out_without_loss(run, monkeypatch):
-    monkeypatch.setattr(tmx_reading, "_CHUNK", 120)  # so that units straddle chunks
+    monkeypatch.setattr("dynfact.documents.text._CHUNK", 120)  # so that units straddle chunks
     write(
         "a.tmx",
         tmx(RICH, f"<!-- {unit('No', 'Nein')} -->", unit("Yes", "Ja", ' tuid="1"'), unit("Yes", "Ja", ' tuid="2"')),

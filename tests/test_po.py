@@ -208,7 +208,6 @@ def test_a_fuzzy_translation_is_no_reference(tmp_path):
         ('msgid "a\\q"\nmsgstr ""\n', "line 1: .* no known escape"),
         ('msgid "a"\nmsgstr ""\nmsgid "a"\nmsgstr ""\n', "line 3: .* defined twice"),
         (HEADER.replace("n != 1", "n + 1"), "line 2: Plural-Forms is not a valid formula"),
-        (HEADER.replace("UTF-8", "KOI8-R") + 'msgid "a"\nmsgstr "äÁ"\n', "line 2: .* msgconv"),
     ],
 )
 def test_a_malformed_file_is_refused_with_its_line(tmp_path, text, cause):

@@ -104,6 +104,13 @@ def test_from_dropping_a_file_to_downloading_it(page, tmp_path):
         expect(page.locator("#failure")).to_contain_text("no such review")
 
 
+def test_the_printed_address_opens_the_page_and_loses_its_key(page, tmp_path):
+    with serving(tmp_path, key="secret") as client:
+        page.goto(f"{client.address}/#key=secret")
+        expect(page.get_by_text("None yet")).to_be_visible()
+        assert page.url == f"{client.address}/"
+
+
 def test_the_key_a_restart_and_text_that_looks_like_markup(page, tmp_path):
     markup = '<img src=x onerror="window.ran=1"> and <b>bold</b>'
     with serving(tmp_path, key="secret") as client:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 
 import httpx2
 import pytest
+from fastapi.testclient import TestClient
 from programs import ROOT, assert_refused, dynfact, spawn
 from serving import (
     Held,
@@ -225,7 +226,7 @@ def test_the_command_refuses_before_it_loads_a_model(tmp_path, client, monkeypat
 
     monkeypatch.delenv("DYNFACT_KEY", raising=False)
     monkeypatch.setattr("dynfact.server.running.is_loopback", lambda host: False)
-    assert_refused(serve(), "needs --key")
+    assert_refused(serve("--no-key"), "cannot go with --no-key")
     monkeypatch.undo()
     assert_refused(serve("--key", ""), "not empty")
     assert_refused(serve("--port", client.base_url.port), "cannot listen", "in use")
@@ -233,6 +234,37 @@ def test_the_command_refuses_before_it_loads_a_model(tmp_path, client, monkeypat
     assert_refused(serve("-t", "fr", "--glossary", tmp_path / "terms.tsv"), "same terms for de and fr")
     monkeypatch.setitem(sys.modules, "platformdirs", None)
     assert_refused(serve(), "pip install '.[serve]'")
+
+
+def test_the_command_wants_a_key_and_keeps_its_files_to_their_owner(tmp_path, sentence_checkpoint, monkeypatch):
+    answers, kept = [], []
+
+    def serve(app, listener):
+        with TestClient(app, base_url="http://127.0.0.1") as client:
+            kept.append((tmp_path / "key").read_text().strip())
+            keys = [{}, {"Authorization": f"DeepL-Auth-Key {kept[0]}"}]
+            answers.append([client.get("/api/reviews", headers=key).status_code for key in keys])
+
+    monkeypatch.delenv("DYNFACT_KEY", raising=False)
+    monkeypatch.setattr("dynfact.server.running.serve", serve)
+    (tmp_path / "server.sqlite").touch(0o644)
+    arguments = ["serve", "-s", "en", "-t", "de", "--model", sentence_checkpoint, "--data", tmp_path, "--port", 0]
+    said = [dynfact(*arguments, *more).stderr for more in ([], [], ["--no-key"], ["--key", "mine"])]
+    assert answers == [[403, 200], [403, 200], [200, 200], [403, 403]]
+    assert [f"/#key={kept[0]} " in it for it in said] == [True, True, False, False]
+    modes = {path.name: path.stat().st_mode & 0o777 for path in tmp_path.iterdir()}
+    assert modes == dict.fromkeys(["key", "server.sqlite", "en-de.memory"], 0o600)
+
+
+def test_a_review_whose_suffix_is_now_refused_still_opens(tmp_path):
+    with serving(tmp_path) as client:
+        assert_refusal(client.post("/api/reviews", files={"file": ("a.rst", "Go.")}), 400, "Sphinx", "name in .txt")
+        path = new_review(client, "a.txt", "Go.")
+        client.put(f"{path}/segments/0", json={"text": "Geh.", "confirm": True})
+    with closing(sqlite3.connect(tmp_path / "server.sqlite")) as connection, connection:
+        connection.execute("UPDATE uploads SET name = 'a.rst'")
+    with serving(tmp_path) as client:
+        assert client.get(f"{path}/file").text == "Geh."
 
 
 def test_each_language_gets_its_own_store(tmp_path):

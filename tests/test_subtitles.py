@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dynfact import DynfactError
 from dynfact.documents.markup import plain_text
 from dynfact.jobs.records import translate_files
-from dynfact.memory.previous import previous_entries
+from dynfact.memory.previous import Previous
 from dynfact.metrics.inputs import read_systems
 
 PAIR = ("en", "de")
@@ -135,7 +135,7 @@ def test_scores_go_cue_by_cue(save):
 def test_a_previous_translation_gives_whole_sentences(save):
     source = save(["Good morning.", "I always knew", "that you would come.", "Sit down."], name="source")
     translation = save(["Guten Morgen.", "Ich wusste immer,", "dass du kommst.", "Setz dich."], name="translation")
-    pairs = {plain_text(it.source): plain_text(it.target) for it in previous_entries(source, translation, PAIR)}
+    pairs = {plain_text(it.source): plain_text(it.target) for it in Previous(source, translation, PAIR).entries}
     assert pairs["I always knew that you would come."] == "Ich wusste immer, dass du kommst."
 
 

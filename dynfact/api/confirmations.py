@@ -6,7 +6,6 @@ from threading import Lock
 
 from dynfact.api.assembly import extended
 from dynfact.api.corrected_words import Correction
-from dynfact.api.corrections import entry_with_codes
 from dynfact.api.rows import Row
 from dynfact.memory.entry import Entry
 from dynfact.memory.store import Store
@@ -40,7 +39,7 @@ class Confirmations:
             if self._entries.pop(row, None):
                 self._store, self._unread[row] = None, None
             if row.is_confirmed:
-                self._entries[row] = entry_with_codes(row.slot.parts, row.labels.read(row.edit or ""), self._given.pair)
+                self._entries[row] = row.as_entry()
                 self._unread[row] = None
                 if self._store:
                     self._store.add([self._entries[row]])

@@ -8,7 +8,7 @@ from typing import Any
 from dynfact.errors import DynfactError
 from dynfact.jobs.setup import describe
 from dynfact.languages.codes import LanguagePair
-from dynfact.memory.previous import previous_entries
+from dynfact.memory.previous import Previous
 from dynfact.memory.translation_memory import Memory, MemorySource, open_memory
 
 Memories = MemorySource | Sequence[MemorySource]
@@ -33,7 +33,7 @@ def open_memories(sources: list[Any], previous: Sequence[str | Path] | None, pai
         if isinstance(previous, str) or len(previous) not in (2, 3):
             raise DynfactError("previous must be two files: the old source and its translation")
         old_source, old_translation, *format = previous
-        sources = [previous_entries(Path(old_source), Path(old_translation), pair, *map(str, format)), *sources]
+        return open_memory(sources, pair, Previous(Path(old_source), Path(old_translation), pair, *map(str, format)))
     return open_memory(sources, pair) if sources else None
 
 

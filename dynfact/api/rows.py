@@ -3,10 +3,12 @@
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
-from dynfact.documents.document import Outcome, Slot
+from dynfact.documents.document import Outcome
 from dynfact.documents.markup import Parts, plain_text
+from dynfact.documents.places import Place
 from dynfact.documents.tagged_text import Labels
 from dynfact.errors import DynfactError
+from dynfact.memory.entry import Entry
 from dynfact.pages.rendering import Mark, term_marks
 from dynfact.terms.glossary import Glossary
 from dynfact.translation.confidence import with_flags
@@ -26,8 +28,9 @@ class Terms:
 class Row:
     """Its texts have a label such as `<1>` in the place of each of the file's codes."""
 
-    def __init__(self, slot: Slot, document: int, glossary: Glossary, key: str) -> None:
-        self.slot, self.document, self._glossary = slot, document, glossary
+    def __init__(self, place: Place, document: int, glossary: Glossary, key: str) -> None:
+        self.slot = slot = place.slot
+        self.place, self.document, self._glossary = place, document, glossary
         self.labels = Labels(slot.parts)
         self.source, self.line = self.labels.show(slot.parts), slot.line
         self.key = key
@@ -89,6 +92,18 @@ class Row:
 
     def plain(self, text: str) -> str:
         return plain_text(self.labels.read(text)).strip()
+
+    def as_entry(self) -> Entry:
+        """A catalogue's string is stored as its file holds it."""
+        slot, translation = self.slot, self.labels.read(self.edit or "")
+        if slot.message:
+            return Entry(slot.message.content, slot.message.finish(translation), key=slot.key)
+        return Entry(slot.parts, translation, key=slot.name)
+
+    @property
+    def is_approved(self) -> bool:
+        """By a person, here or in the memory."""
+        return self.is_confirmed or bool(self.edit is None and self.draft and self.draft.is_approved and not self.flags)
 
     def result(self) -> tuple[Parts, Outcome]:
         """What the file gets."""

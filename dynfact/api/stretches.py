@@ -1,7 +1,7 @@
 """Putting some rows of worksheets through the loop, with what comes before them as their context."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from dynfact.api.rows import Row
@@ -41,13 +41,14 @@ def translate_stretches(stretches: Sequence[Stretch]) -> None:
         for run in pack([1] * len(group), group[0].resources.documents_at_once):
             together = group[run.start : run.stop]
             for stretch, restored in zip(together, translate_segments(dict(map(_begin, together))), strict=True):
-                for row, (segment, parts) in zip(stretch.rows, restored[-len(stretch.rows) :], strict=True):
+                for row, (segment, parts, _) in zip(stretch.rows, restored[-len(stretch.rows) :], strict=True):
                     row.take_draft(segment, parts)
 
 
 def _begin(stretch: Stretch) -> tuple[DocumentState, list[Parts]]:
     """The lead-in is translated too, if the model would read its translation."""
-    state, pair = DocumentState(stretch.resources, from_file=stretch.from_file), stretch.resources.pair
+    from_file = replace(stretch.from_file, places=[row.place for row in stretch.rows])
+    state, pair = DocumentState(stretch.resources, from_file=from_file), stretch.resources.pair
     state.address, state.is_typeset = stretch.address, stretch.is_typeset
     if stretch.corrections is not None:
         state.corrections, state.has_memory = stretch.corrections, True
@@ -58,6 +59,7 @@ def _begin(stretch: Stretch) -> tuple[DocumentState, list[Parts]]:
     lead_in = lead_in[state.backend.context_start(len(lead_in)) :]
     segments = [row.slot.parts for row in stretch.rows]
     if lead_in and state.backend.reads_translations(stretch.rows[0].slot.text):
+        state.from_file = replace(state.from_file, places=())  # a text has no keys
         return state, [*([sentence] for sentence in lead_in), *segments]
     state.history += [Settled(sentence, None) for sentence in lead_in]
     return state, segments

@@ -158,13 +158,13 @@ class Translator:
     def open_file(self, content: bytes, name: str, format: str | None = None) -> Worksheet:
         """No file is touched. The name tells the format, and stands in messages."""
         check_format(format)
-        reading = Reading(Path(name), *self._resources.pair, joins_cues=True)
-        return Worksheet(self._resources, lambda keys: parse_bytes(content, replace(reading, confirmed=keys), format))
+        reading = Reading(Path(name), *self._resources.pair, to_translate=True)
+        return Worksheet(self._resources, parse_bytes(content, reading, format))
 
     def open_text(self, text: str, markup: Markup | None = None, context: str = "") -> Worksheet:
         """`context` is source text that comes before it."""
         reading = Reading(Path("the text"), *self._resources.pair)
-        return Worksheet(self._resources, lambda _: parse_fragment(text, reading, markup or Markup()), context)
+        return Worksheet(self._resources, parse_fragment(text, reading, markup or Markup()), context)
 
     def remember(self, corrections: Mapping[str, str] | Iterable[tuple[str, str]] | Worksheet) -> int:
         """Write pairs of texts, or a worksheet's confirmed rows, to the store. Returns how many there were."""

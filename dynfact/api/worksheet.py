@@ -1,6 +1,6 @@
 """A file or a text in memory, whose segments are translated in any order while a person corrects them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from threading import Lock
@@ -12,6 +12,7 @@ from dynfact.api.rows import Row
 from dynfact.api.stretches import Stretch, translate_stretches
 from dynfact.documents.document import Outcome, ParsedFile, Slot
 from dynfact.documents.markup import merged
+from dynfact.documents.places import places_of
 from dynfact.documents.reading import check_limits
 from dynfact.documents.typography import is_typeset
 from dynfact.errors import DynfactError
@@ -21,24 +22,21 @@ from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.translation.document_state import FromFile
 from dynfact.translation.resources import Resources
 
-Parser = Callable[[frozenset[str]], ParsedFile]
-"""Reads the content, given the keys of the strings that are confirmed."""
-
 _MOST_CONTEXT = 2000  # characters
 
 
 class Worksheet:
     """Made by a translator's `open_file` or `open_text`. One thread may translate while another edits."""
 
-    def __init__(self, resources: Resources, parse: Parser, context: str = "") -> None:
+    def __init__(self, resources: Resources, file: ParsedFile, context: str = "") -> None:
         if resources.denoiser:
             raise DynfactError("denoising needs the whole document at once: use another kind of adaptation")
-        self._resources, self._parse, self._context = resources, parse, context[-_MOST_CONTEXT:]
-        self._file = parse(frozenset())
+        self._resources, self._file, self._context = resources, file, context[-_MOST_CONTEXT:]
         check_limits(self._file)
         slots = [(slot, number) for number, document in enumerate(self._file.documents) for slot in document.slots]
+        places = places_of(file, takes_spelling=False)  # a row shows the file's own codes
         self.rows = [
-            Row(slot, number, resources.glossary, _key_of(slot, self._file.format))
+            Row(places[slot], number, resources.glossary, _key_of(slot, self._file.format))
             for slot, number in slots
             if not slot.finished and any(isinstance(part, str) and any(map(str.isalnum, part)) for part in slot.parts)
         ]
@@ -82,17 +80,14 @@ class Worksheet:
 
     def write(self) -> bytes:
         """The translated file. A row without a translation keeps its source."""
-        rows = {row.slot: row for row in self.rows}
-        keys = frozenset(row.slot.key for row in self.rows if row.is_confirmed)
-        # A format decides how to mark a string for review as it reads it.
-        file, written = self._parse(keys) if any(keys) else self._file, {}
+        rows, file, written = {row.slot: row for row in self.rows}, self._file, {}
         with self._writing:
-            for ours, theirs in zip(self._file.documents, file.documents, strict=True):
-                for slot, place in zip(ours.slots, theirs.slots, strict=True):
-                    parts, outcome = rows[slot].result() if slot in rows else (slot.parts, Outcome())
-                    text = slot.write(merged(parts))
-                    written[place] = slot.stamp(text, outcome) if slot.stamp else text
-        return file.pack(file.render(written)) if file.pack else file.render(written).encode()
+            for slot in file.slots:
+                parts, outcome = rows[slot].result() if slot in rows else (slot.parts, Outcome())
+                text = slot.write(merged(parts))
+                written[slot] = slot.stamp(text, outcome) if slot.stamp else text
+        text = file.render(written, frozenset(row.slot.key for row in self.rows if row.is_approved))
+        return file.pack(text) if file.pack else text.encode()
 
     def tmx(self) -> bytes:
         """The confirmed pairs, in the order of the file."""

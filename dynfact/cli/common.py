@@ -32,6 +32,12 @@ def add_glossary(parser: ArgumentParser) -> None:
     parser.add_argument("--glossary", type=Path, metavar="FILE", help="required terms: TSV, CSV, xlsx or TBX")
 
 
+def add_overwrite(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite", action="store_true", help="also replace what dynfact did not write, or what has changed since"
+    )
+
+
 def print_result(text: str, end: str = "\n") -> None:
     """As UTF-8, whatever the terminal's encoding is said to be."""
     if sys.stdout is None:

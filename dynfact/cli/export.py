@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dynfact.cli.common import add_languages, add_user_dir, import_user_dir
 from dynfact.errors import DynfactError
+from dynfact.storage import check_new_folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,10 +23,11 @@ def run(args: Namespace) -> int:
         raise DynfactError("name the folder to make, after the model or with -o")
     names = [args.model, *args.more]
     folder = args.dest or Path(names.pop())
+    check_new_folder(folder)
     from dynfact.models.averaging import average_models
     from dynfact.models.stored import export_model
 
     import_user_dir(args.user_dir)
     pair = (args.source_lang, args.target_lang) if args.source_lang else None
-    export_model(average_models(names, pair), folder)
+    export_model(average_models(names, pair), folder, list(map(Path, names)))
     return 0

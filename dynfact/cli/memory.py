@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dynfact.cli.common import add_languages, print_result
+from dynfact.cli.common import add_languages, add_overwrite, print_result
 from dynfact.errors import DynfactError
 
 
@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_languages(add)
     export = action("export", "Write a store as TMX.")
     export.add_argument("output", type=Path, metavar="OUT.tmx", help="the file to write")
+    add_overwrite(export)
     search = action("search", "Show the id, match, source and translation of entries that resemble or contain a text.")
     search.add_argument("text", metavar="TEXT", help="a source sentence, or some words in either language")
     search.add_argument("--top", type=int, default=10, metavar="N", help="how many entries (default: %(default)s)")
@@ -34,7 +35,7 @@ def run(args: Namespace) -> int:
         for added in upkeep.add_files(args.store, args.files, (args.source_lang, args.target_lang)):
             print_result(f"{added.path}: {added.new} added, {added.known} already there, {added.skipped} skipped")
     elif args.action == "export":
-        print_result(f"{args.output}: {upkeep.export(args.store, args.output)} exported")
+        print_result(f"{args.output}: {upkeep.export(args.store, args.output, args.overwrite)} exported")
     elif args.action == "remove":
         print_result(f"{args.store}: {upkeep.remove(args.store, args.ids)} removed")
     else:

@@ -6,9 +6,9 @@ from dataclasses import fields
 from pathlib import Path
 
 import dynfact
-from dynfact.cli.common import add_format, add_glossary, add_languages, print_result
+from dynfact.cli.common import add_format, add_glossary, add_languages, add_overwrite, print_result
 from dynfact.errors import DynfactError
-from dynfact.storage import atomic_file
+from dynfact.outputs import check_replaceable, output_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,6 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for style in ("json", "markdown", "latex"):
         styles.add_argument(f"--{style}", dest="style", action="store_const", const=style, help=f"print {style}")
     parser.add_argument("--report", type=Path, metavar="FILE", help="also write a page with the texts, as .html")
+    add_overwrite(parser)
 
 
 def run(args: Namespace) -> int:
@@ -56,8 +57,10 @@ def run(args: Namespace) -> int:
 
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):
         raise DynfactError(f"--report must name an .html file, not {args.report}")
-    reads = [args.source, *args.reference, *args.hypothesis, args.docids, args.glossary]
-    check_destinations(list(filter(None, reads)), [args.report] if args.report else [])
+    reads = list(filter(None, [args.source, *args.reference, *args.hypothesis, args.docids, args.glossary]))
+    if args.report:
+        check_destinations(reads, [args.report])
+        check_replaceable([args.report], args.overwrite)
     evaluation = dynfact.score(
         args.source_lang,
         args.target_lang,
@@ -72,7 +75,7 @@ def run(args: Namespace) -> int:
     if args.report:
         from dynfact.pages.scores import score_page
 
-        with atomic_file(args.report) as path:
+        with output_file(args.report, reads, args.overwrite) as path:
             path.write_text(score_page(evaluation), encoding="utf-8")
     if args.style == "json":
         print_result(json.dumps(evaluation.to_json(), ensure_ascii=False, indent=1))

@@ -3,13 +3,12 @@
 import logging
 import os
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import dynfact
 from dynfact import DynfactError
 from dynfact.cli.common import add_glossary, add_model, import_user_dir
-from dynfact.storage import writing
 
 logger = logging.getLogger(__name__)
 
@@ -34,14 +33,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--data", type=Path, metavar="DIR", help="where reviews and glossaries are kept (default: your data folder)"
     )
-    parser.add_argument("--host", default="127.0.0.1", help="any but this machine's needs --key (default: %(default)s)")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     parser.add_argument("--port", type=int, default=8765, metavar="N", help="0 takes a free one (default: %(default)s)")
-    parser.add_argument(
+    keys = parser.add_mutually_exclusive_group()
+    keys.add_argument(
         "--key",
         default=os.environ.get("DYNFACT_KEY"),
         metavar="K",
-        help="what clients must send (default: DYNFACT_KEY)",
+        help="what clients must send (default: DYNFACT_KEY, or one that the server makes and keeps)",
     )
+    keys.add_argument("--no-key", action="store_true", help="let every program and user on this machine in")
 
 
 def run(args: Namespace) -> int:
@@ -57,12 +58,13 @@ def run(args: Namespace) -> int:
     if not targets:
         raise DynfactError("-t must name a language")
     folder = args.data or platformdirs.user_data_path("dynfact", appauthor=False)
-    with closing(running.listen(args.host, args.port, args.key)) as listener:
+    is_key_ours = args.key is None and not args.no_key
+    key = running.own_key(folder) if is_key_ours else None if args.no_key else args.key
+    with closing(running.listen(args.host, args.port, key)) as listener:
         memories = assign_memories(args.memory, args.source_lang, targets, folder)
         if args.glossary:
             _check_glossary(args.glossary, args.source_lang, targets)
-        with writing(folder):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds people's documents
+        _close_to_others(folder)
         import_user_dir(args.user_dir)
         translators = {
             target: dynfact.Translator(
@@ -78,14 +80,24 @@ def run(args: Namespace) -> int:
             )
             for target, model in _models(args, targets).items()
         }
-        application = app.create_app(service.Service(args.source_lang, translators, folder), args.key)
+        application = app.create_app(service.Service(args.source_lang, translators, folder), key)
         for target in targets:
             logger.info("Corrections for %s go into %s", target, memories[target].store.resolve())
         logger.info("Reviews and glossaries are kept in %s", folder.resolve())
-        address = running.address_of(listener)
-        logger.info("Serving at %s: the review page is /, DeepL's API /v2, and all routes are listed at /docs", address)
+        # A browser does not send what follows a #.
+        address = running.address_of(listener) + (f"/#key={key}" if is_key_ours else "")
+        if is_key_ours:
+            logger.info("Tools need the key that is kept in %s", folder.resolve() / "key")
+        logger.info("Serving at %s (the review page; DeepL's API is /v2, and /docs lists all routes)", address)
         running.serve(application, listener)
     return 0
+
+
+def _close_to_others(folder: Path) -> None:
+    """An earlier release made its files as readable as the umask allowed."""
+    for path in [*folder.glob("server.sqlite*"), *folder.glob("*-*.memory*")]:
+        with suppress(OSError):
+            path.chmod(0o600)
 
 
 def _models(args: Namespace, targets: list[str]) -> "dict[str, dynfact.Model]":

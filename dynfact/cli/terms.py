@@ -5,9 +5,9 @@ import io
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dynfact.cli.common import add_format, add_languages, add_model, import_user_dir, print_result
+from dynfact.cli.common import add_format, add_languages, add_model, add_overwrite, import_user_dir, print_result
 from dynfact.errors import DynfactError
-from dynfact.storage import atomic_file
+from dynfact.outputs import check_replaceable, output_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help=".tsv, .csv or .xlsx (default: standard output)"
     )
+    add_overwrite(parser)
     add_format(parser)
     add_model(parser)
     parser.add_argument("--top", type=int, default=100, metavar="N", help="how many terms (default: %(default)s)")
@@ -30,13 +31,15 @@ def run(args: Namespace) -> int:
     from dynfact.documents.formats import check_format
     from dynfact.documents.reading import check_limits, read_file
     from dynfact.documents.spans import wording_of
+    from dynfact.jobs.routes import check_destinations
     from dynfact.terms.extraction import extract_terms
 
     check_format(args.format)
     if min(args.top, args.min_count) < 1:
         raise DynfactError("--top and --min-count must be at least 1")
-    if args.output and args.output.is_file():
-        raise DynfactError(f"{args.output} already exists, and may hold your edits: remove it or choose another file")
+    if args.output:
+        check_destinations([*args.inputs, *filter(None, [args.docids])], [args.output])
+        check_replaceable([args.output], args.overwrite)
     pair, documents = (args.source_lang, args.target_lang), []
     for path in args.inputs:
         check_limits(file := read_file(Reading(path, *pair, docids=args.docids), args.format))
@@ -55,20 +58,21 @@ def run(args: Namespace) -> int:
         [term.text, proposal, term.forms.total(), round(term.score, 1), term.examples[0][0].replace("\ufffc", "")]
         for term, proposal in zip(candidates, proposals, strict=True)
     ]
-    _write([[*pair, "count", "score", "example"], *rows], args.output)
+    _write([[*pair, "count", "score", "example"], *rows], args)
     return 0
 
 
-def _write(rows: list[list], output: Path | None) -> None:
+def _write(rows: list[list], args: Namespace) -> None:
     from dynfact.terms.spreadsheets import as_cell
 
     rows = [[as_cell(" ".join(cell.split())) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    output = args.output
     suffix, text = output.suffix.lower() if output else "", io.StringIO()
     csv.writer(text, delimiter="," if suffix == ".csv" else "\t", lineterminator="\n").writerows(rows)
     if output is None:
         print_result(text.getvalue().removesuffix("\n"))
         return
-    with atomic_file(output) as path:
+    with output_file(output, args.inputs, args.overwrite) as path:
         if suffix == ".xlsx":
             import openpyxl
             from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE

@@ -8,7 +8,15 @@ import dynfact
 from dynfact import Checks, Denoising, DynfactError, Retrieval, Search, TermLearning
 from dynfact.adaptation.choice import KINDS, Adapt
 from dynfact.adaptation.flags import add_flags, given_flags
-from dynfact.cli.common import add_format, add_glossary, add_languages, add_model, import_user_dir, print_result
+from dynfact.cli.common import (
+    add_format,
+    add_glossary,
+    add_languages,
+    add_model,
+    add_overwrite,
+    import_user_dir,
+    print_result,
+)
 from dynfact.decoding.search_settings import SearchSettings
 from dynfact.jobs.team import Team, joined_team
 from dynfact.languages.address import FORMALITIES
@@ -24,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT", help="a file or a folder (default: standard output)"
     )
+    add_overwrite(parser)
     add_format(parser)
     parser.add_argument("--field", metavar="NAME", help="the field of a JSON Lines record to translate")
     for flag, help in [
@@ -113,28 +122,30 @@ def _translate(args: Namespace, team: Team | None) -> int:
         field=args.field,
         report=args.report,
         resume=args.resume,
+        overwrite=args.overwrite,
         include=args.include,
         exclude=args.exclude,
         team=team,
     )
-    job.check_overwrites([args.model, args.glossary, *(args.memory or ()), *(args.previous or ())], [args.cache])
+    job.check_destinations([args.model, args.glossary, *(args.memory or ()), *(args.previous or ())], [args.cache])
     adapt = _adaptation(args, bool(args.memory or args.previous) or any(file.translated for file in job.files))
-    import_user_dir(args.user_dir)
-    translator = dynfact.Translator(
-        *pair,
-        model=args.model,
-        adapt=adapt,
-        glossary=args.glossary,
-        memory=args.memory,
-        previous=[*args.previous, args.format] if args.previous and args.format else args.previous,
-        cache=args.cache,
-        formality=args.formality,
-        search=search,
-        checks=Checks(split=args.split, protect=args.protect, term_repairs=args.term_repairs),
-        device=args.device,
-        precision=args.precision,
-    )
-    report = translator.run(job)
+    with job.claim():
+        import_user_dir(args.user_dir)
+        translator = dynfact.Translator(
+            *pair,
+            model=args.model,
+            adapt=adapt,
+            glossary=args.glossary,
+            memory=args.memory,
+            previous=[*args.previous, args.format] if args.previous and args.format else args.previous,
+            cache=args.cache,
+            formality=args.formality,
+            search=search,
+            checks=Checks(split=args.split, protect=args.protect, term_repairs=args.term_repairs),
+            device=args.device,
+            precision=args.precision,
+        )
+        report = translator.run(job)
     if report.text is not None:
         print_result(report.text, end="")
     for miss in report.misses()[:_LISTED_MISSES]:

@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from dynfact.documents.parallel import read_parallel
+    from dynfact.documents.parallel import files_of, read_parallel
     from dynfact.terms.glossary_files import read_glossary
     from dynfact.terms.lexicon import mine_lexicon
 
@@ -58,7 +58,7 @@ def run(args: Namespace) -> int:
     if args.method != "meta" and (update or args.first_order):
         raise DynfactError("--first-order and the --terms flags are for meta")
     pair = args.source_lang, args.target_lang
-    with atomic_folder(args.dest) as folder:
+    with atomic_folder(args.dest, files_of(args.train, *pair)) as folder:
         train, valid = (
             [document for prefix in own for document in read_parallel(prefix, *pair)]
             for own in (args.train, [args.valid])

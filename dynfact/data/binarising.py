@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from dynfact.data.prepared import write_prepared
 from dynfact.data.subwords import learn_bpe, learn_sentencepiece
-from dynfact.documents.parallel import read_parallel
+from dynfact.documents.parallel import files_of, read_parallel
 from dynfact.languages.codes import LanguagePair
 from dynfact.models.loading import load_vocabulary
 from dynfact.storage import atomic_folder
@@ -27,7 +28,7 @@ def prepare(
         name: [document for prefix in corpora for document in read_parallel(prefix, *pair)]
         for name, corpora in prefixes.items()
     }
-    with atomic_folder(dest) as folder:
+    with atomic_folder(dest, files_of(chain(*prefixes.values()), *pair)) as folder:
         if pretrained:
             vocabulary = load_vocabulary(pretrained, pair)
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from dynfact.documents.markup import Parts, merged, plain_text, spell
 from dynfact.errors import DynfactError
@@ -22,10 +22,15 @@ class Reading:
     """Which text to take from a file that holds several."""
     docids: Path | None = None
     field: str | None = None
-    joins_cues: bool = False
-    """Whether a sentence that runs over several subtitles is one segment. Two files line up only cue by cue."""
+    to_translate: bool = False
+    """False for text that is only compared or learnt from. Two such files line up only cue by cue, so a sentence that
+    runs over several subtitles is not joined, and they may have any suffix, such as `.hyp`."""
     confirmed: frozenset[str] = frozenset()
     """The keys of the strings whose translations a person has confirmed, so that they need no mark for review."""
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return self.source_lang, self.target_lang
 
     @property
     def language(self) -> str:
@@ -49,6 +54,16 @@ Check = Callable[[Parts], Sequence[str]]
 Stamp = Callable[[str, Outcome], str]
 
 
+class Message(NamedTuple):
+    """A catalogue's string as the file holds it, in which placeholders are text."""
+
+    content: Parts
+    write: Callable[[Parts], str]
+    """For a person's translation, whose placeholders and escapes are theirs."""
+    finish: Callable[[Parts], Parts]
+    """From a translation of the slot's parts to content like this."""
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Slot:
     """A segment, and its place in the file."""
@@ -65,6 +80,9 @@ class Slot:
     """From what `write` gave to the same with the outcome recorded."""
     key: str = ""
     """In a catalogue, what its string is called in every language."""
+    name: str = ""
+    """What a unit is called in a file whose segments are otherwise known by their order."""
+    message: Message | None = None
 
     @property
     def text(self) -> str:
@@ -92,9 +110,18 @@ class ParsedFile:
     """Approved pairs that the file holds already, which serve as a memory for the rest of it."""
     pack: Callable[[str], bytes] | None = None
     """For a file that is not text: from what `render` gives to its bytes."""
+    read_confirmed: Callable[[frozenset[str]], "ParsedFile"] | None = None
+    """For a format that marks drafts as it reads: the file again, without a mark on the strings with these keys."""
 
-    def render(self, written: Mapping[Slot, str]) -> str:
+    @property
+    def slots(self) -> list[Slot]:
+        return [slot for document in self.documents for slot in document.slots]
+
+    def render(self, written: Mapping[Slot, str], confirmed: frozenset[str] = frozenset()) -> str:
         """The file with each slot filled from `written`, which holds what its `write` gave."""
+        if confirmed and self.read_confirmed:
+            again = self.read_confirmed(confirmed)
+            return again.render({new: written[slot] for new, slot in zip(again.slots, self.slots, strict=True)})
         text = "".join(chunk if isinstance(chunk, str) else written[chunk] for chunk in self.chunks)
         return text.replace("\n", self.newline)
 
@@ -108,7 +135,7 @@ class Builder:
         self._documents = [Document("")]
         self._done = self._counted = 0
         self._line = 1
-        self.is_catalogue = False
+        self.is_catalogue = self.marks_drafts = False
         self.translated: list[tuple[str, str]] = []
 
     def begin_document(self, name: str = "") -> None:
@@ -123,33 +150,16 @@ class Builder:
         self._done = place
 
     def segment(
-        self,
-        start: int,
-        end: int,
-        parts: Parts,
-        write: Callable[[Parts], str] = spell,
-        check: Check | None = None,
-        key: str = "",
+        self, start: int, end: int, parts: Parts, write: Callable[[Parts], str] = spell, **details: Any
     ) -> None:
         """A segment whose translation takes its place. If that equals the source, so does its spelling."""
         parts, text = merged(parts), self.text
-        self.slot(
-            start, end, parts, lambda new: text[start:end] if merged(new) == parts else write(new), check=check, key=key
-        )
+        self.slot(start, end, parts, lambda new: text[start:end] if merged(new) == parts else write(new), **details)
 
-    def slot(
-        self,
-        start: int,
-        end: int,
-        parts: Parts,
-        write: Callable[[Parts], str],
-        finished: bool = False,
-        check: Check | None = None,
-        stamp: Stamp | None = None,
-        key: str = "",
-    ) -> None:
+    def slot(self, start: int, end: int, parts: Parts, write: Callable[[Parts], str], **details: Any) -> None:
+        """`details` are further fields of the `Slot`."""
         self.replace(start, end, "")
-        slot = Slot(merged(parts), self.line_at(start), write, finished, check, stamp, key)
+        slot = Slot(merged(parts), self.line_at(start), write, **details)
         self._chunks.append(slot)
         self._documents[-1].slots.append(slot)
 

@@ -1,5 +1,6 @@
 """Parallel corpora: two sides whose segments and document boundaries agree."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product, zip_longest
 from pathlib import Path
@@ -18,19 +19,34 @@ _SUFFIXES = ["".join(it) for it in product(["", ".txt", ".sgm", ".xml", ".jsonl"
 
 
 def read_parallel(corpus: str, source_lang: str, target_lang: str) -> list[ParallelDocument]:
+    source, target = read_sides(corpus, source_lang, target_lang)
+    return list(zip(align(source, source), align(source, target, lenient=_has_docids(corpus)), strict=True))
+
+
+def _has_docids(corpus: str) -> bool:
+    return Path(f"{corpus}.docids").exists()
+
+
+def read_sides(corpus: str, source_lang: str, target_lang: str) -> tuple[ParsedFile, ParsedFile]:
     """`corpus` is a prefix, two files with a comma between them, or one file that holds both sides."""
     source_path, target_path = _find_sides(corpus, source_lang, target_lang)
-    docids = Path(f"{corpus}.docids")
-    reading = Reading(source_path, source_lang, target_lang, docids=docids if docids.exists() else None)
-    source = read_file(reading, max_bytes=MAX_CORPUS_BYTES, joins_cues=False)
+    docids = Path(f"{corpus}.docids") if _has_docids(corpus) else None
+    reading = Reading(source_path, source_lang, target_lang, docids=docids)
+    source = read_file(reading, max_bytes=MAX_CORPUS_BYTES, to_translate=False)
     if source_path == target_path and not FORMATS[source.format].bilingual:
         raise DynfactError(f"{corpus} holds one language: give the prefix of both files, or SOURCE,TARGET")
     target = read_file(
-        replace(reading, path=target_path, side="reference", docids=None), max_bytes=MAX_CORPUS_BYTES, joins_cues=False
+        replace(reading, path=target_path, side="reference", docids=None),
+        max_bytes=MAX_CORPUS_BYTES,
+        to_translate=False,
     )
     if not source.documents:
         raise DynfactError(f"{source_path} has no sentences")
-    return list(zip(align(source, source), align(source, target, lenient=bool(reading.docids)), strict=True))
+    return source, target
+
+
+def files_of(corpora: Iterable[str], source_lang: str, target_lang: str) -> list[Path]:
+    return [path for corpus in corpora for path in _find_sides(corpus, source_lang, target_lang)]
 
 
 def _find_sides(corpus: str, source_lang: str, target_lang: str) -> tuple[Path, Path]:

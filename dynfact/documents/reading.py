@@ -7,27 +7,33 @@ from dynfact.documents.document import Builder, ParsedFile, Reading
 from dynfact.documents.formats import FORMATS, choose_format, suffix_of
 from dynfact.documents.formats.docx import is_docx, read_docx
 from dynfact.documents.formats.jsonl import holds_records
+from dynfact.documents.formats.registry import needs_conversion, unknown_format
 from dynfact.documents.text import decode_text, read_bytes, unify_newlines
 from dynfact.errors import DynfactError
 
 
 def read_file(
-    reading: Reading, format: str | None = None, max_bytes: int = limits.MAX_FILE_BYTES, joins_cues: bool = True
+    reading: Reading, format: str | None = None, max_bytes: int = limits.MAX_FILE_BYTES, to_translate: bool = True
 ) -> ParsedFile:
     """By default, in the segments in which it is translated."""
-    return parse_bytes(read_bytes(reading.path, max_bytes), replace(reading, joins_cues=joins_cues), format)
+    return parse_bytes(read_bytes(reading.path, max_bytes), replace(reading, to_translate=to_translate), format)
 
 
 def parse_bytes(data: bytes, reading: Reading, format: str | None) -> ParsedFile:
     if format == "docx" or (format is None and is_docx(reading.path, data)):
         _check_options(reading, "docx")
         return read_docx(data, reading)
-    return parse_text(decode_text(data, reading.path, reading.language), reading, format)
+    suffix = suffix_of(reading.path)
+    if format is None and needs_conversion(reading.path) and b"\0\0\0" in data[:4096]:  # a zip or another binary file
+        raise unknown_format(reading.path)
+    is_bilingual = any(it.bilingual and (it.name == format or suffix in it.suffixes) for it in FORMATS.values())
+    languages = reading.pair if is_bilingual else [reading.language]
+    return parse_text(decode_text(data, reading.path, *languages), reading, format)
 
 
 def parse_text(text: str, reading: Reading, format: str | None) -> ParsedFile:
-    text, newline = unify_newlines(text)
-    chosen = choose_format(reading.path, text, format)
+    as_read, (text, newline) = text, unify_newlines(text)
+    chosen = choose_format(reading.path, text, format, reading.pair if reading.to_translate else None)
     builder = Builder(text, reading)
     if format is None and suffix_of(reading.path) == ".json" and holds_records(builder):
         chosen = FORMATS["jsonl"]
@@ -36,6 +42,8 @@ def parse_text(text: str, reading: Reading, format: str | None) -> ParsedFile:
         chosen.read(builder)
     parsed = builder.finish()
     parsed.newline, parsed.format = newline, chosen.name
+    if builder.marks_drafts:
+        parsed.read_confirmed = lambda keys: parse_text(as_read, replace(reading, confirmed=keys), format)
     return parsed
 
 

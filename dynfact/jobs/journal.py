@@ -29,14 +29,12 @@ class Journal:
         self._job = fingerprint(files, setup)
         self._is_begun = False
         self.ledger = Ledger(keep=self._add)
-        if path.exists() and not resume:
-            logger.warning("starting afresh; --resume would go on from %s", path)
-        elif path.exists():
+        if resume and path.exists():
             self._load()
 
     def _load(self) -> None:
         whole = self.path.read_bytes().rpartition(b"\n")[0]  # a kill can leave half a line
-        if not whole:
+        if not self.path.stat().st_size:
             return
         try:
             header, *entries = map(json.loads, whole.split(b"\n"))
@@ -44,7 +42,9 @@ class Journal:
                 entries = _entries_of_version_2(entries)
             self.ledger = Ledger(entries, self._add)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise DynfactError(f"{self.path} is damaged: run again without --resume") from error
+            raise DynfactError(
+                f"{self.path} is damaged: start afresh with --overwrite, and without --resume"
+            ) from error
         if changes := self._changes_since(header.get("job"), header["version"]):
             raise DynfactError(f"cannot resume: these have changed since {self.path} was begun: {', '.join(changes)}")
         sentences = sum(map(len, self.ledger.begun.values()))
@@ -64,6 +64,7 @@ class Journal:
             return
         with atomic_file(self.path) as staging:
             _append(staging, [JOURNAL.stamp({"job": self._job}), *self.ledger.entries(), entry])
+            staging.chmod(0o600)
         self._is_begun = True
 
     def remove(self) -> None:

@@ -1,4 +1,4 @@
-"""Names that look like a document's, but belong to a project's machinery or to its legal texts."""
+"""Names that look like a document's, but belong to a project's machinery, its legal texts or its secrets."""
 
 from fnmatch import fnmatchcase
 from pathlib import PurePath
@@ -19,6 +19,19 @@ _WITHOUT_SUFFIX = "makefile gnumakefile dockerfile justfile kbuild kconfig _*".s
 # Matched as they are written, since `notice.md` or `license-server.md` may well be a page.
 _IN_CAPITALS = "LICEN[CS]E* *[-_]LICEN[CS]E.* NOTICE NOTICE.* AUTHORS.txt CONTRIBUTORS.txt PATENTS.*".split()
 _PROSE_IN_CAPITALS = "README INSTALL FAQ NEWS CHANGES CHANGELOG HISTORY CONTRIBUTING HACKING USAGE TODO HELP".split()
+_SECRETS = """
+    .env .env[-_.~]* *.env .envrc .flaskenv .dev.vars .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .s3cfg .htpasswd
+    .git-credentials .vault[-_]* .*_history .ssh .gnupg .aws .azure .kube .docker .secrets id_rsa id_dsa id_ecdsa
+    id_ed25519 *.pem *.key *.ppk *.p8 *.p12 *.pfx *.jks *.keystore *.kdbx *.tfstate *.tfstate.* *.tfvars
+    secrets.json secrets.toml secrets.y*ml credentials.json credentials.y*ml client_secret*.json
+    service[-_]account*.json key.properties keystore.properties secrets.properties
+    """.split()
+_SAMPLES = (".example", ".sample", ".template", ".dist")
+
+
+def holds_secrets(name: str) -> bool:
+    """Of a file or a folder that is known for passwords or keys."""
+    return _matches(name.lower(), _SECRETS) and not name.lower().endswith(_SAMPLES)
 
 
 def machinery_in(path: PurePath) -> set[str]:

@@ -8,8 +8,9 @@ from functools import lru_cache, partial
 from tqdm import tqdm
 
 from dynfact.documents.document import ParsedFile
+from dynfact.documents.places import places_of
 from dynfact.errors import DynfactError
-from dynfact.jobs.document_records import Record, record_of
+from dynfact.jobs.document_records import FOR_THE_FILE, Record, record_of
 from dynfact.jobs.leader import Leader
 from dynfact.jobs.ledger import Ledger
 from dynfact.memory.translation_memory import Memory, open_memory
@@ -40,8 +41,9 @@ def translate_files(
             for document, record in zip(file.documents, own, strict=True)
             for slot, text in zip(document.slots, record["written"], strict=True)
         }
-        reported = [{name: record[name] for name in record if name != "written"} for record in own]
-        yield file, file.render(written), reported
+        reported = [{name: record[name] for name in record if name not in FOR_THE_FILE} for record in own]
+        approved = frozenset(key for record in own for key in record.get("approved", ()))
+        yield file, file.render(written, approved), reported
     records.close()
 
 
@@ -55,6 +57,7 @@ class Documents:
         self._documents = [document for file in files for document in file.documents]
         self._file_numbers = [number for number, file in enumerate(files) for _ in file.documents]
         self._memory_of = lru_cache(maxsize=1)(self._open_memory)
+        self._places_of = lru_cache(maxsize=1)(lambda file_number: places_of(files[file_number]))
         self.sizes = [sum(len(slot.text) for slot in it.slots if not slot.finished) for it in self._documents]
         if cache and ledger.cache:
             cache.stored = ledger.cache
@@ -84,7 +87,10 @@ class Documents:
 
     def _from_file(self, number: int) -> FromFile:
         checkpoints = Checkpoints(self._ledger.begun.get(number, {}), partial(self._ledger.add_sentences, number))
-        return FromFile(self._documents[number].is_catalogue, self._memory_of(self._file_numbers[number]), checkpoints)
+        document, file_number = self._documents[number], self._file_numbers[number]
+        known = {} if self._resources.memory is None else self._places_of(file_number)
+        places = [None if slot.finished else known.get(slot) for slot in document.slots]
+        return FromFile(document.is_catalogue, self._memory_of(file_number), checkpoints, places)
 
     def _open_memory(self, file_number: int) -> Memory | None:
         file = self._files[file_number]

@@ -10,6 +10,7 @@ from dynfact.documents.text import STANDARD_INPUT
 from dynfact.errors import DynfactError
 from dynfact.jobs.folders import Copies, contents_of
 from dynfact.jobs.selection import Selection
+from dynfact.outputs import listed
 
 logger = logging.getLogger(__name__)
 
@@ -20,6 +21,16 @@ class Routes:
     """By input. None is standard output."""
     journal: Path | None
     copies: Copies = field(default_factory=Copies)
+    folder: Path | None = None
+
+    def sources_of(self, input: Path) -> list[Path]:
+        """Whoever may not read one of these may not read its translation."""
+        output = self.outputs[input]
+        above = self.copies.folders.get(output.parent, []) if output else []
+        return above if input == STANDARD_INPUT else [input, *above]
+
+    def all_sources(self) -> list[Path]:
+        return list(dict.fromkeys(source for input in self.outputs for source in self.sources_of(input)))
 
 
 def plan_routes(inputs: Sequence[Path], output: Path | None, selection: Selection) -> Routes:
@@ -31,7 +42,7 @@ def plan_routes(inputs: Sequence[Path], output: Path | None, selection: Selectio
         return Routes({inputs[0]: output}, Path(f"{output}.resume") if resumable else None)
     if output is None or output.is_file():
         raise DynfactError("several inputs, or a folder, need an output folder: pass -o DIR")
-    routes, seen = Routes({}, output / ".dynfact.resume"), []
+    routes, seen = Routes({}, output / ".dynfact.resume", folder=output), []
     for given in inputs:
         if given == STANDARD_INPUT:
             raise DynfactError("standard input has no name to write under in a folder: pass -o FILE")
@@ -41,6 +52,9 @@ def plan_routes(inputs: Sequence[Path], output: Path | None, selection: Selectio
         if output.resolve() == given.resolve():
             raise DynfactError(f"the output would overwrite the input {given}")
         contents = contents_of(given, output, selection)
+        for paths, cause in [(contents.secrets, "may hold secrets"), (contents.outward_links, "links to elsewhere")]:
+            if paths:
+                logger.warning("leaving out what %s: %s", cause, listed([given / path for path in paths]))
         if not contents.documents:
             raise DynfactError(f"{given} holds no document {_wanted(selection)}")
         routes.outputs.update({given / path: output / path for path in contents.documents})

@@ -5,7 +5,6 @@ import logging
 from pathlib import Path
 
 from dynfact.jobs.fingerprints import fingerprint_of_copy
-from dynfact.jobs.folders import Copies
 from dynfact.jobs.follower import follow
 from dynfact.jobs.job import Job
 from dynfact.jobs.journal import Journal
@@ -14,7 +13,8 @@ from dynfact.jobs.ledger import Ledger
 from dynfact.jobs.records import translate_files
 from dynfact.jobs.report import Report
 from dynfact.jobs.setup import Setup
-from dynfact.storage import atomic_file, write_json
+from dynfact.outputs import listed, output_file
+from dynfact.storage import write_json
 from dynfact.terms.glossary import Glossary
 from dynfact.translation.chapters import CarriedCache
 from dynfact.translation.resources import Resources
@@ -27,7 +27,12 @@ def run_job(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | 
     if job.team and job.team.rank:
         follow(job.team, job.files, resources, setup)
         return Report(setup.to_dict())
-    job.check_overwrites(setup.inputs, [setup.cache])
+    job.check_destinations(setup.inputs, [setup.cache])
+    with job.claim():
+        return _lead(job, resources, setup, cache)
+
+
+def _lead(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | None) -> Report:
     journal = Journal(job.routes.journal, job.files, setup, job.resume) if job.routes.journal else None
     ledger = journal.ledger if journal else Ledger()
     leader = Leader(job.team, ledger, fingerprint_of_copy(job.files, setup)) if job.team else None
@@ -37,38 +42,29 @@ def run_job(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | 
         logger.warning("no term of the glossary occurs in the input: is %s its source column?", setup.source_lang)
     for file, text, records in translate_files(resources, job.files, ledger, cache, leader):
         if output := job.routes.outputs[file.path]:
-            _write_translation(file.pack(text) if file.pack else text.encode(), output)
+            content = file.pack(text) if file.pack else text.encode()
+            with output_file(output, job.routes.sources_of(file.path), job.overwrite) as path:
+                path.write_bytes(gzip.compress(content, mtime=0) if output.suffix.lower() == ".gz" else content)
         else:
             report.text = text
         report.documents += ({"file": str(file.path), **record} for record in records)
-    _copy_the_rest(job.routes.copies)
+    job.routes.copies.write(job.overwrite)
+    if copied := list(job.routes.copies.files.values()):
+        logger.info("copied without translating: %s", listed(copied))
     if job.report:
-        _write_report(report, job.report, glossary)
+        with output_file(job.report, job.routes.all_sources(), job.overwrite) as path:
+            _write_report(report, path, job.report.suffix, glossary)
     if cache:
-        cache.save()
+        cache.save(job.routes.all_sources())
     if journal:
         journal.remove()
     return report
 
 
-def _write_translation(content: bytes, output: Path) -> None:
-    with atomic_file(output) as path:
-        path.write_bytes(gzip.compress(content, mtime=0) if output.suffix.lower() == ".gz" else content)
+def _write_report(report: Report, path: Path, suffix: str, glossary: Glossary) -> None:
+    if suffix.lower() == ".json":
+        write_json(path, report.to_dict())
+    else:
+        from dynfact.pages.translation import translation_page
 
-
-def _copy_the_rest(copies: Copies) -> None:
-    copies.write()
-    if names := list(map(str, copies.files.values())):
-        logger.info(
-            "copied without translating: %s%s", ", ".join(names[:5]), f" and {len(names) - 5} more" if names[5:] else ""
-        )
-
-
-def _write_report(report: Report, path: Path, glossary: Glossary) -> None:
-    with atomic_file(path) as staging:
-        if path.suffix.lower() == ".json":
-            write_json(staging, report.to_dict())
-        else:
-            from dynfact.pages.translation import translation_page
-
-            staging.write_text(translation_page(report.to_dict(), glossary), encoding="utf-8")
+        path.write_text(translation_page(report.to_dict(), glossary), encoding="utf-8")

@@ -34,6 +34,17 @@ def parse_tag(tag: str) -> langcodes.Language | None:
     return parsed if parsed and parsed.language else None
 
 
+def tag_named(text: str) -> str | None:
+    """For a language's code, or its name in any language, such as `ger`, `German` or `Deutsch`."""
+    if len(text) > 100 or text.lower() in ("", "all", "any"):
+        return None
+    if parse_tag(text):
+        return text
+    with suppress(LookupError):
+        return str(langcodes.find(text))
+    return None
+
+
 def check_tag(tag: str) -> None:
     """For where a label that is no language's cannot serve."""
     if parse_tag(tag) is None:

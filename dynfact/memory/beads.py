@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from dynfact.memory.evidence import Evidence, Unit
 
 Shapes = dict[tuple[int, int], float]
@@ -19,6 +21,7 @@ _Cell = tuple[int, int]
 
 _SURE = 0.95
 _BAND, _WIDEST_BAND = 10, 120
+_RUN, _MOST_RUNS = 24, 2000  # units whose lengths are looked for on the other side, and how many such runs
 
 
 class Bead(NamedTuple):
@@ -43,7 +46,7 @@ def sure_beads(sources: Sequence[Unit], targets: Sequence[Unit], evidence: Evide
                 steps.append((row + down, column + across, prior + score))
         return steps
 
-    band = _band(sources, targets)
+    band, doubtful = _band(sources, targets)
     # By cell, the logarithm of the probability of all ways from it to the end.
     ahead: list[dict[int, float]] = [{} for _ in band]
     for row in reversed(range(len(band))):
@@ -60,7 +63,7 @@ def sure_beads(sources: Sequence[Unit], targets: Sequence[Unit], evidence: Evide
             for below, right, score in steps_from(row, column):
                 share = chance * math.exp(score + ahead[below][right] - ahead[row][column])
                 reached[below, right] = reached.get((below, right), 0.0) + share
-                if share > _SURE and below > row and right > column:
+                if share > _SURE and below > row and right > column and row not in doubtful:
                     beads.append(Bead(range(row, below), range(column, right), score))
     return beads
 
@@ -70,28 +73,58 @@ def _log_sum(values: list[float]) -> float:
     return top if top == -math.inf else top + math.log(sum(math.exp(value - top) for value in values))
 
 
-def _band(sources: Sequence[Unit], targets: Sequence[Unit]) -> list[range]:
-    """For each row, the columns near the line through the landmarks. This keeps the work linear."""
+def _band(sources: Sequence[Unit], targets: Sequence[Unit]) -> tuple[list[range], set[int]]:
+    """For each row, the columns near the line through the landmarks. This keeps the work linear.
+
+    Also the rows whose translation may lie outside, where the best alignment would look sure and be wrong.
+    """
     corners = [(0, 0), *_landmarks(sources, targets), (len(sources), len(targets))]
     lows, highs = [len(targets)] * (len(sources) + 1), [0] * (len(sources) + 1)
+    doubtful: set[int] = set()
     for (top, left), (bottom, right) in pairwise(corners):
         rows, columns = bottom - top, right - left
-        slope = columns / max(rows, 1)
-        width = _BAND + min(abs(rows - columns) + math.isqrt(rows), _WIDEST_BAND) + math.ceil(slope)
+        slope, surplus = columns / max(rows, 1), abs(rows - columns)
+        width = _BAND + min(surplus + math.isqrt(rows), _WIDEST_BAND) + math.ceil(slope)
+        if surplus > _WIDEST_BAND and min(rows, columns) <= 2 * _WIDEST_BAND:
+            width = columns + _BAND
+        elif surplus > _WIDEST_BAND:
+            doubtful.update(range(top, bottom))
         for row in range(top, bottom + 1):
             centre = left + round((row - top) * slope)
             lows[row] = min(lows[row], max(centre - width, left - _BAND, 0))
             highs[row] = max(highs[row], min(centre + width, right + _BAND, len(targets)))
-    return [range(low, high + 1) for low, high in zip(lows, highs, strict=True)]
+    return [range(low, high + 1) for low, high in zip(lows, highs, strict=True)], doubtful
+
+
+def _alike_in_lengths(sources: Sequence[Unit], targets: Sequence[Unit]) -> set[_Cell]:
+    """The middles of runs whose lengths rise and fall as those of just one run on the other side do."""
+    if min(len(sources), len(targets)) < 4 * _RUN:
+        return set()
+
+    def runs(units: Sequence[Unit], step: int) -> np.ndarray:
+        """Runs × their units, so that a product is a correlation."""
+        lengths = np.log(np.array([unit.length + 3 for unit in units], np.float32))
+        windows = np.lib.stride_tricks.sliding_window_view(lengths, _RUN)[::step]
+        centred = windows - windows.mean(1, keepdims=True)
+        return centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-3)
+
+    step, theirs, cells = max(_RUN, len(sources) // _MOST_RUNS), runs(targets, 1), set()
+    for number, run in enumerate(runs(sources, step)):
+        correlations = theirs @ run
+        second, best = np.partition(correlations, -2)[-2:]
+        if best > 0.8 and 1 - second > 2 * (1 - best) + 0.01:
+            cells.add((number * step + _RUN // 2, int(correlations.argmax()) + _RUN // 2))
+    return cells
 
 
 def _landmarks(sources: Sequence[Unit], targets: Sequence[Unit]) -> list[_Cell]:
-    """The longest rising chain of units that share a clue which nothing else has."""
+    """The longest rising chain of units that share a clue which nothing else has, or the lengths around them."""
     places = []
     for units in (sources, targets):
         counts = Counter(clue for unit in units for clue in unit.clues)
         places.append({clue: index for index, unit in enumerate(units) for clue in unit.clues if counts[clue] == 1})
     cells = {(row, places[1][clue]) for clue, row in places[0].items() if clue in places[1]}
+    cells |= _alike_in_lengths(sources, targets)
     ends: list[_Cell] = []
     before: dict[_Cell, _Cell | None] = {}
     for cell in sorted(cells, key=lambda cell: (cell[0], -cell[1])):

@@ -16,6 +16,8 @@ class Entry:
     """When it was last changed, as TMX writes it: 20240131T120000Z."""
     unit: str = ""
     """The `<tu>` element that it came from, which is exported as it was."""
+    key: str = ""
+    """What its catalogue calls it, with any `msgctxt` and plural form."""
 
 
 def encode(parts: Parts) -> str:

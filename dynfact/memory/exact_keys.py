@@ -4,7 +4,7 @@ from collections.abc import Container
 from hashlib import blake2b
 from itertools import combinations
 
-from dynfact.documents.markup import Code, Parts
+from dynfact.documents.markup import Code, Parts, spell
 from dynfact.memory.inline_codes import content_of, is_optional
 from dynfact.memory.tokens import words_of
 
@@ -18,6 +18,11 @@ def digest(text: str) -> int:
 def words_key(words: list[str]) -> int:
     """Only words go into a key: case and punctuation are compared later."""
     return digest(" ".join(words))
+
+
+def string_key(key: str, source: Parts) -> int:
+    """Of a catalogue's string, for as long as its source stays the same."""
+    return digest(f"\0{key}\0{spell(source)}")
 
 
 def code_keys(parts: Parts) -> list[int]:

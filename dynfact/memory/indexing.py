@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
-from dynfact.documents.markup import Parts
+from dynfact.documents.markup import Code, Parts
 from dynfact.errors import DynfactError
 from dynfact.memory.entry import Entry, decode, encode
-from dynfact.memory.exact_keys import code_keys, digest, words_key
+from dynfact.memory.exact_keys import code_keys, digest, string_key, words_key
 from dynfact.memory.inline_codes import readable, remembered
 from dynfact.memory.sentence_pairs import may_be_several, sentence_pairs
 from dynfact.memory.store_file import LENGTH_SHIFT, about
+from dynfact.memory.tmx_units import key_in, unit_xml
 from dynfact.memory.tokens import word_pairs, words_of
 
 _BATCH = 40_000
@@ -54,10 +55,9 @@ class Indexer:
             self._date = max(self._date, entry.date)
             self._position += 1
             source, target = encode(entry.source), encode(entry.target)
-            identity = digest(f"{source}\0{target}\0{entry.date}\0{entry.unit}")
-            rows.append(
-                (self._position, identity, entry.date or self._date, self._position, source, target, entry.unit)
-            )
+            unit = entry.unit or self._unit_of(entry)
+            identity = digest(f"{source}\0{target}\0{entry.date}\0{unit}")
+            rows.append((self._position, identity, entry.date or self._date, self._position, source, target, unit))
         known = self._known("entries", [row[1] for row in rows])
         new, repeated = [], []
         for entry, row in zip(batch, rows, strict=True):
@@ -72,6 +72,11 @@ class Indexer:
         self._connection.executemany(_RENEW, repeated)
         self._size += len(new)
 
+    def _unit_of(self, entry: Entry) -> str:
+        """Only if the two texts cannot say all: its key, or which of its codes belong together."""
+        shares_codes = any(isinstance(part, Code) and part in entry.target for part in entry.source)
+        return unit_xml(entry.source, entry.target, self._pair, entry.key) if entry.key or shares_codes else ""
+
     def _known(self, table: str, digests: list[int]) -> set[int]:
         query = f"SELECT digest FROM {table} WHERE digest IN (SELECT value FROM json_each(?))"
         return {found for (found,) in self._connection.execute(query, (json.dumps(digests),))} if self._size else set()
@@ -80,6 +85,8 @@ class Indexer:
         whole = remembered(entry.source)
         sentences = sentence_pairs(whole, remembered(entry.target), self._pair) if may_be_several(whole) else []
         self._frequencies.update(set(self._index(whole, number, 0, bool(sentences))))
+        if entry.key:
+            self._keys.append((string_key(entry.key, entry.source), number, 0, 0))
         for index, (sentence, translation) in enumerate(sentences, start=1):
             self._index(sentence, number, index, False)
             self._sentences.append((number, index, encode(sentence), encode(translation)))
@@ -110,11 +117,12 @@ class Indexer:
 
     def remove(self, number: int) -> None:
         run = self._connection.execute
-        row = run("SELECT source FROM entries WHERE id = ?", (number,)).fetchone() if 0 < number < 2**63 else None
+        row = run("SELECT source, unit FROM entries WHERE id = ?", (number,)).fetchone() if 0 < number < 2**63 else None
         if row is None:
             raise DynfactError(f"the store has no entry {number}, so nothing was removed")
         whole = remembered(decode(row[0]))
         self._unindex(whole, number, 0)
+        run("DELETE FROM keys WHERE key = ? AND entry = ?", (string_key(key_in(row[1]), decode(row[0])), number))
         for sentence, source in run("SELECT sentence, source FROM sentences WHERE entry = ?", (number,)).fetchall():
             self._unindex(decode(source), number, sentence)
         run("DELETE FROM sentences WHERE entry = ?", (number,))

@@ -5,19 +5,21 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 
+from dynfact.documents.document import ParsedFile, Slot
 from dynfact.documents.formats import choose_format, suffix_of
 from dynfact.documents.limits import MAX_CORPUS_BYTES, MAX_SEGMENT_CHARACTERS
 from dynfact.documents.markup import Parts, merged, spell
-from dynfact.documents.parallel import read_parallel
+from dynfact.documents.parallel import align, read_sides
 from dynfact.documents.text import read_text, unify_newlines
 from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair
 from dynfact.memory.entry import Entry
 from dynfact.memory.store_file import is_store
 from dynfact.memory.tmx_reading import TmxReader
-from dynfact.terms.spreadsheets import read_table
+from dynfact.terms.spreadsheets import entries_of, tables_in
 
 logger = logging.getLogger(__name__)
 
@@ -59,33 +61,55 @@ class MemoryFile:
             reader = TmxReader(path, pair)
             yield from reader
             self.header = reader.header
-        elif suffix_of(path) in _TABLES and "," not in path.name and path.is_file():
-            for line, source, target in read_table(path, pair):
-                yield f"line {line}", Entry([source], [target])
+        elif suffix_of(path) in _TABLES and path.is_file():
+            for table in tables_in(path, pair):
+                rows, bad_rows = entries_of(table)
+                yield from ((f"line {line}", cause) for line, cause in bad_rows)
+                yield from ((f"line {line}", Entry([source], [target])) for line, source, target in rows)
         else:
             is_side = path.suffix[1:] in pair and path.is_file()
-            for place, source, target in _parallel(str(path.with_suffix("") if is_side else path), pair):
-                if source.strip() or target.strip():
-                    yield place, Entry([source], [target])
+            for place, entry in _parallel(str(path.with_suffix("") if is_side else path), pair):
+                if spell(entry.source).strip() or spell(entry.target).strip():
+                    yield place, entry
 
 
-def _parallel(corpus: str, pair: LanguagePair) -> Iterator[tuple[str, str, str]]:
+def _parallel(corpus: str, pair: LanguagePair) -> Iterator[tuple[str, Entry]]:
     """Two files of bare lines are read side by side. As parsed documents they take several times the memory."""
     sides = [_bare_lines(Path(f"{corpus}.{language}"), language) for language in pair]
     if sides[0] and sides[1] and sides[0].count(b"\n") == sides[1].count(b"\n"):
-        for number, (source, target) in enumerate(zip(BytesIO(sides[0]), BytesIO(sides[1]), strict=True), start=1):
-            yield f"line {number}", source[:-1].decode(), target[:-1].decode()
+        for number, lines in enumerate(zip(BytesIO(sides[0]), BytesIO(sides[1]), strict=True), start=1):
+            yield f"line {number}", Entry([lines[0][:-1].decode()], [lines[1][:-1].decode()])
         return
-    pairs = (texts for document in read_parallel(corpus, *pair) for texts in zip(*document, strict=True))
-    for number, texts in enumerate(pairs, start=1):
-        yield f"segment {number}", texts[0], texts[1]
+    source, target = read_sides(corpus, *pair)
+    texts = chain.from_iterable(align(source, target, lenient=Path(f"{corpus}.docids").exists()))
+    strings = dict(pairs_by_key(source, target))
+    for number, (slot, text) in enumerate(zip(source.slots, texts, strict=True), start=1):
+        yield (
+            f"segment {number}",
+            entry_of_string(slot, strings[slot]) if slot in strings else Entry([slot.text], [text]),
+        )
+
+
+def pairs_by_key(source: ParsedFile, target: ParsedFile) -> list[tuple[Slot, Slot]]:
+    """Empty unless each segment of the source has a key or a name of its own."""
+    has_keys = all(slot.key for slot in source.slots)
+    if not has_keys and len({slot.name for slot in source.slots} - {""}) < len(source.slots):
+        return []
+    theirs = {slot.key or slot.name: slot for slot in target.slots}
+    return [(slot, theirs[key]) for slot in source.slots if (key := slot.key or slot.name) in theirs]
+
+
+def entry_of_string(source: Slot, target: Slot) -> Entry:
+    return Entry(
+        source.message.content if source.message else source.parts, target.parts, key=source.key or source.name
+    )
 
 
 def _bare_lines(path: Path, language: str) -> bytes | None:
     """In UTF-8, each with its line end. None if the file is in another format, or marks documents."""
     if not path.is_file():
         return None
-    text = unify_newlines(read_text(path, language, MAX_CORPUS_BYTES))[0]
+    text = unify_newlines(read_text(path, language, max_bytes=MAX_CORPUS_BYTES))[0]
     if choose_format(path, text, None).name != "lines" or "<d>" in text or "<D>" in text:
         return None
     return text.encode().removesuffix(b"\n") + b"\n"

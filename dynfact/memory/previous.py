@@ -1,22 +1,31 @@
-"""A file and its approved translation as memory entries, for translating the file's next version."""
+"""A file and its approved translation, for translating the file's next version."""
 
 import logging
+import re
 import statistics
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
+from typing import NamedTuple, cast
 
-from dynfact.documents.document import ParsedFile, Reading, Side
+from dynfact.documents.document import Document, ParsedFile, Reading, Side, Slot
 from dynfact.documents.markup import Code, Parts, merged, plain_text
+from dynfact.documents.places import Place, places_of
 from dynfact.documents.reading import check_limits, read_file
+from dynfact.documents.values.comparing import wrong_values
 from dynfact.documents.words import is_in_source_language
 from dynfact.errors import DynfactError
 from dynfact.languages import language_of
 from dynfact.languages.codes import LanguagePair
+from dynfact.languages.conventions import can_compare
 from dynfact.memory.beads import Bead, sure_beads
 from dynfact.memory.entry import Entry
 from dynfact.memory.evidence import Evidence, Unit
 from dynfact.memory.inline_codes import find_codes, readable
+from dynfact.memory.memory_files import entry_of_string, pairs_by_key
 from dynfact.memory.sentence_pairs import contradict, cut_alike, sentences_of
 
 logger = logging.getLogger(__name__)
@@ -26,61 +35,183 @@ _SENTENCE_SHAPES = {(1, 1): 0.9, (1, 0): 0.01, (0, 1): 0.01, (2, 1): 0.04, (1, 2
 _NEIGHBOURS = 5
 _LEAST_SCORE = -2.5
 _GAP_COST = 4
+_LONGEST_DOUBT = 50  # segments; a longer stretch without one sure pair is not the translation
+_LINK_LABEL = re.compile(r"(?:\]\[|\[\^)([^\[\]]+)\]")
+_ANCHORS = re.compile(r'(?:<a id="[^"]*"></a>| *\{:? *#[^{}\n]*\})+(?=[ #]*$)', re.MULTILINE)
+_ANCHOR_ABOVE = re.compile(r'^<a id="[^"]*"></a>', re.MULTILINE)
 
 
-def previous_entries(
-    old_source: Path, old_translation: Path, pair: LanguagePair, format: str | None = None
-) -> list[Entry]:
-    """Segments and sentences with their tags. An exact match goes out unchecked, so a doubtful pair is left out."""
-    source = _read(Reading(old_source, *pair), format)
+class Kept(NamedTuple):
+    """The translation that stood in one place of a running text."""
+
+    entry: Entry
+    source_spelling: str
+    spelling: str
+    """Both as their files have them. This one is empty if it cannot be moved into another file."""
+    flags: tuple[str, ...]
+
+
+class Previous:
+    def __init__(self, old_source: Path, old_translation: Path, pair: LanguagePair, format: str | None = None) -> None:
+        self._pair = pair
+        self.entries: list[Entry] = []
+        """Sentences and segments with their tags. An exact match goes out unchecked, so a doubtful pair is left out."""
+        self._kept: dict[Hashable, Kept] = {}
+        source, translation = _read_both(old_source, old_translation, pair, format)
+        sources, targets = _segments(source), _segments(translation)
+        if sources and targets:
+            self._pair_up(source, translation, sources, targets)
+        if not (self.entries or self._kept):
+            logger.warning("%s: nothing in it can be paired safely with %s", old_translation, old_source)
+
+    def at(self, place: Place) -> Kept | None:
+        return next((self._kept[sign] for sign in _signs(place) if sign in self._kept), None)
+
+    def _pair_up(
+        self, source: ParsedFile, translation: ParsedFile, sources: dict[Slot, Unit], targets: dict[Slot, Unit]
+    ) -> None:
+        ours, theirs = list(sources), list(targets)
+        if strings := pairs_by_key(source, translation):
+            evidence, doubtful = Evidence([*sources.values()], [*targets.values()]), []
+            groups = [([own], [other]) for own, other in strings if own in sources and other in targets]
+        else:
+            evidence, beads = _align_segments([*sources.values()], [*targets.values()])
+            groups = [([ours[at] for at in bead.sources], [theirs[at] for at in bead.targets]) for bead in beads]
+            doubtful = list(_in_the_same_place(source.slots, translation.slots, groups))
+        pairs = [(own[0], other[0]) for own, other in groups if len(own) == len(other) == 1]
+        for own, other in groups:
+            sentences = _sentence_entries([it.parts for it in own], [it.parts for it in other], evidence, self._pair)
+            self.entries += (it for it in sentences if not (self._is_copy(it) or self._is_outdated(it)))
+        for entry in (entry_of_string(*slots) for slots in pairs):
+            if not (self._is_copy(entry) or (not strings and self._is_outdated(entry))):
+                self.entries.append(entry)
+        if not any(slot.key for slot in ours):
+            self._keep(source, translation, [*pairs, *doubtful], set(doubtful))
+
+    def _keep(
+        self,
+        source: ParsedFile,
+        translation: ParsedFile,
+        pairs: list[tuple[Slot, Slot]],
+        doubtful: set[tuple[Slot, Slot]],
+    ) -> None:
+        places, ours = places_of(source), _spellings(source)
+        theirs = _spellings(translation) if source.format == translation.format else {}
+        uses = Counter(sign for place in places.values() for sign in _signs(place))
+        for own, other in pairs:
+            if own not in places or not other.text.strip() or self._is_copy(entry := Entry(own.parts, other.parts)):
+                continue
+            flags = ("unsure-pair",) if (own, other) in doubtful else ("old-fact",) * self._is_outdated(entry)
+            spelling = _portable(ours[own], theirs[other]) if own in ours and other in theirs else ""
+            kept = Kept(entry, _spelling(own), spelling, flags)
+            self._kept |= {sign: kept for sign in _signs(places[own]) if uses[sign] == 1}
+
+    def _is_copy(self, entry: Entry) -> bool:
+        """Whether it was never translated."""
+        target = readable(entry.target)
+        return readable(entry.source) == target and is_in_source_language(target, self._pair)
+
+    def _is_outdated(self, entry: Entry) -> bool:
+        """Whether its numbers contradict each other, as those of `3 pm` and `15 Uhr` do not."""
+        texts = readable(entry.source), readable(entry.target)
+        return contradict(*texts) and (not can_compare(self._pair) or bool(wrong_values(*texts, self._pair)))
+
+
+def _signs(place: Place) -> tuple[Hashable, ...]:
+    """The most telling first."""
+    return ((place.key, place.slot.text), *place.surroundings) if place.key else place.surroundings
+
+
+def _read_both(
+    source: Path, translation: Path, pair: LanguagePair, format: str | None
+) -> tuple[ParsedFile, ParsedFile]:
+    def read(path: Path, side: Side, to_translate: bool = True) -> ParsedFile:
+        check_limits(file := read_file(Reading(path, *pair, side), format, to_translate=to_translate))
+        return file
+
+    ours = read(source, "source")
     try:
         # What is fuzzy in a PO file has not been approved.
-        side: Side = "reference" if source.format == "po" else "hypothesis"
-        translation = _read(Reading(old_translation, *pair, side), format)
+        theirs = read(translation, "reference" if ours.format == "po" else "hypothesis", to_translate=False)
     except DynfactError:  # a file with both languages that is not our own output
-        translation = _read(Reading(old_translation, *pair, side="reference"), format)
-    (sources, source_units, source_keys), (targets, target_units, target_keys) = map(_segments, (source, translation))
-    sentences: list[Entry] = []
-    segments: list[Entry] = []
-    if sources and targets:
-        if any(source_keys) and any(target_keys):
-            evidence, beads = Evidence(source_units, target_units), _beads_by_key(source_keys, target_keys)
-        else:
-            evidence, beads = _align_segments(source_units, target_units)
-        for bead in beads:
-            own, translated = [sources[index] for index in bead.sources], [targets[index] for index in bead.targets]
-            if len(own) == len(translated) == 1:
-                segments.append(Entry(own[0], translated[0]))
-            sentences += _sentence_entries(own, translated, evidence, pair)
-    entries = [entry for entry in sentences + segments if _is_translation(entry, pair)]
-    if not entries:
-        logger.warning("%s: nothing in it can be paired safely with %s", old_translation, old_source)
-    return entries
+        theirs = read(translation, "reference", to_translate=False)
+    if theirs.format in ("srt", "vtt"):
+        cues = read(source, "source", to_translate=False)
+        is_parallel = len(cues.slots) == len(theirs.slots) and ours.format == theirs.format
+        theirs = _joined_alike(theirs, cues, ours) if is_parallel else read(translation, "hypothesis")
+    return ours, theirs
 
 
-def _read(reading: Reading, format: str | None) -> ParsedFile:
-    check_limits(file := read_file(reading, format))
-    return file
+def _joined_alike(translation: ParsedFile, cues: ParsedFile, passages: ParsedFile) -> ParsedFile:
+    """Subtitles with their cues joined where those of the source are, which is given both by cue and joined."""
+
+    def starts(file: ParsedFile) -> list[int]:
+        places = accumulate((len(_spelling(chunk)) for chunk in file.chunks), initial=0)
+        return [place for place, chunk in zip(places, file.chunks, strict=False) if isinstance(chunk, Slot)]
+
+    openings = set(starts(passages))
+    is_opening = dict(zip(translation.slots, (start in openings for start in starts(cues)), strict=True))
+    chunks: list[str | Slot] = []
+    for chunk in translation.chunks:
+        if isinstance(chunk, Slot) and not is_opening[chunk]:
+            between = chunks.pop() if isinstance(chunks[-1], str) else ""
+            first = cast(Slot, chunks.pop())
+            text = _spelling(first) + _spelling(between) + _spelling(chunk)
+            chunk = Slot(merged([*first.parts, " ", *chunk.parts]), first.line, partial(_constant, text))
+        chunks.append(chunk)
+    document = Document("1", [chunk for chunk in chunks if isinstance(chunk, Slot)])
+    return replace(translation, chunks=chunks, documents=[document])
 
 
-def _segments(file: ParsedFile) -> tuple[list[Parts], list[Unit], list[str]]:
+def _constant(text: str, _: Parts) -> str:
+    return text
+
+
+def _spelling(chunk: str | Slot) -> str:
+    return chunk if isinstance(chunk, str) else chunk.write(chunk.parts)
+
+
+def _spellings(file: ParsedFile) -> dict[Slot, tuple[str, str]]:
+    """Each segment's, and any anchors that follow it. A heading whose anchor stands above it must be written anew."""
+    chunks = ["", *map(_spelling, file.chunks), ""]
+    return {
+        slot: (own, anchors[0] if (anchors := _ANCHORS.match(after)) else "")
+        for slot, before, own, after in zip(file.chunks, chunks, chunks[1:], chunks[2:], strict=False)
+        if isinstance(slot, Slot) and not _ANCHOR_ABOVE.search(before[-300:])
+    }
+
+
+def _portable(source: tuple[str, str], translation: tuple[str, str]) -> str:
+    """A translation's spelling with the anchors that it added, unless Markdown defines one of its links elsewhere."""
+    if any(label.lower() not in source[0].lower() for label in _LINK_LABEL.findall(translation[0])):
+        return ""
+    return translation[0] + ("" if source[1] else translation[1])
+
+
+def _segments(file: ParsedFile) -> dict[Slot, Unit]:
     """The structure shows in what stands before a segment: a heading's sign, a tag, a time, or a block of code."""
-    segments, units, keys, before = [], [], [], ""
+    units, before = {}, ""
     for chunk in file.chunks:
         if isinstance(chunk, str):
             before += chunk
         elif readable(parts := find_codes(chunk.parts)):
-            segments.append(chunk.parts)
-            units.append(Unit.of(parts, filter(None, map(str.strip, before.split("\n")[-4:]))))
-            keys.append(chunk.key)
+            units[chunk] = Unit.of(parts, filter(None, map(str.strip, before.split("\n")[-4:])))
             before = ""
-    return segments, units, keys
+    return units
 
 
-def _beads_by_key(sources: list[str], targets: list[str]) -> list[Bead]:
-    places = {key: index for index, key in enumerate(targets)}
-    pairs = [(index, places[key]) for index, key in enumerate(sources) if key in places]
-    return [Bead(range(ours, ours + 1), range(theirs, theirs + 1), 0.0) for ours, theirs in pairs]
+def _in_the_same_place(
+    sources: list[Slot], targets: list[Slot], groups: list[tuple[list[Slot], list[Slot]]]
+) -> Iterator[tuple[Slot, Slot]]:
+    """Of two files with equally many segments, those that are not paired and show no sign of having moved."""
+    if len(sources) != len(targets):
+        return
+    index = {slot: at for side in (sources, targets) for at, slot in enumerate(side)}
+    spans = [((index[own[0]], index[other[0]]), (index[own[-1]] + 1, index[other[-1]] + 1)) for own, other in groups]
+    edges = [(0, 0), *chain.from_iterable(spans), (len(sources), len(targets))]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        if start[0] == start[1] and end[0] == end[1] and end[0] - start[0] <= _LONGEST_DOUBT:
+            yield from zip(sources[start[0] : end[0]], targets[start[0] : end[0]], strict=True)
 
 
 def _align_segments(sources: list[Unit], targets: list[Unit]) -> tuple[Evidence, list[Bead]]:
@@ -126,9 +257,3 @@ def _joined(sentences: list[Parts], indices: range, language: str) -> Parts:
     for index in indices:
         parts += [" " if parts and language_of(language).has_spaces else "", *sentences[index]]
     return merged(parts)
-
-
-def _is_translation(entry: Entry, pair: LanguagePair) -> bool:
-    """Not one that is out of date, or was never made."""
-    source, target = readable(entry.source), readable(entry.target)
-    return not contradict(source, target) and not (source == target and is_in_source_language(target, pair))

@@ -7,21 +7,23 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from dynfact.documents.markup import Parts
+from dynfact.documents.markup import Parts, spell
 from dynfact.memory.candidates import find_candidates, quoted
 from dynfact.memory.entry import Entry, decode
-from dynfact.memory.exact_keys import digest, words_key
+from dynfact.memory.exact_keys import digest, string_key, words_key
 from dynfact.memory.indexing import Indexer
 from dynfact.memory.inline_codes import readable, remembered
 from dynfact.memory.similarity import Wording
 from dynfact.memory.store_file import about, explained
+from dynfact.memory.tmx_units import key_in
 from dynfact.memory.tokens import word_pairs, words_of
 
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 100
 _MOST_CACHED = 200_000
+_MOST_RIVALS = 50
 _PIECES = """
     SELECT entry, date, position, sentence,
-        coalesce(sentences.source, entries.source), coalesce(sentences.target, entries.target)
+        coalesce(sentences.source, entries.source), coalesce(sentences.target, entries.target), unit
     FROM keys JOIN entries ON id = entry LEFT JOIN sentences USING (entry, sentence)
     WHERE key = ? AND text = ? ORDER BY date DESC, sentence > 0, position DESC, sentence LIMIT ?"""
 _TEXTS = "SELECT DISTINCT text FROM keys WHERE key = ? ORDER BY entry DESC LIMIT ?"
@@ -39,6 +41,11 @@ class Piece(NamedTuple):
     is_whole: bool
     source: Parts
     target: Parts
+    unit: str = ""
+
+    @property
+    def translation(self) -> str:
+        return readable(remembered(self.target) if self.is_whole else self.target)
 
     def with_codes(self) -> tuple[Parts, Parts]:
         """A sentence's codes were found when it was cut out."""
@@ -102,18 +109,38 @@ class Store:
         """The newest first."""
         return self._pieces(words_key(words_of(source)), digest(source), count)
 
+    def of_string(self, key: str, source: Parts) -> list[Piece]:
+        """The entries of a catalogue's string that are of its latest date."""
+        pieces = self._pieces(string_key(key, source), 0, _MOST_RIVALS)
+        return [piece for piece in pieces if piece.rank[0] == pieces[0].rank[0]]
+
+    def has_rival(self, piece: Piece) -> bool:
+        """Whether its source has another translation that it does not replace.
+
+        It replaces an older one, unless that belongs to another key. A whole entry replaces a sentence of a paragraph.
+        """
+        others = self.pieces_of(readable(piece.with_codes()[0]), _MOST_RIVALS)
+        others = [it for it in others if it.is_whole >= piece.is_whole and spell(it.source) == spell(piece.source)]
+        if not (rivals := [it for it in others if it.target != piece.target and it.translation != piece.translation]):
+            return False
+        if key_in(piece.unit):
+            newest = {key_in(it.unit): it for it in reversed(others)}
+            if any(it in rivals for it in newest.values()):
+                return True
+        return any(it.rank[0] == piece.rank[0] for it in rivals)
+
     def _pieces(self, key: int, text: int, count: int) -> list[Piece]:
         with self.reading() as connection:
             rows = connection.execute(_PIECES, (key, text, count)).fetchall()
         return [
-            Piece(entry, (date, not sentence, position), not sentence, decode(source), decode(target))
-            for entry, date, position, sentence, source, target in rows
+            Piece(entry, (date, not sentence, position), not sentence, decode(source), decode(target), unit)
+            for entry, date, position, sentence, source, target, unit in rows
         ]
 
     def translation(self, source: str) -> str | None:
         """The newest, as plain text."""
         for piece in self.pieces_of(source, 1):
-            return readable(remembered(piece.target) if piece.is_whole else piece.target)
+            return piece.translation
         return None
 
     def similar(self, text: str, count: int) -> list[tuple[float, str]]:

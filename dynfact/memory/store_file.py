@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dynfact.errors import DynfactError, first_line
 from dynfact.languages.codes import LanguagePair, is_same_language, is_same_pair
-from dynfact.storage import StoredFormat, writing
+from dynfact.storage import StoredFormat, make_private_file
 
 logger = logging.getLogger(__name__)
 
@@ -95,8 +95,7 @@ def open_to_write(path: Path, pair: LanguagePair | None) -> Iterator[sqlite3.Con
     is_new = not path.exists()
     if pair is None or (not is_new and path.stat().st_size):
         _require_store(path)
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    make_private_file(path.resolve())
     with explained(path), closing(_connect(path.resolve().as_uri())) as connection:
         if pair is None or _has_tables(connection):
             _check(connection, path, pair)

@@ -1,24 +1,18 @@
 """Reading TMX unit by unit, so that a large file needs little memory and a bad unit spoils no other."""
 
-import gzip
-import io
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from xml.parsers import expat
 
-from bs4.dammit import EncodingDetector, UnicodeDammit
-
 from dynfact.documents.limits import MAX_CORPUS_BYTES
 from dynfact.documents.markup import spell
+from dynfact.documents.text import read_chunks
 from dynfact.errors import DynfactError
-from dynfact.languages import language_of
 from dynfact.languages.codes import LanguagePair, region_of
 from dynfact.memory.entry import Entry
 from dynfact.memory.tmx_units import choose_languages, entry_of, parse_element, variants_of
 
-_CHUNK = 2**20
 _LONGEST_UNIT = 16 * 2**20
 _EDGE = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|!\[CDATA\[.*?(?:\]\]>|\Z)|(?P<open>tu(?=[\s>/]))|(?P<close>/tu\s*>)|(?P<end>/tmx\s*>))",
@@ -83,10 +77,12 @@ class TmxReader:
 
     def _units(self) -> Iterator[tuple[int, str]]:
         """The line and the text of each. One that lacks its end tag ends where the next begins."""
-        text, line, has_ended = "", 1, False
-        for number, chunk in enumerate(self._chunks()):
-            if number == 0:
+        text, line, size, has_ended = "", 1, 0, False
+        for chunk in read_chunks(self._path, *self._pair):
+            if not size:
                 self._read_header(chunk)
+            if (size := size + len(chunk)) > MAX_CORPUS_BYTES:
+                raise DynfactError(f"{self._path} is larger than the limit of {MAX_CORPUS_BYTES // 2**30} GB")
             text += chunk
             start, done = None, 0
             for edge in _EDGE.finditer(text):
@@ -115,25 +111,3 @@ class TmxReader:
             parse_element(self.header)
         except (expat.ExpatError, UnicodeError):  # the translations are of use without it
             self.header = ""
-
-    def _chunks(self) -> Iterator[str]:
-        try:
-            with self._path.open("rb", buffering=_CHUNK) as file:
-                stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file  # type: ignore[attr-defined]
-                buffered = io.BufferedReader(stream, _CHUNK)  # type: ignore[type-var]
-                reader, size = io.TextIOWrapper(buffered, self._encoding(buffered.peek(_CHUNK)), "surrogateescape"), 0
-                while chunk := reader.read(_CHUNK):
-                    if (size := size + len(chunk)) > MAX_CORPUS_BYTES:
-                        raise DynfactError(f"{self._path} is larger than the limit of {MAX_CORPUS_BYTES // 2**30} GB")
-                    yield chunk
-        except (OSError, EOFError, zlib.error, UnicodeError) as error:
-            raise DynfactError(f"cannot read {self._path}: {getattr(error, 'strerror', None) or error}") from error
-
-    def _encoding(self, start: bytes) -> str:
-        if marked := EncodingDetector.strip_byte_order_mark(start)[1]:
-            return marked
-        declared = EncodingDetector.find_declared_encoding(start) or "utf-8"
-        likely = ["utf-8", declared, language_of(self._pair[0]).code_page]
-        if start.isascii() or declared.startswith("utf"):  # a declaration that can be read as ASCII is not in UTF-16
-            likely = ["utf-8", likely[2]] if declared.startswith("utf") else [declared, "utf-8"]
-        return UnicodeDammit(start[: start.rfind(b">") + 1], user_encodings=likely).original_encoding or "utf-8"

@@ -1,22 +1,27 @@
 """A translation memory: sentences that were translated before, from one or more sources."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
 from dynfact.documents.markup import Code, Parts, as_text, merged, spell
+from dynfact.documents.messages.keys import short_key
+from dynfact.documents.messages.placeholders import lacks_placeholder
+from dynfact.documents.places import Place
 from dynfact.documents.projection import Aligner
 from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair
-from dynfact.memory.code_pairing import Pairing, pair_codes
+from dynfact.memory.code_pairing import pair_codes
 from dynfact.memory.code_transfer import transfer
 from dynfact.memory.entry import Entry
 from dynfact.memory.exact_keys import wanted_keys
 from dynfact.memory.inline_codes import find_codes, readable, remembered
 from dynfact.memory.memory_files import MemoryFile, as_entries
+from dynfact.memory.previous import Previous
 from dynfact.memory.similarity import as_percent, differences
 from dynfact.memory.store import Piece, Store
 from dynfact.memory.store_file import in_memory, is_store, open_to_read
@@ -36,11 +41,22 @@ class Match(NamedTuple):
     percent: int
 
 
+class Exact(NamedTuple):
+    """A person's translation of the very text that was asked for."""
+
+    parts: Parts
+    flags: tuple[str, ...] = ()
+    is_approved: bool = False
+    """True if it was made for this key or this place."""
+    written: str | None = None
+    """How the file must spell it, if it goes in as it was. Its codes are then its own."""
+
+
 class Memory:
     """An earlier store wins a tie. Within a store, the newer entry does."""
 
-    def __init__(self, pair: LanguagePair, stores: Sequence[Store] = ()) -> None:
-        self.pair = pair
+    def __init__(self, pair: LanguagePair, stores: Sequence[Store] = (), previous: Previous | None = None) -> None:
+        self.pair, self._previous = pair, previous
         self._corrections = Store(in_memory(pair))
         self.stores = [self._corrections, *stores]
 
@@ -53,6 +69,7 @@ class Memory:
         """A view of both, in which this one wins ties. It sees what is added to either."""
         view = Memory.__new__(Memory)
         view.pair, view._corrections, view.stores = self.pair, self._corrections, [*self.stores, *other.stores]
+        view._previous = self._previous or other._previous
         return view
 
     def __len__(self) -> int:
@@ -63,37 +80,49 @@ class Memory:
         counts = [sum(store.frequency(part) for store in self.stores) for part in words_of(word)]
         return min(counts, default=0)
 
-    def exact(self, parts: Parts, align: Aligner) -> Parts | None:
-        """A person's translation of this very text, with each of its codes once."""
+    def exact(self, parts: Parts, align: Aligner, place: Place | None = None) -> Exact | None:
+        """One that was made for this place comes first, whichever store holds it."""
         parts = merged(parts)
-        coded = find_codes(parts)
-        # What was text in the file is text again in the translation.
-        made = {part for part in coded if isinstance(part, Code)} - set(parts)
-        for piece, pairing, source, target in self._same_but_for_codes(coded):
-            is_text = all(isinstance(part, str) for part in [*parts, *piece.source, *piece.target])
-            if is_text and spell(parts).split() == spell(piece.source).split():
-                return _within_margins(parts, piece.target)
-            # The translator may have changed a path or a name that the file has as it was.
-            unchanged = made & pairing.unchanged
-            if translation := transfer(as_text(coded, unchanged), source, target, pairing.without(unchanged), align):
-                return _within_margins(parts, as_text(translation, made))
+        found = (place and self._for_place(parts, align, place)) or self._for_text(parts, align)
+        if found and lacks_placeholder(parts, found.parts):
+            return found._replace(flags=(*found.flags, "placeholder"))
+        return found
+
+    def _for_place(self, parts: Parts, align: Aligner, place: Place) -> Exact | None:
+        slot = place.slot
+        if self._previous and (kept := self._previous.at(place)):
+            if place.takes_spelling and kept.spelling and kept.source_spelling == slot.write(slot.parts):
+                return Exact(kept.entry.target, kept.flags, True, kept.spelling)
+            piece = Piece(0, ("", True, 0), True, kept.entry.source, kept.entry.target)
+            if translation := _with_own_codes(parts, piece, align):
+                return Exact(translation, kept.flags, True)
+        source = slot.message.content if slot.message else parts
+        for key, store in product(filter(None, [place.key, short_key(place.key)]), self.stores):
+            if not (pieces := store.of_string(key, source)):
+                continue
+            target, flags = pieces[0].target, ("ambiguous",) * (len({piece.translation for piece in pieces}) > 1)
+            if place.takes_spelling and slot.message and key == place.key:
+                return Exact(target, flags, True, slot.message.write(target))
+            if translation := _with_own_codes(parts, pieces[0], align):
+                return Exact(translation, flags, True)
         return None
 
-    def _same_but_for_codes(self, parts: Parts) -> Iterator[tuple[Piece, Pairing, Parts, Parts]]:
+    def _for_text(self, parts: Parts, align: Aligner) -> Exact | None:
         """Those with the same word codes come first. An entry that a newer one has replaced is left out."""
-        keys, found = wanted_keys(parts), []
+        coded, found = find_codes(parts), []
+        keys = wanted_keys(coded)
         for store in self.stores:
             with store.reading():
                 pieces = [piece for key in keys for piece in store.under_key(key, _MOST_PER_KEY)]
             for piece in sorted(pieces, key=lambda piece: piece.rank, reverse=True):
-                source, target = piece.with_codes()
-                if pairing := pair_codes(parts, source):
-                    found.append((piece, pairing, source, target))
+                if pairing := pair_codes(coded, source := piece.with_codes()[0]):
+                    found.append((pairing.changes, readable(source), piece, store))
         seen = set()
-        for match in sorted(found, key=lambda match: match[1].changes):
-            if (text := readable(match[2])) not in seen:
-                seen.add(text)
-                yield match
+        for _, text, piece, store in sorted(found, key=lambda match: match[0]):
+            if text not in seen and (translation := _with_own_codes(parts, piece, align)):
+                return Exact(translation, ("ambiguous",) * store.has_rival(piece))
+            seen.add(text)
+        return None
 
     def matches(self, text: str, count: int, least: int = 0) -> list[Match]:
         """The most alike of the sources that share a word with the text, the best first."""
@@ -121,6 +150,22 @@ class Memory:
         return list(found.items())
 
 
+def _with_own_codes(parts: Parts, piece: Piece, align: Aligner) -> Parts | None:
+    """The piece's translation with each code of `parts` once, if the two sources are the same but for their codes."""
+    is_text = all(isinstance(part, str) for part in [*parts, *piece.source, *piece.target])
+    if is_text and spell(parts).split() == spell(piece.source).split():
+        return _within_margins(parts, piece.target)
+    coded, (source, target) = find_codes(parts), piece.with_codes()
+    if not (pairing := pair_codes(coded, source)):
+        return None
+    # What was text in the file is text again in the translation.
+    made = {part for part in coded if isinstance(part, Code)} - set(parts)
+    # The translator may have changed a path or a name that the file has as it was.
+    unchanged = made & pairing.unchanged
+    translation = transfer(as_text(coded, unchanged), source, target, pairing.without(unchanged), align)
+    return _within_margins(parts, as_text(translation, made)) if translation else None
+
+
 def _within_margins(parts: Parts, translation: Parts) -> Parts:
     """The spaces around a segment are the file's, and a segment of one line stays one line."""
     text, result = spell(parts), merged(translation)
@@ -133,11 +178,12 @@ def _within_margins(parts: Parts, translation: Parts) -> Parts:
     return merged(result)
 
 
-def open_memory(sources: Sequence[MemorySource], pair: LanguagePair) -> Memory:
-    """Each source is a store, a file of translations, or pairs of texts. The first wins a tie."""
+def open_memory(sources: Sequence[MemorySource], pair: LanguagePair, previous: Previous | None = None) -> Memory:
+    """Each source is a store, a file of translations, or pairs of texts. The first wins a tie, after `previous`."""
     if isinstance(sources, str | PathLike | Mapping):
         raise DynfactError("the sources of a memory must be a list, even if there is only one")
-    return Memory(pair, [_open(source, pair) for source in sources])
+    sources = [previous.entries, *sources] if previous else sources
+    return Memory(pair, [_open(source, pair) for source in sources], previous)
 
 
 def _open(source: MemorySource, pair: LanguagePair) -> Store:

@@ -15,7 +15,7 @@ from dynfact.memory.similarity import as_percent
 from dynfact.memory.store import Store
 from dynfact.memory.store_file import about, is_store, open_to_read, open_to_write
 from dynfact.memory.tmx_writing import write_tmx
-from dynfact.storage import atomic_file
+from dynfact.outputs import check_replaceable, output_file
 
 _LEAST_SHOWN = 0.5
 _CONTAINING = """
@@ -53,13 +53,14 @@ def add_files(store: Path, paths: Sequence[Path], pair: LanguagePair) -> list[Ad
     return results
 
 
-def export(store: Path, output: Path) -> int:
+def export(store: Path, output: Path, overwrite: bool = False) -> int:
     if is_store(output):
         raise DynfactError(f"{output} is a store, and would be lost: choose another file")
+    check_replaceable([output], overwrite)
     with (
         closing(open_to_read(store, None)) as connection,
         Store(connection, store).reading(),
-        atomic_file(output) as path,
+        output_file(output, [store], overwrite) as path,
         path.open("w", encoding="utf-8", newline="\n") as file,
     ):
         return write_tmx(connection, file)

@@ -30,7 +30,7 @@ class Aligner:
             layers = min(_LAYER, AutoConfig.from_pretrained(name, trust_remote_code=False).num_hidden_layers)
             self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             self.model = AutoModel.from_pretrained(name, num_hidden_layers=layers, trust_remote_code=False)
-        except (OSError, ValueError) as error:
+        except Exception as error:  # a download fails in many ways
             raise DynfactError(f"cannot load the aligner {name}: {first_line(error)}") from error
         adopt_linears(self.model)
         self.model.to(self.device).eval()

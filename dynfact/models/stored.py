@@ -1,6 +1,7 @@
 """dynfact's own model formats: the part of a fairseq checkpoint that is ours, and the exported folder."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,11 +41,11 @@ def from_checkpoint(checkpoint: dict[str, Any], origin: Path) -> DocumentModel:
     return assemble(*describe_checkpoint(checkpoint["task_state"], origin), weights, origin)
 
 
-def export_model(model: DocumentModel, folder: Path) -> None:
+def export_model(model: DocumentModel, folder: Path, sources: Sequence[Path] = ()) -> None:
     manifest = _MODEL_WITHOUT_CUES.stamp({"config": model.config.to_dict()})
     if model.cues is not type(model).cues and model.cues:
         manifest = MODEL.stamp({"config": model.config.to_dict(), "cues": model.cues.pattern})
-    with atomic_folder(folder) as staging:
+    with atomic_folder(folder, sources) as staging:
         write_json(staging / MANIFEST, manifest)
         write_json(staging / VOCABULARY_FILE, model.vocabulary.to_dict())
         write_weights(staging / _WEIGHTS_FILE, model.state_dict())

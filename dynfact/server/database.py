@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 
 from dynfact import DynfactError
-from dynfact.storage import StoredFormat
+from dynfact.storage import StoredFormat, make_private_file
 
 FORMAT = StoredFormat("dynfact server file", 1)
 
@@ -33,6 +33,7 @@ _TABLES = [
 class Database:
     def __init__(self, path: Path) -> None:
         self.path, self._lock = path, Lock()
+        make_private_file(path)
         with self._explained():
             self._connection = sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
             self._connection.row_factory = sqlite3.Row

@@ -95,7 +95,7 @@ def _check_host(host: str) -> None:
     """Another site can point its own name at this machine, and the browser would then let it read our answers."""
     name = host if host.endswith("]") else host.rpartition(":")[0] or host
     if not is_loopback(name):
-        raise HTTPException(403, "without --key, the server answers only as localhost or 127.0.0.1")
+        raise HTTPException(403, "with --no-key, the server answers only as localhost or 127.0.0.1")
 
 
 def _check_origin(headers: Headers) -> None:

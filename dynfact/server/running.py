@@ -2,19 +2,38 @@
 
 import mimetypes
 import os
+import secrets
 import socket
 import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI
 
 from dynfact import DynfactError
 from dynfact.server.guard import is_loopback
+from dynfact.storage import make_private_folder, writing
+
+
+def own_key(folder: Path) -> str:
+    """It is kept, so that clients go on working after a restart."""
+    path = folder / "key"
+    with writing(path):
+        make_private_folder(folder)
+        if not path.exists():
+            with tempfile.NamedTemporaryFile("w", dir=folder) as new, suppress(FileExistsError):
+                print(secrets.token_hex(24), file=new, flush=True)
+                os.link(new.name, path)  # of two servers that start at once, the first one's holds
+        if not (key := path.read_text(encoding="ascii", errors="replace").strip()):
+            raise DynfactError(f"{path} is empty: remove it, and the server makes a new key")
+        return key
 
 
 def listen(host: str, port: int, key: str | None) -> socket.socket:
     if not (key or is_loopback(host)):
-        raise DynfactError(f"--host {host} lets other machines in, so it needs --key")
+        raise DynfactError(f"--host {host} lets other machines in, so it cannot go with --no-key")
     if key is not None and not (key and key.isascii() and key.isprintable() and " " not in key):
         raise DynfactError("the key is sent in a header, so it must be ASCII without spaces, and not empty")
     if not 0 <= port < 2**16:

@@ -14,6 +14,7 @@ from fastapi import Response
 from starlette.exceptions import HTTPException
 
 from dynfact import DynfactError, Translator, Worksheet
+from dynfact.errors import UnknownFormatError
 from dynfact.server import limits
 
 _SUFFIXES = {
@@ -22,6 +23,7 @@ _SUFFIXES = {
 }
 _LONGEST_NAME = 200
 _ADVICE_FOR_THE_COMMAND = re.compile(r": name [\w ]+ with --\w+$")
+_FORMAT_FLAG = re.compile(r"pass --format (\w+)$")
 
 
 class Upload(NamedTuple):
@@ -43,6 +45,9 @@ def accept(name: str | None, content: bytes) -> Upload:
 def open_upload(translator: Translator, file: Upload, format: str | None = None) -> Worksheet:
     try:
         sheet = translator.open_file(file.content, file.name, format)
+    except UnknownFormatError as error:
+        message = _FORMAT_FLAG.sub(r"end its name in .\1", str(error)).replace(" in .lines", " in .txt")
+        raise UnknownFormatError(message, error.resembles) from error
     except DynfactError as error:
         raise DynfactError(_ADVICE_FOR_THE_COMMAND.sub("", str(error))) from error
     if len(sheet.rows) > limits.SEGMENTS:

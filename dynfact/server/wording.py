@@ -18,6 +18,8 @@ FLAGS = {
     "forbidden": "Uses a translation that the glossary forbids",
     "old-fact": "May say what the memory's match says, and not what the source does",
     "same-as-match": "The same as the memory's match, though the source differs",
+    "ambiguous": "The memory has several translations of this: check that this one fits here",
+    "unsure-pair": "Stood here in the earlier translation, but may belong to another segment",
     "untranslated": "Wholly or partly in the source language",
     "malformed": "The model's reply was not one translation",
     "address": "Addresses the reader in the other form",

@@ -12,7 +12,7 @@ from dynfact.languages import language_of
 from dynfact.terms.exchange import read_tbx
 from dynfact.terms.glossary import Glossary, Term, term_key
 from dynfact.terms.notes import Termbase, genders_in, take_forbidden
-from dynfact.terms.spreadsheets import Entry, Pair, entries_of, tables_in
+from dynfact.terms.spreadsheets import BadRow, Entry, Pair, entries_of, tables_in
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +39,8 @@ def open_glossary(source: GlossarySource | None, pair: Pair) -> Glossary:
                 targets = []
         if not targets or not all(isinstance(text, str) and text.strip() for text in [term, *targets]):
             raise DynfactError(f"entry {number} of the glossary must be a term and its translation, not {item!r}")
+        if max(map(len, [term, *targets])) > MAX_TERM_CHARACTERS:
+            raise DynfactError(f"entry {number} of the glossary is longer than {MAX_TERM_CHARACTERS} characters")
         entries += [Entry(number, " ".join(term.split()), " ".join(target.split())) for target in targets]
     return _glossary_of(Termbase(entries, [], {}), "the glossary", pair)
 
@@ -49,17 +51,30 @@ def read_glossary(path: Path, pair: Pair) -> Glossary:
     found = Termbase([], [], {})
     for table in tables_in(path, pair):
         rest, forbidden = take_forbidden(table, pair)
-        found.allowed.extend(entries_of(rest, path))
+        entries, bad_rows = entries_of(rest)
+        _name_skipped(bad_rows, path)
+        found.allowed.extend(entries)
         found.forbidden.extend(forbidden)
         found.genders.update(genders_in(rest))
     return _glossary_of(found, path, pair)
 
 
+def _name_skipped(bad_rows: list[BadRow], origin: object) -> None:
+    for line, cause in bad_rows[:_MOST_WARNINGS]:
+        logger.warning("%s, line %d: skipping an entry that %s", origin, line, cause)
+    if len(bad_rows) > _MOST_WARNINGS:
+        logger.warning("%s: skipped %d entries in all", origin, len(bad_rows))
+
+
+def _is_too_long(entry: Entry) -> bool:
+    return max(len(entry.source), len(entry.target)) > MAX_TERM_CHARACTERS
+
+
 def _glossary_of(termbase: Termbase, origin: object, pair: Pair) -> Glossary:
     entries, forbidden, genders = termbase
-    for entry in entries + forbidden:
-        if max(len(entry.source), len(entry.target)) > MAX_TERM_CHARACTERS:
-            raise DynfactError(f"{origin}, line {entry.line}: a term is longer than {MAX_TERM_CHARACTERS} characters")
+    cause = f"is longer than {MAX_TERM_CHARACTERS} characters"
+    _name_skipped([(entry.line, cause) for entry in filter(_is_too_long, entries + forbidden)], origin)
+    entries, forbidden = ([entry for entry in own if not _is_too_long(entry)] for own in (entries, forbidden))
     groups = _by_source(entries)
     # A word that one entry forbids may be right in another, for another meaning of the source term.
     allowed = {(term_key(entry.source), fold(entry.target)) for entry in entries}

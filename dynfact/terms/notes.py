@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import regex
 
-from dynfact.terms.spreadsheets import YES, Entry, Pair, Table, as_typed, column_of, on_one_line
+from dynfact.terms.spreadsheets import NO, YES, Entry, Pair, Table, as_typed, column_of, on_one_line
 
 _WORDS = (
     r"(is.?)?(forbidden|deprecated|superseded|obsolete|banned|prohibited|rejected|blacklist(ed)?|(to.)?avoid"
@@ -12,7 +12,7 @@ _WORDS = (
 )
 _STATUS = regex.compile(rf"{_WORDS}(.?term(-admn-sts)?)?", regex.IGNORECASE)
 _HEADING = regex.compile(rf"(?:^|[\W_]){_WORDS}(?:$|[\W_]|(?=term|translation))", regex.IGNORECASE)
-_NO = {"no", "n", "false", "0", "nein", "falsch", "-", "–", "n/a", "none"}
+_NO = NO | {"-", "–", "n/a", "none"}
 _SEPARATOR = regex.compile(r"[;,|\n]|\s/\s")
 _GENDER_HEADING = regex.compile(r"\b(?:gender|genus|geschlecht)\b", regex.IGNORECASE)
 _GENDERS = {"m": r"m|mas[ck]\w*|der", "f": r"f|fem\w*|die", "n": r"n|nt|neut\w*|das"}
@@ -34,7 +34,7 @@ def genders_in(table: Table) -> dict[str, str]:
     """Of several such columns, the first after the translations is theirs."""
     columns = [at for at, cell in enumerate(table.header) if _GENDER_HEADING.search(cell)]
     column = min(columns, key=lambda at: (at < table.target, at), default=None)
-    rows = [] if column is None else [(cells[table.target], cells[column]) for _, cells in table.rows]
+    rows = [] if column is None else [(row.cells[table.target], row.cells[column]) for row in table.rows]
     return {as_typed(on_one_line(target)): gender_named(cell) for target, cell in rows if gender_named(cell)}
 
 
@@ -44,7 +44,8 @@ def take_forbidden(table: Table, pair: Pair) -> tuple[Table, list[Entry]]:
     lists = [at for at, cell in enumerate(table.header) if at not in sides and _heads_forbidden_targets(cell, pair)]
     notes = [at for at in range(len(table.header)) if at not in sides and at not in lists]
     rows, forbidden = [], []
-    for line, cells in table.rows:
+    for row in table.rows:
+        line, cells = row.line, row.cells
         is_marked = any(_STATUS.fullmatch(cells[at]) for at in notes) or any(cells[at].lower() in YES for at in lists)
         words = [cells[table.target]] * is_marked
         words += [word for at in lists if cells[at].lower() not in YES | _NO for word in _SEPARATOR.split(cells[at])]
@@ -52,7 +53,7 @@ def take_forbidden(table: Table, pair: Pair) -> tuple[Table, list[Entry]]:
         own = [Entry(line, term, as_typed(on_one_line(word))) for word in words if term and word.strip()]
         forbidden += own
         if not own or (cells[table.target] and not is_marked):
-            rows.append((line, cells))
+            rows.append(row)
     return table._replace(rows=rows), forbidden
 
 

@@ -17,6 +17,7 @@ from dynfact.translation.document_state import DocumentState, FromFile
 from dynfact.translation.loop import translate_segments
 from dynfact.translation.resources import Resources
 from dynfact.translation.results import Segment, Translation
+from dynfact.translation.segments import Restored
 
 
 class CarriedCache:
@@ -37,15 +38,15 @@ class CarriedCache:
         with self._lock:
             self.stored = stored | {name: self.stored[name] | stored[name] for name in ("terms", "examples")}
 
-    def save(self) -> None:
-        with self._lock, atomic_file(self.path) as staging:
+    def save(self, sources: Sequence[Path] = ()) -> None:
+        with self._lock, atomic_file(self.path, sources) as staging:
             write_json(staging, self.stored)
 
 
 class TranslatedDocument(NamedTuple):
     translation: Translation
-    parts: list[Parts]
-    """Of each segment, for a file format to write."""
+    restored: list[Restored]
+    """Each segment as a file format writes it."""
 
 
 def translate_documents(
@@ -68,9 +69,9 @@ def translate_documents(
         for state, restored in zip(states, translate_segments(states, scaled(progress, weight)), strict=True):
             if cache:
                 cache.carry_on(state)
-            segments = [segment for segment, _ in restored]
+            segments = [it.segment for it in restored]
             translation = Translation(segments, state.denoising_report, _learning_report(state, segments))
-            results.append(TranslatedDocument(translation, [parts for _, parts in restored]))
+            results.append(TranslatedDocument(translation, restored))
     return results
 
 

@@ -9,6 +9,7 @@ from dynfact.adaptation.retrieval.retriever import Recollection
 from dynfact.backends.protocol import Query, Settled
 from dynfact.documents.coded_text import CodedText
 from dynfact.documents.markup import spell
+from dynfact.documents.places import Place
 from dynfact.documents.spans import protect
 from dynfact.documents.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
 from dynfact.documents.typography import in_plain_form, without_soft_hyphens
@@ -30,6 +31,8 @@ class FromFile:
     memory: Memory | None = None
     """The approved pairs that the file holds. They come before the user's memory."""
     checkpoints: Checkpoints | None = None
+    places: Sequence[Place | None] = ()
+    """One for each segment, or none at all."""
 
 
 class DocumentState:

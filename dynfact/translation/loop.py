@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, zip_longest
 
 from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection
 from dynfact.backends.protocol import Passage
@@ -26,7 +26,8 @@ def translate_segments(
 ) -> list[list[Restored]]:
     """Translate the next segments of some documents, of which there are at most `documents_at_once`."""
     segments = {
-        document: [split_and_protect(document, parts) for parts in documents[document]] for document in documents
+        document: [split_and_protect(document, *placed) for placed in zip_longest(own, document.from_file.places)]
+        for document, own in documents.items()
     }
     sentences = {
         document: [*chain.from_iterable(own.sentences for own in segments[document])] for document in documents
@@ -147,10 +148,10 @@ def commit(window: Window) -> None:
 
 
 def _restore(document: DocumentState, split: SplitSegment) -> Restored:
-    segment, parts = restore(document, split)
+    segment, parts, written = restore(document, split)
     is_from_memory = bool(split.sentences) and all(sentence.is_from_memory for sentence in split.sentences)
     confidence = segment_confidence(split.sentences, segment.flags)
-    return Restored(replace(segment, is_from_memory=is_from_memory, confidence=confidence), parts)
+    return Restored(replace(segment, is_from_memory=is_from_memory, confidence=confidence), parts, written)
 
 
 def _unfinished(window: Window) -> Window:

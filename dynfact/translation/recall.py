@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from dynfact.documents.markup import Parts, plain_text
+from dynfact.documents.places import Place
 from dynfact.documents.spans import wording_of
 from dynfact.memory.similarity import NEAR_PERCENT
+from dynfact.memory.translation_memory import Exact
 from dynfact.terms.forbidden import forbidden_in
 from dynfact.terms.occurrences import missing
 from dynfact.translation.document_state import DocumentState
@@ -29,18 +31,21 @@ def recall(document: DocumentState, sentences: Sequence[Sentence]) -> None:
         sentence.give_terms(document.resources.glossary.find(sentence.source))
 
 
-def exact_match(document: DocumentState, source: Parts) -> Parts | None:
+def exact_match(document: DocumentState, source: Parts, place: Place | None = None) -> Exact | None:
     """A person's translation of this very text.
 
-    One that contradicts the glossary is left to guide the model as a near match does, unless it is a correction.
+    One that contradicts the glossary is left to guide the model as a near match does, unless it is a correction or
+    was approved for this place.
     """
     resources = document.resources
-    translation = document.memory.exact(source, document.backend.align) if document.has_memory else None
+    translation = document.memory.exact(source, document.backend.align, place) if document.has_memory else None
     glossary = resources.glossary
     has_rules = glossary.terms or glossary.forbidden
     if not (translation and resources.retriever and resources.checks.term_repairs and has_rules):
         return translation
-    wording, text = wording_of(source), plain_text(translation)
+    if translation.is_approved:
+        return translation
+    wording, text = wording_of(source), plain_text(translation.parts)
     if not missing(glossary.find(wording), text, resources.pair[1]) and not forbidden_in(glossary, wording, text):
         return translation
     return document.corrections.exact(source, document.backend.align)

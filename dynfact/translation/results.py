@@ -33,6 +33,8 @@ class Segment:
     """True if all of the text is a person's translation."""
     confidence: int = field(default=100, compare=False)
     """From 0 to 100. The lower it is, the more the text needs reading."""
+    is_approved: bool = False
+    """True if a person made it for this very key or place, and not only for the same source text."""
 
 
 @dataclass(frozen=True)

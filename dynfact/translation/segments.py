@@ -10,9 +10,11 @@ from dynfact.documents.messages.access_keys import place_keys, take_keys, with_s
 from dynfact.documents.messages.icu import IcuMessage, read_icu
 from dynfact.documents.messages.placeholders import is_wording
 from dynfact.documents.messages.spacing import with_line_ends, with_spacing_codes
+from dynfact.documents.places import Place
 from dynfact.documents.spans import protect, wording_of
 from dynfact.documents.splitting import Layout, split_segment
 from dynfact.documents.typography import beyond_typography, is_typeset, with_typography, without_soft_hyphens
+from dynfact.memory.translation_memory import Exact
 from dynfact.terms.forbidden import forbidden_in
 from dynfact.terms.occurrences import missing
 from dynfact.translation.document_state import DocumentState
@@ -37,26 +39,29 @@ class SplitSegment:
     icu: IcuMessage | None = None
     forms: Sequence[PlainForm] = ()
     """One for each sentence."""
+    exact: Exact | None = None
+    """If the whole of it is from the memory."""
 
 
 class Restored(NamedTuple):
     segment: Segment
     parts: Parts
     """The translation with its codes, for a file format to write."""
+    written: str | None = None
+    """What the file gets instead, if it is a person's text in their own spelling."""
 
 
-def split_and_protect(document: DocumentState, source: Parts) -> SplitSegment:
+def split_and_protect(document: DocumentState, source: Parts, place: Place | None = None) -> SplitSegment:
     """A segment that a person has translated stays whole, so that the match is found."""
     checks = document.resources.checks
     parts = without_soft_hyphens(source) if checks.protect else source
     document.is_typeset = document.is_typeset or is_typeset(source)
-    if translation := exact_match(document, source) or (parts != source and exact_match(document, parts)):
+    if exact := exact_match(document, source, place) or (parts != source and exact_match(document, parts)):
         sentence = document.new_sentence(whole := CodedText.of(source))
         sentence.as_written = source
-        sentence.take_from_memory(translation)
-        return SplitSegment(
-            source, Layout([whole]), [sentence], set(), False, source, None, [PlainForm(whole, whole, [])]
-        )
+        sentence.take_from_memory(exact)
+        forms = [PlainForm(whole, whole, [])]
+        return SplitSegment(source, Layout([whole]), [sentence], set(), False, source, forms=forms, exact=exact)
     is_catalogue = document.from_file.is_catalogue
     if is_catalogue and not is_wording(spell(source)):
         return SplitSegment(source, Layout([]), [], set(), has_inserted_terms=False, wording=[])
@@ -95,7 +100,10 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
     target_lang, glossary = document.resources.pair[1], document.resources.glossary
     parts, wording = split.source, split.wording
     translations = [form.translation(document, it) for form, it in zip(split.forms, split.sentences, strict=True)]
-    if _is_changed(split, translations):
+    exact = split.exact or Exact([])
+    if exact.written is not None:
+        parts = wording = exact.parts
+    elif _is_changed(split, translations):
         assembled = _assembled(document, split, translations)
         wording = as_text(assembled, split.protected)
         parts = as_text(place_keys(with_line_ends(assembled)), split.protected)
@@ -108,7 +116,7 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
     repairs += [repair for sentence in split.sentences for repair in sentence.repairs]
     flags = [flag for sentence in split.sentences for flag in sentence.flags if flag not in ("term", "forbidden")]
     flags += split.icu.flags if split.icu else ()
-    if any(sentence.may_have_wrong_plural for sentence in split.sentences):
+    if not exact.is_approved and any(sentence.may_have_wrong_plural for sentence in split.sentences):
         flags.append("plural")
     # Terms are checked on the finished segment, so that no route to it can hide a miss.
     wanted = glossary.find(wording_of(split.wording)) if glossary.terms else []
@@ -119,7 +127,8 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
         flags.append("forbidden")
     checked = tuple(dict.fromkeys(flags)), tuple(dict.fromkeys(repairs)), missed
     matched = best_matches(document, plain_text(split.source), split.sentences)
-    return Restored(Segment(spell(split.source), spell(parts), *checked, *matched), parts)
+    segment = Segment(spell(split.source), spell(parts), *checked, *matched, is_approved=exact.is_approved)
+    return Restored(segment, parts, exact.written)
 
 
 def _is_changed(split: SplitSegment, translations: Sequence[Parts]) -> bool:

@@ -80,9 +80,10 @@ class Sentence:
             return any(isinstance(code, Spoken) and code.needs_reading for _, code in self.masked.original.words)
         return self.masked.lacks_reading
 
-    def take_from_memory(self, translation: Parts) -> None:
+    def take_from_memory(self, exact: memory.Exact) -> None:
         """A person's words are neither checked nor changed."""
-        self.parts, self.repairs = translation, ("memory",)
+        self.parts = translation = exact.parts
+        self.flags, self.repairs = exact.flags, ("memory",)
         self.matches = [memory.Match(self.text.strip(), plain_text(translation).strip(), 100)]
         self.candidates = [Candidate(self.masked.mask_copies(plain_text(translation)).strip())]
         self.as_context = Settled(self.source, self.best.text)

@@ -25,7 +25,7 @@ from rapidfuzz.distance import Levenshtein
 from dynfact.documents.markup import Parts
 from dynfact.documents.words import fold
 from dynfact.memory.inline_codes import readable, remembered
-from dynfact.memory.previous import previous_entries
+from dynfact.memory.previous import Previous
 from dynfact.memory.similarity import Wording, as_percent
 from dynfact.memory.tokens import tokens_of
 from dynfact.memory.translation_memory import Entry, Memory, open_memory, words_of
@@ -200,7 +200,7 @@ def measure_previous(data: Path, work: Path) -> None:
             (work / "old.en").write_text("\n".join(source for source, _ in pairs), encoding="utf-8")
             (work / "old.de").write_text(text, encoding="utf-8")
             started = time.perf_counter()
-            entries = previous_entries(work / "old.en", work / "old.de", PAIR)
+            entries = Previous(work / "old.en", work / "old.de", PAIR).entries
             print(f"{name}, {kind}: {time.perf_counter() - started:.2f} s, {_judged(entries, pairs)}")
 
 

@@ -145,6 +145,7 @@ class Benchmark:
 def server(model: str) -> Iterator[tuple[httpx2.Client, psutil.Process]]:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "dynfact", "serve", "-s", "en", "-t", "de", "--port", "0", "--data", folder]
+        command.append("--no-key")
         with subprocess.Popen([*command, "--model", model], stderr=subprocess.PIPE, text=True) as process:
             try:
                 address = next(filter(None, (re.search(r"http://127\.0\.0\.1:\d+", line) for line in process.stderr)))

@@ -31,7 +31,9 @@ def load_chat_model(name: str, adapters: Sequence[Path], dtype: torch.dtype) -> 
             if not (adapter / "adapter_model.safetensors").is_file():
                 raise DynfactError(f"{adapter} has no adapter_model.safetensors")
             model = PeftModel.from_pretrained(model, adapter).merge_and_unload()
-    except (OSError, ValueError, RuntimeError, ImportError) as error:
+    except DynfactError:
+        raise
+    except Exception as error:  # a download fails in many ways
         raise DynfactError(f"cannot load {name}: {first_line(error)}") from error
     return model.eval().requires_grad_(False), tokenizer
 

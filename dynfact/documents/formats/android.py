@@ -27,7 +27,12 @@ def read(builder: Builder) -> None:
     if root.name != "resources":
         raise builder.error(root.start, f"expected <resources>, not <{root.tag}>")
     check_size(builder, root.start, len(root.elements()))
-    for element in _translatable(root.elements()):
+    previous_end = root.inner_start
+    for element in root.elements():
+        before, previous_end = builder.text[previous_end : element.start], element.end
+        if element.attributes.get("translatable") == "false":  # a copy in a language's folder would hide the original
+            builder.replace(element.start - len(before) + len(before.rstrip()), element.end, "")
+            continue
         key = f"{element.name} {element.attributes.get('name', '')} {element.attributes.get('product', '')}".strip()
         if element.name == "string" or (element.name == "item" and element.attributes.get("type") == "string"):
             _add(catalogue, key, element, element)

@@ -29,7 +29,7 @@ _CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emai
 @register("po", ".po", ".pot", opening=r'(?:#.*\n|\s)*+(?:msgctxt|msgid) "', bilingual=True)
 def read(builder: Builder) -> None:
     catalogue, entries = Catalogue(builder), read_entries(builder)
-    header = PoHeader(builder, entries)
+    header, builder.marks_drafts = PoHeader(builder, entries), True
     if header.entry is None:
         header.write()
     for entry in entries:

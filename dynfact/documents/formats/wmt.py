@@ -43,7 +43,12 @@ def read(builder: Builder) -> None:
         # A reference may skip segments, and those must not shift the rest.
         by_id = {segment.attributes.get("id"): segment.text for segment in side.find("seg")}
         for segment in source.find("seg"):
-            builder.slot(segment.start, segment.start, [by_id.get(segment.attributes.get("id"), "")], spell)
+            builder.slot(
+                segment.start,
+                segment.start,
+                [by_id.get(segment.attributes.get("id"), "")],
+                partial(spell, escape=escape),
+            )
 
 
 def _add_hypothesis(builder: Builder, document: Element, source: Element, system: str) -> None:

@@ -13,6 +13,7 @@ from dynfact.documents.stand_ins import Spoken
 from dynfact.languages.codes import is_language_code, primary_language
 
 _GAP = re.compile(r"\s*,?\s*")
+_FORMATJS_NOTES = {"id", "description", "meaning", "comment", "context", "file"}
 
 
 @dataclass(slots=True)
@@ -133,17 +134,18 @@ class _Bundle:
                     continue
             elif name == "@@locale" and isinstance(value, Scalar):
                 self._set_language(value, self._catalogue.pair[1].replace("-", "_"))
-            elif not self._is_note(path, name, keys):
+            elif not self._is_note(path, name, value, keys):
                 self._add(f"{path}/{name}", value)
             has_kept_one = True
 
-    def _is_note(self, path: str, name: str, siblings: set[str]) -> bool:
+    def _is_note(self, path: str, name: str, value: Scalar | Collection, siblings: set[str]) -> bool:
         """What ARB, FormatJS and Chrome say about a message, and what a JSON file says about itself."""
         if "defaultMessage" in siblings:
-            return name != "defaultMessage"
+            return name in _FORMATJS_NOTES
         if self._is_for_chrome and path:
             return name != "message"
-        return name == "$schema" or (name.startswith("@") and not path)
+        is_arb_note = name.startswith("@@") or isinstance(value, Collection) or name[1:] in siblings
+        return name == "$schema" or (name.startswith("@") and not path and is_arb_note)
 
     def _add_forms(
         self,

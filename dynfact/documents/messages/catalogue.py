@@ -6,7 +6,7 @@ from functools import cached_property
 
 import regex
 
-from dynfact.documents.document import Builder
+from dynfact.documents.document import Builder, Message
 from dynfact.documents.limits import MAX_DOCUMENT_SEGMENTS, MAX_SEGMENT_CHARACTERS
 from dynfact.documents.markup import Code, Parts, merged, spell
 from dynfact.documents.messages.access_keys import place_keys, take_keys
@@ -29,7 +29,7 @@ class Catalogue:
         builder.is_catalogue = True
         self.builder = builder
         self.is_source = builder.reading.side == "source"
-        self.pair = builder.reading.source_lang, builder.reading.target_lang
+        self.pair = builder.reading.pair
 
     def add(
         self,
@@ -50,7 +50,8 @@ class Catalogue:
             return
         message = _Message(content, dialect, count, self._known_words if "_" in text else frozenset())
         add = self.builder.segment if in_place else self.builder.slot
-        add(*span, message.parts, lambda translation: write(message.finished(translation)), key=key)
+        as_held = Message(content, write, message.finished)
+        add(*span, message.parts, lambda new: write(message.finished(new)), key=key, message=as_held)
 
     def keep(self, key: str, place: int, content: Parts) -> None:
         """A string that is read, and not translated."""

@@ -1,5 +1,6 @@
 """Pairing the strings of two catalogues, which need have neither the same order nor the same keys."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +11,17 @@ from dynfact.errors import DynfactError
 def slots_by_key(file: ParsedFile) -> dict[str, Slot]:
     """Empty for a file that is no catalogue."""
     return {slot.key: slot for document in file.documents for slot in document.slots if slot.key}
+
+
+def short_key(key: str) -> str:
+    """As other tools call the string: by its `msgctxt`, its name, or its path with dots. It may be empty."""
+    if key.startswith("#"):  # of XLIFF
+        return key.rstrip("#").rpartition("#")[2]
+    if "\x04" in key:
+        return key.partition("\x04")[0]
+    if key.startswith("/"):
+        return key[1:].replace("/", ".")
+    return "" if key.endswith("]") else re.sub(r"^(?:string|item) ", "", key)
 
 
 def texts_by_key(source: ParsedFile, other: ParsedFile) -> list[list[str]]:

@@ -1,12 +1,13 @@
 """The placeholders and markup of a program's message, as codes."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import regex
 
-from dynfact.documents.markup import Code, Parts, merged
-from dynfact.documents.messages.icu_syntax import quoted
+from dynfact.documents.markup import Code, Parts, merged, spell
+from dynfact.documents.messages.icu_syntax import is_icu, quoted
 from dynfact.documents.messages.printf import DIRECTIVE, GUESSED_DIRECTIVE, MOVABLE
 from dynfact.documents.spans import Span, protected_spans, tag_code
 from dynfact.documents.stand_ins import Spoken
@@ -47,6 +48,30 @@ _NOT_WORDING = regex.compile(
     r"true|false|null|[a-z]++(?::\w++)++|#[\dA-Fa-f]{3,8}|[\w/-]++(?:\.[a-z][\w-]++)++(?:\.\w+)?"
     r"|(?:%[-_EO]?[A-Za-z]|[\s.,:/-])++"
 )
+_VALUE = regex.compile(rf"(?<directive>{GUESSED_DIRECTIVE})|(?<=\{{ *)(?<name>\w+)(?= *[,}}])")
+_DATE = regex.compile(r"%[-_]?[ABHIMSYabpy]\b")
+
+
+def lacks_placeholder(source: Parts, translation: Parts) -> bool:
+    """Whether a person's translation would leave out a value. It may reorder them, and spell out a plural's count."""
+
+    def values(text: str) -> Counter[str]:
+        found = list(_VALUE.finditer(text))
+        directives = [regex.sub(r"\d+\$|[-+#0'_^.\d]+(?!.*\))", "", it[0]) for it in found if it["directive"]]
+        # The branches of an ICU message look like names.
+        names = {it[0] for it in found if it["name"] and not (is_message and _opens_branch(text, it.start()))}
+        return Counter([*(it for it in directives if it != "%%"), *names])
+
+    text = spell(source)
+    if not ("%" in text or "{" in text) or _DATE.search(text):
+        return False
+    is_message = is_icu(text)
+    counts = "".join(part.raw for part in source if isinstance(part, Spoken))
+    return bool(values(text) - values(spell(translation)) - values(counts))
+
+
+def _opens_branch(text: str, place: int) -> bool:
+    return bool(regex.search(r"[,}]\s*=?\w+\s*\{ *$", text[max(0, place - 60) : place]))
 
 
 def is_wording(text: str) -> bool:

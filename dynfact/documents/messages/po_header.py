@@ -5,7 +5,6 @@ import re
 
 from dynfact.documents.document import Builder
 from dynfact.documents.messages.po_entries import PoEntry, spell_field
-from dynfact.languages import language_of
 from dynfact.languages.codes import is_same_language
 from dynfact.languages.plurals import gettext_formula, gettext_rule
 
@@ -31,7 +30,7 @@ class PoHeader:
         if is_translated and not self.is_in_target:
             if reading.side != "source":
                 raise builder.error(self._place, f"its language is {language}, not {reading.target_lang}")
-            if not self.is_in_source:
+            if not (self.is_in_source or reading.confirmed):  # with confirmations, it is being read again
                 logger.warning(
                     "%s is in %s: all is translated anew into %s", reading.path, language, reading.target_lang
                 )
@@ -43,7 +42,6 @@ class PoHeader:
         if rule is None:
             raise builder.error(self._place, f"Plural-Forms is not a valid formula: {self._formula}")
         self.plural_rule = rule
-        self._check_encoding()
 
     def write(self) -> None:
         """A template's header is filled in as `msginit` does it."""
@@ -73,18 +71,6 @@ class PoHeader:
     def _field(self, name: str) -> str:
         found = _line_of(name, self._text)
         return found[1].strip() if found else ""
-
-    def _check_encoding(self) -> None:
-        """A file that is not UTF-8 has been read in its source language's code page, whatever it declares."""
-        text, charset = self._builder.text, self._field("Content-Type").partition("charset=")[2]
-        if text.isascii() or charset.upper() in ("", "CHARSET", "UTF-8", "UTF8", "ASCII"):
-            return
-        try:
-            is_read_rightly = text.encode(language_of(self._builder.reading.language).code_page).decode(charset) == text
-        except (UnicodeError, LookupError):
-            is_read_rightly = False
-        if not is_read_rightly:
-            raise self._builder.error(self._place, f"it is in {charset}: convert it with msgconv --to-code=UTF-8")
 
 
 def _line_of(name: str, text: str) -> re.Match[str] | None:

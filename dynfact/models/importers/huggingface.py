@@ -71,7 +71,7 @@ class ModelFiles:
             return Path(hf_hub_download(self.name, filename))
         except errors.RemoteEntryNotFoundError:
             return None
-        except (OSError, ValueError, errors.HfHubHTTPError) as error:
+        except Exception as error:  # the hub lets its HTTP library's errors through, and that changes with its version
             if filename in _WEIGHT_FILES[:-1] and isinstance(error, errors.LocalEntryNotFoundError):
                 return None  # offline, the cache may hold the weights under a later name
             cause = first_line(error.__cause__ or error)

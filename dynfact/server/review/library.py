@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from dynfact import DynfactError
+from dynfact.errors import UnknownFormatError
 from dynfact.server import limits
 from dynfact.server.database import Database
 from dynfact.server.lanes import Lane
@@ -75,7 +76,11 @@ class Library:
         settings = self._settings(review_id)  # another process may have deleted it
         if (review := self._open.get(review_id)) is None:
             saved = self._database.read("SELECT role, name, content FROM uploads WHERE review = ?", review_id)
-            review = self._review(review_id, settings, {role: Upload(name, content) for role, name, content in saved})
+            uploads = {role: Upload(name, content) for role, name, content in saved}
+            try:
+                review = self._review(review_id, settings, uploads)
+            except UnknownFormatError as error:  # an earlier release took it, and it may hold a person's work
+                review = self._review(review_id, settings | {"format": error.resembles}, uploads)
         with self._lock:
             return self._keep_open(review)
 

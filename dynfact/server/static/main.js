@@ -13,6 +13,11 @@ function showOnly(id) {
 
 async function open() {
   const visit = ++visits;
+  // The address that the server prints holds its key, which should not stay in view or in the history.
+  if (location.hash.startsWith("#key=")) {
+    key.set(location.hash.slice("#key=".length));
+    history.replaceState(null, "", location.pathname);
+  }
   const id = location.hash.slice(1);
   review?.close();
   review = null;

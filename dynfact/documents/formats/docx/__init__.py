@@ -18,6 +18,17 @@ logger = logging.getLogger(__name__)
 _SUFFIXES = (".docx", ".docm", ".dotx")
 _WITH_TEXT = ("footnotes", "endnotes", "header", "footer")
 _LANGUAGE = re.compile(r"""(<\w+:lang\s[^<>]*?\bval=["'])([\w-]+)""")
+# By what they are called, the marks of texts that are no part of a story's paragraphs.
+_UNTRANSLATED = {
+    "comment": re.compile(r"<\w+:comment\s"),
+    "alternative text": re.compile(
+        r"""<(?:\w+:docPr|v:\w+)\s[^<>]*?\b(?:descr|title|alt)=["'][^"']|<\w+:tbl(?:Caption|Description)\s"""
+    ),
+    "WordArt text": re.compile(r"""<\w+:textpath\s[^<>]*?\bstring=["'][^"']"""),
+    "drop-down choice": re.compile(r"<\w+:list(?:Item|Entry)\s"),
+    "hidden text": re.compile(r"<\w+:vanish/>(?:(?!</\w+:r>|</\w+:pPr>).)*?<\w+:t[\s>]", re.DOTALL),
+}
+_FALLBACK = re.compile(r"<(\w+:Fallback)[\s>].*?</\1>", re.DOTALL)  # Word stores a drawing twice
 _BINDING = re.compile(r"<\w+:dataBinding\s[^<>]*/>")
 
 
@@ -36,14 +47,21 @@ def read_docx(data: bytes, reading: Reading) -> ParsedFile:
     package = Package(data, reading)
     main = package.main_part()
     related = package.related(main)
-    if reading.side == "source" and related.keys() & {"chart", "diagramData"}:
-        logger.warning("%s: text in charts and SmartArt is not translated", reading.path)
     names = list(dict.fromkeys([main, *(name for kind in _WITH_TEXT for name in related.get(kind, []))]))
     stories = Stories([(package.reading_of(name), _prepared(package.text(name), reading)) for name in names])
+    if reading.to_translate and (left := _left_untranslated(package, names, related)):
+        logger.warning("%s: these are not translated: %s", reading.path, left)
     styles = {name: _styles(package, name) for name in related.get("styles", [])}
     documents = [Document("1", stories.slots)] if stories.slots else []
     pack = partial(_pack, package, names, styles)
     return ParsedFile(reading.path, stories.chunks, documents, format="docx", pack=pack)
+
+
+def _left_untranslated(package: Package, names: list[str], related: dict[str, list[str]]) -> str:
+    xml = _FALLBACK.sub("", "".join(map(package.text, [*names, *related.get("comments", [])])))
+    counts = {noun: len(mark.findall(xml)) for noun, mark in _UNTRANSLATED.items()}
+    counts |= {"chart": len(related.get("chart", [])), "SmartArt diagram": len(related.get("diagramData", []))}
+    return ", ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
 
 
 def _prepared(xml: str, reading: Reading) -> str:

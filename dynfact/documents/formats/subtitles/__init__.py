@@ -87,9 +87,9 @@ def _add_cues(
         place = timings[len(cues)].start() if len(timings) > len(cues) else len(builder.text)
         raise builder.error(place, "this cue cannot be read")
     language = builder.reading.language
-    for group in join_sentences(turns, language) if builder.reading.joins_cues else ([turn] for turn in turns):
+    for group in join_sentences(turns, language) if builder.reading.to_translate else ([turn] for turn in turns):
         passage = Passage(builder.text, group, language, encode)
-        builder.segment(group[0].start, group[-1].end, passage.parts, passage.write, passage.check)
+        builder.segment(group[0].start, group[-1].end, passage.parts, passage.write, check=passage.check)
 
 
 def _locate(builder: Builder, lines: list[str], place: int) -> Iterator[Span]:

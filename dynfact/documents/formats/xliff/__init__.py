@@ -6,9 +6,8 @@ import re
 from dynfact.documents.document import Builder
 from dynfact.documents.formats.registry import register
 from dynfact.documents.formats.xliff.sizes import can_measure, size_check
-from dynfact.documents.formats.xliff.targets import add_target
+from dynfact.documents.formats.xliff.targets import add_target, spell_content
 from dynfact.documents.formats.xliff.units import Unit, units_in
-from dynfact.documents.markup import spell
 from dynfact.documents.xml import Element, parse_xml
 from dynfact.languages.codes import is_same_language
 
@@ -65,8 +64,8 @@ def _add(builder: Builder, unit: Unit) -> None:
     place = unit.source.end
     if builder.reading.side != "source":
         is_filler = unit.is_marked_new and unit.has_copy_of_source
-        builder.slot(place, place, [] if is_filler else unit.target_parts, spell)
+        builder.slot(place, place, [] if is_filler else unit.target_parts, spell_content, name=unit.name)
     elif unit.needs_translation:
         add_target(builder, unit, size_check(unit))
     else:
-        builder.slot(place, place, unit.source_parts, lambda _: "", finished=True)
+        builder.slot(place, place, unit.source_parts, lambda _: "", finished=True, name=unit.name)

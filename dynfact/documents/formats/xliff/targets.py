@@ -23,10 +23,10 @@ def add_target(builder: Builder, unit: Unit, check: Check | None) -> None:
             builder.replace(element.start, element.inner_start, tag)
     if _target_start(unit) < unit.source.end:
         raise builder.error(element.start, "this unit has its <target> before its <source>")
-    builder.slot(start, end, unit.source_parts, _content, check=check, stamp=stamp)
+    builder.slot(start, end, unit.source_parts, spell_content, check=check, stamp=stamp, name=unit.name)
 
 
-def _content(translation: Parts) -> str:
+def spell_content(translation: Parts) -> str:
     return spell(translation, escape)
 
 

@@ -27,6 +27,8 @@ class Unit:
     target_parts: Parts
     settings: dict[str, str]
     """The attributes that it has or inherits, without their prefixes."""
+    name: str = ""
+    """Its file's name and its own, if it has one."""
 
     @property
     def is_segment(self) -> bool:
@@ -60,18 +62,21 @@ class Unit:
         return self.is_marked_new
 
 
-def units_in(text: str, element: Element, inherited: dict[str, str]) -> Iterator[Unit]:
+def units_in(text: str, element: Element, inherited: dict[str, str], name: str = "") -> Iterator[Unit]:
     """Those that are not locked."""
     own = {name.rpartition(":")[2]: value for name, value in element.attributes.items()}
     settings = inherited | {name: own[name] for name in _INHERITED if name in own}
+    if element.name in ("file", "trans-unit", "unit", "segment"):
+        name += "#" + next((own[it] for it in ("original", "resname", "name", "id") if it in own), "")
     sources = element.elements("seg-source") or element.elements("source")
     if sources and element.name in ("trans-unit", "segment") and settings.get("translate") != "no":
         source, target = sources[0], next(iter(element.elements("target")), None)
         keeps_lines = "preserve" in (settings.get("space"), source.attributes.get("xml:space"))
         target_parts = merged(_parts(text, target, keeps_lines)) if target else []
-        yield Unit(element, source, target, merged(_parts(text, source, keeps_lines)), target_parts, settings)
+        source_parts, has_name = merged(_parts(text, source, keeps_lines)), bool(name.split("#", 2)[-1].strip("#"))
+        yield Unit(element, source, target, source_parts, target_parts, settings, name if has_name else "")
     for child in element.elements("body", "group", "trans-unit", "unit", "segment"):
-        yield from units_in(text, child, settings)
+        yield from units_in(text, child, settings, name)
 
 
 def _wording(parts: Parts) -> str:
