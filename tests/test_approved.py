@@ -3,6 +3,7 @@
 import codecs
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from programs import dynfact
 from serving import known
 from test_docx import package, paragraph, run
 
+from dynfact import DynfactError
 from dynfact.memory.previous import Previous
 
 
@@ -100,6 +102,7 @@ APPROVED = [
     ('msgid "Open"\nmsgstr "{}"\n', ["Offen"]),
     ('#, c-format\nmsgid "%d sheep"\nmsgid_plural "%d sheep"\nmsgstr[0] "{}"\nmsgstr[1] "{}"\n', ["Ein Schaf", "%d Schafe"]),
     ('#, c-format\nmsgid "%s has %d%%"\nmsgstr "{}"\n', ["%2$d %% hat %1$s "]),
+    ('msgid "Use the git log --all of the tree\\n"\nmsgstr "{}"\n', ["Use the git log --all of the tree\\n"]),
     ('msgid "_Quit at 3 pm"\nmsgstr "{}"\n', ["Um 15 Uhr _beenden"]),
 ]  # fmt: skip
 
@@ -117,7 +120,7 @@ def test_a_string_keeps_its_own_text_and_stays_approved(way):
         return
     memory = ["first.tsv", {"memory": "old.po", "store": "a.store"}.get(way, "a.tmx")]
     options = {"previous": ["new.po", "old.po"]} if way == "previous" else {"memory": memory}
-    assert translate("new.po", **options) == (approved, [[]] * 7)
+    assert translate("new.po", **options) == (approved, [[]] * 8)
 
 
 def test_a_new_key_or_a_changed_source_is_not_approved():
@@ -156,6 +159,21 @@ def test_android_keeps_each_quantity_and_drops_what_is_not_translatable():
     save(a_xml=source + plurals(item("one", "%d selected") + item("other", "%d selected")), old_xml=old)
     assert translate("a.xml", "fr", previous=["a.xml", "old.xml"]) == (old, [[]] * 3)
     assert translate("a.xml", "fr", memory="a.xml,old.xml") == (old, [[]] * 3)
+
+
+@pytest.mark.parametrize("memory", ["old.xlf", "a.tmx"])
+def test_a_unit_of_xliff_keeps_its_own_text_and_tags(memory):
+    file = '<xliff><file target-language="de"><body>{}</body></file></xliff>'.format
+    one = '<trans-unit id="{}"><source><g id="1">Open</g> it <x id="2"/></source>{}</trans-unit>'.format
+    targets = ['<x id="2"/> es <g id="1">öffnen</g>', 'Es <x id="2"/> ist <g id="1">offen</g>']
+    save(old_xlf=file("".join(one(name, f"<target>{text}</target>") for name, text in zip("ab", targets, strict=True))))
+    save(new_xlf=file(one("b", "") + one("a", "")))
+    dynfact("memory", "add", "a.store", "old.xlf", "-s", "en", "-t", "de")
+    dynfact("memory", "export", "a.store", "a.tmx")
+    text, flags = translate("new.xlf", memory=memory)
+    assert (re.findall('<target state="translated".*?>(.*?)</target>', text), flags) == (targets[::-1], [[], []])
+    with pytest.raises(DynfactError, match="its target language is de, not fr"):
+        known(target="fr", memory="old.xlf")
 
 
 def unit(target, properties="", date=""):

@@ -64,7 +64,7 @@ def test_a_workbook_and_a_termbase(tmp_path):
         entries(tmp_path / "g.tbx", ("en", "fr"))
 
 
-@pytest.mark.parametrize(("text", "cause"), [("a\nb\n", "one column"), ("fr,en\nchat,cat\n", "no column de")])  # fmt: skip
+@pytest.mark.parametrize(("text", "cause"), [("a\nb\n", "one column"), ("Go, now.\nStay.\nWait.", "one column"), ("fr,en\nchat,cat\n", "no column de")])  # fmt: skip
 def test_what_is_ambiguous_is_named(tmp_path, text, cause):
     (tmp_path / "g.csv").write_text(text)
     with pytest.raises(DynfactError, match=cause):

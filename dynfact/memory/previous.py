@@ -83,7 +83,8 @@ class Previous:
             sentences = _sentence_entries([it.parts for it in own], [it.parts for it in other], evidence, self._pair)
             self.entries += (it for it in sentences if not (self._is_copy(it) or self._is_outdated(it)))
         for entry in (entry_of_string(*slots) for slots in pairs):
-            if not (self._is_copy(entry) or (not strings and self._is_outdated(entry))):
+            is_copy = source.format != "po" and self._is_copy(entry)  # PO leaves empty what is not translated
+            if not (is_copy or (not strings and self._is_outdated(entry))):
                 self.entries.append(entry)
         if not any(slot.key for slot in ours):
             self._keep(source, translation, [*pairs, *doubtful], set(doubtful))

@@ -176,7 +176,7 @@ def _table(rows: list[Row], path: Path, pair: Pair, separator: str) -> Table:
         header, rows = rows[index].cells, [row for row in rows[index + 1 :] if row.cells != rows[index].cells]
         rows, bad_rows = _sorted_out(rows, len(header) if separator else None, has_header=True)
     else:
-        header, rows = [], _below_title(rows, path)
+        header, rows = [], _below_title(rows, path, separator)
         widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1 and not row.has_prose_comma)
         usual = min(widths, key=lambda width: (-widths[width], width), default=2)
         # Between tabs, further cells are notes. A comma may be a sentence's own.
@@ -237,10 +237,11 @@ def entries_of(table: Table) -> tuple[list[Entry], list[BadRow]]:
     return entries, sorted(bad_rows)
 
 
-def _below_title(rows: list[Row], path: Path) -> list[Row]:
+def _below_title(rows: list[Row], path: Path, separator: str) -> list[Row]:
     """Single cells above the first pair are a title."""
     first = next((index for index, row in enumerate(rows) if sum(map(bool, row.cells)) > 1), None)
-    if first is None:
+    # In one column of sentences, some have a comma.
+    if first is None or (separator == "," and 2 * sum(len(row.cells) > 1 for row in rows) < len(rows) - first):
         raise DynfactError(f"{path} has one column: separate a term and its translation by a tab, ; or ,")
     return rows[first:]
 

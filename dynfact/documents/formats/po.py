@@ -92,10 +92,14 @@ def _remember(builder: Builder, source: str, translation: str) -> None:
         builder.translated.append((label, plain if plain != translation else translation.replace(sign, "", 1)))
 
 
+def _line_ends(text: str) -> tuple[bool, bool]:
+    return text.startswith("\n"), text.endswith("\n")
+
+
 def _write(keyword: str, source: str, wraps: bool, parts: Parts) -> str:
     """gettext demands that a translation begins and ends with a line end just where its source does."""
     text = spell(parts)
-    if text.strip("\n"):
+    if text.strip("\n") and _line_ends(text) != _line_ends(source):
         before, after = len(source) - len(source.lstrip("\n")), len(source) - len(source.rstrip("\n"))
         text = "\n" * before + text.strip("\n") + "\n" * after
     return spell_field(keyword, text, wraps)

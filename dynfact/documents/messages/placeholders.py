@@ -48,7 +48,10 @@ _NOT_WORDING = regex.compile(
     r"true|false|null|[a-z]++(?::\w++)++|#[\dA-Fa-f]{3,8}|[\w/-]++(?:\.[a-z][\w-]++)++(?:\.\w+)?"
     r"|(?:%[-_EO]?[A-Za-z]|[\s.,:/-])++"
 )
-_VALUE = regex.compile(rf"(?<directive>{GUESSED_DIRECTIVE})|(?<=\{{ *)(?<name>\w+)(?= *[,}}])")
+_VALUE = regex.compile(
+    rf"(?<directive>{GUESSED_DIRECTIVE})(?![a-z]{{2}})"
+    rf"|(?<=\{{ *)(?<name>\w+)(?= *\}}|, *(?:plural|select|number|date|time))"
+)
 _DATE = regex.compile(r"%[-_]?[ABHIMSYabpy]\b")
 
 

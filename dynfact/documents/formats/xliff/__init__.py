@@ -56,8 +56,11 @@ def _declare_target_language(builder: Builder, element: Element, attribute: str)
     if declared is None and not element.is_empty_tag:
         language = reading.target_lang.replace("_", "-")
         builder.replace(element.inner_start - 1, element.inner_start - 1, f' {attribute}="{language}"')
-    elif declared and not is_same_language(declared, reading.target_lang) and reading.side == "source":
-        logger.warning("%s declares the target language %s, not %s", reading.path, declared, reading.target_lang)
+    elif declared and not is_same_language(declared, reading.target_lang):
+        if reading.side == "reference":
+            raise builder.error(element.start, f"its target language is {declared}, not {reading.target_lang}")
+        if reading.side == "source":
+            logger.warning("%s declares the target language %s, not %s", reading.path, declared, reading.target_lang)
 
 
 def _add(builder: Builder, unit: Unit) -> None:
