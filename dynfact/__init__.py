@@ -27,36 +27,36 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from dynfact.adaptation.adadpi.learning_settings import TermLearning
-    from dynfact.adaptation.denoising.denoising_settings import Denoising
-    from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
-    from dynfact.api.system_scores import score
+    from dynfact.adaptation.adadpi.settings import TermLearning
+    from dynfact.adaptation.denoising.settings import Denoising
+    from dynfact.adaptation.retrieval.settings import Retrieval
+    from dynfact.api.scoring import score
     from dynfact.api.translator import Translator
-    from dynfact.api.worksheet import Worksheet
-    from dynfact.backends.loaded_model import Model
-    from dynfact.decoding.search_settings import Search
-    from dynfact.documents.texts import Markup
+    from dynfact.backends.model import Model
+    from dynfact.decoding.settings import Search
     from dynfact.errors import DynfactError
+    from dynfact.formats.fragments import Markup
     from dynfact.jobs.job import Job
-    from dynfact.metrics.scoring import Scoring
-    from dynfact.translation.checks import Checks
+    from dynfact.metrics.settings import Scoring
     from dynfact.translation.results import Translation
+    from dynfact.translation.settings import Checks
+    from dynfact.worksheet.worksheet import Worksheet
 
 _HOMES = {
-    "Checks": "translation.checks",
-    "Denoising": "adaptation.denoising.denoising_settings",
+    "Checks": "translation.settings",
+    "Denoising": "adaptation.denoising.settings",
     "DynfactError": "errors",
     "Job": "jobs.job",
-    "Markup": "documents.texts",
-    "Model": "backends.loaded_model",
-    "Retrieval": "adaptation.retrieval.retrieval_settings",
-    "Scoring": "metrics.scoring",
-    "Search": "decoding.search_settings",
-    "TermLearning": "adaptation.adadpi.learning_settings",
+    "Markup": "formats.fragments",
+    "Model": "backends.model",
+    "Retrieval": "adaptation.retrieval.settings",
+    "Scoring": "metrics.settings",
+    "Search": "decoding.settings",
+    "TermLearning": "adaptation.adadpi.settings",
     "Translation": "translation.results",
     "Translator": "api.translator",
-    "Worksheet": "api.worksheet",
-    "score": "api.system_scores",
+    "Worksheet": "worksheet.worksheet",
+    "score": "api.scoring",
 }
 
 

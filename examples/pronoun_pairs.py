@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from random import Random
 
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 
 # The German words for "it", and the English words that would explain them otherwise.
 GENDERS = {

@@ -15,11 +15,11 @@ from safetensors.torch import save_file
 from dynfact import DynfactError
 from dynfact.data.prepared import PreparedData
 from dynfact.decoding.forcing import score_documents
-from dynfact.jobs.fingerprints import fingerprint, fingerprint_of_version_1
+from dynfact.jobs.resume import fingerprint, fingerprint_of_version_1
 from dynfact.jobs.setup import Setup
 from dynfact.models.loading import load_model
 from dynfact.models.tuned import Tuned
-from dynfact.pages.translation import translation_page
+from dynfact.reports.translation import translation_page
 from dynfact.terms.cache import read_cache
 
 STORED = Path(__file__).parent / "stored"

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from typing import Any, get_args
 
-from dynfact.adaptation.adadpi.learning_settings import TermLearning
-from dynfact.adaptation.denoising.denoising_settings import Denoising
-from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
+from dynfact.adaptation.adadpi.settings import TermLearning
+from dynfact.adaptation.denoising.settings import Denoising
+from dynfact.adaptation.retrieval.settings import Retrieval
 
 _GROUPS: dict[type, tuple[str, str]] = {
     Denoising: ("adapt", "adapting by denoising (Dynamic-FACT)"),

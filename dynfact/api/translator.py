@@ -4,35 +4,72 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import asdict, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dynfact.adaptation.choice import Adapt, as_methods, choose_methods
-from dynfact.api.assembly import assemble, check_combination, extended, shared_model
-from dynfact.api.corrections import add_to_store
-from dynfact.api.memories import Memories, as_sources, describe_memories, open_memories
-from dynfact.api.open_document import OpenDocument
-from dynfact.api.worksheet import Worksheet
-from dynfact.backends.loaded_model import Model
-from dynfact.decoding.search_settings import Search
-from dynfact.documents.document import Reading
-from dynfact.documents.formats import check_format
-from dynfact.documents.reading import parse_bytes
-from dynfact.documents.texts import Markup, parse_fragment
+from dynfact.adaptation.methods import Adapt, as_methods, choose_methods
+from dynfact.backends.model import Model
+from dynfact.decoding.settings import Search
 from dynfact.errors import DynfactError
+from dynfact.formats.document import ReadOptions
+from dynfact.formats.fragments import Markup, parse_fragment
+from dynfact.formats.reading import check_format, parse_bytes
 from dynfact.jobs.job import Job
 from dynfact.jobs.report import Report
 from dynfact.jobs.running import run_job
 from dynfact.jobs.setup import Setup, describe
 from dynfact.languages.address import Formality, check_formality
-from dynfact.memory.memory_files import as_entries
+from dynfact.languages.codes import LanguagePair
+from dynfact.memory.files import as_entries
+from dynfact.memory.previous import Previous
+from dynfact.memory.translation_memory import Memory, MemorySource, open_memory
+from dynfact.memory.upkeep import add_to_store
 from dynfact.models.loading import default_model, suggesting_another
 from dynfact.models.tuned import Tuned
 from dynfact.terms.glossary_files import GlossarySource, open_glossary
-from dynfact.translation.chapters import CarriedCache, translate_documents
-from dynfact.translation.checks import Checks
 from dynfact.translation.document_state import DocumentState
+from dynfact.translation.documents import CarriedCache, translate_documents
+from dynfact.translation.resources import assemble, check_combination, extended, shared_model
 from dynfact.translation.results import Translation
+from dynfact.translation.settings import Checks
+from dynfact.worksheet.open_document import OpenDocument
+from dynfact.worksheet.worksheet import Worksheet
+
+# The ways in which a translator can be given its memory.
+
+Memories = MemorySource | Sequence[MemorySource]
+"""A path, pairs of texts, or a list of several of those."""
+
+
+def as_sources(memory: Memories | None) -> list[Any]:
+    """Each is a path or a list of pairs."""
+    if memory is None or memory == "":
+        return []
+    if isinstance(memory, str | PathLike):
+        return [memory]
+    items: list[Any] = list(memory.items() if isinstance(memory, Mapping) else memory)
+    if all(isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], str) for item in items):
+        return [items]
+    return [source for item in items for source in as_sources(item)]
+
+
+def open_memories(sources: list[Any], previous: Sequence[str | Path] | None, pair: LanguagePair) -> Memory | None:
+    """A previous version of the file comes first, so that its approved text wins."""
+    if previous:
+        if isinstance(previous, str) or len(previous) not in (2, 3):
+            raise DynfactError("previous must be two files: the old source and its translation")
+        old_source, old_translation, *format = previous
+        return open_memory(sources, pair, Previous(Path(old_source), Path(old_translation), pair, *map(str, format)))
+    return open_memory(sources, pair) if sources else None
+
+
+def describe_memories(sources: list[Any]) -> str | list[str] | None:
+    names = [describe(source, source) or "empty" for source in sources]
+    return names[0] if len(names) == 1 else names or None
+
+
+# The translator: a model, the user's resources and settings, put together once.
 
 
 class Translator:
@@ -158,12 +195,12 @@ class Translator:
     def open_file(self, content: bytes, name: str, format: str | None = None) -> Worksheet:
         """No file is touched. The name tells the format, and stands in messages."""
         check_format(format)
-        reading = Reading(Path(name), *self._resources.pair, to_translate=True)
+        reading = ReadOptions(Path(name), *self._resources.pair, to_translate=True)
         return Worksheet(self._resources, parse_bytes(content, reading, format))
 
     def open_text(self, text: str, markup: Markup | None = None, context: str = "") -> Worksheet:
         """`context` is source text that comes before it."""
-        reading = Reading(Path("the text"), *self._resources.pair)
+        reading = ReadOptions(Path("the text"), *self._resources.pair)
         return Worksheet(self._resources, parse_fragment(text, reading, markup or Markup()), context)
 
     def remember(self, corrections: Mapping[str, str] | Iterable[tuple[str, str]] | Worksheet) -> int:

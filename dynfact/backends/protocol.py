@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from dynfact.decoding.monitor import Watch
 from dynfact.decoding.neighbours import Neighbours
-from dynfact.decoding.search_settings import Progress, no_progress
+from dynfact.decoding.settings import Progress, no_progress
 from dynfact.languages.address import Formality
 from dynfact.models.copies import ChangedWeights
 from dynfact.models.lora import Lora

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from dynfact.cli.common import add_languages, add_model, import_user_dir, print_result
-from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.settings import SearchSettings
 from dynfact.errors import DynfactError
 
 logger = logging.getLogger(__name__)
@@ -33,9 +33,9 @@ def run(args: Namespace) -> int:
 
     from tabulate import tabulate
 
-    from dynfact.backends.devices import load_on_device
-    from dynfact.backends.transformer_backend import score_translations
-    from dynfact.decoding.cutting import with_context
+    from dynfact.backends.model import load_on_device
+    from dynfact.backends.transformer import score_translations
+    from dynfact.decoding.sources import with_context
 
     import_user_dir(args.user_dir)
     model = load_on_device(args.model, (args.source_lang, args.target_lang), args.device, args.precision)

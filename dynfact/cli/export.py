@@ -24,7 +24,7 @@ def run(args: Namespace) -> int:
     names = [args.model, *args.more]
     folder = args.dest or Path(names.pop())
     check_new_folder(folder)
-    from dynfact.models.averaging import average_models
+    from dynfact.models.loading import average_models
     from dynfact.models.stored import export_model
 
     import_user_dir(args.user_dir)

@@ -14,7 +14,7 @@ from dynfact import __version__
 from dynfact.cli import contrast, export, memory, models, prepare, score, serve, terms, translate, tune
 from dynfact.cli.common import print_result
 from dynfact.errors import DynfactError
-from dynfact.models.choices import ModelNeededError
+from dynfact.models.published import ModelNeededError
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module

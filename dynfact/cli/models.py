@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from dynfact.cli.common import add_languages, print_result
-from dynfact.models.choices import ModelNeededError, choices, default_choice, suggestion
+from dynfact.models.published import ModelNeededError, choices, default_choice, suggestion
 
 
 def add_arguments(parser: ArgumentParser) -> None:

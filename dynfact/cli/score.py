@@ -13,7 +13,7 @@ from dynfact.outputs import check_replaceable, output_file
 
 def add_arguments(parser: ArgumentParser) -> None:
     from dynfact import Scoring
-    from dynfact.metrics.catalogue import all_metrics
+    from dynfact.metrics.registry import all_metrics
 
     names = " ".join(metric.name for metric in all_metrics())
     files = {"type": Path, "nargs": "+", "action": "extend", "metavar": "FILE"}
@@ -53,7 +53,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from dynfact.jobs.routes import check_destinations
-    from dynfact.metrics.tables import format_table
+    from dynfact.metrics.evaluation import format_table
 
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):
         raise DynfactError(f"--report must name an .html file, not {args.report}")
@@ -73,7 +73,7 @@ def run(args: Namespace) -> int:
         format=args.format,
     )
     if args.report:
-        from dynfact.pages.scores import score_page
+        from dynfact.reports.scores import score_page
 
         with output_file(args.report, reads, args.overwrite) as path:
             path.write_text(score_page(evaluation), encoding="utf-8")

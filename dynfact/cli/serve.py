@@ -49,18 +49,18 @@ def run(args: Namespace) -> int:
     try:
         import platformdirs
 
-        from dynfact.server import app, running, service
+        from dynfact.server import app, service
     except ModuleNotFoundError as error:
         raise DynfactError(f"serve needs {error.name}: in dynfact's folder, run pip install '.[serve]'") from error
-    from dynfact.memory.store_choice import assign_memories
+    from dynfact.memory.upkeep import assign_memories
 
     targets = list(dict.fromkeys(language for given in args.target_lang for language in given.split(",") if language))
     if not targets:
         raise DynfactError("-t must name a language")
     folder = args.data or platformdirs.user_data_path("dynfact", appauthor=False)
     is_key_ours = args.key is None and not args.no_key
-    key = running.own_key(folder) if is_key_ours else None if args.no_key else args.key
-    with closing(running.listen(args.host, args.port, key)) as listener:
+    key = app.own_key(folder) if is_key_ours else None if args.no_key else args.key
+    with closing(app.listen(args.host, args.port, key)) as listener:
         memories = assign_memories(args.memory, args.source_lang, targets, folder)
         if args.glossary:
             _check_glossary(args.glossary, args.source_lang, targets)
@@ -85,11 +85,11 @@ def run(args: Namespace) -> int:
             logger.info("Corrections for %s go into %s", target, memories[target].store.resolve())
         logger.info("Reviews and glossaries are kept in %s", folder.resolve())
         # A browser does not send what follows a #.
-        address = running.address_of(listener) + (f"/#key={key}" if is_key_ours else "")
+        address = app.address_of(listener) + (f"/#key={key}" if is_key_ours else "")
         if is_key_ours:
             logger.info("Tools need the key that is kept in %s", folder.resolve() / "key")
         logger.info("Serving at %s (the review page; DeepL's API is /v2, and /docs lists all routes)", address)
-        running.serve(application, listener)
+        app.serve(application, listener)
     return 0
 
 

@@ -27,12 +27,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from dynfact.documents.document import Reading
-    from dynfact.documents.formats import check_format
-    from dynfact.documents.reading import check_limits, read_file
-    from dynfact.documents.spans import wording_of
+    from dynfact.formats.document import ReadOptions
+    from dynfact.formats.reading import check_format, check_limits, read_file
     from dynfact.jobs.routes import check_destinations
     from dynfact.terms.extraction import extract_terms
+    from dynfact.text.spans import wording_of
 
     check_format(args.format)
     if min(args.top, args.min_count) < 1:
@@ -42,13 +41,13 @@ def run(args: Namespace) -> int:
         check_replaceable([args.output], args.overwrite)
     pair, documents = (args.source_lang, args.target_lang), []
     for path in args.inputs:
-        check_limits(file := read_file(Reading(path, *pair, docids=args.docids), args.format))
+        check_limits(file := read_file(ReadOptions(path, *pair, docids=args.docids), args.format))
         documents += [[wording_of(slot.parts) for slot in document.slots] for document in file.documents]
     candidates = extract_terms(documents, args.source_lang, args.min_count)[: args.top]
     proposals = [""] * len(candidates)
     if args.propose and candidates:
         from dynfact import Model, Search
-        from dynfact.translation.proposals import propose
+        from dynfact.translation.term_learner import propose
 
         import_user_dir(args.user_dir)
         search = Search(context=args.context)
@@ -63,7 +62,7 @@ def run(args: Namespace) -> int:
 
 
 def _write(rows: list[list], args: Namespace) -> None:
-    from dynfact.terms.spreadsheets import as_cell
+    from dynfact.formats.tables import as_cell
 
     rows = [[as_cell(" ".join(cell.split())) if isinstance(cell, str) else cell for cell in row] for row in rows]
     output = args.output

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import dynfact
 from dynfact import Checks, Denoising, DynfactError, Retrieval, Search, TermLearning
-from dynfact.adaptation.choice import KINDS, Adapt
 from dynfact.adaptation.flags import add_flags, given_flags
+from dynfact.adaptation.methods import KINDS, Adapt
 from dynfact.cli.common import (
     add_format,
     add_glossary,
@@ -17,8 +17,8 @@ from dynfact.cli.common import (
     import_user_dir,
     print_result,
 )
-from dynfact.decoding.search_settings import SearchSettings
-from dynfact.jobs.team import Team, joined_team
+from dynfact.decoding.settings import SearchSettings
+from dynfact.jobs.workers import Team, joined_team
 from dynfact.languages.address import FORMALITIES
 
 logger = logging.getLogger(__name__)

@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 
-from dynfact.adaptation.adadpi.learning_settings import TermLearning
+from dynfact.adaptation.adadpi.settings import TermLearning
 from dynfact.adaptation.flags import add_flags, given_flags
 from dynfact.cli.common import add_glossary, add_languages, add_user_dir, import_user_dir, print_result
 from dynfact.errors import DynfactError
 from dynfact.storage import atomic_folder
-from dynfact.tuning.tuning_settings import METHODS, TRAINED_FOR, Tuning
+from dynfact.tuning.settings import METHODS, TRAINED_FOR, Tuning
 
 _OBJECTIVES = {"sft": "loss", "dpo": "DPO loss", "grpo": "reward", "dapo": "reward", "meta": "loss after an update"}
 
@@ -47,9 +47,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from dynfact.documents.parallel import files_of, read_parallel
+    from dynfact.formats.parallel import files_of, read_parallel
+    from dynfact.terms.extraction import mine_lexicon
     from dynfact.terms.glossary_files import read_glossary
-    from dynfact.terms.lexicon import mine_lexicon
 
     tuning, update = (
         Tuning(**{field.name: getattr(args, field.name) for field in fields(Tuning)}),

@@ -1,15 +1,21 @@
 """From raw parallel documents to a prepared folder."""
 
+import io
 import logging
+import re
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from dynfact.data.prepared import write_prepared
-from dynfact.data.subwords import learn_bpe, learn_sentencepiece
-from dynfact.documents.parallel import files_of, read_parallel
+from dynfact.errors import DynfactError, first_line
+from dynfact.formats.parallel import files_of, read_parallel
 from dynfact.languages.codes import LanguagePair
 from dynfact.models.loading import load_vocabulary
+from dynfact.models.vocabulary import SentencePiece, Tokenizer, Vocabulary, Words
 from dynfact.storage import atomic_folder
 
 logger = logging.getLogger(__name__)
@@ -38,3 +44,65 @@ def prepare(
         write_prepared(folder, vocabulary, splits)
     for name, documents in splits.items():
         logger.info("%s: %d documents, %d sentences", name, len(documents), sum(len(side) for side, _ in documents))
+
+
+# Learning a vocabulary from the training text.
+
+_MARKERS = ["<pad>", "</s>", "<unk>"]
+_PAD, _EOS, _UNK = range(3)
+
+
+def _tokenizer(language: str, pieces: list[str], segmenter: dict[str, Any]) -> Tokenizer:
+    return Tokenizer(language, _MARKERS + pieces, [_PAD, _EOS, _UNK], _UNK, segmenter)
+
+
+def _vocabulary(source: Tokenizer, target: Tokenizer) -> Vocabulary:
+    return Vocabulary(source, target, _PAD, _EOS, [], [_EOS], [_EOS])
+
+
+def learn_sentencepiece(pair: tuple[str, str], sides: tuple[list[str], list[str]], size: int) -> Vocabulary:
+    """One unigram model for both languages, of at most `size` pieces."""
+    import sentencepiece
+
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=chain(*sides),
+            model_writer=model,
+            vocab_size=size,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            pad_id=_PAD,
+            eos_id=_EOS,
+            unk_id=_UNK,
+            bos_id=-1,
+            minloglevel=2,
+        )
+    except RuntimeError as error:
+        needed = re.search(r"required_chars\. \d+ vs (\d+)", str(error))
+        cause = f"the text's characters alone need {needed[1]}" if needed else first_line(error)
+        raise DynfactError(f"cannot learn a vocabulary of {size} pieces: {cause}") from error
+    processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    pieces = [processor.id_to_piece(index) for index in range(len(_MARKERS), len(processor))]
+    return _vocabulary(*(_tokenizer(language, pieces, SentencePiece.describe(model.getvalue())) for language in pair))
+
+
+def learn_bpe(pair: tuple[str, str], sides: tuple[list[str], list[str]], merges: int) -> Vocabulary:
+    """For each language on its own: Moses or jieba words, then `merges` operations of subword-nmt."""
+    return _vocabulary(*(_learn_bpe_side(language, side, merges) for language, side in zip(pair, sides, strict=True)))
+
+
+def _learn_bpe_side(language: str, sentences: list[str], merges: int) -> Tokenizer:
+    from subword_nmt.learn_bpe import learn_bpe as learn_codes
+
+    words = Counter(chain.from_iterable(map(Words(language).split, sentences)))
+    if all(len(word) < 2 for word in words):
+        raise DynfactError(f"the {language} training text has nothing for BPE to merge")
+    codes = io.StringIO()
+    with redirect_stderr(io.StringIO()):
+        learn_codes([f"{word} {count}" for word, count in words.items()], codes, merges, min_frequency=1, is_dict=True)
+    subwords = Words(codes=codes.getvalue())
+    # Any character may end up alone in a new word, at its end or inside it.
+    letters = {piece for letter in set("".join(words)) for piece in (letter, f"{letter}@@")}
+    pieces = sorted(letters.union(*map(subwords.split, words)))
+    return _tokenizer(language, pieces, {"kind": "words", "language": language, "codes": codes.getvalue()})

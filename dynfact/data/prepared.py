@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dynfact.documents.parallel import ParallelDocument
 from dynfact.errors import DynfactError, first_line
+from dynfact.formats.parallel import ParallelDocument
 from dynfact.models.stored import VOCABULARY_FILE
 from dynfact.models.vocabulary import Tokenizer, Vocabulary
 from dynfact.storage import MANIFEST, StoredFormat, read_json, write_json

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from dynfact.decoding.monitor import Monitor
 from dynfact.decoding.neighbours import Neighbours
-from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.settings import SearchSettings
 from dynfact.models.batch import Tokens
 from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState

@@ -9,10 +9,20 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
-from dynfact.decoding.cutting import PIECE_TOKENS, Document, context_size, cut_documents, group_pieces, with_context
 from dynfact.decoding.search import greedy_drafts
-from dynfact.decoding.search_settings import SearchSettings
-from dynfact.decoding.sources import Source, apply_common_changes, as_sources, encode_sources
+from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.sources import (
+    PIECE_TOKENS,
+    Document,
+    Source,
+    apply_common_changes,
+    as_sources,
+    context_size,
+    cut_documents,
+    encode_sources,
+    group_pieces,
+    with_context,
+)
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch, Encoded, History, Tokens, pack
 from dynfact.models.context.base import DocumentModel

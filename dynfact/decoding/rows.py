@@ -1,5 +1,6 @@
 """Searching for some rows of an encoded batch together, and checking what comes back."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,18 +8,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from dynfact.decoding.attention_trace import AttentionTrace
+from dynfact.decoding.attention import AttentionTrace
 from dynfact.decoding.beam import Hypothesis, Predictor, Request, beam_search
 from dynfact.decoding.ensemble import Decoding, decode_together, with_mean_attention
-from dynfact.decoding.faults import find_faults
 from dynfact.decoding.monitor import Monitor, Watch
 from dynfact.decoding.neighbours import add_votes, keys_of
-from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import Source
 from dynfact.errors import DynfactError
 from dynfact.kernels import operations
 from dynfact.kernels.library import can_compute
-from dynfact.models.batch import Encoded, History
+from dynfact.models.batch import Encoded, History, Tokens
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
@@ -141,3 +141,41 @@ def _start(rows: Rows, settings: SearchSettings, banned: Tensor) -> tuple[Decodi
     state, requests = model.start(encoded, list(wanted), history), [request(*own) for own in wanted.items()]
     trace = AttentionTrace(model, state) if settings.attention else None
     return Decoding(Predictor(next_log_probs, model.vocabulary.eos, banned), state, requests), trace
+
+
+# The ways in which a search fails that can be told without a reference.
+
+_LONGEST_PERIOD = 24
+
+
+def most_repeats(tokens: Tokens) -> int:
+    """How often any one stretch of tokens stands in a row."""
+    most = 1
+    for period in range(1, min(_LONGEST_PERIOD, len(tokens) // 2) + 1):
+        is_repeat = bytes(map(operator.eq, tokens, tokens[period:]))
+        while b"\1" * (most * period) in is_repeat:
+            most += 1
+    return most
+
+
+def loops(source: Tokens, translation: Tokens) -> bool:
+    # "No, no, no!" repeats itself, and so may its translation.
+    return (repeats := most_repeats(translation)) >= 4 and repeats >= most_repeats(source) + 3
+
+
+def find_faults(source: Tokens, hypothesis: Hypothesis, tokenizer: Tokenizer) -> list[str]:
+    faults = []
+    if not tokenizer.decode(hypothesis.tokens):
+        faults.append("empty")
+    if tokenizer.loses_letters(hypothesis.tokens):
+        faults.append("unknown")
+    if hypothesis.cut_off:
+        faults.append("cut-off")
+    if loops(source, hypothesis.tokens):
+        faults.append("loop")
+    return faults
+
+
+def strays_from_draft(translation: Tokens, draft: Tokens) -> bool:
+    """With no separator, a model sometimes skips part of the sentence, or translates the context again."""
+    return not 0.75 * len(draft) - 1 <= len(translation) <= 1.35 * len(draft) + 2

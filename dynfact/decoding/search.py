@@ -8,18 +8,16 @@ from itertools import chain, islice
 import torch
 
 from dynfact.decoding.beam import Hypothesis
-from dynfact.decoding.cutting import cut_to_fit, longest_part, rounded_down, with_context
-from dynfact.decoding.faults import strays_from_draft
+from dynfact.decoding.encoding import Documents, EncodedDocuments, Found, Member, read_in_groups
 from dynfact.decoding.monitor import Watch
 from dynfact.decoding.pronouns import choose_pronouns
-from dynfact.decoding.reading import Documents, Found, Member, Reading, read_in_groups
-from dynfact.decoding.rows import search_and_check
-from dynfact.decoding.search_settings import Progress, SearchSettings, no_progress
-from dynfact.decoding.sources import Source, apply_common_changes
-from dynfact.languages.pronouns import other_genders
+from dynfact.decoding.rows import search_and_check, strays_from_draft
+from dynfact.decoding.settings import Progress, SearchSettings, no_progress
+from dynfact.decoding.sources import Source, apply_common_changes, cut_to_fit, longest_part, rounded_down, with_context
+from dynfact.languages.conventions import other_genders
 from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
-from dynfact.models.halving import in_batches_that_fit
+from dynfact.models.devices import in_batches_that_fit
 
 
 def search_documents(
@@ -139,7 +137,7 @@ def _search(
     work = sum(sizes.values())
     found: Found = {}
 
-    def search(readings: Sequence[Reading], batch: Sequence[int]) -> list[list[Hypothesis]]:
+    def search(readings: Sequence[EncodedDocuments], batch: Sequence[int]) -> list[list[Hypothesis]]:
         return search_and_check([reading.rows(batch) for reading in readings], settings, retry, watch)
 
     for readings, steps in read_in_groups(members, settings):

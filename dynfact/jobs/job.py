@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from dynfact.documents.document import Reading
-from dynfact.documents.formats import check_format
-from dynfact.documents.reading import check_limits, read_file
-from dynfact.documents.text import STANDARD_INPUT
 from dynfact.errors import DynfactError
+from dynfact.formats.document import ReadOptions
+from dynfact.formats.files import STANDARD_INPUT
+from dynfact.formats.reading import check_format, check_limits, read_file
 from dynfact.jobs.routes import check_destinations, plan_routes
 from dynfact.jobs.selection import Selection
-from dynfact.jobs.team import Team
+from dynfact.jobs.workers import Team
 from dynfact.outputs import check_replaceable, locked
 from dynfact.storage import limit_readers, writing
 
@@ -56,7 +55,7 @@ class Job:
         if docids and len(self.routes.outputs) > 1:
             raise DynfactError("--docids goes with one input")
         self.check_destinations()
-        readings = (Reading(path, *self.pair, docids=self._docids, field=field) for path in self.routes.outputs)
+        readings = (ReadOptions(path, *self.pair, docids=self._docids, field=field) for path in self.routes.outputs)
         self.files = [read_file(reading, format) for reading in readings]
         for file in self.files:
             check_limits(file)

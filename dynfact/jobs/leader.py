@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dynfact.jobs.ledger import Ledger
-from dynfact.jobs.team import Team
+from dynfact.jobs.workers import Team
 
 logger = logging.getLogger(__name__)
 

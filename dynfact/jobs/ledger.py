@@ -1,12 +1,71 @@
 """What a job has done so far. The resume file and the workers' messages both consist of its entries."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import asdict, replace
 from typing import Any
 
-from dynfact.jobs.document_records import Record
+from dynfact.formats.document import Document, Outcome, Slot
+from dynfact.text.markup import Parts, plain_text
 from dynfact.translation.checkpoints import Stored
+from dynfact.translation.documents import TranslatedDocument
+from dynfact.translation.results import Segment
+from dynfact.translation.segments import Restored
+from dynfact.translation.sentence import with_flags
 
-Entry = dict[str, Any]
+# A translated document as JSON: what the report says of it, and under `FOR_THE_FILE` what its file gets.
+
+Record = dict[str, Any]
+
+FOR_THE_FILE = ("written", "approved")
+
+
+def record_of(document: Document, translated: TranslatedDocument) -> Record:
+    translation, parts = translated.translation, [it.parts for it in translated.restored]
+    segments = list(map(_checked, document.slots, translation.segments, parts))
+    return {
+        "id": document.name,
+        "adaptation": translation.adaptation and asdict(translation.adaptation),
+        "learning": translation.learning and asdict(translation.learning),
+        "segments": list(map(_entry, document.slots, segments, parts)),
+        "written": list(map(_written, document.slots, segments, translated.restored)),
+        "approved": [
+            slot.key
+            for slot, it in zip(document.slots, segments, strict=True)
+            if slot.key and it.is_approved and not it.flags
+        ],
+    }
+
+
+def _checked(slot: Slot, segment: Segment, parts: Parts) -> Segment:
+    if slot.check is None or slot.finished:
+        return segment
+    flags = tuple(dict.fromkeys([*segment.flags, *slot.check(parts)]))
+    confidence = with_flags(segment.confidence) if flags and not segment.flags else segment.confidence
+    return replace(segment, flags=flags, confidence=confidence)
+
+
+def _written(slot: Slot, segment: Segment, restored: Restored) -> str:
+    text = slot.write(restored.parts) if restored.written is None else restored.written
+    return slot.stamp(text, Outcome(segment.flags, segment.match, segment.is_from_memory)) if slot.stamp else text
+
+
+def _entry(slot: Slot, segment: Segment, parts: Parts) -> dict[str, Any]:
+    return {
+        "line": slot.line,
+        "source": slot.text,
+        "translation": None if slot.finished else plain_text(parts),
+        "flags": list(segment.flags),
+        "repairs": list(segment.repairs),
+        "missed_terms": list(segment.missed_terms),
+        "confidence": None if slot.finished else segment.confidence,
+        "match": segment.match,
+        "matches": list(map(asdict, segment.matches)),
+    }
+
+
+# What a job has done so far. The resume file and the workers' messages both consist of its entries.
+
+LedgerEntry = dict[str, Any]
 """Either finished `documents` by their number in the job, with the discourse `cache` after them, or one `document` and
 some of its `sentences`."""
 
@@ -14,7 +73,9 @@ some of its `sentences`."""
 class Ledger:
     """`keep` is told of each new entry."""
 
-    def __init__(self, earlier: Iterable[Entry] = (), keep: Callable[[Entry], None] = lambda entry: None) -> None:
+    def __init__(
+        self, earlier: Iterable[LedgerEntry] = (), keep: Callable[[LedgerEntry], None] = lambda entry: None
+    ) -> None:
         self.finished: dict[int, Record] = {}
         self.begun: dict[int, Stored] = {}
         """The sentences that are saved of each unfinished document."""
@@ -23,7 +84,7 @@ class Ledger:
         for entry in earlier:
             self._note(entry)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LedgerEntry) -> None:
         self._keep(entry)
         self._note(entry)
 
@@ -33,7 +94,7 @@ class Ledger:
     def add_sentences(self, number: int, sentences: Stored) -> None:
         self.add({"document": number, "sentences": sentences})
 
-    def _note(self, entry: Entry) -> None:
+    def _note(self, entry: LedgerEntry) -> None:
         if "sentences" in entry:
             self.begun.setdefault(entry["document"], {}).update(entry["sentences"])
             return
@@ -42,12 +103,12 @@ class Ledger:
             self.finished[int(number)] = record
             self.begun.pop(int(number), None)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[LedgerEntry]:
         """The fewest that give this ledger."""
         finished = [{"documents": self.finished, "cache": self.cache}] if self.finished else []
         return [*finished, *self.beginnings(self.begun)]
 
-    def beginnings(self, numbers: Iterable[int]) -> list[Entry]:
+    def beginnings(self, numbers: Iterable[int]) -> list[LedgerEntry]:
         """The entries from which some documents can go on."""
         return [{"document": number, "sentences": self.begun[number]} for number in numbers if number in self.begun]
 

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from dynfact.memory.tokens import words_of
 from dynfact.storage import StoredFormat
+from dynfact.text.words import words_of
 
 REPORT = StoredFormat("dynfact translation report", 1)
 

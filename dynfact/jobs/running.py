@@ -2,21 +2,23 @@
 
 import gzip
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
-from dynfact.jobs.fingerprints import fingerprint_of_copy
-from dynfact.jobs.follower import follow
+from dynfact.errors import DynfactError
+from dynfact.formats.document import ParsedFile
 from dynfact.jobs.job import Job
-from dynfact.jobs.journal import Journal
 from dynfact.jobs.leader import Leader
 from dynfact.jobs.ledger import Ledger
-from dynfact.jobs.records import translate_files
 from dynfact.jobs.report import Report
+from dynfact.jobs.resume import Journal, differences, fingerprint_of_copy
 from dynfact.jobs.setup import Setup
+from dynfact.jobs.translating import Documents, translate_files
+from dynfact.jobs.workers import Team
 from dynfact.outputs import listed, output_file
 from dynfact.storage import write_json
 from dynfact.terms.glossary import Glossary
-from dynfact.translation.chapters import CarriedCache
+from dynfact.translation.documents import CarriedCache
 from dynfact.translation.resources import Resources
 
 logger = logging.getLogger(__name__)
@@ -65,6 +67,25 @@ def _write_report(report: Report, path: Path, suffix: str, glossary: Glossary) -
     if suffix.lower() == ".json":
         write_json(path, report.to_dict())
     else:
-        from dynfact.pages.translation import translation_page
+        from dynfact.reports.translation import translation_page
 
         path.write_text(translation_page(report.to_dict(), glossary), encoding="utf-8")
+
+
+# Any worker but the first. It translates its share, sends the results to the leader, and writes nothing.
+
+
+def follow(team: Team, files: Sequence[ParsedFile], resources: Resources, setup: Setup) -> None:
+    orders = team.receive(wait=True)
+    if orders is None:  # the job has no documents
+        return
+    if different := differences(orders["job"], fingerprint_of_copy(files, setup)):
+        raise DynfactError(f"every node needs the same command and files, but these differ: {', '.join(different)}")
+
+    def advance(characters: float) -> None:
+        team.receive()  # which raises if the job has failed elsewhere
+        team.send({"characters": characters})
+
+    documents = Documents(resources, files, Ledger(orders["earlier"], lambda entry: team.send({"entry": entry})))
+    for group in documents.groups(orders["share"]):
+        documents.translate(group, advance)

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from typing import Any
 
-from dynfact.adaptation.choice import Method
 from dynfact.adaptation.fields import is_given
+from dynfact.adaptation.methods import Method
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,14 +1,16 @@
 """What is known about each language. To add one, write its file and list it here."""
 
 from dynfact.languages.chinese import CHINESE
-from dynfact.languages.codes import primary_language
-from dynfact.languages.english import ENGLISH
-from dynfact.languages.french import FRENCH
-from dynfact.languages.german import GERMAN
-from dynfact.languages.japanese import JAPANESE
+from dynfact.languages.codes import LanguagePair, primary_language
+from dynfact.languages.conventions import Conventions
+from dynfact.languages.english import ENGLISH, ENGLISH_CONVENTIONS
+from dynfact.languages.french import FRENCH, FRENCH_CONVENTIONS
+from dynfact.languages.german import GERMAN, GERMAN_CONVENTIONS
 from dynfact.languages.language import Language
-from dynfact.languages.others import OTHERS
-from dynfact.languages.romanian import ROMANIAN
+from dynfact.languages.others import JAPANESE, OTHERS
+from dynfact.languages.romanian import ROMANIAN, ROMANIAN_CONVENTIONS
+
+# What is known about each language. To add one, write its file and list it here.
 
 LANGUAGES = {language.code: language for language in [CHINESE, ENGLISH, FRENCH, GERMAN, JAPANESE, ROMANIAN, *OTHERS]}
 
@@ -16,3 +18,25 @@ LANGUAGES = {language.code: language for language in [CHINESE, ENGLISH, FRENCH, 
 def language_of(tag: str) -> Language:
     code = primary_language(tag)
     return LANGUAGES.get(code) or Language(code=code)
+
+
+# How each language writes values, abbreviations and negations. To add one, write its file and list it here.
+
+CONVENTIONS = {
+    conventions.code: conventions
+    for conventions in [ENGLISH_CONVENTIONS, FRENCH_CONVENTIONS, GERMAN_CONVENTIONS, ROMANIAN_CONVENTIONS]
+}
+
+
+def conventions_of(tag: str) -> Conventions:
+    """Only for a language that `has_conventions`."""
+    return CONVENTIONS[primary_language(tag)]
+
+
+def has_conventions(tag: str) -> bool:
+    return primary_language(tag) in CONVENTIONS
+
+
+def can_compare(pair: LanguagePair) -> bool:
+    """Whether enough is known to check a translation against its source."""
+    return all(map(has_conventions, pair)) and primary_language(pair[0]) != primary_language(pair[1])

@@ -3,9 +3,9 @@
 import regex
 
 from dynfact.errors import DynfactError
-from dynfact.languages import german_address
-from dynfact.languages.address_forms import Formality
 from dynfact.languages.codes import LanguagePair, primary_language
+from dynfact.languages.conventions import Formality
+from dynfact.languages.german import address as german_address
 
 FORMALITIES: tuple[Formality, ...] = ("formal", "informal")
 

@@ -45,3 +45,16 @@ OTHERS = [
     *(Language(code=code, code_page="cp1251") for code in ("be", "bg", "mk", "uk")),
     *(Language(code=code, code_page="cp1257") for code in ("lt", "lv")),
 ]
+
+
+JAPANESE = Language(
+    code="ja",
+    code_page="cp932",
+    has_spaces=False,
+    capitals_mark_names=False,
+    bleu_tokenizer="char",
+    currency_names={"€": "ユーロ", "$": "ドル", "¥": "円"},
+    translation_stem="訳",
+    referring_pronouns=["彼", "彼女"],
+    gendered_pronouns=["彼", "彼女"],
+)

@@ -5,14 +5,11 @@ from itertools import pairwise
 
 import regex
 
-from dynfact.documents.code_placement import with_codes
-from dynfact.documents.coded_text import CodedText
-from dynfact.documents.markup import Code, Parts, merged, partners
-from dynfact.documents.projection import Aligner
-from dynfact.documents.spans import LETTER
-from dynfact.documents.stand_ins import Masked
-from dynfact.memory.code_pairing import Pairing, as_text
-from dynfact.memory.inline_codes import content_of, is_optional
+from dynfact.memory.codes import Pairing, as_text, content_of, is_optional
+from dynfact.text.markup import Code, CodedText, Parts, merged, partners
+from dynfact.text.projection import Aligner, with_codes
+from dynfact.text.spans import LETTER
+from dynfact.text.stand_ins import Masked
 
 _STAND_IN = "\ue000{}\ue001"  # no model reads it, and no translation holds it by chance
 _GAP = "\ue002"  # where a code was taken out

@@ -3,13 +3,13 @@
 import json
 from dataclasses import dataclass
 
-from dynfact.documents.markup import Code, Parts
+from dynfact.text.markup import Code, Parts
 
 _CODED = "\x01"
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class MemoryEntry:
     source: Parts
     target: Parts
     date: str = ""

@@ -3,18 +3,18 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Container, Iterable
+from hashlib import blake2b
+from itertools import combinations, islice
 
-from dynfact.documents.markup import Code, Parts
 from dynfact.errors import DynfactError
-from dynfact.memory.entry import Entry, decode, encode
-from dynfact.memory.exact_keys import code_keys, digest, string_key, words_key
-from dynfact.memory.inline_codes import readable, remembered
+from dynfact.memory.codes import content_of, is_optional, readable, remembered
+from dynfact.memory.entry import MemoryEntry, decode, encode
 from dynfact.memory.sentence_pairs import may_be_several, sentence_pairs
 from dynfact.memory.store_file import LENGTH_SHIFT, about
-from dynfact.memory.tmx_units import key_in, unit_xml
-from dynfact.memory.tokens import word_pairs, words_of
+from dynfact.memory.tmx import key_in, unit_xml
+from dynfact.text.markup import Code, Parts, spell
+from dynfact.text.words import word_pairs, words_of
 
 _BATCH = 40_000
 _COUNT = "INSERT INTO frequencies VALUES (?, ?) ON CONFLICT DO UPDATE SET entries = entries + excluded.entries"
@@ -38,7 +38,7 @@ class Indexer:
         self._sources: dict[int, tuple[int, str, bool, str]] = {}
         self._frequencies: Counter[str] = Counter()
 
-    def add(self, entries: Iterable[Entry], renew: bool = False) -> int:
+    def add(self, entries: Iterable[MemoryEntry], renew: bool = False) -> int:
         """Returns how many were new. With `renew`, one that the store has already becomes its newest."""
         size, first = self._size, 0 if renew else self._position
         waiting = iter(entries)
@@ -47,7 +47,7 @@ class Indexer:
             self._write_batch()
         return self._size - size
 
-    def _add_batch(self, batch: list[Entry], first: int) -> None:
+    def _add_batch(self, batch: list[MemoryEntry], first: int) -> None:
         """An entry that comes again moves to its later place, if its id is above `first`."""
         rows = []
         for entry in batch:
@@ -72,7 +72,7 @@ class Indexer:
         self._connection.executemany(_RENEW, repeated)
         self._size += len(new)
 
-    def _unit_of(self, entry: Entry) -> str:
+    def _unit_of(self, entry: MemoryEntry) -> str:
         """Only if the two texts cannot say all: its key, or which of its codes belong together."""
         shares_codes = any(isinstance(part, Code) and part in entry.target for part in entry.source)
         return unit_xml(entry.source, entry.target, self._pair, entry.key) if entry.key or shares_codes else ""
@@ -81,7 +81,7 @@ class Indexer:
         query = f"SELECT digest FROM {table} WHERE digest IN (SELECT value FROM json_each(?))"
         return {found for (found,) in self._connection.execute(query, (json.dumps(digests),))} if self._size else set()
 
-    def _index_entry(self, entry: Entry, number: int) -> None:
+    def _index_entry(self, entry: MemoryEntry, number: int) -> None:
         whole = remembered(entry.source)
         sentences = sentence_pairs(whole, remembered(entry.target), self._pair) if may_be_several(whole) else []
         self._frequencies.update(set(self._index(whole, number, 0, bool(sentences))))
@@ -146,3 +146,64 @@ class Indexer:
 def _terms(words: list[str]) -> str:
     """Pairs of common words are rare, and so keep a search short."""
     return " ".join(words + word_pairs(words))
+
+
+# The keys under which a text is found again, whatever its codes.
+
+_MOST_COMBINED = 5
+
+
+def digest(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
+
+
+def words_key(words: list[str]) -> int:
+    """Only words go into a key: case and punctuation are compared later."""
+    return digest(" ".join(words))
+
+
+def string_key(key: str, source: Parts) -> int:
+    """Of a catalogue's string, for as long as its source stays the same."""
+    return digest(f"\0{key}\0{spell(source)}")
+
+
+def code_keys(parts: Parts) -> list[int]:
+    """An entry's further keys: with its word codes spelt out, without its `<ph>`s, and without any."""
+    if len(parts) == 1 and isinstance(parts[0], str):
+        return []
+    words = _word_codes(parts)
+    return _keys(parts, [[], [code for code in words if is_optional(code)], words])
+
+
+def wanted_keys(parts: Parts) -> list[int]:
+    """The memory may have any of the word codes as text, and codes of its own for the others. Closest first."""
+    words = _word_codes(parts)
+    sizes = range(len(words) + 1) if len(words) <= _MOST_COMBINED else [0, len(words)]
+    omissions = [list(omitted) for size in sizes for omitted in combinations(words, size)]
+    if len(words) > _MOST_COMBINED:
+        omissions.append([code for code in words if not code.raw.startswith(("`", "<code"))])
+    return _keys(parts, omissions)
+
+
+def _word_codes(parts: Parts) -> list[Code]:
+    return [part for part in parts if isinstance(part, Code) and part.kind == "word"]
+
+
+def _keys(parts: Parts, omissions: list[list[Code]]) -> list[int]:
+    """Codes alone are no evidence of the same sentence."""
+    keys = []
+    for omitted in omissions:
+        text = _spelt(parts, set(omitted))
+        if not omitted or any(map(str.isalpha, text)):
+            keys.append(words_key(words_of(text)))
+    return list(dict.fromkeys(keys))
+
+
+def _spelt(parts: Parts, omitted: Container[Code]) -> str:
+    texts = []
+    for part in parts:
+        if isinstance(part, str):
+            texts.append(part)
+        else:
+            texts.append(" " if part in omitted else content_of(part))
+    return "".join(texts)

@@ -11,22 +11,19 @@ from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from dynfact.documents.document import Document, ParsedFile, Reading, Side, Slot
-from dynfact.documents.markup import Code, Parts, merged, plain_text
-from dynfact.documents.places import Place, places_of
-from dynfact.documents.reading import check_limits, read_file
-from dynfact.documents.values.comparing import wrong_values
-from dynfact.documents.words import is_in_source_language
+from dynfact.checks.values import wrong_values
 from dynfact.errors import DynfactError
-from dynfact.languages import language_of
+from dynfact.formats.document import Document, ParsedFile, Place, ReadOptions, Side, Slot, places_of
+from dynfact.formats.reading import check_limits, read_file
+from dynfact.languages import can_compare, language_of
 from dynfact.languages.codes import LanguagePair
-from dynfact.languages.conventions import can_compare
-from dynfact.memory.beads import Bead, sure_beads
-from dynfact.memory.entry import Entry
-from dynfact.memory.evidence import Evidence, Unit
-from dynfact.memory.inline_codes import find_codes, readable
-from dynfact.memory.memory_files import entry_of_string, pairs_by_key
+from dynfact.memory.alignment import Evidence, Features, Link, sure_links
+from dynfact.memory.codes import find_codes, readable
+from dynfact.memory.entry import MemoryEntry
+from dynfact.memory.files import entry_of_string, pairs_by_key
 from dynfact.memory.sentence_pairs import contradict, cut_alike, sentences_of
+from dynfact.text.markup import Code, Parts, merged, plain_text
+from dynfact.text.words import is_in_source_language
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +41,7 @@ _ANCHOR_ABOVE = re.compile(r'^<a id="[^"]*"></a>', re.MULTILINE)
 class Kept(NamedTuple):
     """The translation that stood in one place of a running text."""
 
-    entry: Entry
+    entry: MemoryEntry
     source_spelling: str
     spelling: str
     """Both as their files have them. This one is empty if it cannot be moved into another file."""
@@ -54,7 +51,7 @@ class Kept(NamedTuple):
 class Previous:
     def __init__(self, old_source: Path, old_translation: Path, pair: LanguagePair, format: str | None = None) -> None:
         self._pair = pair
-        self.entries: list[Entry] = []
+        self.entries: list[MemoryEntry] = []
         """Sentences and segments with their tags. An exact match goes out unchecked, so a doubtful pair is left out."""
         self._kept: dict[Hashable, Kept] = {}
         source, translation = _read_both(old_source, old_translation, pair, format)
@@ -68,7 +65,7 @@ class Previous:
         return next((self._kept[sign] for sign in _signs(place) if sign in self._kept), None)
 
     def _pair_up(
-        self, source: ParsedFile, translation: ParsedFile, sources: dict[Slot, Unit], targets: dict[Slot, Unit]
+        self, source: ParsedFile, translation: ParsedFile, sources: dict[Slot, Features], targets: dict[Slot, Features]
     ) -> None:
         ours, theirs = list(sources), list(targets)
         if strings := pairs_by_key(source, translation):
@@ -100,19 +97,23 @@ class Previous:
         theirs = _spellings(translation) if source.format == translation.format else {}
         uses = Counter(sign for place in places.values() for sign in _signs(place))
         for own, other in pairs:
-            if own not in places or not other.text.strip() or self._is_copy(entry := Entry(own.parts, other.parts)):
+            if (
+                own not in places
+                or not other.text.strip()
+                or self._is_copy(entry := MemoryEntry(own.parts, other.parts))
+            ):
                 continue
             flags = ("unsure-pair",) if (own, other) in doubtful else ("old-fact",) * self._is_outdated(entry)
             spelling = _portable(ours[own], theirs[other]) if own in ours and other in theirs else ""
             kept = Kept(entry, _spelling(own), spelling, flags)
             self._kept |= {sign: kept for sign in _signs(places[own]) if uses[sign] == 1}
 
-    def _is_copy(self, entry: Entry) -> bool:
+    def _is_copy(self, entry: MemoryEntry) -> bool:
         """Whether it was never translated."""
         target = readable(entry.target)
         return readable(entry.source) == target and is_in_source_language(target, self._pair)
 
-    def _is_outdated(self, entry: Entry) -> bool:
+    def _is_outdated(self, entry: MemoryEntry) -> bool:
         """Whether its numbers contradict each other, as those of `3 pm` and `15 Uhr` do not."""
         texts = readable(entry.source), readable(entry.target)
         return contradict(*texts) and (not can_compare(self._pair) or bool(wrong_values(*texts, self._pair)))
@@ -127,7 +128,7 @@ def _read_both(
     source: Path, translation: Path, pair: LanguagePair, format: str | None
 ) -> tuple[ParsedFile, ParsedFile]:
     def read(path: Path, side: Side, to_translate: bool = True) -> ParsedFile:
-        check_limits(file := read_file(Reading(path, *pair, side), format, to_translate=to_translate))
+        check_limits(file := read_file(ReadOptions(path, *pair, side), format, to_translate=to_translate))
         return file
 
     ours = read(source, "source")
@@ -189,14 +190,14 @@ def _portable(source: tuple[str, str], translation: tuple[str, str]) -> str:
     return translation[0] + ("" if source[1] else translation[1])
 
 
-def _segments(file: ParsedFile) -> dict[Slot, Unit]:
+def _segments(file: ParsedFile) -> dict[Slot, Features]:
     """The structure shows in what stands before a segment: a heading's sign, a tag, a time, or a block of code."""
     units, before = {}, ""
     for chunk in file.chunks:
         if isinstance(chunk, str):
             before += chunk
         elif readable(parts := find_codes(chunk.parts)):
-            units[chunk] = Unit.of(parts, filter(None, map(str.strip, before.split("\n")[-4:])))
+            units[chunk] = Features.of(parts, filter(None, map(str.strip, before.split("\n")[-4:])))
             before = ""
     return units
 
@@ -215,14 +216,14 @@ def _in_the_same_place(
             yield from zip(sources[start[0] : end[0]], targets[start[0] : end[0]], strict=True)
 
 
-def _align_segments(sources: list[Unit], targets: list[Unit]) -> tuple[Evidence, list[Bead]]:
+def _align_segments(sources: list[Features], targets: list[Features]) -> tuple[Evidence, list[Link]]:
     evidence = Evidence(sources, targets)
-    beads = sure_beads(sources, targets, evidence, _SEGMENT_SHAPES)
+    beads = sure_links(sources, targets, evidence, _SEGMENT_SHAPES)
     # A chapter that only one side has distorts the ratio of lengths.
     ratios = [targets[bead.targets[0]].length / sources[bead.sources[0]].length for bead in beads]
     if len(ratios) >= _NEIGHBOURS and abs(statistics.median(ratios) / evidence.ratio - 1) > 0.08:
         evidence.ratio = statistics.median(ratios)
-        beads = sure_beads(sources, targets, evidence, _SEGMENT_SHAPES)
+        beads = sure_links(sources, targets, evidence, _SEGMENT_SHAPES)
     # Unrelated texts have a best alignment too, but only a few scattered pairs of it are sure.
     needed = -_GAP_COST if 2 * len(beads) >= min(len(sources), len(targets)) else 4 * _GAP_COST
     return evidence, [
@@ -230,7 +231,7 @@ def _align_segments(sources: list[Unit], targets: list[Unit]) -> tuple[Evidence,
     ]
 
 
-def _support(beads: list[Bead], index: int) -> float:
+def _support(beads: list[Link], index: int) -> float:
     """The evidence for a bead and its neighbours together."""
     near = beads[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
     gaps = sum(
@@ -242,15 +243,17 @@ def _support(beads: list[Bead], index: int) -> float:
 
 def _sentence_entries(
     own: Sequence[Parts], translated: Sequence[Parts], evidence: Evidence, pair: LanguagePair
-) -> Iterator[Entry]:
+) -> Iterator[MemoryEntry]:
     sources = [sentence for segment in own for sentence in sentences_of(find_codes(segment), pair[0])]
     targets = [sentence for segment in translated for sentence in sentences_of(find_codes(segment), pair[1])]
     if not (sources and targets) or len(sources) == len(own) == len(translated) == 1:
         return
-    for bead in sure_beads(list(map(Unit.of, sources)), list(map(Unit.of, targets)), evidence, _SENTENCE_SHAPES):
+    for bead in sure_links(
+        list(map(Features.of, sources)), list(map(Features.of, targets)), evidence, _SENTENCE_SHAPES
+    ):
         source, target = _joined(sources, bead.sources, pair[0]), _joined(targets, bead.targets, pair[1])
         if cut_alike(plain_text(source), plain_text(target)):
-            yield Entry(source, target)
+            yield MemoryEntry(source, target)
 
 
 def _joined(sentences: list[Parts], indices: range, language: str) -> Parts:

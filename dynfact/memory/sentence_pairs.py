@@ -4,11 +4,9 @@ import math
 import re
 from itertools import pairwise
 
-from dynfact.documents.coded_text import CodedText
-from dynfact.documents.markup import Code, Parts, plain_text
-from dynfact.documents.sentences import sentence_starts
-from dynfact.documents.splitting import cut_at, split_segment
 from dynfact.languages.codes import LanguagePair
+from dynfact.text.markup import Code, CodedText, Parts, plain_text
+from dynfact.text.sentences import cut_at, sentence_starts, split_segment
 
 _INNER_STOP = re.compile(r"[.!?…。！？؟।](?:[^\w\s]{0,5}\s+[^a-z\s]|(?<=[。！？]).)")
 _QUOTES = re.compile('["“”„«»()（）「」]')

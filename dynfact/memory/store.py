@@ -1,22 +1,23 @@
 """Looking things up in one store, on disk or in memory."""
 
 import json
+import math
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from dynfact.documents.markup import Parts, spell
-from dynfact.memory.candidates import find_candidates, quoted
-from dynfact.memory.entry import Entry, decode
-from dynfact.memory.exact_keys import digest, string_key, words_key
-from dynfact.memory.indexing import Indexer
-from dynfact.memory.inline_codes import readable, remembered
-from dynfact.memory.similarity import Wording
-from dynfact.memory.store_file import about, explained
-from dynfact.memory.tmx_units import key_in
-from dynfact.memory.tokens import word_pairs, words_of
+import numpy as np
+
+from dynfact.memory.codes import readable, remembered
+from dynfact.memory.entry import MemoryEntry, decode
+from dynfact.memory.indexing import Indexer, digest, string_key, words_key
+from dynfact.memory.store_file import LENGTH_SHIFT, about, explained
+from dynfact.memory.tmx import key_in
+from dynfact.text.diff import Wording
+from dynfact.text.markup import Parts, spell
+from dynfact.text.words import word_pairs, words_of
 
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 100
 _MOST_CACHED = 200_000
@@ -78,7 +79,7 @@ class Store:
             finally:
                 self._connection.rollback()
 
-    def add(self, entries: Iterable[Entry]) -> None:
+    def add(self, entries: Iterable[MemoryEntry]) -> None:
         """For a store in memory."""
         with self._lock, explained(self._name), self._connection:
             self._connection.execute("BEGIN")
@@ -162,3 +163,52 @@ class Store:
             rows = connection.execute(_WITH_TERMS, (" ".join(map(quoted, terms)), limit)).fetchall()
         phrase = f" {' '.join(words)} "
         return [source for (source,) in rows if phrase in f" {' '.join(words_of(source))} "][:count]
+
+
+# Finding the few sources that are worth comparing with a text, in a time that does not grow with the store.
+
+_MOST_TERMS = 40
+_FEWEST_POSTINGS, _MOST_POSTINGS = 3000, 20_000
+_POSTINGS = (
+    "SELECT group_concat(rowid) FROM (SELECT rowid FROM terms WHERE terms MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?)"
+)
+
+
+def quoted(term: str) -> str:
+    """FTS5 takes what is in quotes as text, never as syntax."""
+    return '"' + term.replace('"', '""') + '"'
+
+
+def find_candidates(
+    connection: sqlite3.Connection, words: list[str], frequency: Callable[[str], int], size: int, count: int
+) -> list[int]:
+    """The ids of sources that share the most of the text's rarer words and word pairs, for their length."""
+    budget = min(_MOST_POSTINGS, _FEWEST_POSTINGS + size // 25)
+    found: list[np.ndarray] = []
+    for expected, term in _rarest_first(words, frequency, size)[:_MOST_TERMS]:
+        # A rare term is followed to sources of any length, and a common one only to those that can match well.
+        share = 0.0 if expected < 50 else 0.5 if expected < budget / 8 else 0.7
+        shortest = max(0, math.floor(len(words) * share) - 1)
+        longest = math.ceil(len(words) / share) + 1 if share else 2**30
+        bounds = shortest << LENGTH_SHIFT, (longest + 1) << LENGTH_SHIFT
+        if ids := connection.execute(_POSTINGS, (quoted(term), *bounds, budget)).fetchone()[0]:
+            found.append(np.fromstring(ids, np.int64, sep=","))
+            budget -= len(found[-1])
+        if budget <= 0:
+            break
+    if not found:
+        return []
+    sources, shared = np.unique(np.concatenate(found), return_counts=True)
+    lengths = sources >> LENGTH_SHIFT
+    scores = shared / (np.maximum(lengths, len(words)) + 1) - 0.002 * np.abs(lengths - len(words))
+    return sources[np.argsort(-scores, kind="stable")[:count]].tolist()
+
+
+def _rarest_first(words: list[str], frequency: Callable[[str], int], size: int) -> list[tuple[float, str]]:
+    """Pairs are not counted, so their number is estimated. A term that no source has is left out."""
+    counts = [frequency(word) for word in words]
+    expected: dict[str, float] = {word: count for word, count in zip(words, counts, strict=True) if count}
+    for pair, left, right in zip(word_pairs(words), [size, *counts], [*counts, size], strict=True):
+        if left and right:
+            expected[pair] = min(left, right) * math.sqrt(max(left, right) / max(size, 1)) / 3
+    return sorted((count, term) for term, count in expected.items())

@@ -8,37 +8,28 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from dynfact.documents.markup import Code, Parts, as_text, merged, spell
-from dynfact.documents.messages.keys import short_key
-from dynfact.documents.messages.placeholders import lacks_placeholder
-from dynfact.documents.places import Place
-from dynfact.documents.projection import Aligner
 from dynfact.errors import DynfactError
+from dynfact.formats.catalogues.catalogue import short_key
+from dynfact.formats.catalogues.placeholders import lacks_placeholder
+from dynfact.formats.document import Place
 from dynfact.languages.codes import LanguagePair
-from dynfact.memory.code_pairing import pair_codes
 from dynfact.memory.code_transfer import transfer
-from dynfact.memory.entry import Entry
-from dynfact.memory.exact_keys import wanted_keys
-from dynfact.memory.inline_codes import find_codes, readable, remembered
-from dynfact.memory.memory_files import MemoryFile, as_entries
+from dynfact.memory.codes import find_codes, pair_codes, readable, remembered
+from dynfact.memory.entry import MemoryEntry
+from dynfact.memory.files import MemoryFile, as_entries
+from dynfact.memory.indexing import wanted_keys
 from dynfact.memory.previous import Previous
-from dynfact.memory.similarity import as_percent, differences
 from dynfact.memory.store import Piece, Store
 from dynfact.memory.store_file import in_memory, is_store, open_to_read
-from dynfact.memory.tokens import words_of
+from dynfact.text.diff import NearMatch, as_percent
+from dynfact.text.markup import Code, Parts, as_text, merged, spell
+from dynfact.text.projection import Aligner
+from dynfact.text.words import words_of
 
-__all__ = ["Entry", "Match", "Memory", "MemorySource", "differences", "open_memory", "words_of"]
-
-MemorySource = str | PathLike[str] | Mapping[str, str] | Iterable[tuple[str, str] | Entry]
+MemorySource = str | PathLike[str] | Mapping[str, str] | Iterable[tuple[str, str] | MemoryEntry]
 
 _MOST_PER_KEY = 50
 _BREAK = re.compile(r"(?<! ) *+[\t-\r\x1c-\x1e\x85\u2028\u2029]\s*")
-
-
-class Match(NamedTuple):
-    source: str
-    target: str
-    percent: int
 
 
 class Exact(NamedTuple):
@@ -124,17 +115,17 @@ class Memory:
             seen.add(text)
         return None
 
-    def matches(self, text: str, count: int, least: int = 0) -> list[Match]:
+    def matches(self, text: str, count: int, least: int = 0) -> list[NearMatch]:
         """The most alike of the sources that share a word with the text, the best first."""
         text = readable(remembered([text]))
         if not text or count < 1:
             return []
         rated = [(share, source, store) for store in self.stores for share, source in store.similar(text, count)]
-        found: dict[str, Match] = {}
+        found: dict[str, NearMatch] = {}
         for share, source, store in sorted(rated, key=lambda match: -match[0]):
             is_wanted = len(found) < count and source not in found and as_percent(share) >= least
             if is_wanted and (target := store.translation(source)):
-                found[source] = Match(source, target, as_percent(share))
+                found[source] = NearMatch(source, target, as_percent(share))
         return list(found.values())
 
     def with_phrase(self, words: Sequence[str], count: int) -> list[tuple[str, str]]:

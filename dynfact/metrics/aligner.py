@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from dynfact.documents.words import find_words
 from dynfact.errors import DynfactError, first_line
 from dynfact.metrics.alignments import Aligned
-from dynfact.models.device_choice import choose_device
+from dynfact.models.devices import choose_device
 from dynfact.models.linear import adopt_linears
+from dynfact.text.words import find_words
 
 _LAYER = 8
 _THRESHOLD = 1e-3

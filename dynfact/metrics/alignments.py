@@ -7,8 +7,8 @@ from pathlib import Path
 
 import regex
 
-from dynfact.documents.text import read_text, split_lines
 from dynfact.errors import DynfactError
+from dynfact.formats.files import read_text, split_lines
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,10 @@
 
 from collections import Counter
 
-from dynfact.documents.words import fold
 from dynfact.languages import language_of
 from dynfact.metrics.alignments import Aligned
-from dynfact.metrics.catalogue import Outputs, Suspicion, register
-from dynfact.metrics.metric import Corpus, Tally, share
+from dynfact.metrics.registry import Corpus, Outputs, Suspicion, Tally, register, share
+from dynfact.text.words import fold
 
 
 @register(

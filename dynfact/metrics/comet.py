@@ -8,9 +8,8 @@ import tempfile
 from pathlib import Path
 
 from dynfact.errors import DynfactError
-from dynfact.metrics.catalogue import Outputs, register
-from dynfact.metrics.metric import Corpus, Tally, share
-from dynfact.metrics.scoring import Scoring
+from dynfact.metrics.registry import Corpus, Outputs, Tally, register, share
+from dynfact.metrics.settings import Scoring
 
 
 @register(9, {"comet": "COMET"}, needs=["source", "program"])
@@ -25,7 +24,7 @@ def _find_program() -> str:
 
 
 def comet(corpus: Corpus, hypotheses: list[str], scoring: Scoring) -> Tally:
-    from dynfact.models.device_choice import showing_only
+    from dynfact.models.devices import showing_only
 
     model, environment = scoring.comet_model, os.environ | showing_only(scoring.device)
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", scoring.device):

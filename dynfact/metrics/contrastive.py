@@ -7,10 +7,10 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from dynfact.documents.text import read_text, split_lines
-from dynfact.documents.words import find_words, fold
 from dynfact.errors import DynfactError
+from dynfact.formats.files import read_text, split_lines
 from dynfact.languages import language_of
+from dynfact.text.words import find_words, fold
 
 
 @dataclass(frozen=True)

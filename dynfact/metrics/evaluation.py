@@ -1,14 +1,73 @@
 """Scoring systems by the chosen metrics, and comparing each with the first."""
 
+import math
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
+from tabulate import tabulate
+
 from dynfact.errors import DynfactError
-from dynfact.metrics.catalogue import METRICS, Metric, Outputs, all_metrics
-from dynfact.metrics.metric import Corpus, Tally
-from dynfact.metrics.scoring import Scoring
-from dynfact.metrics.significance import SEED, Comparison, compare, resampled_unit
+from dynfact.metrics.registry import METRICS, Corpus, Metric, Outputs, Tally, all_metrics, label_of
+from dynfact.metrics.settings import Scoring
 from dynfact.terms.glossary import Glossary
+
+# The paired bootstrap.
+
+SEED = 12345
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """None stands for undefined."""
+
+    difference: float | None
+    interval: tuple[float, float] | None = None
+    """95% of the resampled differences lie in it."""
+    p: float | None = None
+    """Two-sided."""
+    sacrebleu_p: float | None = None
+    """By sacreBLEU's formula, for comparing with papers. It calls equal systems different too often."""
+
+
+def resampled_unit(corpus: Corpus) -> str:
+    return "documents" if len(corpus.sizes) > 1 else "segments"
+
+
+def compare(corpus: Corpus, baseline: Tally, system: Tally, samples: int) -> Comparison:
+    if baseline.score is None or system.score is None:
+        return Comparison(None)
+    observed, tallies = system.score - baseline.score, (baseline, system)
+    counts = [it.document_counts(corpus) if resampled_unit(corpus) == "documents" else it.counts for it in tallies]
+    size = len(counts[0])
+    if size < 2:
+        return Comparison(observed)
+    generator, both, differences = np.random.default_rng(SEED), np.hstack(counts).astype(float), []
+    for _ in range(samples):
+        sums = (np.bincount(generator.integers(size, size=size), minlength=size) @ both).reshape(2, -1).tolist()
+        first, second = baseline.formula(sums[0]), system.formula(sums[1])
+        if first is not None and second is not None:
+            differences.append(second - first)
+    if not differences:
+        return Comparison(observed)
+    return Comparison(observed, *_interval_and_p(np.sort(differences)), _sacrebleu_p(observed, np.abs(differences)))
+
+
+def _interval_and_p(ordered: np.ndarray) -> tuple[tuple[float, float], float]:
+    """Both count the samples in a tail, so the interval leaves out 0 just when p is under 0.05."""
+    beyond_zero = min(int((ordered <= 0).sum()), int((ordered >= 0).sum()))
+    left_out = max(0, math.ceil((len(ordered) + 1) / 40) - 2)
+    interval = float(ordered[left_out]), float(ordered[-1 - left_out])
+    return interval, min(1.0, 2 * (beyond_zero + 1) / (len(ordered) + 1))
+
+
+def _sacrebleu_p(observed: float, sizes: np.ndarray) -> float:
+    """But 1 where the scores are equal."""
+    return (1 + int((sizes - sizes.mean() > abs(observed)).sum())) / (len(sizes) + 1) if observed else 1.0
+
+
+# Scoring systems by the chosen metrics, and comparing each with the first.
 
 _FEW_DOCUMENTS = 10
 
@@ -123,3 +182,57 @@ def _warnings(corpus: Corpus, metrics: list[Metric], system: System, reference: 
     if copies > len(pairs) / 2:
         warnings.append(f"{copies} of its {len(pairs)} segments are copies of the source")
     return warnings
+
+
+# An evaluation as a table: for a terminal, Markdown or LaTeX.
+
+
+def number(value: float | None, sign: str = "") -> str:
+    return "undefined" if value is None else f"{value:{sign}.2f}"
+
+
+def describe(comparison: Comparison) -> str:
+    if comparison.interval is None:
+        return number(comparison.difference, "+")
+    low, high = comparison.interval
+    return f"{number(comparison.difference, '+')} [{low:+.2f}, {high:+.2f}] p={comparison.p:.3f}"
+
+
+def score_rows(evaluation: Evaluation) -> list[list[str]]:
+    """A header, and a row for each score, since there are more scores than systems."""
+    columns = [*evaluation.systems, *[evaluation.reference] * bool(evaluation.reference.tallies)]
+
+    def cells(system: System, name: str) -> list[str]:
+        score = number(system.tallies[name].score) if name in system.tallies else ""
+        change = describe(system.comparisons[name]) if name in system.comparisons else ""
+        return [score, change] if system.comparisons else [score]
+
+    header = [it for system in columns for it in [system.name, *["difference [95%]"] * bool(system.comparisons)]]
+    names = evaluation.systems[0].tallies
+    return [
+        ["Score", *header],
+        *([label_of(it), *(c for system in columns for c in cells(system, it))] for it in names),
+    ]
+
+
+def notes(evaluation: Evaluation) -> list[str]:
+    lines = [f"Warning: {system.name}: {warning}" for system in evaluation.systems for warning in system.warnings]
+    lines += [f"{name}: {tally.signature}" for name, tally in evaluation.systems[0].tallies.items()]
+    return lines + [evaluation.method] * (len(evaluation.systems) > 1)
+
+
+def format_table(evaluation: Evaluation, style: str) -> str:
+    rows, lines = score_rows(evaluation), notes(evaluation)
+    rows[0] = [" ".join(cell.split()) for cell in rows[0]]
+    lines = [" ".join(line.split()) for line in lines]
+    if style == "markdown":
+        rows[0], lines = list(map(_markdown, rows[0])), [f"- {_markdown(line)}" for line in lines]
+    elif style == "latex":
+        rows, lines = [[cell.replace("…", "...") for cell in row] for row in rows], [f"% {line}" for line in lines]
+    form = {"text": "simple", "markdown": "pipe", "latex": "latex_booktabs"}[style]
+    alignment = ["left", *["right"] * (len(rows[0]) - 1)]
+    return "\n".join([tabulate(rows[1:], rows[0], form, disable_numparse=True, colalign=alignment), "", *lines])
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\|*`<>&]|\](?=\()|\b_|_\b", r"\\\g<0>", text)

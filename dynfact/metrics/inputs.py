@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from dynfact.documents.document import ParsedFile, Reading, Side
-from dynfact.documents.formats.docx import is_docx
-from dynfact.documents.messages.keys import with_references_only
-from dynfact.documents.parallel import align
-from dynfact.documents.reading import check_limits, parse_bytes, parse_text
-from dynfact.documents.text import decode_text, read_bytes, split_lines
 from dynfact.errors import DynfactError
-from dynfact.metrics.metric import Corpus
+from dynfact.formats.catalogues.catalogue import with_references_only
+from dynfact.formats.document import ParsedFile, ReadOptions, Side
+from dynfact.formats.docx.reader import is_docx
+from dynfact.formats.files import decode_text, read_bytes, split_lines
+from dynfact.formats.parallel import align
+from dynfact.formats.reading import check_limits, parse_bytes, parse_text
+from dynfact.metrics.registry import Corpus
 
 Documents = Sequence[Sequence[str]]
 
@@ -31,7 +31,7 @@ def read_systems(
     """The documents are those of the source, or else of the first reference."""
 
     def read(path: Path, side: Side, ids: Path | None = None) -> ParsedFile:
-        reading = Reading(path, *pair, side, ids)
+        reading = ReadOptions(path, *pair, side, ids)
         data = read_bytes(path)
         is_text = format != "docx" and not is_docx(path, data)
         if side == "hypothesis" and is_text and _LOG_LINE.search(text := decode_text(data, path, reading.language)):

@@ -6,9 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from dynfact.documents.words import find_words, fold, stemmer
-from dynfact.metrics.catalogue import Outputs, register
-from dynfact.metrics.metric import Corpus, Tally
+from dynfact.metrics.registry import Corpus, Outputs, Tally, register
+from dynfact.text.words import find_words, fold, stemmer
 
 _ALPHA, _BETA, _GAMMA = 0.9, 3, 0.5
 _SIGNATURE = f"variant:2007|match:exact+snowball|synonyms:no|alpha:{_ALPHA}|beta:{_BETA}|gamma:{_GAMMA}|case:lc"

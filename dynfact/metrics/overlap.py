@@ -8,8 +8,7 @@ from sacrebleu.metrics.base import Metric
 
 from dynfact.errors import DynfactError
 from dynfact.languages.codes import primary_language
-from dynfact.metrics.catalogue import Outputs, register
-from dynfact.metrics.metric import Corpus, Tally
+from dynfact.metrics.registry import Corpus, Outputs, Tally, register
 
 
 class Overlap:

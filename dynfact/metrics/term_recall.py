@@ -1,7 +1,6 @@
 """The share of a glossary's terms in the source whose translations are there."""
 
-from dynfact.metrics.catalogue import Outputs, register
-from dynfact.metrics.metric import Tally, share
+from dynfact.metrics.registry import Outputs, Tally, register, share
 from dynfact.terms.occurrences import Strictness, recall_counts
 
 

@@ -1,16 +1,22 @@
 """Telling a wrong checkpoint in one line, before fairseq trips over it."""
 
+import ast
 import os
 from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, get_args, get_type_hints
 
 from dynfact.errors import DynfactError
-from dynfact.models.averaging import have_one_shape
 from dynfact.models.config import ModelConfig
-from dynfact.models.context.base import DocumentModel
+from dynfact.models.context.base import ARCHITECTURES, DocumentModel
+from dynfact.models.layers import ACTIVATIONS
+from dynfact.models.loading import have_one_shape
 from dynfact.models.stored import describe_checkpoint
 from dynfact.models.vocabulary import Vocabulary
 from dynfact.models.weights import read_torch_file
+from dynfact.plugin.model import DROPOUTS, shape_as_flags
 
 
 def _describe(path: Path) -> tuple[ModelConfig, Vocabulary]:
@@ -60,3 +66,72 @@ def check_training_start(args: Namespace, model: DocumentModel) -> bool:
             "choose a new --save-dir, and pass --pretrained to build on a checkpoint"
         )
     return new_run
+
+
+# `--model-overrides`: other values for the flags that a checkpoint was trained with.
+
+_OF_THE_TASK = ("data", "label_smoothing")  # fairseq-validate hands these to the task itself
+
+
+def checked_overrides(text: str) -> str:
+    """The argparse type of the flag. It admits only a literal, since `fairseq-validate` evaluates the text."""
+    try:
+        overrides = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        overrides = None
+    if not isinstance(overrides, dict):
+        raise DynfactError(f"--model-overrides must be a dictionary such as {{'context_sentences': 1}}, not {text}")
+    return text
+
+
+def check_overrides(text: str, configs: Sequence[ModelConfig], args: Namespace) -> None:
+    """Each name must mean something to at least one model of the ensemble."""
+    known = {name for config in configs for name in _as_flags(config)}
+    for name, value in ast.literal_eval(text).items():
+        if name not in known and not (name in _OF_THE_TASK and getattr(args, name, None) == value):
+            raise DynfactError(f"--model-overrides: {name} is not a flag of the model")
+
+
+def overridden(config: ModelConfig, text: str) -> ModelConfig:
+    before = _as_flags(config)
+    given = {name: value for name, value in ast.literal_eval(text).items() if before.get(name, value) != value}
+    if not given:
+        return config
+    for name, value in given.items():
+        _check(name, value, before[name], config)
+    flags, old = before | given, config.transformer
+    transformer = replace(
+        old,
+        encoder=replace(old.encoder, max_positions=flags["max_source_positions"]),
+        decoder=replace(old.decoder, max_positions=flags["max_target_positions"]),
+        activation=flags["activation_fn"],
+        scale_embedding=not flags["no_scale_embedding"],
+        **{rate: flags[rate] for rate in DROPOUTS},
+    )
+    options = {name: flags[name] for name in config.options}
+    config = replace(config, transformer=transformer, options=options, piece_sentences=flags["max_doc_sentences"])
+    after = _as_flags(config)
+    for name in given:
+        if after[name] != given[name]:
+            raise DynfactError(f"--model-overrides cannot change {name}: the weights are made for {before[name]}")
+    return config
+
+
+def _as_flags(config: ModelConfig) -> dict[str, Any]:
+    rates = {rate: float(getattr(config.transformer, rate)) for rate in DROPOUTS}
+    return shape_as_flags(config.transformer) | rates | config.options | {"max_doc_sentences": config.piece_sentences}
+
+
+def _check(name: str, value: Any, old: Any, config: ModelConfig) -> None:
+    hints = get_type_hints(ARCHITECTURES[config.architecture].Options) if config.architecture in ARCHITECTURES else {}
+    choices = tuple(ACTIVATIONS) if name == "activation_fn" else get_args(hints.get(name))
+    if choices:
+        is_valid, expected = value in choices, f"one of {', '.join(map(str, choices))}"
+    elif name in DROPOUTS:
+        is_valid, expected = isinstance(value, int | float) and 0 <= value < 1, "0 or more and below 1"
+    elif type(old) is int:
+        is_valid, expected = type(value) is int and value > 0, "a whole number above 0"
+    else:
+        is_valid, expected = type(value) is type(old), f"a {type(old).__name__}"
+    if not is_valid:
+        raise DynfactError(f"--model-overrides: {name} must be {expected}, not {value!r}")

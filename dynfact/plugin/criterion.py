@@ -10,14 +10,12 @@ from fairseq import metrics, utils
 from fairseq.criterions import FairseqCriterion, register_criterion
 from torch import Tensor
 
-from dynfact.adaptation.denoising.corruption import Example, corrupt
-from dynfact.adaptation.denoising.reconstruction import reconstruction_logits
-from dynfact.adaptation.denoising.rehearsal import rehearsed_logits
+from dynfact.adaptation.denoising.denoiser import rehearsed_logits
+from dynfact.adaptation.denoising.reconstruction import Example, corrupt, reconstruction_logits
 from dynfact.decoding.forcing import forced_logits, with_end_markers
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch
 from dynfact.models.context.base import DocumentModel
-from dynfact.plugin.smoothing import smoothed_loss
 
 NAME = "document_cross_entropy"
 
@@ -91,3 +89,31 @@ class DocumentCrossEntropy(FairseqCriterion):
     @staticmethod
     def logging_outputs_can_be_summed() -> bool:
         return True
+
+
+# Label-smoothed cross-entropy with its own gradient, since autograd makes several more tensors of the logits' size.
+
+
+class _SmoothedLoss(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+        log_probs = logits.log_softmax(-1)
+        nll = -log_probs.gather(1, targets[:, None]).sum()
+        # As fairseq spreads it: over the other words only.
+        ctx.each = smoothing / (logits.shape[1] - 1)
+        ctx.right = 1 - smoothing - ctx.each
+        ctx.save_for_backward(log_probs, targets)
+        ctx.mark_non_differentiable(nll)
+        return ctx.right * nll - (ctx.each * log_probs.sum() if smoothing else 0), nll
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor, _: Tensor) -> tuple[Tensor, None, None]:
+        log_probs, targets = ctx.saved_tensors
+        gradient = log_probs.exp_().sub_(ctx.each)
+        gradient[torch.arange(len(targets), device=targets.device), targets] -= ctx.right
+        return gradient.mul_(upstream), None, None
+
+
+def smoothed_loss(logits: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+    """For predictions × vocabulary: the summed loss, and the same without smoothing or a gradient."""
+    return _SmoothedLoss.apply(logits.float(), targets, smoothing)

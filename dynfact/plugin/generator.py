@@ -1,26 +1,37 @@
 """Our adaptation and search in the place of fairseq's sequence generator."""
 
 import logging
+import math
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, groupby
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from rapidfuzz.distance import Levenshtein
 
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.adaptation.denoising.reconstruction import CorrectedAnswers, Feedback, OwnAnswers
+from dynfact.adaptation.denoising.settings import Denoising
+from dynfact.adaptation.flags import given_flags
+from dynfact.adaptation.retrieval.retriever import Recollection, Retriever
+from dynfact.adaptation.retrieval.settings import Retrieval
 from dynfact.data.prepared import Split
 from dynfact.decoding.beam import Hypothesis
-from dynfact.decoding.cutting import longest_part, with_context
+from dynfact.decoding.encoding import Member
 from dynfact.decoding.ensemble import mean_probability
-from dynfact.decoding.reading import Member
+from dynfact.decoding.forcing import score_documents
 from dynfact.decoding.search import search_with_ensemble
-from dynfact.decoding.search_settings import SearchSettings
-from dynfact.decoding.sources import Source
+from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.sources import Source, as_sources, longest_part, with_context
 from dynfact.errors import DynfactError
+from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
-from dynfact.plugin.adapted_model import adapted_models
-from dynfact.plugin.alignments import hard_alignment, soft_alignment, word_attention
+from dynfact.models.vocabulary import Tokenizer, Vocabulary
 from dynfact.plugin.datasets import Passage, WholeDocuments
 from dynfact.plugin.search_flags import generation_settings
 
@@ -122,3 +133,132 @@ class DocumentGenerator:
             "positional_scores": torch.tensor(hypothesis.log_probs),
             "alignment": alignment,
         }
+
+
+# One model of `fairseq-generate`, with the ways in which the flags adapt it to each document.
+
+
+class AdaptedModel:
+    def __init__(self, model: DocumentModel, denoiser: Denoiser | None, args: Namespace, memory: Memory | None) -> None:
+        self.model, self._denoiser, self._memory = model, denoiser, memory
+        self._retriever = _retriever(model, args, denoiser)
+
+    @property
+    def documents_at_once(self) -> float:
+        tuner = self._denoiser or (self._retriever.tuner if self._retriever else None)
+        return tuner.documents_at_once if tuner else math.inf
+
+    @property
+    def denoises(self) -> bool:
+        return self._denoiser is not None
+
+    def sources(self, passage: Passage, studied: Passage) -> list[Source]:
+        """The passage's sentences, with all that this model has learnt for them. `studied` is what it denoises."""
+        changes = self._denoiser.learn(studied.sources, passage.number + 1)[0] if self._denoiser else None
+        sources = as_sources(passage.sources, changes)
+        if self._retriever is None or self._memory is None:
+            return sources
+        texts = list(map(self.model.vocabulary.source.decode, passage.sources))
+        guidance, tuned = Recollection(self._retriever, self._memory).adapt(texts, texts)
+        return [
+            replace(source, neighbours=own.neighbours, changes=tuned or changes)
+            for source, own in zip(sources, guidance, strict=True)
+        ]
+
+    def score(self, passages: list[Passage], documents: list[list[Source]], context: int | None) -> list[list[float]]:
+        """The log-probabilities of each reference's tokens and end marker. `documents` are the passages' `sources`."""
+        scores = []
+        changes_of = (sources[0].changes if sources else None for sources in documents)
+        for changes, group in groupby(zip(changes_of, passages, strict=True), key=lambda pair: pair[0]):
+            model, alike = changes.applied_to(self.model) if changes else self.model, [own for _, own in group]
+            targets = [target for passage in alike for target in passage.targets]
+            scores += score_documents(model, [passage.sources for passage in alike], targets, context)
+        return scores
+
+
+def adapted_models(models: Sequence[DocumentModel], args: Namespace, split: Split | None) -> list[AdaptedModel]:
+    """In an ensemble, the flags for denoising are meant for those models that have an adapter."""
+    tuning, feedback, vocabulary = given_flags(args, Denoising), _feedback(models[0], args), models[0].vocabulary
+    denoising, memory = Denoising(**tuning), None
+    is_for_all = denoising.task == "translation" or ((tuning or feedback) and not any(own.adapter for own in models))
+    if split:
+        pairs = ((split.source.text(index), split.target.text(index)) for index in chain(*split.documents))
+        memory = open_memory([pairs], (vocabulary.source.language, vocabulary.target.language))
+
+    def denoiser(model: DocumentModel) -> Denoiser | None:
+        return Denoiser(model, denoising, feedback) if denoising.copies and (model.adapter or is_for_all) else None
+
+    return [AdaptedModel(model, denoiser(model), args, memory) for model in models]
+
+
+def _retriever(model: DocumentModel, args: Namespace, denoiser: Denoiser | None) -> Retriever | None:
+    given = given_flags(args, Retrieval)
+    if not args.adapt_memory:
+        if given:
+            raise DynfactError(f"--memory-{next(iter(given))} needs --adapt-memory")
+        return None
+    if args.score_reference:
+        raise DynfactError("--adapt-memory cannot be used with --score-reference")
+    retriever = Retriever(model, Retrieval(**given))
+    if retriever.tuner and denoiser:
+        raise DynfactError("tuning on the memory and denoising change the same weights: pass --adapt-copies 0")
+    return retriever
+
+
+def _feedback(model: DocumentModel, args: Namespace) -> Feedback | None:
+    tokenizer, source, sheet = model.vocabulary.source, args.adapt_feedback, args.adapt_feedback_sheet
+    if sheet and source != "own":
+        raise DynfactError("--adapt-feedback-sheet needs --adapt-feedback own")
+    if source and args.adapt_task in ("fake", "translation"):
+        raise DynfactError(f"--adapt-feedback cannot be used with --adapt-task {args.adapt_task}")
+    if source != "own":
+        return CorrectedAnswers(tokenizer, Path(source)) if source else None
+    try:  # an existing sheet may hold a person's corrections
+        return OwnAnswers(tokenizer, Path(sheet).open("x", encoding="utf-8") if sheet else None)
+    except OSError as error:
+        raise DynfactError(f"cannot write {sheet}: {error.strerror}") from error
+
+
+# `--print-alignment`. As in fairseq, it counts what spaces divide in the `S-` and `H-` lines, which here is words.
+
+
+def word_attention(vocabulary: Vocabulary, source: str, source_tokens: Tokens, hypothesis: Hypothesis) -> np.ndarray:
+    """Target words × source words. Rows add up to 1."""
+    target = vocabulary.target.decode(hypothesis.tokens)
+    if not target or not source_tokens:
+        return np.zeros((len(target.split()), len(source.split())))
+    if hypothesis.attention is None:
+        raise DynfactError("--print-alignment needs attention to the source, which this architecture does not show")
+    rows = _membership(target.split(), hypothesis.tokens, vocabulary.target)
+    weights = rows @ hypothesis.attention @ _membership(source.split(), source_tokens, vocabulary.source).T
+    return weights / weights.sum(1, keepdims=True).clip(min=1e-9)
+
+
+def hard_alignment(weights: np.ndarray) -> list[tuple[int, int]]:
+    """For each target word, the source word that it attends to most, and then its own place."""
+    return [(int(row.argmax()), place) for place, row in enumerate(weights) if row.any()]
+
+
+def soft_alignment(weights: np.ndarray) -> list[list[str]]:
+    """fairseq's form has a last row and column for the two end markers. Here they go only with each other."""
+    with_ends = np.pad(weights, (0, 1))
+    with_ends[-1, -1] = 1
+    return [[f"{weight:.6f}" for weight in row] for row in with_ends]
+
+
+def _membership(words: Sequence[str], tokens: Tokens, tokenizer: Tokenizer) -> np.ndarray:
+    """Words × tokens, with 1 where a token is part of a word.
+
+    The tokens need not spell the text exactly: some letters are unknown or normalised, and punctuation may stand apart.
+    """
+    text, spelt, starts = " ".join(words), "", []
+    for place, token in enumerate(tokens):
+        spelt += " " * (place > 0 and tokenizer.starts_word(tokens[place - 1], token))
+        starts.append(len(spelt))
+        spelt += "\N{REPLACEMENT CHARACTER}" if token == tokenizer.unk else tokenizer.pieces[token].strip("▁@")
+    in_text = np.full(len(spelt) + 1, len(text))
+    for edit in Levenshtein.opcodes(spelt, text):
+        places = np.arange(edit.src_start, edit.src_end)
+        in_text[places] = (places - edit.src_start + edit.dest_start).clip(max=edit.dest_end)
+    owners = [text.count(" ", 0, in_text[start]) for start in starts]
+    return (np.arange(len(words))[:, None] == owners).astype(np.float32)

@@ -9,7 +9,7 @@ from fairseq.dataclass import configs
 
 from dynfact.errors import DynfactError
 from dynfact.plugin.criterion import NAME as CRITERION
-from dynfact.plugin.model_flags import flag_of
+from dynfact.plugin.model import flag_of
 
 _GROUPS = [
     configs.CommonConfig,

@@ -14,26 +14,31 @@ from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.tasks import LegacyFairseqTask, register_task
 from torch import Tensor
 
-from dynfact.adaptation.denoising.denoising_settings import Denoising
+from dynfact.adaptation.denoising.settings import Denoising
 from dynfact.adaptation.flags import add_flags, given_flags
-from dynfact.adaptation.retrieval.retrieval_settings import Retrieval
+from dynfact.adaptation.retrieval.settings import Retrieval
 from dynfact.data.prepared import PreparedData
-from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.settings import SearchSettings
 from dynfact.errors import DynfactError
 from dynfact.models.config import SharedEncoders
 from dynfact.models.context.base import DocumentModel, build_model
 from dynfact.models.stored import checkpoint_entry, describe_checkpoint
 from dynfact.plugin import criterion as our_criterion
 from dynfact.plugin import muon
-from dynfact.plugin.checkpoints import check_training_start, checked_path, checked_paths, stored_configs
-from dynfact.plugin.datasets import Buffer, Limits, Passage, TrainingPieces, WholeDocuments
-from dynfact.plugin.dictionary import TextDictionary
+from dynfact.plugin.checkpoints import (
+    check_overrides,
+    check_training_start,
+    checked_overrides,
+    checked_path,
+    checked_paths,
+    overridden,
+    stored_configs,
+)
+from dynfact.plugin.datasets import Buffer, Limits, Passage, TextDictionary, TrainingPieces, WholeDocuments
 from dynfact.plugin.generator import DocumentGenerator
-from dynfact.plugin.model import FairseqDocumentModel
-from dynfact.plugin.model_flags import build_from_flags
-from dynfact.plugin.overrides import check_overrides, checked_overrides, overridden
+from dynfact.plugin.model import FairseqDocumentModel, build_from_flags
+from dynfact.plugin.search_flags import ValidationBleu
 from dynfact.plugin.stock_flags import refuse_unsupported
-from dynfact.plugin.validation_bleu import ValidationBleu
 from dynfact.storage import MANIFEST
 
 Step = tuple[Tensor, int, dict[str, Any]]

@@ -1,8 +1,11 @@
 """Who translates what, and when. A lane is a thread that gives its tasks turns, and translates them together."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from threading import Condition, Thread
 from typing import Protocol
 
@@ -124,3 +127,41 @@ def _fail(task: Task, error: Exception) -> None:
         logger.error("a translation failed", exc_info=error)
         error = Failure(str(error) or type(error).__name__)
     task.fail(error)
+
+
+# A client's texts or file, translated once from start to end.
+
+
+class TranslationTask:
+    """A task whose `result` is each worksheet as it is written. Cancelling that ends the work."""
+
+    def __init__(self, sheets: Sequence[Worksheet]) -> None:
+        self.sheets = sheets
+        self.result: Future[list[bytes]] = Future()
+        self.characters = sum(len(row.source) for sheet in sheets for row in sheet.rows)
+        self._rows = ((sheet, index) for sheet in sheets for index in range(len(sheet.rows)))
+        self._left, self._began = self.characters, 0.0
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._began)
+
+    @property
+    def seconds_left(self) -> int | None:
+        done = self.characters - self._left
+        return round((time.monotonic() - self._began) * self._left / done) if done else None
+
+    def next_turn(self) -> Turn:
+        self._began = self._began or time.monotonic()
+        return {} if self.result.cancelled() else turn_of(self._rows)
+
+    def after_turn(self, turn: Turn) -> bool:
+        self._left -= sum(len(sheet.rows[index].source) for sheet in turn for index in turn[sheet])
+        if not self._left:
+            with suppress(InvalidStateError):
+                self.result.set_result([sheet.write() for sheet in self.sheets])
+        return not self.result.done()
+
+    def fail(self, error: Exception) -> None:
+        with suppress(InvalidStateError):
+            self.result.set_exception(error)

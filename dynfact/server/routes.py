@@ -8,11 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dynfact import DynfactError, Markup, __version__
 from dynfact.server import limits
-from dynfact.server.orders import Order
+from dynfact.server.lanes import TranslationTask
 from dynfact.server.problems import Body
-from dynfact.server.review.segments import Match
+from dynfact.server.review.review import Match
 from dynfact.server.service import Formality, Shared
-from dynfact.server.wording import FLAGS
 
 router = APIRouter()
 
@@ -55,10 +54,10 @@ class Translation(BaseModel):
 async def translate_text(asked: Text, request: Request, service: Shared) -> Translation:
     """A translation with its confidence, flags and memory matches."""
 
-    def new_order() -> Order:
+    def new_order() -> TranslationTask:
         target = service.targets.find(asked.source_lang, asked.target_lang)
         translator = service.translator(target, asked.glossary_id, asked.formality)
-        return Order([translator.open_text(asked.text, Markup(kind=asked.markup), asked.context)])
+        return TranslationTask([translator.open_text(asked.text, Markup(kind=asked.markup), asked.context)])
 
     order = await run_in_threadpool(new_order)
     (text,) = await service.fulfil(order, request)
@@ -115,3 +114,37 @@ def about(service: Shared) -> About:
         upload_bytes=limits.UPLOAD_BYTES,
         flags=FLAGS,
     )
+
+
+# The flags, as a translator would be told of them.
+
+FLAGS = {
+    "empty": "Nothing came back, so this is the source",
+    "short": "Far too short: something may be left out",
+    "cut-off": "Cut off before its end",
+    "loop": "Repeats itself",
+    "unknown": "A character may be missing",
+    "placeholder": "Check where the placeholders stand",
+    "amount": "An amount or its currency is missing",
+    "number": "A number is missing, changed or added",
+    "time": "A time of day is missing, changed or added",
+    "date": "A month or weekday is missing, changed or added",
+    "unit": "A unit of measure has changed",
+    "negation": "A negation may be lost or added",
+    "invented": "A label came out as a whole sentence",
+    "term": "A glossary term is missing",
+    "forbidden": "Uses a translation that the glossary forbids",
+    "old-fact": "May say what the memory's match says, and not what the source does",
+    "same-as-match": "The same as the memory's match, though the source differs",
+    "ambiguous": "The memory has several translations of this: check that this one fits here",
+    "unsure-pair": "Stood here in the earlier translation, but may belong to another segment",
+    "untranslated": "Wholly or partly in the source language",
+    "malformed": "The model's reply was not one translation",
+    "address": "Addresses the reader in the other form",
+    "dropped": "Part of the source may be left out",
+    "plural": "Check the plural form",
+    "fragments": "Translated in pieces: check that they fit together",
+    "bad-message": "Not a valid ICU message, so it was left as it is",
+    "too-long": "Too long for its place",
+    "too-fast": "Too long to read in its time",
+}

@@ -13,9 +13,8 @@ from dynfact import DynfactError, Translator
 from dynfact.server import limits
 from dynfact.server.database import Database
 from dynfact.server.deepl.glossaries import Glossaries
-from dynfact.server.deepl.shelf import Shelf
-from dynfact.server.lanes import Lane
-from dynfact.server.orders import Order
+from dynfact.server.deepl.pending_documents import PendingDocuments
+from dynfact.server.lanes import Lane, TranslationTask
 from dynfact.server.review.library import Library
 from dynfact.server.targets import Target, Targets
 
@@ -33,7 +32,7 @@ class Service:
         self._short = Lane("short texts", limits.REQUESTS)
         self._long = Lane("files and long texts", limits.LONG_TASKS)
         self.glossaries = Glossaries(self._database)
-        self.documents = Shelf(self._long)
+        self.documents = PendingDocuments(self._long)
         self.reviews = Library(self._database, self.targets, self._long)
         self.characters = 0
         """How many DeepL's routes have translated."""
@@ -59,7 +58,7 @@ class Service:
         terms = self.glossaries.terms(glossary[0], self.targets.glossary_pair(target)) if glossary else None
         return target.translator.using(glossary=terms, formality=formality, split=split)
 
-    async def fulfil(self, order: Order, request: Request) -> list[str]:
+    async def fulfil(self, order: TranslationTask, request: Request) -> list[str]:
         """A client that has given up costs no more work."""
         segments = sum(len(sheet.rows) for sheet in order.sheets)
         is_short = order.characters <= _SHORT_CHARACTERS and segments <= _SHORT_SEGMENTS

@@ -1,5 +1,7 @@
 """The discourse cache (AdaDPI A.2): what a document has settled so far."""
 
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +11,7 @@ from dynfact.errors import DynfactError
 from dynfact.languages.codes import is_same_pair
 from dynfact.storage import StoredFormat, read_json
 from dynfact.terms.glossary import Glossary, Term, term_key
-from dynfact.terms.similar import SentenceIndex
+from dynfact.text.words import find_words, stemmer
 
 CACHE = StoredFormat("dynfact discourse cache", 1)
 _SAVED_SENTENCES = 20
@@ -77,3 +79,32 @@ def _pair(stored: Any) -> Pair:
 def read_cache(path: Path, pair: Pair) -> DiscourseCache:
     """A file that is not there yet is the first chapter's."""
     return DiscourseCache.from_dict(read_json(path), pair, path) if path.exists() else DiscourseCache(pair)
+
+
+# Finding earlier sentences that are like a new one.
+
+_POSTINGS = 200  # only a word's latest sentences are looked at, which keeps a search's time bounded
+
+
+class SentenceIndex:
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self.pairs: list[tuple[str, str]] = []
+        self._places: dict[str, list[int]] = defaultdict(list)
+
+    def stems(self, text: str) -> list[str]:
+        return [stemmer(self.language)(word.text) for word in find_words(text, self.language)]
+
+    def add(self, source: str, target: str) -> None:
+        for stem in set(self.stems(source)):
+            self._places[stem].append(len(self.pairs))
+        self.pairs.append((source, target))
+
+    def search(self, source: str, count: int) -> list[tuple[str, str]]:
+        """By the rare words that they share, best first. Of equals, the later wins."""
+        scores: Counter[int] = Counter()
+        for places in filter(None, map(self._places.get, sorted(set(self.stems(source))))):
+            rarity = math.log(1 + len(self.pairs) / len(places))
+            for place in places[-_POSTINGS:]:
+                scores[place] += rarity  # type: ignore[assignment]
+        return [self.pairs[place] for place in sorted(scores, key=lambda it: (-scores[it], -it))[:count]]

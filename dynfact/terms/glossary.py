@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import regex
 
-from dynfact.documents.spans import LETTER
-from dynfact.documents.words import fold
 from dynfact.languages import language_of
-from dynfact.languages.tagging import WordClass
+from dynfact.languages.morphology import WordClass
+from dynfact.text.spans import LETTER
+from dynfact.text.words import fold
 
 # Scripts without spaces are matched character by character. A hyphen is as good as a space.
 _TOKEN = regex.compile(rf"{LETTER}+|[^\s\-‐‑]")
@@ -26,7 +26,7 @@ class Term:
     """True where a source has it as a noun of its own, so that a compound that begins with it is something else."""
 
 
-class Match(NamedTuple):
+class TermMatch(NamedTuple):
     term: Term
     start: int
     end: int
@@ -69,7 +69,7 @@ class Glossary:
             node = node.setdefault(token, {})
         return node
 
-    def find(self, text: str, as_scored: bool = False) -> list[Match]:
+    def find(self, text: str, as_scored: bool = False) -> list[TermMatch]:
         """Whole tokens, in any case, longest first and without overlap.
 
         Inflected forms match too, `IT` does not match `it`, and a noun's entry does not match a verb, except
@@ -83,9 +83,9 @@ class Glossary:
             while last < len(tokens) and (nodes := [it[form] for it in nodes for form in forms[last] if form in it]):
                 start, end = tokens[first].start(), tokens[last].end()
                 terms = (node[None] for node in nodes if None in node)
-                fitting = terms if as_scored else (self._as_used(Match(it, start, end), text) for it in terms)
+                fitting = terms if as_scored else (self._as_used(TermMatch(it, start, end), text) for it in terms)
                 term = next(filter(None, fitting), None)
-                found += [Match(term, start, end)] if term else []
+                found += [TermMatch(term, start, end)] if term else []
                 last += 1
         taken, matches = bytearray(len(text)), []
         for match in sorted(found, key=lambda it: it.start - it.end):
@@ -103,7 +103,7 @@ class Glossary:
         matches = self.forbidden.find(source) if self.forbidden else []
         return list(dict.fromkeys(target for match in matches for target in match.term.targets))
 
-    def is_plural(self, match: Match, text: str) -> bool:
+    def is_plural(self, match: TermMatch, text: str) -> bool:
         """Whether the text has the plural of a term that the glossary gives in the singular."""
         pairs = zip(term_key(match.term.source), term_key(text[match.start : match.end]), strict=False)
         return any(listed in self._language.singulars(written) for listed, written in pairs)
@@ -114,7 +114,7 @@ class Glossary:
         others = self._language.base_forms(token) if self._by_lemma else self._language.singulars(fold(token))
         return list(dict.fromkeys(map(fold, [token, *others])))
 
-    def _as_used(self, match: Match, text: str) -> Term | None:
+    def _as_used(self, match: TermMatch, text: str) -> Term | None:
         """The term with those of its targets that suit its place in the text, if any do."""
         term, written = match.term, text[match.start : match.end]
         if not _fits_case(term.source, written):

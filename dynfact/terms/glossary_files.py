@@ -1,20 +1,101 @@
 """From a user's file, or from Python objects, to a glossary."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from dynfact.documents.formats import suffix_of
-from dynfact.documents.limits import MAX_TERM_CHARACTERS
-from dynfact.documents.words import fold
+import regex
+
 from dynfact.errors import DynfactError
+from dynfact.formats.document import Builder, ReadOptions
+from dynfact.formats.files import read_text
+from dynfact.formats.registry import suffix_of
+from dynfact.formats.tables import (
+    KEEP,
+    NO,
+    TRANSLATE,
+    YES,
+    BadRow,
+    Pair,
+    Table,
+    TableEntry,
+    as_typed,
+    column_of,
+    entries_of,
+    on_one_line,
+    tables_in,
+)
+from dynfact.formats.xml import Element, parse_xml
 from dynfact.languages import language_of
-from dynfact.terms.exchange import read_tbx
+from dynfact.languages.codes import closest_language
+from dynfact.limits import MAX_TERM_CHARACTERS
 from dynfact.terms.glossary import Glossary, Term, term_key
-from dynfact.terms.notes import Termbase, genders_in, take_forbidden
-from dynfact.terms.spreadsheets import BadRow, Entry, Pair, entries_of, tables_in
+from dynfact.text.words import fold
 
 logger = logging.getLogger(__name__)
+
+# What a glossary says of a translation besides that it is one: that it is forbidden, or its gender.
+
+_WORDS = (
+    r"(is.?)?(forbidden|deprecated|superseded|obsolete|banned|prohibited|rejected|blacklist(ed)?|(to.)?avoid"
+    r"|do.?not.?use|don.?t.?use|not.?(allowed|recommended)|verboten\w*|veraltet\w*|nicht.?verwenden)"
+)
+_STATUS = regex.compile(rf"{_WORDS}(.?term(-admn-sts)?)?", regex.IGNORECASE)
+_HEADING = regex.compile(rf"(?:^|[\W_]){_WORDS}(?:$|[\W_]|(?=term|translation))", regex.IGNORECASE)
+_NO = NO | {"-", "–", "n/a", "none"}
+_SEPARATOR = regex.compile(r"[;,|\n]|\s/\s")
+_GENDER_HEADING = regex.compile(r"\b(?:gender|genus|geschlecht)\b", regex.IGNORECASE)
+_GENDERS = {"m": r"m|mas[ck]\w*|der", "f": r"f|fem\w*|die", "n": r"n|nt|neut\w*|das"}
+
+
+class Termbase(NamedTuple):
+    allowed: list[TableEntry]
+    forbidden: list[TableEntry]
+    genders: dict[str, str]
+    """By target."""
+
+
+def gender_named(text: str) -> str:
+    """`m`, `f` or `n`, or nothing for anything else."""
+    return next((it for it, names in _GENDERS.items() if regex.fullmatch(names, text.strip(" .").lower())), "")
+
+
+def genders_in(table: Table) -> dict[str, str]:
+    """Of several such columns, the first after the translations is theirs."""
+    columns = [at for at, cell in enumerate(table.header) if _GENDER_HEADING.search(cell)]
+    column = min(columns, key=lambda at: (at < table.target, at), default=None)
+    rows = [] if column is None else [(row.cells[table.target], row.cells[column]) for row in table.rows]
+    return {as_typed(on_one_line(target)): gender_named(cell) for target, cell in rows if gender_named(cell)}
+
+
+def take_forbidden(table: Table, pair: Pair) -> tuple[Table, list[TableEntry]]:
+    """The table without the rows that only forbid, and all that it forbids: in a column, or by a mark on a row."""
+    sides = table.source, table.target
+    lists = [at for at, cell in enumerate(table.header) if at not in sides and _heads_forbidden_targets(cell, pair)]
+    notes = [at for at in range(len(table.header)) if at not in sides and at not in lists]
+    rows, forbidden = [], []
+    for row in table.rows:
+        line, cells = row.line, row.cells
+        is_marked = any(_STATUS.fullmatch(cells[at]) for at in notes) or any(cells[at].lower() in YES for at in lists)
+        words = [cells[table.target]] * is_marked
+        words += [word for at in lists if cells[at].lower() not in YES | _NO for word in _SEPARATOR.split(cells[at])]
+        term = as_typed(on_one_line(cells[table.source]))
+        own = [TableEntry(line, term, as_typed(on_one_line(word))) for word in words if term and word.strip()]
+        forbidden += own
+        if not own or (cells[table.target] and not is_marked):
+            rows.append(row)
+    return table._replace(rows=rows), forbidden
+
+
+def _heads_forbidden_targets(cell: str, pair: Pair) -> bool:
+    """`Forbidden (en)` is about the source language."""
+    rest = regex.sub(r"^\W+|\W+$", "", _HEADING.sub("", cell))
+    is_about_source = not rest.lower().startswith("term") and column_of([rest], 0, pair) is not None
+    return bool(_HEADING.search(cell)) and not is_about_source
+
+
+# From a user's file, or from Python objects, to a glossary.
 
 _MOST_WARNINGS = 10
 
@@ -41,7 +122,7 @@ def open_glossary(source: GlossarySource | None, pair: Pair) -> Glossary:
             raise DynfactError(f"entry {number} of the glossary must be a term and its translation, not {item!r}")
         if max(map(len, [term, *targets])) > MAX_TERM_CHARACTERS:
             raise DynfactError(f"entry {number} of the glossary is longer than {MAX_TERM_CHARACTERS} characters")
-        entries += [Entry(number, " ".join(term.split()), " ".join(target.split())) for target in targets]
+        entries += [TableEntry(number, " ".join(term.split()), " ".join(target.split())) for target in targets]
     return _glossary_of(Termbase(entries, [], {}), "the glossary", pair)
 
 
@@ -66,7 +147,7 @@ def _name_skipped(bad_rows: list[BadRow], origin: object) -> None:
         logger.warning("%s: skipped %d entries in all", origin, len(bad_rows))
 
 
-def _is_too_long(entry: Entry) -> bool:
+def _is_too_long(entry: TableEntry) -> bool:
     return max(len(entry.source), len(entry.target)) > MAX_TERM_CHARACTERS
 
 
@@ -92,18 +173,97 @@ def _glossary_of(termbase: Termbase, origin: object, pair: Pair) -> Glossary:
     return glossary
 
 
-def _by_source(entries: Iterable[Entry]) -> list[list[Entry]]:
-    groups: dict[tuple[str, ...], dict[str, Entry]] = {}
+def _by_source(entries: Iterable[TableEntry]) -> list[list[TableEntry]]:
+    groups: dict[tuple[str, ...], dict[str, TableEntry]] = {}
     for entry in entries:
         groups.setdefault(term_key(entry.source), {}).setdefault(fold(entry.target), entry)
     return [list(group.values()) for group in groups.values()]
 
 
-def _has_rival_lines(group: list[Entry], language: str) -> bool:
+def _has_rival_lines(group: list[TableEntry], language: str) -> bool:
     """A noun and a verb are no rivals."""
     classes = {entry.line: language_of(language).class_of_term(entry.target) for entry in group[::-1]}
     return len(set(classes.values())) < len(classes)
 
 
-def _term_of(group: list[Entry]) -> Term:
+def _term_of(group: list[TableEntry]) -> Term:
     return Term(group[0].source, tuple(entry.target for entry in group))
+
+
+# TBX, the translation industry's exchange format for terms.
+
+_NATIVE_CODES = {"bpt", "ept", "it", "ph", "ut"}
+_FORBIDDEN = ("deprec", "supersed", "notrecommended", "not recommended", "obsolete", "forbidden")
+
+
+def _sides(path: Path, pair: Pair) -> Iterator[tuple[int, Element, Element]]:
+    """The line of each entry that has both languages, and its part for each.
+
+    One that needs no translation has its source for both.
+    """
+    builder = Builder(read_text(path, *pair), ReadOptions(path, *pair))
+    root, seen, is_empty = parse_xml(builder), set(), True
+    for unit in (unit for name in ("termEntry", "conceptEntry") for unit in root.find(name)):
+        sets = unit.elements("langSet", "langSec")
+        parts = {it.attributes.get("xml:lang") or it.attributes.get("lang", ""): it for it in sets}
+        source, target = (closest_language(language, list(parts)) for language in pair)
+        seen |= {language.lower() for language in parts}
+        others = [part for language, part in parts.items() if language not in (source, target)]
+        if source and _stays(unit, others):
+            is_empty = False
+            yield builder.line_at(unit.start), parts[source], parts[source]
+        elif source and target and source != target:
+            is_empty = False
+            yield builder.line_at(unit.start), parts[source], parts[target]
+    if is_empty:
+        languages = ", ".join(sorted(seen)) or "none"
+        raise DynfactError(f"{path} has no entry in both {pair[0]} and {pair[1]}; its languages are {languages}")
+
+
+def _stays(element: Element, other_languages: list[Element]) -> bool:
+    """Whether a note in it says that it is not to be translated. Each tool has its own."""
+    kind, value = element.attributes.get("type", element.name).removeprefix("x-"), element.text.strip().casefold()
+    if element.name == "term" or element in other_languages:
+        return False
+    if KEEP.fullmatch(value) or (KEEP.fullmatch(kind) and value in YES) or (TRANSLATE.fullmatch(kind) and value in NO):
+        return True
+    return element.attributes.get("translate") == "no" or any(_stays(it, other_languages) for it in element.elements())
+
+
+def read_tbx(path: Path, pair: Pair) -> Termbase:
+    """Any source synonym is found. Of the targets, the preferred one comes first, and deprecated ones are forbidden."""
+    found = Termbase([], [], {})
+    for line, source, target in _sides(path, pair):
+        if target is source:
+            found.allowed.extend(TableEntry(line, text, text) for text in map(_text, source.find("term")) if text)
+            continue
+        sections = sorted(target.elements("tig", "ntig", "termSec"), key=lambda it: not _has_status(it, "preferred"))
+        for section in sections:
+            entries = found.forbidden if _has_status(section, *_FORBIDDEN) else found.allowed
+            targets = [text for text in map(_text, section.find("term")) if text]
+            entries += [TableEntry(line, _text(term), text) for term in source.find("term") for text in targets]
+            found.genders.update(dict.fromkeys(targets, _gender(section)))
+    return found
+
+
+def _gender(section: Element) -> str:
+    notes = [note for note in section.find("termNote") if note.attributes.get("type") == "grammaticalGender"]
+    return next((gender_named(note.text) for note in [*notes, *section.find("grammaticalGender")]), "")
+
+
+def _has_status(section: Element, *prefixes: str) -> bool:
+    notes = [*section.find("termNote"), *section.find("administrativeStatus")]
+    return any(note.text.strip().lower().startswith(prefixes) for note in notes)
+
+
+def _text(element: Element) -> str:
+    def visible(node: Element | str) -> str:
+        return (
+            node
+            if isinstance(node, str)
+            else ""
+            if node.name in _NATIVE_CODES
+            else "".join(map(visible, node.children))
+        )
+
+    return " ".join(visible(element).split())

@@ -8,7 +8,6 @@ import regex
 from rapidfuzz import fuzz
 
 from dynfact.backends.protocol import Backend, Candidate, Passage
-from dynfact.documents.markup import plain_text
 from dynfact.languages.address import (
     SECOND_PERSON,
     Formality,
@@ -20,6 +19,7 @@ from dynfact.languages.address import (
     verbs_agree,
 )
 from dynfact.languages.codes import primary_language
+from dynfact.text.markup import plain_text
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection
 from dynfact.backends.protocol import Settled
-from dynfact.documents.markup import Code
+from dynfact.text.markup import Code
 from dynfact.translation.sentence import Sentence
 
 Stored = dict[str, dict[str, Any]]

@@ -4,18 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
+from dynfact.adaptation.denoising.settings import AdaptationReport
 from dynfact.adaptation.retrieval.retriever import Recollection
 from dynfact.backends.protocol import Query, Settled
-from dynfact.documents.coded_text import CodedText
-from dynfact.documents.markup import spell
-from dynfact.documents.places import Place
-from dynfact.documents.spans import protect
-from dynfact.documents.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
-from dynfact.documents.typography import in_plain_form, without_soft_hyphens
+from dynfact.formats.document import Place
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache
+from dynfact.text.markup import CodedText, spell
+from dynfact.text.spans import protect
+from dynfact.text.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
+from dynfact.text.typography import in_plain_form, without_soft_hyphens
 from dynfact.translation.address import Address
 from dynfact.translation.checkpoints import Checkpoints
 from dynfact.translation.resources import Resources

@@ -1,22 +1,54 @@
 """The way of a document. Every back end and every kind of adaptation takes it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
 from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection
 from dynfact.backends.protocol import Passage
-from dynfact.decoding.search_settings import Progress, no_progress, scaled
-from dynfact.documents.markup import Parts
+from dynfact.decoding.settings import Progress, no_progress, scaled
+from dynfact.models.batch import pack
+from dynfact.text.markup import Parts
 from dynfact.translation.checkpoints import recall_again
-from dynfact.translation.confidence import segment_confidence, sentence_confidence
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.recall import recall
-from dynfact.translation.repairs import check_and_repair
+from dynfact.translation.repairs.drafts import check_and_repair
 from dynfact.translation.segments import Restored, SplitSegment, restore, split_and_protect
-from dynfact.translation.sentence import Sentence
-from dynfact.translation.windows import Window, windows
+from dynfact.translation.sentence import Sentence, segment_confidence, sentence_confidence
+
+# Which sentences are drafted together.
+
+Window = Mapping[DocumentState, Sequence[Sentence]]
+"""For each document, its next sentences: those that are drafted before any of them is committed."""
+
+_BATCHES = 4
+
+
+def windows(sentences: Window, length: int) -> Iterator[Window]:
+    """The first stretch of every document, then the second, and so on.
+
+    A stretch has `length` sentences. No window has more than that of sentences that a memory guides.
+    """
+    for turn in zip_longest(*(_stretches(document, own, length) for document, own in sentences.items())):
+        stretches = [(document, own) for document, own in zip(sentences, turn, strict=True) if own]
+        tables = [len(own) if document.is_guided else 0 for document, own in stretches]
+        for run in pack(tables, length):
+            yield dict(stretches[run.start : run.stop])
+
+
+def _stretches(document: DocumentState, sentences: Sequence[Sentence], length: int) -> list[Sequence[Sentence]]:
+    """They grow with the batches only where a cut changes no translation."""
+    backend = document.backend
+    reads_context = backend.context_start(1) == 0
+    if document.resources.window:
+        length = document.resources.window
+    elif not (reads_context or document.is_guided):
+        length = max(length, _BATCHES * backend.batch_sentences)
+    return [sentences[start : start + length] for start in range(0, len(sentences), length)]
+
+
+# The way of a document. Every back end and every kind of adaptation takes it.
 
 _GUIDED_WINDOW = 4 * BLOCK  # sentences whose tables are held at once, and that an interruption can cost
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from dynfact.documents.markup import Parts, plain_text
-from dynfact.documents.places import Place
-from dynfact.documents.spans import wording_of
-from dynfact.memory.similarity import NEAR_PERCENT
+from dynfact.formats.document import Place
 from dynfact.memory.translation_memory import Exact
-from dynfact.terms.forbidden import forbidden_in
-from dynfact.terms.occurrences import missing
+from dynfact.terms.occurrences import forbidden_in, missing
+from dynfact.text.diff import NEAR_PERCENT, differences
+from dynfact.text.markup import Parts, plain_text
+from dynfact.text.spans import wording_of
+from dynfact.text.words import words_of
 from dynfact.translation.document_state import DocumentState
+from dynfact.translation.results import MemoryMatch
 from dynfact.translation.sentence import Sentence
 
 _MATCHES = 2
@@ -49,3 +50,25 @@ def exact_match(document: DocumentState, source: Parts, place: Place | None = No
     if not missing(glossary.find(wording), text, resources.pair[1]) and not forbidden_in(glossary, wording, text):
         return translation
     return document.corrections.exact(source, document.backend.align)
+
+
+# How well the memory matches a segment, for the reports.
+
+
+def best_matches(
+    document: DocumentState, text: str, sentences: Sequence[Sentence]
+) -> tuple[int | None, tuple[MemoryMatch, ...]]:
+    """The percentage, and what it is from: the segment's own best match, or its sentences' if those are better."""
+    if not document.has_memory or not sentences:
+        return None, ()
+    found = [(sentence.text.strip(), sentence.matches[0]) for sentence in sentences if sentence.matches]
+    words = max(1, sum(len(words_of(sentence.text)) for sentence in sentences))
+    percent = sum(len(words_of(own)) * match.percent for own, match in found) // words
+    if all(sentence.is_from_memory for sentence in sentences):
+        percent = 100
+    elif len(sentences) > 1 or not found:
+        for match in document.memory.matches(text, 1, least=percent + 1):
+            percent, found = match.percent, [(text.strip(), match)]
+    if not found:
+        return None, ()
+    return percent, tuple(MemoryMatch(*match, tuple(differences(match.source, own))) for own, match in found)

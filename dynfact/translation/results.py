@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from dynfact.adaptation.adadpi.learning_settings import LearningReport
-from dynfact.adaptation.denoising.denoising_settings import AdaptationReport
+from dynfact.adaptation.adadpi.settings import LearningReport
+from dynfact.adaptation.denoising.settings import AdaptationReport
 
 
 @dataclass(frozen=True)

@@ -4,25 +4,53 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dynfact.documents.coded_text import CodedText
-from dynfact.documents.markup import Code, Parts, as_text, merged, plain_text, spell
-from dynfact.documents.messages.access_keys import place_keys, take_keys, with_spoken_ampersands
-from dynfact.documents.messages.icu import IcuMessage, read_icu
-from dynfact.documents.messages.placeholders import is_wording
-from dynfact.documents.messages.spacing import with_line_ends, with_spacing_codes
-from dynfact.documents.places import Place
-from dynfact.documents.spans import protect, wording_of
-from dynfact.documents.splitting import Layout, split_segment
-from dynfact.documents.typography import beyond_typography, is_typeset, with_typography, without_soft_hyphens
+from dynfact.formats.catalogues.access_keys import place_keys, take_keys, with_spoken_ampersands
+from dynfact.formats.catalogues.icu import IcuMessage, read_icu
+from dynfact.formats.catalogues.placeholders import is_wording, with_line_ends, with_spacing_codes
+from dynfact.formats.document import Place
 from dynfact.memory.translation_memory import Exact
-from dynfact.terms.forbidden import forbidden_in
-from dynfact.terms.occurrences import missing
+from dynfact.terms.occurrences import forbidden_in, missing
+from dynfact.text.capitals import in_sentence_case, spans_in_capitals, with_capitals
+from dynfact.text.markup import Code, CodedText, Parts, as_text, merged, plain_text, spell
+from dynfact.text.sentences import Layout, split_segment
+from dynfact.text.spans import Span, protect, wording_of
+from dynfact.text.typography import beyond_typography, in_plain_form, is_typeset, with_typography, without_soft_hyphens
 from dynfact.translation.document_state import DocumentState
-from dynfact.translation.matching import best_matches
-from dynfact.translation.plain_form import PlainForm
-from dynfact.translation.recall import exact_match
+from dynfact.translation.recall import best_matches, exact_match
 from dynfact.translation.results import Segment
 from dynfact.translation.sentence import Sentence
+
+# A sentence in the form that a model reads best, and its translation in the form that the sentence had.
+
+
+class PlainForm(NamedTuple):
+    written: CodedText
+    read: CodedText
+    """In sentence case, and with plain marks for those that the model cannot read."""
+    in_capitals: list[Span]
+
+    @classmethod
+    def of(cls, document: DocumentState, written: CodedText) -> "PlainForm":
+        resources, language = document.resources, document.resources.pair[0]
+        if not resources.checks.protect:
+            return cls(written, written, [])
+        plain = CodedText.of(in_plain_form(written.parts(), document.backend.unreadable))
+        spans = spans_in_capitals(plain, language)
+        terms = resources.glossary.find(plain.text) if spans else []
+        acronyms = [(match.start, match.end) for match in terms if match.term.source.isupper()]
+        return cls(written, in_sentence_case(plain, spans, acronyms, language), spans)
+
+    def translation(self, document: DocumentState, sentence: Sentence) -> Parts:
+        """A person's words stay as they are, and what the model copied is as it was written."""
+        if sentence.is_from_memory:
+            return sentence.parts
+        if sentence.parts == self.read.parts():
+            return self.written.parts()
+        language = document.resources.pair[1]
+        return with_capitals(self.read, self.in_capitals, sentence.parts, language, document.backend.align)
+
+
+# From a segment to the sentences that the model is given, and from their translations back to a segment.
 
 
 @dataclass(frozen=True)

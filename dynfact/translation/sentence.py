@@ -1,18 +1,22 @@
 """One sentence on its way through the loop."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 from typing import Any
 
 from dynfact.backends.protocol import Candidate, Passage, Query, Settled
-from dynfact.documents.amounts import lost_amounts
-from dynfact.documents.markup import Parts, plain_text
-from dynfact.documents.messages.printf import is_in_order
-from dynfact.documents.stand_ins import Masked, Spoken
+from dynfact.checks.amounts import lost_amounts
+from dynfact.checks.comparison import Comparison
+from dynfact.formats.catalogues.placeholders import is_in_order
+from dynfact.languages import can_compare
 from dynfact.languages.codes import LanguagePair
-from dynfact.languages.conventions import can_compare
-from dynfact.memory import translation_memory as memory
-from dynfact.terms.glossary import Match
-from dynfact.translation.comparison import Comparison
+from dynfact.memory.translation_memory import Exact
+from dynfact.terms.glossary import TermMatch
+from dynfact.text.diff import NearMatch
+from dynfact.text.markup import Parts, plain_text
+from dynfact.text.stand_ins import Masked, Spoken
 
 
 @dataclass(eq=False)
@@ -27,8 +31,8 @@ class Sentence:
     """The languages in which its translations are compared with it. None switches that off."""
 
     # What was recalled.
-    terms: list[Match] = field(default_factory=list)
-    matches: list[memory.Match] = field(default_factory=list)
+    terms: list[TermMatch] = field(default_factory=list)
+    matches: list[NearMatch] = field(default_factory=list)
     """The memory's nearest, best first."""
     context: tuple[Settled, ...] = ()
 
@@ -49,7 +53,7 @@ class Sentence:
     confidence: int | None = None
     is_without_readings: bool = False
     """True if it was translated on a second try, in which all stand-ins look like names."""
-    _comparisons: dict[tuple[str, tuple[Match, ...]], Comparison] = field(default_factory=dict, repr=False)
+    _comparisons: dict[tuple[str, tuple[TermMatch, ...]], Comparison] = field(default_factory=dict, repr=False)
 
     @property
     def source(self) -> str:
@@ -80,15 +84,15 @@ class Sentence:
             return any(isinstance(code, Spoken) and code.needs_reading for _, code in self.masked.original.words)
         return self.masked.lacks_reading
 
-    def take_from_memory(self, exact: memory.Exact) -> None:
+    def take_from_memory(self, exact: Exact) -> None:
         """A person's words are neither checked nor changed."""
         self.parts = translation = exact.parts
         self.flags, self.repairs = exact.flags, ("memory",)
-        self.matches = [memory.Match(self.text.strip(), plain_text(translation).strip(), 100)]
+        self.matches = [NearMatch(self.text.strip(), plain_text(translation).strip(), 100)]
         self.candidates = [Candidate(self.masked.mask_copies(plain_text(translation)).strip())]
         self.as_context = Settled(self.source, self.best.text)
 
-    def give_terms(self, terms: list[Match]) -> None:
+    def give_terms(self, terms: list[TermMatch]) -> None:
         """A model that is prompted is told of them too."""
         hints = tuple(dict.fromkeys((match.term.source, match.term.targets[0]) for match in terms))
         self.terms, self.query = terms, replace(self.query, hints=hints)
@@ -133,3 +137,53 @@ class Sentence:
         if self.as_context:
             return self.as_context
         return Settled(self.source, self.best.text if self.candidates and not self.faults(self.best) else None)
+
+
+# How far a translation can be trusted, from 0 to 100. It orders segments for reading, and is no probability.
+
+WEIGHTS = {
+    "constant": 49.2,
+    "mean log-probability": 69.2,
+    "the same, with a near match": 10.2,  # the memory's votes raise it, so what doubt is left counts for more
+    "log of letters to a token": 20.9,  # rare words are cut into many tokens, and each of those is easy to guess
+    "omission": -5.8,
+}
+"""The sum of a sentence's signs times these estimates its chrF. scripts/benchmarks/confidence.py fits them."""
+
+_LOWEST_CHRF, _HIGHEST_CHRF = 35, 75  # the estimates that give the ends of the scale
+_MOST_FOR_A_MODEL = 99  # 100 is for a person's translation
+_MOST_IF_FLAGGED = 30
+
+
+def signs(sentence: Sentence) -> list[float]:
+    """In the order of `WEIGHTS`."""
+    log_probs = [value for candidate in sentence.accepted for value in candidate.log_probs] or [0.0]
+    letters = sum(len(candidate.text) for candidate in sentence.accepted)
+    return [
+        1.0,
+        fmean(log_probs),
+        fmean(log_probs) if sentence.matches and sentence.is_guided else 0.0,
+        math.log(max(1, letters) / len(log_probs)),
+        max((candidate.omission for candidate in sentence.accepted), default=0.0),
+    ]
+
+
+def sentence_confidence(sentence: Sentence) -> int:
+    """Its flags are left to its segment."""
+    if sentence.is_from_memory:
+        return 100
+    return on_scale(sum(weight * sign for weight, sign in zip(WEIGHTS.values(), signs(sentence), strict=True)))
+
+
+def on_scale(chrf: float) -> int:
+    return round(min(_MOST_FOR_A_MODEL, max(0, 100 * (chrf - _LOWEST_CHRF) / (_HIGHEST_CHRF - _LOWEST_CHRF))))
+
+
+def segment_confidence(sentences: Sequence[Sentence], flags: Sequence[str]) -> int:
+    """That of its worst sentence, since one wrong sentence is reason enough to read it."""
+    least = min((sentence.confidence for sentence in sentences if sentence.confidence is not None), default=100)
+    return with_flags(least) if flags else least
+
+
+def with_flags(confidence: int) -> int:
+    return confidence * _MOST_IF_FLAGGED // 100

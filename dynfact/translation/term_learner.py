@@ -1,25 +1,26 @@
 """AdaDPI's part in each step of the loop (algorithm 1): see what triggers, retrieve, update, and draft again."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
 
-from dynfact.adaptation.adadpi.integrator import Integrator
-from dynfact.adaptation.adadpi.knowledge import Knowledge
-from dynfact.adaptation.adadpi.learning_settings import LearningReport, Moment
-from dynfact.adaptation.adadpi.prompted_cache_builder import cache_builder_for
-from dynfact.adaptation.adadpi.trigger import Threshold
-from dynfact.backends.protocol import Candidate, Lesson, Passage, Query
+from dynfact.adaptation.adadpi.integrator import Integrator, Threshold
+from dynfact.adaptation.adadpi.knowledge import CacheBuilder, Knowledge, cache_builder_for
+from dynfact.adaptation.adadpi.settings import LearningReport, Moment
+from dynfact.backends.protocol import Backend, Candidate, Lesson, Passage, Query
 from dynfact.decoding.monitor import Watch
-from dynfact.decoding.search_settings import Progress
+from dynfact.decoding.settings import Progress
+from dynfact.languages.codes import LanguagePair
 from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache, Pair
+from dynfact.terms.extraction import TermCandidate
 from dynfact.terms.occurrences import missing
+from dynfact.translation.repairs.terms import TermRepairer
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
-from dynfact.translation.term_repairs import TermRepairer
 
 _CLOSE_PERCENT = 60
 
@@ -191,3 +192,24 @@ class TermLearner:
         self.report.losses.append(self.integrator.learn(lessons, steps, lr, focused=trigger == "missed"))
         self.report.seconds += time.perf_counter() - started
         return True
+
+
+# Proposing translations for extracted terms.
+
+
+def propose(terms: Sequence[TermCandidate], backend: Backend, pair: LanguagePair) -> list[str]:
+    """What the model most often makes of each, on its own and in its example sentences. Of equals, the shortest."""
+    uses = [[(term.text, 0, len(term.text)), *term.examples] for term in terms]
+    sources = sorted({source for examples in uses for source, _, _ in examples})
+    drafts = backend.draft([[Query(source.replace("\ufffc", " "))] for source in sources])
+    best = {source: candidates[0] for source, candidates in zip(sources, drafts, strict=True)}
+    builder, proposals = CacheBuilder(backend, pair), []
+    for examples in uses:
+        votes = Counter(
+            translation
+            for source, start, end in examples
+            if not best[source].flags
+            for _, translation in builder.word_pairs(source, best[source].text, [(start, end)])
+        )
+        proposals.append(min(votes, key=lambda translation: (-votes[translation], len(translation)), default=""))
+    return proposals

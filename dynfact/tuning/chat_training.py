@@ -12,19 +12,22 @@ from typing import Any
 
 import torch
 from sacrebleu.metrics import CHRF
+from torch import Tensor
+from trl import GRPOTrainer
+from trl.trainer.utils import pad
 
-from dynfact.backends.chat.chat_loading import load_chat_model
+from dynfact.backends.chat.loading import load_chat_model
 from dynfact.backends.chat.prompting import Chat
 from dynfact.backends.protocol import Query
 from dynfact.errors import DynfactError
-from dynfact.models.device_choice import choose_device, showing_only
+from dynfact.models.devices import choose_device, showing_only
 from dynfact.models.linear import adopt_linears
 from dynfact.models.lora import QUERIES_AND_VALUES
 from dynfact.models.tuned import Tuned
 from dynfact.terms.glossary import Glossary, Term
 from dynfact.terms.occurrences import count_term
 from dynfact.tuning.examples import Example, perturbed
-from dynfact.tuning.tuning_settings import Tuning
+from dynfact.tuning.settings import Tuning
 
 # DAPO (Yu et al. 2025) clips higher than GRPO, averages over tokens, has no KL term and ignores cut-off samples.
 # Its samples serve two steps, since the clip cannot act until the policy differs from the one that drew them.
@@ -90,7 +93,6 @@ def align(
         import peft
         import trl
 
-        from dynfact.tuning.dynamic_sampling import DAPOTrainer
     except ImportError as error:
         raise DynfactError(f"{tuning.method} needs the tune extra: pip install accelerate peft trl") from error
     if not model.is_chat_model:
@@ -163,3 +165,56 @@ def align(
         )
     # A start that was trained for the weights below no longer fits.
     return replace(model, adapters=[*model.adapters, adapter], start=None, learning={}), before, after
+
+
+# DAPO's dynamic sampling (Yu et al. 2025, section 3.2), which trl lacks.
+
+Batch = dict[str, Tensor]
+"""trl's samples, each tensor with a row for each. A sentence's samples are a group of neighbouring rows."""
+
+MOST_ROUNDS = 10
+_TOKEN_COUNT = "num_items_in_batch"
+
+
+class DAPOTrainer(GRPOTrainer):
+    """Samples that all get the same reward teach nothing, so other sentences take their place in the batch."""
+
+    def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> Batch:
+        sample, size = super()._generate_and_score_completions, self.num_generations
+        if not self.model.training:
+            return sample(inputs)
+        wanted, sampled = len(inputs) // size, 0
+        groups: list[Batch] = []
+        while len(groups) < wanted and sampled < MOST_ROUNDS * wanted:
+            batch = sample(self._other_sentences(wanted) if sampled else inputs)
+            groups += filter(teaches, split_groups(batch, size))
+            sampled += wanted
+        self._metrics["train"]["groups_dropped"].append(1 - len(groups) / sampled)
+        if groups:
+            return join_groups(groups[:wanted], self.processing_class.pad_token_id)
+        print(f"stopping early: the samples of {sampled} sentences in a row were alike or cut off", file=sys.stderr)
+        self.control.should_training_stop = True
+        return batch
+
+    def _other_sentences(self, count: int) -> list[dict[str, Any]]:
+        chosen = torch.randperm(len(self.train_dataset))[:count]
+        return [self.train_dataset[index] for index in chosen.repeat_interleave(self.num_generations).tolist()]
+
+
+def teaches(group: Batch) -> bool:
+    """Whether its rewards differ. A sample that was cut off has no tokens in its mask, and gives no gradient."""
+    return bool(group["advantages"].max() > group["advantages"].min() and group["completion_mask"].any())
+
+
+def split_groups(batch: Batch, size: int) -> list[Batch]:
+    starts = range(0, len(batch["advantages"]), size)
+    return [{name: rows[at : at + size] for name, rows in batch.items() if name != _TOKEN_COUNT} for at in starts]
+
+
+def join_groups(groups: list[Batch], padding: int) -> Batch:
+    """Prompts are padded on the left, and all that is about their completions on the right."""
+    batch = {"advantages": torch.cat([group["advantages"] for group in groups])}
+    for name in groups[0].keys() - batch.keys():
+        rows = [row for group in groups for row in group[name]]
+        batch[name] = pad(rows, padding if name.endswith("_ids") else 0, "left" if "prompt" in name else "right")
+    return batch | {_TOKEN_COUNT: batch["completion_mask"].sum()}

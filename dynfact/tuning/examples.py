@@ -7,14 +7,14 @@ from random import Random
 
 from dynfact.adaptation.adadpi.meta import Episode
 from dynfact.backends.protocol import Lesson, Query, Settled
-from dynfact.documents.parallel import ParallelDocument
-from dynfact.documents.spans import Span
-from dynfact.documents.words import find_words
 from dynfact.errors import DynfactError
+from dynfact.formats.parallel import ParallelDocument
 from dynfact.languages import language_of
 from dynfact.terms.glossary import Glossary, Term
 from dynfact.terms.occurrences import find_term
-from dynfact.tuning.tuning_settings import Tuning
+from dynfact.text.spans import Span
+from dynfact.text.words import find_words
+from dynfact.tuning.settings import Tuning
 
 _READ_BEFORE = 6
 

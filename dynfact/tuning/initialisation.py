@@ -11,16 +11,16 @@ from safetensors.torch import save_file
 from tqdm import trange
 
 from dynfact.adaptation.adadpi.integrator import Integrator
-from dynfact.adaptation.adadpi.learning_settings import TermLearning
 from dynfact.adaptation.adadpi.meta import held_out_loss, meta_train
+from dynfact.adaptation.adadpi.settings import TermLearning
 from dynfact.adaptation.adadpi.starting_weights import starting_weights
-from dynfact.backends.loaded_model import Model
-from dynfact.decoding.search_settings import Search
+from dynfact.backends.model import Model
+from dynfact.decoding.settings import Search
 from dynfact.models.tuned import START_FILE, Tuned
 from dynfact.models.weights import read_weights
 from dynfact.terms.glossary import Glossary
 from dynfact.tuning.examples import Example, episodes
-from dynfact.tuning.tuning_settings import TRAINED_FOR, Tuning
+from dynfact.tuning.settings import TRAINED_FOR, Tuning
 
 
 def initialise(

@@ -58,7 +58,7 @@ prefixes() {
 collect() {
   python - "$2" "$work/$1" "$source_lang" "${target_lang:?}" "${3:-}" "${lowercase:-}" <<'PYTHON'
 import sys
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 from dynfact.errors import DynfactError
 
 prefix, copy, source, target, count, lowercase = sys.argv[1:]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from measuring import bleu_tally, change, loss_tally, measure
 
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 from dynfact.models.loading import load_model
 
 

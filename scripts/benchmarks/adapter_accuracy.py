@@ -8,10 +8,9 @@ from random import Random
 import torch
 import torch.nn.functional as F
 
-from dynfact.adaptation.denoising.corruption import Example, corrupt
-from dynfact.adaptation.denoising.reconstruction import reconstruct, reconstruction_logits
+from dynfact.adaptation.denoising.reconstruction import Example, corrupt, reconstruct, reconstruction_logits
 from dynfact.decoding.forcing import with_end_markers
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 from dynfact.models.batch import pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.loading import load_model

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from dynfact import Model, Translator
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 from dynfact.languages.address import addresses_someone, forms_used
 
 PAIR = ("en", "de")

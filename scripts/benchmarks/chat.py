@@ -13,7 +13,7 @@ from random import Random
 import sacrebleu
 
 from dynfact import Model, TermLearning, Translator
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 from dynfact.memory.translation_memory import open_memory
 from dynfact.terms.glossary_files import read_glossary
 from dynfact.terms.occurrences import recall_counts

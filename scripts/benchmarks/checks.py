@@ -14,11 +14,11 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from dynfact.documents.amounts import lost_amounts
-from dynfact.documents.leftovers import is_untranslated
-from dynfact.documents.parallel import read_parallel
-from dynfact.documents.words import is_in_source_language
-from dynfact.translation.comparison import Comparison
+from dynfact.checks.amounts import lost_amounts
+from dynfact.checks.comparison import Comparison
+from dynfact.checks.untranslated import is_untranslated
+from dynfact.formats.parallel import read_parallel
+from dynfact.text.words import is_in_source_language
 
 PAIR = ("en", "de")
 SETS = [  # the name, the files, and which documents

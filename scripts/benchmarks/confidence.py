@@ -11,8 +11,9 @@ import sacrebleu
 from workshop import SETS, read_subset
 
 from dynfact import Model, Translator
-from dynfact.documents.parallel import ParallelDocument, read_parallel
-from dynfact.translation import confidence, loop
+from dynfact.formats.parallel import ParallelDocument, read_parallel
+from dynfact.translation import loop
+from dynfact.translation import sentence as confidence
 
 
 def translate(translator: Translator, documents: list[ParallelDocument]) -> list[dict]:

@@ -9,11 +9,10 @@ from measuring import bleu_tally, change
 from workshop import SETS, read_subset
 
 from dynfact import Model
-from dynfact.decoding.cutting import with_context
 from dynfact.decoding.pronouns import choose_pronouns
 from dynfact.decoding.search import search_documents
-from dynfact.decoding.search_settings import SearchSettings
-from dynfact.decoding.sources import as_sources
+from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.sources import as_sources, with_context
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from measuring import change, loss_tally
 
 from dynfact.decoding.forcing import with_end_markers
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 from dynfact.models.batch import Batch, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.loading import load_model

@@ -21,19 +21,19 @@ from dynfact.adaptation.adadpi.integrator import Integrator
 from dynfact.adaptation.adadpi.starting_weights import starting_weights
 from dynfact.adaptation.denoising.denoiser import Denoiser
 from dynfact.adaptation.retrieval.key_cache import KeyCache
-from dynfact.backends.devices import batches_for
+from dynfact.backends.model import batches_for
 from dynfact.backends.protocol import Lesson, Query
-from dynfact.backends.transformer_backend import TransformerBackend
+from dynfact.backends.transformer import TransformerBackend
 from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.forcing import score_documents
 from dynfact.decoding.neighbours import Neighbours
 from dynfact.decoding.rows import search_rows
-from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import Source, as_sources, encode_sources
 from dynfact.models.batch import Batch, History
 from dynfact.models.config import AdapterConfig, ModelConfig
 from dynfact.models.context.base import DocumentModel
-from dynfact.models.device_choice import choose_device
+from dynfact.models.devices import choose_device
 from dynfact.models.importers import t5
 from dynfact.models.vocabulary import Tokenizer, Vocabulary
 from dynfact.models.weights import assemble

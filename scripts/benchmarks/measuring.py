@@ -9,16 +9,15 @@ from other_updates import FOLDS, AveragingDenoiser, ReferenceTuner
 
 from dynfact import Denoising
 from dynfact.adaptation.denoising.denoiser import Denoiser
-from dynfact.backends.devices import batches_for
-from dynfact.decoding.cutting import with_context
+from dynfact.backends.model import batches_for
 from dynfact.decoding.forcing import score_documents
 from dynfact.decoding.search import search_documents
-from dynfact.decoding.search_settings import SearchSettings
-from dynfact.decoding.sources import as_sources
-from dynfact.documents.parallel import ParallelDocument
-from dynfact.metrics.metric import Corpus, Tally
+from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.sources import as_sources, with_context
+from dynfact.formats.parallel import ParallelDocument
+from dynfact.metrics.evaluation import Comparison, compare
 from dynfact.metrics.overlap import Overlap
-from dynfact.metrics.significance import Comparison, compare
+from dynfact.metrics.registry import Corpus, Tally
 from dynfact.models.context.base import DocumentModel
 
 

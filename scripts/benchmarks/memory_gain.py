@@ -16,10 +16,10 @@ from dynfact import Model, Scoring, Search, TermLearning, score
 from dynfact.adaptation.adadpi.integrator import Integrator
 from dynfact.adaptation.adadpi.starting_weights import starting_weights
 from dynfact.backends.protocol import Lesson, Query
-from dynfact.documents.parallel import ParallelDocument, read_parallel
+from dynfact.formats.parallel import ParallelDocument, read_parallel
 from dynfact.memory.translation_memory import open_memory
 from dynfact.terms.glossary import Glossary
-from dynfact.translation.chapters import translate_documents
+from dynfact.translation.documents import translate_documents
 from dynfact.translation.resources import Resources
 
 PAIR = ("en", "de")

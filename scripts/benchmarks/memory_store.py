@@ -22,13 +22,12 @@ import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
-from dynfact.documents.markup import Parts
-from dynfact.documents.words import fold
-from dynfact.memory.inline_codes import readable, remembered
+from dynfact.memory.codes import readable, remembered
 from dynfact.memory.previous import Previous
-from dynfact.memory.similarity import Wording, as_percent
-from dynfact.memory.tokens import tokens_of
-from dynfact.memory.translation_memory import Entry, Memory, open_memory, words_of
+from dynfact.memory.translation_memory import Memory, MemoryEntry, open_memory
+from dynfact.text.diff import Wording, as_percent
+from dynfact.text.markup import Parts
+from dynfact.text.words import fold, tokens_of, words_of
 
 PAIR = ("en", "de")
 DOMAINS = ["libreoffice", "wesnoth", "handbook"]
@@ -204,7 +203,7 @@ def measure_previous(data: Path, work: Path) -> None:
             print(f"{name}, {kind}: {time.perf_counter() - started:.2f} s, {_judged(entries, pairs)}")
 
 
-def _judged(entries: list[Entry], pairs: Pairs) -> str:
+def _judged(entries: list[MemoryEntry], pairs: Pairs) -> str:
     """An entry is wrong unless its source and its target lie within one true pair of lines."""
     truth = [(_words([source]), _words([target])) for source, target in pairs]
     found = [(_words(entry.source), _words(entry.target)) for entry in entries]

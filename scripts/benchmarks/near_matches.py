@@ -15,7 +15,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from dynfact import Translator
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 
 _NEGATION = r"\b(nicht|kein\w*|nie|niemals|nichts)\b"
 _NAMES = ["Miller", "Victoria", "Robert", "Martin", "Oslo", "Laura"]

@@ -7,9 +7,9 @@ import numpy as np
 import regex
 import torch
 
-from dynfact.backends.omissions import LIKELY, chance_from_signs, omission_signs
-from dynfact.decoding.attention_alignment import middle_layers, reading_layer, source_attention
-from dynfact.documents.parallel import read_parallel
+from dynfact.backends.transformer import LIKELY, chance_from_signs, omission_signs
+from dynfact.decoding.attention import middle_layers, reading_layer, source_attention
+from dynfact.formats.parallel import read_parallel
 from dynfact.models.batch import Batch, History, Tokens
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.loading import load_model

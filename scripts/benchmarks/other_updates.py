@@ -4,9 +4,8 @@ from dataclasses import replace
 from itertools import chain
 
 from dynfact import Denoising
-from dynfact.adaptation.denoising.corruption import Example
 from dynfact.adaptation.denoising.denoiser import Denoiser
-from dynfact.adaptation.denoising.objective import Objective
+from dynfact.adaptation.denoising.reconstruction import Example, Objective
 from dynfact.models.batch import Tokens
 from dynfact.models.copies import ChangedWeights
 

@@ -6,7 +6,7 @@ import time
 import sacrebleu
 
 from dynfact import Model, Translator
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 
 
 def main() -> None:

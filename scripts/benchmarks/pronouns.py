@@ -6,9 +6,9 @@ from pathlib import Path
 
 from dynfact import Model, Search
 from dynfact.backends.protocol import Query, Settled
-from dynfact.documents.words import find_words, fold
 from dynfact.languages.german import GERMAN
 from dynfact.metrics.contrastive import Item, read_items
+from dynfact.text.words import find_words, fold
 
 
 def has_right_pronoun(item: Item, translation: str) -> bool:

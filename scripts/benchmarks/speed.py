@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import sacrebleu
 
-from dynfact.documents.parallel import ParallelDocument, read_parallel
+from dynfact.formats.parallel import ParallelDocument, read_parallel
 
 ENGINES = Path(__file__).with_name("speed_engines.py")
 

@@ -11,9 +11,9 @@ from tabulate import tabulate
 from workshop import SETS, Recipe, Run, Workshop, read_set, read_subset
 
 from dynfact import Denoising
-from dynfact.decoding.search_settings import SearchSettings
-from dynfact.metrics.metric import Tally
-from dynfact.metrics.significance import Comparison
+from dynfact.decoding.settings import SearchSettings
+from dynfact.metrics.evaluation import Comparison
+from dynfact.metrics.registry import Tally
 
 ARCHITECTURES = {"sentence": "Sentence", "doct": "DocT", "han": "HAN", "san": "SAN", "gcnmt": "GCNMT"}
 CONTROLS = {"The document": {}, "Another document": {"other": True}, "Fake targets": {"task": "fake"}}

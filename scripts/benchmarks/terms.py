@@ -13,7 +13,7 @@ import sacrebleu
 
 from dynfact import TermLearning, Translator
 from dynfact.backends.protocol import Query
-from dynfact.languages.tagging import tag
+from dynfact.languages.morphology import tag
 from dynfact.terms.glossary import Glossary, Term
 from dynfact.terms.glossary_files import read_glossary
 from dynfact.terms.occurrences import count_term, occurrences, recall_counts

@@ -14,12 +14,12 @@ from dynfact import Model, Retrieval
 from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection, Retriever, has_words
 from dynfact.decoding.forcing import with_end_markers
 from dynfact.decoding.neighbours import TRUST, find_votes, keys_of
-from dynfact.documents.markup import plain_text
-from dynfact.documents.parallel import read_parallel
+from dynfact.formats.parallel import read_parallel
 from dynfact.memory.sentence_pairs import sentence_pairs, sentences_of
 from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.models.batch import Batch, History
 from dynfact.models.ragged import Ragged
+from dynfact.text.markup import plain_text
 
 PAIR = ("en", "de")
 SETS = [  # the dev set, the memory, and how many words to take

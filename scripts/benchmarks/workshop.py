@@ -18,9 +18,9 @@ import torch
 from measuring import measure
 
 from dynfact import Denoising
-from dynfact.backends.devices import load_on_device
-from dynfact.backends.transformer_backend import score_translations
-from dynfact.documents.parallel import ParallelDocument, read_parallel
+from dynfact.backends.model import load_on_device
+from dynfact.backends.transformer import score_translations
+from dynfact.formats.parallel import ParallelDocument, read_parallel
 from dynfact.metrics.contrastive import accuracy, read_items
 from dynfact.storage import atomic_file, read_json, write_json
 

@@ -1,15 +1,16 @@
 """The context-to-parameter integrator (section 3.3): one document's LoRA weights, and the update that teaches them."""
 
 import math
+from bisect import insort
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 
 import torch
+import torch.nn.functional as F
+from torch import Tensor
 
-from dynfact.adaptation.adadpi.focus import Focus
-from dynfact.adaptation.adadpi.learning_settings import TermLearning
-from dynfact.adaptation.adadpi.optimizers import Adam, clipped
+from dynfact.adaptation.adadpi.settings import TermLearning
 from dynfact.adaptation.adadpi.starting_weights import Start
 from dynfact.backends.protocol import Backend, Lesson
 from dynfact.models.lora import Lora
@@ -92,3 +93,108 @@ class Integrator:
 
 def _layer_of(weight_name: str) -> str:
     return weight_name.rpartition(".")[0]
+
+
+# An update that changes what the model makes of a term, and little else. A plain LoRA step moves every token, because
+# its gradient is mostly what all tokens share: the instruction, function words, the mean. Here a layer's A starts at
+# zero, and its steps are whitened against the layer's inputs on the document's own text. So A comes to answer only to
+# the term, and B says where the answer goes.
+
+_MOST_TOKENS = 1024
+_MOMENTUM = 0.5
+_REACH = 100  # sizes a step so that one learning rate serves this and Adam
+
+
+class Focus:
+    """What one layer's inputs are usually like, from the first tokens of a document."""
+
+    def __init__(self) -> None:
+        self._seen: list[tuple[Tensor, Tensor]] = []
+        self._room = _MOST_TOKENS
+        self._whitening: tuple[Tensor, Tensor, Tensor] | None = None
+
+    def observe(self, inputs: Tensor, outputs: Tensor) -> None:
+        """Both are any shape × width."""
+        if self._room:
+            rows, results = (side.detach().flatten(0, -2)[: self._room].float() for side in (inputs, outputs))
+            self._seen.append((rows.clone(), results.norm(dim=-1)))
+            self._room -= len(rows)
+            self._whitening = None
+
+    def whiten(self, gradient: Tensor) -> Tensor:
+        """Of a gradient of rank × width, what the observed inputs do not explain. A ridge regression, twice."""
+        rows, factor, _ = self._prepared(gradient)
+        for _ in range(2):
+            gradient = gradient - torch.cholesky_solve(rows @ gradient.T, factor).T @ rows
+        return gradient
+
+    def step(self, gradient: Tensor, earlier: Tensor | None) -> tuple[Tensor, Tensor]:
+        """The direction, at the scale of this layer's outputs, and the momentum to pass as `earlier` next time."""
+        moment = self.whiten(gradient) + (0 if earlier is None else _MOMENTUM * earlier)
+        return moment / (moment.square().sum() + 1e-20).sqrt() * _REACH * self._prepared(gradient)[2], moment
+
+    def _prepared(self, like: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        if not self._seen:
+            return like[:0], like[:0, :0], like.new_ones(())
+        if self._whitening is None:
+            inputs, output_sizes = map(torch.cat, zip(*self._seen, strict=True))
+            rows = F.normalize(inputs, dim=-1)
+            factor = torch.linalg.cholesky(rows @ rows.T + torch.eye(len(rows), device=rows.device))
+            self._whitening = rows, factor, output_sizes.median() / inputs.norm(dim=-1).median().clamp(min=1e-6)
+        return self._whitening
+
+
+# From gradients to the direction of a step. Unlike torch's optimisers, these can be differentiated through.
+
+
+def clipped(gradients: Sequence[Tensor]) -> list[Tensor]:
+    """Plain SGD, with a norm of at most 1."""
+    norm = (torch.stack([gradient.square().sum() for gradient in gradients]).sum() + 1e-20).sqrt()
+    return [gradient / norm.clamp(min=1) for gradient in gradients]
+
+
+class Adam:
+    """Its epsilon follows each tensor's own scale, which keeps second derivatives bounded."""
+
+    def __init__(self) -> None:
+        self._steps = 0
+        self._moments: dict[int, tuple[Tensor, Tensor]] = {}
+
+    def __call__(self, gradients: Sequence[Tensor]) -> list[Tensor]:
+        self._steps += 1
+        directions = []
+        for index, gradient in enumerate(gradients):
+            mean, square = self._moments.get(index, (0.0, 0.0))
+            self._moments[index] = mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+            size = ((square + 0.01 * square.mean()) / (1 - 0.999**self._steps) + 1e-12).sqrt()
+            directions.append(mean / (1 - 0.9**self._steps) / size)
+        return directions
+
+
+# When uncertainty is high enough for an update.
+
+_ENOUGH_TO_CALIBRATE = 5
+
+
+class Threshold:
+    """The fixed one, or else the score that the wanted share of the document's sentences so far has passed."""
+
+    def __init__(self, settings: TermLearning) -> None:
+        self.settings = settings
+        self._scores: list[float] = []
+
+    def add(self, score: float) -> None:
+        insort(self._scores, score)
+
+    @property
+    def value(self) -> float | None:
+        if self.settings.threshold:
+            return self.settings.threshold
+        count = len(self._scores)
+        if count < _ENOUGH_TO_CALIBRATE or not self.settings.rate:
+            return None
+        place = count - 1 - round(self.settings.rate * count)
+        return self._scores[place] if place >= 0 else 0.0
+
+    def is_passed(self, score: float) -> bool:
+        return self.value is not None and score > self.value

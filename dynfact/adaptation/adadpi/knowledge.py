@@ -4,15 +4,64 @@ from collections import Counter
 from collections.abc import Sequence
 from random import Random
 
-from dynfact.adaptation.adadpi.cache_builder import CacheBuilder
-from dynfact.adaptation.adadpi.learning_settings import TermLearning
-from dynfact.documents.spans import Span
-from dynfact.documents.words import find_words, fold, is_content, stemmer
+import regex
+
+from dynfact.adaptation.adadpi.settings import TermLearning
+from dynfact.backends.chat.backend import ChatBackend
+from dynfact.backends.protocol import Backend
 from dynfact.languages import language_of
+from dynfact.languages.codes import LanguagePair
 from dynfact.terms.cache import DiscourseCache, Pair
-from dynfact.terms.glossary import Glossary, Match, Term, term_key
-from dynfact.terms.names import find_names
+from dynfact.terms.extraction import find_names
+from dynfact.terms.glossary import Glossary, Term, TermMatch, term_key
 from dynfact.terms.occurrences import find_term, missing
+from dynfact.text.projection import Projection
+from dynfact.text.spans import Span
+from dynfact.text.words import find_words, fold, is_content, stemmer
+
+# Finding what goes into the discourse cache: what a word became, and which earlier sentences matter.
+
+RELEVANT_SENTENCES = 2
+
+
+class CacheBuilder:
+    """It works by alignment and by shared words, so it serves any back end."""
+
+    def __init__(self, backend: Backend, pair: LanguagePair) -> None:
+        self.backend = backend
+        self.source_lang, self.target_lang = pair
+
+    def word_pairs(self, source: str, target: str, spans: Sequence[Span]) -> list[Pair]:
+        """Those of the source's spans that have a clear counterpart in the translation."""
+        if not target.strip():
+            return []
+        projection, found = Projection(source, target, self.backend.align), []
+        for start, end in spans:
+            phrase, translation = source[start:end], target[slice(*projection.span(start, end))]
+            words = find_words(translation, self.target_lang)
+            content = [word for word in words if is_content(word.text, self.target_lang)]
+            longest = len(find_words(phrase, self.source_lang))
+            if not source.isascii():  # a word of another script often takes two
+                longest += 1
+            if 0 < len(content) <= longest:
+                found.append((phrase, translation[content[0].start : content[-1].end]))
+        return found
+
+    def name_pairs(self, source: str, target: str, spans: Sequence[Span]) -> list[Pair]:
+        return self.word_pairs(source, target, spans)
+
+    def relevant_sentences(self, source: str, cache: DiscourseCache) -> list[Pair]:
+        content = [
+            word.text for word in find_words(source, self.source_lang) if is_content(word.text, self.source_lang)
+        ]
+        return cache.sentences.search(" ".join(content), RELEVANT_SENTENCES)
+
+    def summarise(self, sentences: Sequence[Pair], earlier: Pair) -> Pair:
+        """A translation model can neither write a summary nor read one."""
+        return earlier
+
+
+# AdaDPI's knowledge base: the glossary and the discourse cache, and the lessons that they give.
 
 _SUMMARY_EVERY = 20
 _MOST_LESSONS = 2
@@ -39,7 +88,7 @@ class Knowledge:
             self._names[sentence] = [(words[run[0]].start, words[run[-1]].end) for run in runs]
             self._frequency.update(self._stem(word.text) for word in words)
 
-    def find_terms(self, source: str) -> list[Match]:
+    def find_terms(self, source: str) -> list[TermMatch]:
         """The glossary outranks the cache wherever they overlap."""
         binding = self.glossary.find(source)
         return binding + [match for match in self.cache.terms.find(source) if _is_free(match.start, match.end, binding)]
@@ -60,7 +109,7 @@ class Knowledge:
             self._votes.pop(match.term.source, None)
         self._settle_new_words(source, target, [match for match in known if match not in changed], is_correction=True)
 
-    def _settle_new_words(self, source: str, target: str, known: list[Match], is_correction: bool) -> list[Pair]:
+    def _settle_new_words(self, source: str, target: str, known: list[TermMatch], is_correction: bool) -> list[Pair]:
         """Returns those that are not names."""
         names = [span for span in self._names.get(source, []) if _is_free(*span, known)]
         words = [
@@ -77,7 +126,7 @@ class Knowledge:
                 self.cache.settle(word, translation, overrule=is_correction)
         return ordinary
 
-    def _vote(self, source: str, target: str, matches: Sequence[Match]) -> None:
+    def _vote(self, source: str, target: str, matches: Sequence[TermMatch]) -> None:
         """An ordinary word's first translation may be an odd one, so the drafts' most frequent takes its place."""
 
         def earlier_choice(word: str) -> str | None:
@@ -127,5 +176,54 @@ class Knowledge:
         return source, target
 
 
-def _is_free(start: int, end: int, matches: Sequence[Match]) -> bool:
+def _is_free(start: int, end: int, matches: Sequence[TermMatch]) -> bool:
     return not any(match.start < end and start < match.end for match in matches)
+
+
+# A chat model keeps the discourse cache, with the prompts of appendix A.8. Its replies are checked, never trusted.
+
+_SENTENCES_OFFERED = 20
+_NAME_PAIR = regex.compile(r"""["“]?([^=\n"“”]{1,60}?)["”]?\s*=\s*["“„]?([^=\n"“”„,]{1,60})""")
+
+
+def cache_builder_for(backend: Backend, pair: LanguagePair) -> CacheBuilder:
+    return PromptedCacheBuilder(backend, pair) if isinstance(backend, ChatBackend) else CacheBuilder(backend, pair)
+
+
+class PromptedCacheBuilder(CacheBuilder):
+    def __init__(self, backend: ChatBackend, pair: LanguagePair) -> None:
+        super().__init__(backend, pair)
+        self.chat_backend = backend
+
+    def name_pairs(self, source: str, target: str, spans: Sequence[Span]) -> list[Pair]:
+        """A pair counts only if both its halves stand in the sentences."""
+        if not spans and language_of(self.source_lang).can_find_names:
+            return []
+        offered = _NAME_PAIR.findall(self.chat_backend.ask("names", 48, source=source, target=target))
+        pairs = [(name.strip(" -*,"), translation.strip(" .")) for name, translation in offered]
+        return [
+            (name, translation)
+            for name, translation in pairs
+            if len(name) > 1 and translation and name in source and translation in target
+        ]
+
+    def relevant_sentences(self, source: str, cache: DiscourseCache) -> list[Pair]:
+        by_words, recent = super().relevant_sentences(source, cache), cache.sentences.pairs[-_SENTENCES_OFFERED:]
+        if len(recent) <= RELEVANT_SENTENCES:
+            return by_words
+        listed = "\n".join(f"{number}. {sentence}" for number, (sentence, _) in enumerate(recent, 1))
+        reply = self.chat_backend.ask("relevant", 8, sentences=listed, source=source, count=str(RELEVANT_SENTENCES))
+        numbers = dict.fromkeys(map(int, regex.findall(r"\b[0-9]{1,2}\b", reply)))
+        return [recent[number - 1] for number in numbers if 0 < number <= len(recent)][:RELEVANT_SENTENCES] or by_words
+
+    def summarise(self, sentences: Sequence[Pair], earlier: Pair) -> Pair:
+        sources, targets = zip(*sentences, strict=True)
+        return self._summary("summarise_source", sources, earlier[0]), self._summary(
+            "summarise_target", targets, earlier[1]
+        )
+
+    def _summary(self, prompt: str, sentences: Sequence[str], earlier: str) -> str:
+        summary = self.chat_backend.ask(prompt, 120, text=" ".join(sentences))
+        if earlier and summary:
+            summary = self.chat_backend.ask("merge_summaries", 150, earlier=earlier, later=summary)
+        return " ".join(summary.split()) or earlier

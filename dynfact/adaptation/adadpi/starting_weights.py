@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dynfact.adaptation.adadpi.learning_settings import TermLearning
+from dynfact.adaptation.adadpi.settings import TermLearning
 from dynfact.backends.protocol import Backend
 from dynfact.errors import DynfactError
 from dynfact.models.lora import QUERIES_AND_VALUES

@@ -2,25 +2,36 @@
 
 import logging
 import math
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 
+import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from dynfact.adaptation.denoising.corruption import Example
-from dynfact.adaptation.denoising.denoising_settings import AdaptationReport, Denoising
-from dynfact.adaptation.denoising.objective import Feedback, Objective, count_predictions
-from dynfact.adaptation.denoising.reconstruction import Pieces, adapter_of
-from dynfact.adaptation.denoising.selection import AdaptableWeights, pick
-from dynfact.decoding.cutting import Document, cut_to_fit
-from dynfact.models.batch import Tokens, pack
+from dynfact.adaptation.denoising.reconstruction import (
+    Example,
+    Feedback,
+    Objective,
+    Pieces,
+    adapter_of,
+    count_predictions,
+    reconstruction_logits,
+)
+from dynfact.adaptation.denoising.settings import AdaptationReport, Denoising
+from dynfact.decoding.forcing import forced_logits, with_end_markers
+from dynfact.decoding.sources import Document, cut_to_fit
+from dynfact.errors import DynfactError
+from dynfact.models.batch import Batch, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights, light_copy, with_dropout
-from dynfact.models.halving import in_batches_that_fit
+from dynfact.models.devices import in_batches_that_fit
 
 logger = logging.getLogger(__name__)
 
@@ -140,3 +151,98 @@ def _gradients(
         for index, gradient in zip(trained, found, strict=False):
             totals[index].add_(gradient, alpha=1 / scale)
     return [total.div_(count_predictions(copy)) for total in totals]
+
+
+# Which of the encoders' weights an adaptation may change, and by how much.
+
+
+def pick(tensors: Sequence[Tensor], choice: Sequence[Tensor]) -> Tensor:
+    """The chosen entries of each tensor, laid end to end."""
+    return torch.cat([tensor.reshape(-1)[where] for tensor, where in zip(tensors, choice, strict=True)])
+
+
+def _height(name: str) -> float:
+    """The layer that a weight belongs to. What has none stands above all layers, unless it prepares their input."""
+    if found := re.search(r"\.layers\.(\d+)\.", name):
+        return int(found[1])
+    return 0 if re.search(r"\.(positions|embedding_norm)\.", name) else float("inf")
+
+
+class AdaptableWeights:
+    """The weights to choose among: the shared encoders', never an embedding table's.
+
+    A choice is a list of flat indices for each of `named`.
+    """
+
+    def __init__(self, model: DocumentModel, settings: Denoising) -> None:
+        shared = model.encoder_parameters(model.config.adapter.shares if model.config.adapter else "both")
+        parts = [part.strip() for part in settings.modules.split(",") if part.strip()] or [""]
+        for part in parts:
+            if not any(part in name for name in shared):
+                raise DynfactError(f"no encoder weight has {part} in its name; the last is {list(shared)[-1]}")
+        self.named = {name: weight for name, weight in shared.items() if any(part in name for part in parts)}
+        if settings.layers and parts == [""]:
+            lowest = model.config.transformer.encoder.layers - settings.layers
+            self.named = {name: weight for name, weight in shared.items() if _height(name) >= lowest} or self.named
+        self._adapter, self._settings = model.adapter, settings
+        self._numbers = [number for number, name in enumerate(shared) if name in self.named]
+        self._ends = list(accumulate((weight.numel() for weight in self.named.values()), initial=0))
+        wanted = max(1, round(settings.share * sum(weight.numel() for weight in shared.values())))
+        self.count = min(wanted, self._ends[-1])
+
+    def at_random(self, seed: int) -> list[Tensor]:
+        generator = np.random.default_rng(abs(seed))
+        return self._by_weight(torch.from_numpy(generator.choice(self._ends[-1], self.count, replace=False)))
+
+    def largest(self, gradient: Tensor) -> list[Tensor]:
+        return self._by_weight(gradient.abs().topk(self.count, sorted=False).indices)
+
+    def step(self, gradient: Tensor, choice: Sequence[Tensor]) -> Tensor:
+        """What clipped SGD adds to the chosen weights. Both it and `gradient` are theirs, laid end to end."""
+        step, clip = -self._settings.lr * gradient, self._settings.clip
+        if clip:
+            step = step * clip / gradient.norm().clamp(min=clip)
+        if self._adapter is None or (factors := self._adapter.rate_factors()) is None:
+            return step
+        sizes = torch.tensor(list(map(len, choice)), device=step.device)
+        return step * factors[self._numbers].repeat_interleave(sizes)
+
+    def _by_weight(self, places: Tensor) -> list[Tensor]:
+        places = places.sort().values
+        cuts = torch.searchsorted(places, places.new_tensor(self._ends)).tolist()
+        return [places[low:high] - start for (low, high), start in zip(pairwise(cuts), self._ends, strict=False)]
+
+
+# Rehearsing the update in training, so that a step on reconstruction is optimised to help translation.
+
+
+def rehearsed_logits(
+    model: DocumentModel,
+    sources: Sequence[Tokens],
+    targets: Sequence[Tokens],
+    corrupted: Sequence[Example],
+    settings: Denoising,
+) -> Tensor:
+    """predictions × vocabulary, of translating one piece after adapting to it. Gradients flow through the update.
+
+    One step of K times the length stands in for the K steps.
+    """
+    adaptable, learns = AdaptableWeights(model, settings), torch.is_grad_enabled()
+    start = {name: weight.clone().requires_grad_() for name, weight in adaptable.named.items()}
+    # Fused attention has no second derivative.
+    with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
+        noisy = with_dropout(light_copy(model, start), settings.dropout if learns else 0.0)
+        logits = reconstruction_logits(noisy, [corrupted])
+        loss = F.cross_entropy(logits.float(), with_end_markers(model, [example.target for example in corrupted]))
+        gradients = torch.autograd.grad(loss, list(start.values()), create_graph=learns, materialize_grads=True)
+    if settings.select == "random":
+        places = adaptable.at_random(settings.seed)
+    else:
+        places = adaptable.largest(torch.cat([gradient.detach().flatten() for gradient in gradients]))
+    places = [where.to(model.device) for where in places]
+    changes = (settings.copies * adaptable.step(pick(gradients, places).float(), places)).split(list(map(len, places)))
+    adapted = {
+        name: weight.flatten().index_add(0, where, change.to(weight.dtype)).view_as(weight)
+        for (name, weight), where, change in zip(start.items(), places, changes, strict=True)
+    }
+    return forced_logits(light_copy(model, adapted), Batch([sources]), targets)

@@ -1,22 +1,90 @@
-"""Running the adapter on corrupted pieces."""
+"""The reconstruction task of section 2.1: what the adapter reads, and what it should write."""
 
-from collections.abc import Sequence
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import Path
+from random import Random
+from typing import TextIO
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from dynfact.adaptation.denoising.corruption import Example
+from dynfact.adaptation.denoising.settings import Denoising
 from dynfact.decoding.beam import Predictor, Request, beam_search
+from dynfact.decoding.forcing import forced_logits, with_end_markers
 from dynfact.decoding.rows import banned_ids
-from dynfact.decoding.search_settings import SearchSettings
+from dynfact.decoding.search import search_documents
+from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.sources import PIECE_TOKENS, Document, as_sources
 from dynfact.errors import DynfactError
+from dynfact.formats.files import read_text, split_lines
 from dynfact.models.adapter import Adapter
-from dynfact.models.batch import Batch, Tokens
+from dynfact.models.batch import Batch, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import light_copy
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
+from dynfact.models.vocabulary import Tokenizer
+from dynfact.storage import writing
+
+TOKEN_SHARE = 0.15
+OMITTED_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Example:
+    """One sentence of a corrupted piece."""
+
+    source: Tokens
+    target: Tokens
+    omitted: bool = False
+    """If true, `source` is the two neighbours and `target` the whole sentence. Else `target` is the corrections."""
+
+
+def corrupt(piece: Sequence[Tokens], model: DocumentModel, random: Random, masked: bool = False) -> list[Example]:
+    """Damage 15% of the tokens and omit a tenth of the sentences. With `masked`, only mask tokens, as BERT does."""
+    examples = [_corrupt_sentence(sentence, model, random, masked) for sentence in piece]
+    omitted = [] if masked else _choose_omitted(len(piece), random)
+    for index in omitted:
+        around = [examples[other].source for other in (index - 1, index + 1) if 0 <= other < len(piece)]
+        examples[index] = Example([token for sentence in around for token in sentence], piece[index], omitted=True)
+    source_limit, target_limit = model.max_source_tokens, model.max_target_tokens
+    return [
+        Example(example.source[:source_limit], example.target[:target_limit], example.omitted) for example in examples
+    ]
+
+
+def _corrupt_sentence(sentence: Tokens, model: DocumentModel, random: Random, masked: bool) -> Example:
+    """The target is the chosen tokens in order: each was replaced, deleted, or had another put before it."""
+    tokenizer = model.vocabulary.source
+    chosen = set(random.sample(range(len(sentence)), int(TOKEN_SHARE * len(sentence) + random.random())))
+    damaged: list[int] = []
+    for place, token in enumerate(sentence):
+        if place not in chosen:
+            damaged.append(token)
+        elif masked:
+            damaged.append(tokenizer.unk)
+        else:
+            stranger = random.choice(tokenizer.ordinary)
+            damaged += random.choice([[stranger], [], [stranger, token]])
+    return Example(damaged, [sentence[place] for place in sorted(chosen)])
+
+
+def _choose_omitted(count: int, random: Random) -> list[int]:
+    """Never two neighbours, since each is written from the other."""
+    wanted = max(1, round(OMITTED_SHARE * count)) if count > 1 else 0
+    omitted: list[int] = []
+    for index in random.sample(range(count), count):
+        if len(omitted) < wanted and all(abs(index - other) > 1 for other in omitted):
+            omitted.append(index)
+    return omitted
+
+
+# Running the adapter on corrupted pieces.
 
 Pieces = Sequence[Sequence[Example]]
 
@@ -65,3 +133,107 @@ def reconstruct(model: DocumentModel, pieces: Pieces) -> list[Tokens]:
     predictor = Predictor(next_log_probs, model.vocabulary.eos, banned_ids(model, model.vocabulary.source))
     requests = [Request([first], min(len(example.source) + 4, model.max_target_tokens)) for example in chain(*pieces)]
     return [found[0].tokens for found in beam_search(predictor, state, requests, SearchSettings(beam=1, min_length=0))]
+
+
+# What the update for one document is trained on: the paper's task, or one of its controls.
+
+Feedback = Callable[[Example, Tokens], Tokens]
+"""Given an example and the adapter's answer to it, the target to train on (the paper's table 9)."""
+
+
+class Objective:
+    def __init__(
+        self, model: DocumentModel, document: Document, settings: Denoising, feedback: Feedback | None
+    ) -> None:
+        self.model, self.document, self.task, self.feedback = model, document, settings.task, feedback
+        # From the text alone, so that neither neighbours nor position nor shard can matter.
+        digest = hashlib.sha256(repr((settings.seed, [list(sentence) for sentence in document])).encode()).digest()
+        self.seed = int.from_bytes(digest[:7])
+
+    def copies(self, count: int) -> list[list[Pieces]]:
+        """Each copy of the document, in batches of pieces."""
+        if self.task == "translation":
+            found = search_documents(self.model, [as_sources(self.document)], SearchSettings(beam=1))
+            pairs = [
+                Example(source, best.tokens)
+                for source, (best, *_) in zip(self.document, found, strict=True)
+                if not best.flags
+            ]
+            return [self.batches(self._cut(pairs, [len(pair.source) for pair in pairs]))] * count
+        return [self.batches(self._corrupted(Random(self.seed + copy))) for copy in range(count)]
+
+    def loss(self, model: DocumentModel, pieces: Pieces) -> Tensor:
+        """Summed over the predictions."""
+        targets = [example.target for example in chain(*pieces)]
+        if self.task == "translation":
+            batch = Batch([[example.source for example in piece] for piece in pieces])
+            logits = forced_logits(model, batch, targets)
+        else:
+            logits = reconstruction_logits(model, pieces)
+        return F.cross_entropy(logits.float(), with_end_markers(model, targets), reduction="sum")
+
+    def _corrupted(self, random: Random) -> Pieces:
+        sentences = random.sample(list(self.document), len(self.document)) if self.task == "noisy" else self.document
+        pieces = self._cut(sentences, list(map(len, sentences)))
+        return [self._retarget(corrupt(piece, self.model, random, self.task == "masked"), random) for piece in pieces]
+
+    def _retarget(self, piece: list[Example], random: Random) -> list[Example]:
+        if self.task == "fake":
+            words = self.model.vocabulary.source.ordinary
+            return [replace(example, target=random.choices(words, k=len(example.target))) for example in piece]
+        if self.feedback:
+            answers = zip(piece, reconstruct(self.model, [piece]), strict=True)
+            limit = self.model.max_target_tokens
+            return [replace(example, target=self.feedback(example, answer)[:limit]) for example, answer in answers]
+        return piece
+
+    def _cut(self, items: Sequence, sizes: list[int]) -> list[Sequence]:
+        return [items[run.start : run.stop] for run in pack(sizes, PIECE_TOKENS, self.model.config.piece_sentences)]
+
+    @staticmethod
+    def batches(pieces: Pieces) -> list[Pieces]:
+        sizes = [sum(len(example.source) for example in piece) for piece in pieces]
+        return [pieces[run.start : run.stop] for run in pack(sizes, PIECE_TOKENS // 2)]
+
+
+def count_predictions(copy: list[Pieces]) -> int:
+    return max(1, sum(len(example.target) + 1 for pieces in copy for example in chain(*pieces)))
+
+
+# The paper's feedback experiment (table 9): training on the adapter's answers, raw or corrected by a person.
+
+
+class OwnAnswers:
+    """Fake feedback. With a `sheet`, it also writes each answer down for a person to correct."""
+
+    def __init__(self, tokenizer: Tokenizer, sheet: TextIO | None = None) -> None:
+        self.tokenizer, self.sheet = tokenizer, sheet
+
+    def __call__(self, example: Example, answer: Tokens) -> Tokens:
+        if self.sheet:
+            texts = {"input": example.source, "original": example.target, "answer": answer}
+            entry = {name: self.tokenizer.decode(tokens) for name, tokens in texts.items()}
+            with writing(self.sheet.name):
+                print(json.dumps(entry, ensure_ascii=False), file=self.sheet, flush=True)
+        return answer
+
+
+class CorrectedAnswers:
+    """Real feedback, from such a sheet. The noise is seeded by the text, so the same inputs come up again."""
+
+    def __init__(self, tokenizer: Tokenizer, path: Path) -> None:
+        self.tokenizer, self.path = tokenizer, path
+        self.answers: dict[tuple[str, str], Tokens] = {}
+        for number, line in enumerate(split_lines(read_text(path)), start=1):
+            try:
+                if line.strip():
+                    entry = json.loads(line)
+                    self.answers[entry["input"], entry["original"]] = tokenizer.encode(entry["answer"])
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
+                raise DynfactError(f"{path}, line {number}: expected JSON with input, original and answer") from error
+
+    def __call__(self, example: Example, answer: Tokens) -> Tokens:
+        key = self.tokenizer.decode(example.source), self.tokenizer.decode(example.target)
+        if key not in self.answers:
+            raise DynfactError(f"{self.path} has no answer for {key[0]!r}: was it written with other settings?")
+        return self.answers[key]

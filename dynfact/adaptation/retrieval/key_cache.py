@@ -3,15 +3,16 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from threading import Lock
 from typing import NamedTuple
 
+import regex
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from dynfact.adaptation.retrieval.source_words import copied_words, stem, words_by_token
-from dynfact.decoding.attention_alignment import middle_layers, source_attention
+from dynfact.decoding.attention import middle_layers, source_attention
 from dynfact.decoding.forcing import with_end_markers
 from dynfact.decoding.neighbours import Table, keys_of
 from dynfact.decoding.rows import log_softmax
@@ -19,6 +20,7 @@ from dynfact.models.batch import Batch, History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
+from dynfact.models.vocabulary import Tokenizer
 
 Pair = tuple[str, str]
 
@@ -27,7 +29,7 @@ _TOKENS_AT_ONCE = 600
 _ATTENDED = 3
 
 
-class Reading(NamedTuple):
+class PairStates(NamedTuple):
     """How the model reads one pair. Each has a row for each token of the translation, and for its end."""
 
     keys: Tensor
@@ -43,7 +45,7 @@ class KeyCache:
 
     def __init__(self, model: DocumentModel, most_bytes: int = _CACHE_BYTES) -> None:
         self.model, self._room = model, most_bytes
-        self._readings: OrderedDict[Pair, Reading] = OrderedDict()
+        self._readings: OrderedDict[Pair, PairStates] = OrderedDict()
         self._lock = Lock()
         self._stems = lru_cache(maxsize=4096)(self._find_stems)
         self.tokenise = lru_cache(maxsize=4096)(self._tokenise)
@@ -89,7 +91,7 @@ class KeyCache:
             pair[0], target, vocabulary.target
         )
 
-    def _keep(self, readings: dict[Pair, Reading]) -> None:
+    def _keep(self, readings: dict[Pair, PairStates]) -> None:
         with self._lock:
             for pair, reading in readings.items():
                 if self._readings.pop(pair, None) is None:
@@ -100,10 +102,10 @@ class KeyCache:
 
 
 @torch.no_grad()
-def read_pairs(model: DocumentModel, pairs: Sequence[tuple[Tokens, Tokens]]) -> list[Reading]:
+def read_pairs(model: DocumentModel, pairs: Sequence[tuple[Tokens, Tokens]]) -> list[PairStates]:
     """Each pair is read alone, with no context."""
     order = sorted(range(len(pairs)), key=lambda index: len(pairs[index][1]))
-    readings: dict[int, Reading] = {}
+    readings: dict[int, PairStates] = {}
     for run in pack([len(pairs[index][1]) + 1 for index in order], _TOKENS_AT_ONCE):
         indices = order[run.start : run.stop]
         sources, targets = zip(*(pairs[index] for index in indices), strict=True)
@@ -119,7 +121,7 @@ def read_pairs(model: DocumentModel, pairs: Sequence[tuple[Tokens, Tokens]]) -> 
         sizes = [len(target) + 1 for target in targets]
         columns = (column.split(sizes) for column in (keys, tokens, log_probs, places, shares))
         for index, *parts in zip(indices, *columns, strict=True):
-            readings[index] = Reading(*(part.clone() for part in parts))
+            readings[index] = PairStates(*(part.clone() for part in parts))
     return [readings[index] for index in range(len(pairs))]
 
 
@@ -134,3 +136,40 @@ def _most_attended(
         weights = F.pad(found, (0, weights.shape[1] - found.shape[1]))
     shares, places = weights.where(torch.arange(weights.shape[1], device=model.device) < lengths, 0).topk(_ATTENDED)
     return F.normalize(shares, p=1), places.minimum(lengths - 1)
+
+
+# Which words of its source a token of the memory stands for. Its vote is worth less if our source lacks them.
+
+_WORD = regex.compile(r"\d+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{L}\p{M}]+|[^\s\w]")
+_NUMBER_OR_NAME = regex.compile(r"\d+|\p{Lu}[\p{L}\p{M}]+")
+_STEM = 5  # letters; enough to tell most words apart, and few enough to overlook their endings
+
+
+def stem(word: str) -> str:
+    return word if word.isdigit() else word.lower().removesuffix("s")[:_STEM] or word
+
+
+def stems_of(text: str) -> set[str]:
+    """With the empty one, which stands for no word."""
+    return {"", *map(stem, _WORD.findall(text))}
+
+
+def words_by_token(tokens: Tokens, tokenizer: Tokenizer) -> list[str]:
+    """The first word or mark that each token is part of."""
+    starts = [True, *(tokenizer.starts_word(*pair) for pair in pairwise(tokens))]
+    pieces = ("" if token == tokenizer.unk else tokenizer.pieces[token].strip("▁@") for token in tokens)
+    spelt = [(" " if start else "") + piece for piece, start in zip(pieces, starts, strict=False)]
+    words, found = _WORD.finditer("".join(spelt)), []
+    word = next(words, None)
+    for start, _ in pairwise(accumulate(map(len, spelt), initial=0)):
+        while word and word.end() <= start:
+            word = next(words, None)
+        found.append(word[0] if word else "")
+    return found
+
+
+def copied_words(source: str, target: Tokens, tokenizer: Tokenizer) -> list[str]:
+    """For each token of a translation and for its end, the stem of the number or name that it copies, or nothing."""
+    # A sentence's first word has its capital in any case.
+    in_source = {word[0] for word in _NUMBER_OR_NAME.finditer(source) if word.start() or not word[0].istitle()}
+    return [stem(word) if word in in_source else "" for word in [*words_by_token(target, tokenizer), ""]]

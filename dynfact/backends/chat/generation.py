@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
+from copy import deepcopy
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+import torch.nn.functional as F
+from torch import Tensor, nn
 
-from dynfact.backends.chat.attention_tap import Tap, tapping
-from dynfact.backends.chat.reader import Reader
+from dynfact.backends.chat.loading import Tap, tapping
+from dynfact.backends.chat.prompting import ANY_THOUGHT_MARKER, THOUGHT_MARKERS, ChatTemplate, Prompt, open_thought
 from dynfact.decoding.monitor import Watch, uncertainty
 from dynfact.errors import DynfactError
 from dynfact.models.lora import Lora
@@ -80,3 +83,122 @@ class Generator:
             if (end := seen.shape[1] - written) > 2:
                 scores = seen[:, 1:end]
         return float(uncertainty(log_probs[None], scores[None], torch.ones_like(scores[:1], dtype=torch.bool)))
+
+
+# Getting a reply without the reasoning that some models put before it.
+
+LONGEST_THOUGHT = 1024  # tokens
+_LONGEST_MARKER = 16  # tokens
+
+
+class Speaker:
+    """A conversation's cache, and the replies that follow from it. `positions` is how many tokens a model can hold."""
+
+    def __init__(self, generator: Generator, template: ChatTemplate, positions: int) -> None:
+        self._generator, self._template, self._positions = generator, template, positions
+
+    def reply(self, prompt: Prompt, limit: int, is_done: IsDone, watch: Watch | None = None) -> Written:
+        """If the prompt or the model opens a thought, this is what follows the thought."""
+        template, reusable = self._template, prompt.tokens_before(prompt.request_start)
+        given, text = len(prompt.tokens) - prompt.tokens_before(prompt.reply_start), prompt.text
+        if given:
+            return self._generator.generate(prompt.tokens, reusable, limit, is_done, watch, given)
+        marker = open_thought(text)
+
+        def stops(tokens: list[int]) -> bool:
+            return bool(self._marker_in(tokens, prompt)) or is_done(tokens)
+
+        if not marker:
+            written = self._generator.generate(prompt.tokens, reusable, limit, stops, watch)
+            if not (marker := self._marker_in(written.tokens, prompt)):
+                return written
+            text += template.decode(written.tokens, with_markers=True).partition(marker)[0] + marker
+            reusable = len(prompt.tokens) - 1
+        if marker in THOUGHT_MARKERS:  # or it closed a thought that it had not opened
+            text += self._thought(template.tokenise(text)[0], reusable, THOUGHT_MARKERS[marker], limit)
+        tokens = template.tokenise(text)[0]
+        return self._generator.generate(tokens, len(tokens) - 1, limit, is_done, watch)
+
+    def _marker_in(self, tokens: list[int], prompt: Prompt) -> str:
+        """One that the request has is being translated."""
+        found = ANY_THOUGHT_MARKER.findall(self._template.decode(tokens, with_markers=True))
+        return next((marker for marker in found if marker not in prompt.request), "")
+
+    def _thought(self, prompt: list[int], reusable: int, end: str, room: int) -> str:
+        """With its end. One that goes on too long is closed, so that there is `room` for a reply all the same."""
+
+        def is_closed(tokens: list[int]) -> bool:
+            return end in self._template.decode(tokens[-_LONGEST_MARKER:], with_markers=True)
+
+        limit = min(LONGEST_THOUGHT, self._positions - len(prompt) - room - _LONGEST_MARKER)
+        thought = self._generator.generate(prompt, reusable, limit, is_closed).tokens
+        return self._template.decode(thought, with_markers=True).partition(end)[0] + end
+
+
+# Giving a chat model tokens, with a cache that lasts from one prompt to the next.
+
+
+def run(network: Any, tokens: list[int], lora: Lora | None = None, **options: Any) -> Any:
+    """One pass. The latent memory of `lora` follows the first token, as offsets from that token's vector.
+
+    The network is given token ids and not vectors, since some families look up more than one vector for each.
+    """
+    if not (lora and lora.has_latents):
+        return network(torch.tensor([tokens], device=network.device), **options)
+    latents = lora.latents()
+
+    def add_latents(_: nn.Module, __: object, vectors: Tensor) -> Tensor:
+        return vectors + F.pad(latents, (0, 0, 1, len(tokens) - 1)).to(vectors.dtype)
+
+    with network.get_input_embeddings().register_forward_hook(add_latents):  # on the document's own light copy
+        return run(network, tokens[:1] * len(latents) + tokens, **options)
+
+
+class Reader:
+    """The tokens that a network has read, in whichever of transformers' caches it makes for itself."""
+
+    def __init__(self, network: Any, lora: Lora | None = None) -> None:
+        self._network, self._lora = network, lora
+        # Given several tokens, transformers starts a Mamba 1 layer from nothing, and not from its cached state.
+        self._can_go_on = not any(hasattr(module, "dt_proj") for module in network.modules())
+        self.forget()
+
+    def forget(self) -> None:
+        self.tokens: list[int] = []
+        self._cache: Any = None
+        self._saved: tuple[int, Any] = 0, None
+        self._resets = self._lora.resets if self._lora else 0
+
+    def read(self, tokens: list[int], rows: int = 1) -> Tensor:
+        """rows × vocabulary: the log-probabilities of what follows each of the last tokens."""
+        lora = None if self.tokens else self._lora
+        output = run(self._network, tokens, lora, cache=self._cache, use_cache=True, logits_to_keep=rows)
+        self._cache = output.get("cache")
+        if not hasattr(self._cache, "layers"):
+            family = self._network.config.model_type
+            raise DynfactError(f"{family} models are not supported: they keep their state outside transformers' cache")
+        self.tokens += tokens
+        return output.logits[0, -rows:].float().log_softmax(-1)
+
+    def keep_start_of(self, tokens: list[int]) -> None:
+        """Go back to the last token that agrees with these. An update leaves the cache as it is (AdaDPI A.1.2)."""
+        length = len(commonprefix([self.tokens, tokens]))  # noqa: RUF071
+        if not (length and self._can_go_on) or (self._lora and self._lora.resets != self._resets):
+            self.forget()
+        elif length < len(self.tokens):
+            self._go_back_to(length)
+
+    def _go_back_to(self, length: int) -> None:
+        from transformers.cache_utils import DynamicLayer  # slow to import, and only a chat model needs it
+
+        if all(type(layer) is DynamicLayer for layer in self._cache.layers):
+            self._cache.crop(length - len(self.tokens))
+            del self.tokens[length:]
+            return
+        # A recurrent state or a sliding window cannot give tokens back. So read on from a copy of an earlier
+        # cache, and save this one, since the next prompt is likely to agree at least this far.
+        start, self._cache = self._saved if self._saved[0] <= length else (0, None)
+        self.tokens, unread = self.tokens[:start], self.tokens[start:length]
+        if unread:
+            self.read(unread)
+        self._saved = length, deepcopy(self._cache)

@@ -15,8 +15,8 @@ from dynfact.models.context.base import DocumentModel, register
 from dynfact.models.context.blocks import Entry, Gate, block_config
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
 from dynfact.models.linear import Linear
-from dynfact.models.positions import sinusoids
 from dynfact.models.ragged import Ragged
+from dynfact.models.stacks import sinusoids
 from dynfact.models.state import DecoderState
 
 _FARTHEST = 20  # sentence distances are clipped here

@@ -1,21 +1,24 @@
 """Models in Hugging Face's layout, from the hub or from a folder."""
 
+import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from dynfact import __version__
 from dynfact.errors import DynfactError, first_line
+from dynfact.languages import codes
 from dynfact.languages.codes import is_same_pair
 from dynfact.languages.english import GENDERLESS_PRONOUN
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.importers import bart, t5
-from dynfact.models.importers.descriptions import keep_description, kept_description
-from dynfact.models.importers.huggingface_vocabulary import import_vocabulary
+from dynfact.models.importers.vocabulary import import_vocabulary
 from dynfact.models.vocabulary import Vocabulary
 from dynfact.models.weights import Weights, assemble, read_weights
-from dynfact.storage import read_json
+from dynfact.storage import StoredFormat, atomic_file, read_json, write_json
 
 _FAMILIES = dict.fromkeys(["t5", "mt5"], t5.convert) | dict.fromkeys(["marian", "m2m_100", "mbart"], bart.convert)
 _WEIGHT_FILES = [
@@ -125,3 +128,35 @@ def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool, mapped: bool 
     if reads_instruction and is_same_pair(pair, ("en", "de")):
         model.cues = GENDERLESS_PRONOUN  # T5 finds the right gender if it is shown the sentence before
     return model
+
+
+# What transformers made of a model's small files, kept so that later runs need not import it, which takes seconds.
+
+DESCRIPTION = StoredFormat("dynfact model description", 1)
+_SMALL_FILES = (".json", ".model", ".spm", ".txt")
+
+
+def kept_description(folder: Path, request: object) -> dict[str, Any] | None:
+    """`request` is whatever else it depends on. A damaged one counts as missing."""
+    with suppress(DynfactError, OSError):
+        path = _path_for(folder, request)
+        return DESCRIPTION.check(read_json(path), path)
+    return None
+
+
+def keep_description(folder: Path, request: object, description: dict[str, Any]) -> None:
+    """A cache that cannot be written only costs time."""
+    with suppress(DynfactError, OSError), atomic_file(_path_for(folder, request)) as staging:
+        write_json(staging, DESCRIPTION.stamp(description))
+
+
+def _path_for(folder: Path, request: object) -> Path:
+    """The name changes with the model's files, and with the code that reads them."""
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    files = [path for path in folder.iterdir() if path.suffix in _SMALL_FILES and path.is_file()]
+    digest = hashlib.sha256(repr((__version__, request)).encode())
+    code = [*sorted(Path(__file__).parent.glob("*.py")), Path(codes.__file__)]
+    for path in [*sorted(files), *code]:
+        digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
+    return Path(HF_ASSETS_CACHE, "dynfact", f"{digest.hexdigest()[:32]}.json")

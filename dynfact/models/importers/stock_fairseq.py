@@ -4,13 +4,12 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from dynfact.documents.text import read_text, split_lines
 from dynfact.errors import DynfactError
+from dynfact.formats.files import read_text, split_lines
 from dynfact.models.config import ModelConfig, StackConfig, TransformerConfig
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.importers.renaming import FAIRSEQ_LAYER_RULES, Rules, activation, rename, sharing
-from dynfact.models.segmenters import SentencePiece
-from dynfact.models.vocabulary import Tokenizer, Vocabulary
+from dynfact.models.vocabulary import SentencePiece, Tokenizer, Vocabulary
 from dynfact.models.weights import assemble
 
 _MARKERS = ["<s>", "<pad>", "</s>", "<unk>"]

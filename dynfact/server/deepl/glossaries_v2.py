@@ -7,8 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from dynfact.languages.codes import primary_language
-from dynfact.server.deepl.entries import as_tsv, read_entries
-from dynfact.server.deepl.glossaries import Dictionary, Glossary, Pair
+from dynfact.server.deepl.glossaries import Dictionary, Glossary, Pair, as_tsv, read_entries
 from dynfact.server.deepl.parameters import Language, described, read
 from dynfact.server.problems import Body
 from dynfact.server.service import Shared

@@ -10,7 +10,7 @@ from dynfact import Markup
 from dynfact.languages.codes import primary_language
 from dynfact.server import limits
 from dynfact.server.deepl.parameters import Choices, Tags, described, read
-from dynfact.server.orders import Order
+from dynfact.server.lanes import TranslationTask
 from dynfact.server.problems import Body
 from dynfact.server.service import Service, Shared
 
@@ -34,7 +34,7 @@ class Texts(Choices):
         None, description="It has no effect: the server has one model."
     )
 
-    def order(self, service: Service) -> Order:
+    def order(self, service: Service) -> TranslationTask:
         translator = self.translator(service, split=self.split_sentences != "0")
         markup = Markup(
             kind=self.tag_handling,
@@ -44,7 +44,7 @@ class Texts(Choices):
             inline=self.non_splitting_tags,
             detects_outline=self.outline_detection,
         )
-        return Order([translator.open_text(text, markup, self.context) for text in self.text])
+        return TranslationTask([translator.open_text(text, markup, self.context) for text in self.text])
 
 
 class Translated(BaseModel):

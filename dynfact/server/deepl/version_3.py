@@ -4,8 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from dynfact.languages.codes import primary_language
-from dynfact.server.deepl.entries import as_tsv
-from dynfact.server.deepl.glossaries import Dictionaries, Dictionary, Glossary
+from dynfact.server.deepl.glossaries import Dictionaries, Dictionary, Glossary, as_tsv
 from dynfact.server.deepl.glossaries_v2 import NewDictionary, delete_glossary
 from dynfact.server.problems import Body
 from dynfact.server.service import Shared

@@ -9,7 +9,7 @@ from pydantic import Field
 from dynfact.server import limits
 from dynfact.server.problems import Body
 from dynfact.server.review.library import Summary
-from dynfact.server.review.segments import SegmentView
+from dynfact.server.review.review import SegmentView
 from dynfact.server.routes import Remembered
 from dynfact.server.service import Formality, Shared
 from dynfact.server.uploads import DOWNLOAD, accept, download

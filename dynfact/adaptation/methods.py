@@ -1,0 +1,47 @@
+"""Which kinds of adaptation a user asked for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dynfact.adaptation.adadpi.settings import TermLearning
+from dynfact.adaptation.denoising.settings import Denoising
+from dynfact.adaptation.retrieval.settings import Retrieval
+from dynfact.errors import DynfactError
+
+Method = Denoising | TermLearning | Retrieval
+Adapt = str | Method | tuple[Method, ...] | None
+
+KINDS: dict[str, tuple[type, ...]] = {
+    "off": (),
+    "denoise": (Denoising,),
+    "terms": (TermLearning,),
+    "memory": (Retrieval,),
+    "all": (Denoising, TermLearning),
+}
+
+
+@dataclass(frozen=True)
+class Methods:
+    """The settings of each method that is on."""
+
+    denoising: Denoising | None = None
+    learning: TermLearning | None = None
+    retrieval: Retrieval | None = None
+
+
+def as_methods(adapt: Adapt) -> tuple[Method, ...]:
+    if isinstance(adapt, str) and adapt in KINDS:
+        return tuple(kind() for kind in KINDS[adapt])
+    methods: tuple[Any, ...] = adapt if isinstance(adapt, tuple) else (adapt,)
+    if not all(isinstance(method, Method) for method in methods):
+        raise DynfactError(
+            f"adapt must be one of {', '.join(KINDS)}, a Denoising, a TermLearning or a Retrieval, not {adapt}"
+        )
+    return methods
+
+
+def choose_methods(adapt: Adapt, learns_terms: bool) -> Methods:
+    """By default a translator adapts to its memory and to corrections, and `learns_terms` if it has a use for that."""
+    default: Adapt = (Retrieval(), TermLearning()) if learns_terms else Retrieval()
+    by_kind: dict[type, Any] = {type(method): method for method in as_methods(default if adapt is None else adapt)}
+    return Methods(by_kind.get(Denoising), by_kind.get(TermLearning), by_kind.get(Retrieval))

@@ -1,0 +1,120 @@
+"""A model that is loaded once, and shared by any number of translators and threads."""
+
+import platform
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from dynfact.backends.chat.backend import ChatBackend
+from dynfact.backends.chat.prompting import Chat
+from dynfact.backends.protocol import Backend
+from dynfact.backends.transformer import TransformerBackend
+from dynfact.decoding.settings import Search, SearchSettings
+from dynfact.errors import DynfactError
+from dynfact.languages.codes import LanguagePair
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.devices import choose_device
+from dynfact.models.linear import adopt_linears
+from dynfact.models.loading import default_model, load_model, suggesting_another
+from dynfact.models.tuned import Tuned
+
+
+class Model:
+    """Nothing that a translator does changes it.
+
+    `name` is what `--model` takes. Without one, the default for the languages is loaded.
+    """
+
+    def __init__(
+        self,
+        source_lang: str,
+        target_lang: str,
+        name: str | Path | None = None,
+        *,
+        device: str = "auto",
+        precision: str = "fp32",
+    ) -> None:
+        self.pair = source_lang, target_lang
+        self.name, self.device, self.precision = str(name or default_model(self.pair)), device, precision
+        self.tuned = Tuned.named(self.name)
+        self.network: Any
+        """A `DocumentModel`, or a chat model of transformers'."""
+        with suggesting_another(name, self.pair):
+            self._load()
+
+    def _load(self) -> None:
+        device, precision = self.device, self.precision
+        if self.tuned.is_chat_model:
+            from dynfact.backends.chat.loading import load_chat_model
+
+            where = choose_device(device)
+            dtype = choose_precision(precision, where)
+            self.network, tokenizer = load_chat_model(self.tuned.base, self.tuned.adapters, dtype)
+            adopt_linears(self.network.to(where), int8=precision == "int8")
+            self._chat = Chat(tokenizer, self.pair)
+        else:
+            self.network = load_on_device(self.tuned.base, self.pair, device, precision).requires_grad_(False)
+            self.network.transformer.use_shortlist()
+
+    def for_target(self, target_lang: str) -> "Model":
+        """The same model for another language that it speaks. The two share their weights."""
+        other = Model(self.pair[0], target_lang, self.name, device=self.device, precision=self.precision)
+        other.network.load_state_dict(self.network.state_dict(), assign=True)
+        return other
+
+    def search_settings(self, search: Search) -> SearchSettings:
+        return replace(batches_for(self.network.device), **search.given)
+
+    def backend(self, search: Search) -> Backend:
+        if isinstance(self.network, DocumentModel):
+            return TransformerBackend(self.network, self.search_settings(search))
+        return ChatBackend(self.network, self._chat, search.context)
+
+
+def check_chat_search(search: Search, name: str) -> None:
+    """A chat model is decoded greedily, one sentence at a time."""
+    for flag, is_given in [
+        ("--beam above 1", (search.beam or 1) > 1),
+        ("--beam-margin", search.beam_margin is not None),
+        ("--batch-size above 1", (search.batch_size or 1) > 1),
+    ]:
+        if is_given:
+            raise DynfactError(f"{flag} is for translation models, and {name} is a chat model")
+
+
+# Where, and in what precision, a model runs.
+
+PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16, "int8": torch.float32}
+_BYTES_A_BATCH = 7 * 2**30
+
+
+def choose_precision(name: str, device: torch.device) -> torch.dtype:
+    if name not in PRECISIONS:
+        raise DynfactError(f"the precision must be one of {', '.join(PRECISIONS)}, not {name}")
+    if name == "int8" and not (device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")):
+        raise DynfactError("int8 runs only on an x86 CPU: on a GPU, use bf16")
+    return PRECISIONS[name]
+
+
+def batches_for(device: torch.device) -> SearchSettings:
+    """A step takes a GPU about as long for hundreds of sentences as for one, so batches grow with its free memory."""
+    usual = SearchSettings()
+    if device.type != "cuda":
+        return usual
+    times = min(max(1, torch.cuda.mem_get_info(device)[0] // _BYTES_A_BATCH), 8)
+    return SearchSettings(batch_tokens=times * usual.batch_tokens, batch_sentences=times * usual.batch_sentences)
+
+
+def load_on_device(name: str | Path | None, pair: LanguagePair, device: str, precision: str) -> DocumentModel:
+    where = choose_device(device)
+    dtype = choose_precision(precision, where)
+    name = name or default_model(pair)
+    is_download = not Path(name).exists()  # which nobody writes over, as they may a file of their own
+    model = load_model(name, pair, mapped=is_download).to(where, dtype)
+    if precision == "int8":
+        model.transformer.use_int8()
+        if is_download:  # mapped afresh, the fp32 weights take memory only if something reads them
+            model.load_state_dict(load_model(name, pair, mapped=True).state_dict(), assign=True)
+    return model

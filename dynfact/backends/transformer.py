@@ -1,0 +1,252 @@
+"""Our Transformer as a back end."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain, pairwise, starmap
+
+import numpy as np
+import regex
+from torch import Tensor, nn
+
+from dynfact.backends.protocol import Candidate, Lesson, Passage, Query, Settled
+from dynfact.checks.untranslated import is_untranslated
+from dynfact.decoding.attention import align
+from dynfact.decoding.beam import Hypothesis
+from dynfact.decoding.forcing import last_sentence_losses, score_alternatives
+from dynfact.decoding.monitor import Watch
+from dynfact.decoding.search import search_documents
+from dynfact.decoding.settings import Progress, SearchSettings, no_progress
+from dynfact.decoding.sources import Source, context_size, with_context
+from dynfact.languages import language_of
+from dynfact.languages.address import words_of_other_form
+from dynfact.models.batch import Tokens
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.copies import light_copy
+from dynfact.models.lora import Lora
+from dynfact.models.vocabulary import Tokenizer, Vocabulary
+from dynfact.text.words import is_content, is_in_source_language
+
+_LONGER_THAN_TITLES = 6  # words; a name or a title may rightly stay in its language
+_LONG_ENOUGH_TO_COMPARE = 14  # tokens
+_LEAST_LENGTH_RATIO = 0.45
+
+
+class TransformerBackend:
+    drafts_together = True
+
+    def __init__(self, model: DocumentModel, search: SearchSettings) -> None:
+        self.model, self.search = model, replace(search, attention=True)
+        self.network: nn.Module = model.transformer
+        self.width, self.batch_sentences = model.config.transformer.width, search.batch_sentences
+        self._source, self._target = model.vocabulary.source, model.vocabulary.target
+        self._reader = with_context(model, search.context)  # refuses a context that the model cannot give
+        self._unreadable_in_word = lru_cache(maxsize=2**16)(self._find_unreadable)
+
+    def for_document(self, lora: Lora | None = None) -> "TransformerBackend":
+        if lora is None:
+            return self
+        own = copy(self)
+        own.model = light_copy(self.model)
+        own.network = own.model.transformer
+        lora.attach_to(own.network)
+        if lora.has_latents:
+            own.model.transformer.decoder.latents = lora.latents
+        return own
+
+    def unreadable(self, text: str) -> list[tuple[int, int]]:
+        return [
+            (word.start() + start, word.start() + end)
+            for word in regex.finditer(r"\S{1,200}", text)
+            for start, end in self._unreadable_in_word(word[0])
+        ]
+
+    def _find_unreadable(self, word: str) -> list[tuple[int, int]]:
+        has_unknown = self._source.unk in self._source.encode(word)
+        if not has_unknown and word.isascii():
+            return []
+        spans = [character.span() for character in regex.finditer(r"\X", word) if self._is_lost(character[0])]
+        if has_unknown and not spans:  # a vocabulary of whole words
+            return [(0, len(word))]
+        return spans
+
+    def _is_lost(self, character: str) -> bool:
+        tokens = self._source.encode(character)
+        # Tokenizers normalise ² to 2 and ™ to TM, which reads as something else.
+        is_symbol = unicodedata.category(character[0]) in ("No", "So")
+        return self._source.unk in tokens or (is_symbol and self._source.decode(tokens) != character)
+
+    def context_start(self, index: int) -> int:
+        return max(0, index - context_size(self._reader, self.search.context))
+
+    def reads_translations(self, source: str) -> bool:
+        return self._reader.history != "none" and self._reader.wants_context(self._source.encode(source))
+
+    def draft(
+        self, passages: Sequence[Passage], watch: Watch | None = None, progress: Progress = no_progress
+    ) -> list[list[Candidate]]:
+        vocabulary = self.model.vocabulary
+        documents = [
+            [
+                (source, Primer.of(sentence, vocabulary))
+                for sentence, source in zip(passage, tokenise_passage(self.model, passage), strict=True)
+            ]
+            for passage in passages
+        ]
+        primed = [[primer.put_before(source) for source, primer in document] for document in documents]
+        found = search_documents(self.model, primed, self.search, watch, progress)
+        asked = ((source, primer) for source, primer in chain(*documents) if not source.is_context)
+        return [
+            [self._candidate(source, primer.take_from(hypothesis)) for hypothesis in hypotheses]
+            for (source, primer), hypotheses in zip(asked, found, strict=True)
+        ]
+
+    def _candidate(self, source: Source, hypothesis: Hypothesis) -> Candidate:
+        text = language_of(self._target.language).respell(self._target.decode(hypothesis.tokens))
+        flags = set(hypothesis.flags)
+        if not text:
+            flags.add("empty")
+        length = len(source.tokens)
+        if length >= _LONG_ENOUGH_TO_COMPARE and len(hypothesis.tokens) < _LEAST_LENGTH_RATIO * length:
+            flags.add("short")
+        pair = self._source.language, self._target.language
+        is_copy = is_untranslated(self._source.decode(source.tokens), text, pair)
+        if is_copy or (len(text.split()) >= _LONGER_THAN_TITLES and is_in_source_language(text, pair)):
+            flags.add("untranslated")
+        attention = hypothesis.attention
+        omission = 0.0 if attention is None else omission_chance(attention, source.tokens, self._source)
+        if omission >= LIKELY and not flags:
+            flags.add("dropped")
+        return Candidate(
+            text,
+            tuple(sorted(flags)),
+            hypothesis.repairs,
+            hypothesis.uncertainty,
+            tuple(hypothesis.log_probs),
+            omission,
+        )
+
+    def losses(self, lessons: Sequence[Lesson]) -> Tensor:
+        model, passages, targets = self.model, [], []
+        for lesson in lessons:
+            *context, source = tokenise_passage(model, [*lesson.context, lesson.query])
+            passages.append([*context, replace(source, tokens=source.tokens[: model.max_source_tokens])])
+            targets.append(self._target.encode(lesson.translation)[: model.max_target_tokens // 2])
+        return last_sentence_losses(model, passages, targets, self.search.context)
+
+    def align(self, source: str, target: str) -> np.ndarray:
+        return align(self.model, source, target)
+
+
+def tokenise_passage(model: DocumentModel, passage: Passage) -> list[Source]:
+    encode_source, encode_target = model.vocabulary.source.encode, model.vocabulary.target.encode
+    changes = next((sentence.changes for sentence in passage if isinstance(sentence, Query)), None)
+    sources = []
+    for sentence in passage:
+        tokens = encode_source(sentence.source)
+        if isinstance(sentence, Query):
+            forced = encode_target(sentence.prefix) if sentence.prefix else ()
+            avoided = tuple(filter(None, map(encode_target, sentence.avoided)))
+            sources.append(Source(tokens, changes, forced, neighbours=sentence.neighbours, avoided=avoided))
+        else:
+            translation = None if sentence.translation is None else encode_target(sentence.translation)
+            sources.append(Source(tokens, changes, is_context=True, translation=translation))
+    return sources
+
+
+def score_translations(
+    model: DocumentModel, items: Sequence[tuple[Sequence[tuple[str, str]], str, Sequence[str]]], context: int | None
+) -> list[list[float]]:
+    """An item is earlier pairs, a source and translations of it. Returns the log-probability of each of those."""
+    passages = [tokenise_passage(model, [*starmap(Settled, earlier), Query(source)]) for earlier, source, _ in items]
+    alternatives = [list(map(model.vocabulary.target.encode, translations)) for _, _, translations in items]
+    return score_alternatives(model, passages, alternatives, context)
+
+
+# How likely it is that a translation leaves something out, by the words of the source that it never attends to.
+
+LIKELY = 0.78
+"""From this chance on, a translation is flagged."""
+
+_COVERED = (
+    0.2  # of one token's attention; a word that gets less counts towards a gap, and one that gets more against it
+)
+_ANCHORED = 0.35  # a token that gives no source token so much is a sign of free wording, not of an omission
+_FUNCTION_WORD = 0.4  # the weight of its letters, beside those of a content word
+# A logistic regression, fitted to references with and without a seeded omission. See scripts/benchmarks/omissions.py.
+_CONSTANT, _PER_GAP, _PER_FREE_TOKEN = -3.05, 3.28, -0.36
+
+
+def omission_chance(attention: np.ndarray, source: Sequence[int], tokenizer: Tokenizer) -> float:
+    """`attention` is target tokens × source tokens, with rows that add up to 1."""
+    return chance_from_signs(*omission_signs(attention, source, tokenizer)) if attention.size else 0.0
+
+
+def chance_from_signs(gap: float, freedom: float) -> float:
+    log_odds = _CONSTANT + _PER_GAP * gap + _PER_FREE_TOKEN * freedom
+    return (1 + math.tanh(log_odds / 2)) / 2
+
+
+def omission_signs(attention: np.ndarray, source: Sequence[int], tokenizer: Tokenizer) -> tuple[float, float]:
+    """The size of the worst run of neglected words, and how many tokens of the translation have no clear origin."""
+    peaks, gap, worst = attention.max(0).tolist(), 0.0, 0.0
+    for word, span in _words(source, tokenizer):
+        weight = len(word) / 4 * (1 if is_content(word, tokenizer.language) else _FUNCTION_WORD)
+        gap = max(0.0, gap + weight * math.log(_COVERED / (max(peaks[span]) + 1e-3)))
+        worst = max(worst, gap)
+    return math.log1p(worst), float((_ANCHORED - attention.max(1)).clip(min=0).sum())
+
+
+def _words(tokens: Sequence[int], tokenizer: Tokenizer) -> list[tuple[str, slice]]:
+    """Without punctuation, each with the place of its tokens."""
+    pieces = [tokenizer.pieces[token].strip("▁@") for token in tokens]
+    starts = [
+        place
+        for place in range(1, len(tokens))
+        if tokenizer.starts_word(tokens[place - 1], tokens[place]) or not pieces[place].isalnum()
+    ]
+    words = [("".join(pieces[start:end]), slice(start, end)) for start, end in pairwise([0, *starts, len(tokens)])]
+    return [(word, span) for word, span in words if word.isalnum()]
+
+
+# Leading a translation model to a form of address. It is given a short sentence in that form before the one to
+# translate, and goes on as that began, verbs and all.
+
+
+@dataclass(frozen=True)
+class Primer:
+    """An empty one changes nothing."""
+
+    source: Tokens = ()
+    translation: Tokens = ()
+    avoided: tuple[Tokens, ...] = ()
+
+    @classmethod
+    def of(cls, sentence: Query | Settled, vocabulary: Vocabulary) -> "Primer":
+        if isinstance(sentence, Settled) or not (sentence.formality and sentence.primer):
+            return cls()
+        source, target = vocabulary.source, vocabulary.target
+        text, translation = sentence.primer
+        words = words_of_other_form(sentence.formality, sentence.source, (source.language, target.language))
+        # A word can also be written without the mark of its start, as after a bracket.
+        glued = [target.encode(f"({word}")[len(target.encode("(")) :] for word in words]
+        avoided = [tokens for tokens in [*map(target.encode, words), *glued] if tokens and target.unk not in tokens]
+        return cls(source.encode(text), target.encode(translation), tuple(avoided))
+
+    def put_before(self, source: Source) -> Source:
+        if not self.source:
+            return source
+        return replace(
+            source,
+            tokens=[*self.source, *source.tokens],
+            lead_in=self.translation,
+            avoided=[*self.avoided, *source.avoided],
+        )
+
+    def take_from(self, hypothesis: Hypothesis) -> Hypothesis:
+        if not self.source or hypothesis.attention is None:
+            return hypothesis
+        return replace(hypothesis, attention=hypothesis.attention[:, len(self.source) :])

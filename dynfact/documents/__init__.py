@@ -1,1 +1,0 @@
-"""Documents as text: reading, writing and cutting them."""

@@ -1,1 +1,0 @@
-"""Numbers, times, dates and units: read from text as values, compared, and written for another language."""

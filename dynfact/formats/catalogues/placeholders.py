@@ -1,0 +1,242 @@
+"""The placeholders and markup of a program's message, as codes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import regex
+
+from dynfact.formats.catalogues.icu_syntax import is_icu, quoted
+from dynfact.text.markup import Code, CodedText, Parts, merged, spell
+from dynfact.text.spans import Span, protected_spans, tag_code
+from dynfact.text.stand_ins import Spoken
+
+# Placeholders such as `%s`, which take their values in the order in which they stand.
+
+MOVABLE = "movable"
+"""The name of a placeholder that can be given a number if it changes places."""
+
+_VALUE = r"%(?:\d+\$|\([^()]{0,80}\))?"
+_SIZE = r"(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?)?)?"
+_CONVERSION = r"(?:<PRI\w+>|<\w+>[a-z]|(?:hh|ll|[hlLqjzt])[diouxXfeEgGcsn]|[tEO][A-Za-z](?![a-z])|[A-Za-z@])"
+DIRECTIVE = rf"%%|{_VALUE}[-+ #0',]*+{_SIZE}{_CONVERSION}"
+GUESSED_DIRECTIVE = rf"%%|(?:(?<!\d)|(?=%\d+\$)){_VALUE}[-+#0'_^]*+{_SIZE}(?<!\.){_CONVERSION}"
+"""For a message that may be no format at all, as "100% sure" is not. Those of `strftime` are among them."""
+
+_UNNUMBERED = regex.compile(rf"%%(*SKIP)(*FAIL)|%(?!\d+\$|\()[-+ #0',]*+{_SIZE}(?![mn]){_CONVERSION}")
+_IN_TURN = regex.compile(rf"%%(*SKIP)(*FAIL)|%[-+#0']*+{_SIZE}[hlLqjzt]{{0,2}}[sdiufxXcgpr@]|\{{(?:[:!][^{{}}]*)?\}}")
+
+
+def is_in_order(source: CodedText, translation: CodedText) -> bool:
+    """Whether the placeholders that cannot change places have not."""
+    present = [code for _, code in translation.words if code.name != MOVABLE and _IN_TURN.search(code.raw)]
+    wanted = set(present)
+    return [code for _, code in source.words if code in wanted] == present
+
+
+def in_source_order(source: Parts, translation: Parts) -> dict[Code, Code]:
+    """What must stand in the place of each placeholder, so that no value meets one of another type."""
+    ours, theirs = (_matching(parts, _IN_TURN) for parts in (source, translation))
+    return dict(zip(theirs, ours, strict=True)) if set(ours) == set(theirs) and len(ours) == len(theirs) else {}
+
+
+def numbered(source: Parts, translation: Parts) -> dict[Code, str]:
+    """A new spelling for each placeholder, such as `%2$s`, if any has changed places."""
+    ours, theirs = (_matching(parts, _UNNUMBERED) for parts in (source, translation))
+    if ours == theirs:
+        return {}
+    numbers = count(1)
+
+    def number(directive: regex.Match[str]) -> str:
+        rest = regex.sub(r"\*", lambda _: f"*{next(numbers)}$", directive[0][1:])  # a width comes before its value
+        return f"%{next(numbers)}${rest}"
+
+    return {code: _UNNUMBERED.sub(number, code.raw) for code in ours}
+
+
+def _matching(parts: Parts, pattern: regex.Pattern[str]) -> list[Code]:
+    return [part for part in parts if isinstance(part, Code) and pattern.search(part.raw)]
+
+
+# The placeholders and markup of a program's message, as codes.
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a program fills in its messages."""
+
+    placeholder: str
+    escape: Callable[[str], str] = str
+    """Keeps text from being read as a placeholder."""
+    can_number: bool = False
+    """Whether `%2$s` is understood, so that placeholders may change places."""
+
+
+def _double_percent(text: str) -> str:
+    return text.replace("%", "%%")
+
+
+GUESSED = Dialect(rf"%[A-Za-z_]{{3,}}%(?!%)|{GUESSED_DIRECTIVE}|%L\d")
+PRINTF = Dialect(DIRECTIVE, _double_percent, can_number=True)
+PYTHON = Dialect(DIRECTIVE, _double_percent)
+BRACES = Dialect(r"\{\{|\}\}|\{(?:[^{}]|\{\w*\})*\}", lambda text: text.replace("{", "{{").replace("}", "}}"))
+JAVA = Dialect(r"\{\d+\}", lambda text: quoted(text, "", doubles_all=True))
+
+_WORDS = [
+    r"\$t\((?:[^()]|\([^()]*\)){1,200}\)|@(?:\.\w+)?:(?:[\w.]*\w|\([\w.]+\))",  # i18next and Vue quote other messages
+    r"\$\w+\$|\{ +[$\w.-]+ +\}|(?<![^\s(\"“']):[a-z][a-z_]+\b(?!:)",
+    r"(?<![\w-])--[a-z][\w-]*(?:=[A-Z_]+)?|(?<![\w.])[\w.]+\(\)",
+    r"``[^`]{1,200}``|(?<!\w)(?::[\w-]+){1,3}:`[^`]{1,200}`|`[^`]{1,300}`__?|\|\w[\w-]*\|",  # reStructuredText
+]
+_PAIRS = regex.compile(
+    r"(?P<open>\[)[^\[\]\n]{1,300}(?P<close>\]\([^()\s]{1,500}\))"
+    r"|(?<![\w*])(?P<open>\*\*?)(?=\w)[^*\n]{1,300}(?<!\s)(?P<close>(?P=open))(?![\w*])"
+)
+_NOT_WORDING = regex.compile(
+    r"true|false|null|[a-z]++(?::\w++)++|#[\dA-Fa-f]{3,8}|[\w/-]++(?:\.[a-z][\w-]++)++(?:\.\w+)?"
+    r"|(?:%[-_EO]?[A-Za-z]|[\s.,:/-])++"
+)
+_FILLED_IN = regex.compile(
+    rf"(?<directive>{GUESSED_DIRECTIVE})(?![a-z]{{2}})"
+    rf"|(?<=\{{ *)(?<name>\w+)(?= *\}}|, *(?:plural|select|number|date|time))"
+)
+_DATE = regex.compile(r"%[-_]?[ABHIMSYabpy]\b")
+
+
+def lacks_placeholder(source: Parts, translation: Parts) -> bool:
+    """Whether a person's translation would leave out a value. It may reorder them, and spell out a plural's count."""
+
+    def values(text: str) -> Counter[str]:
+        found = list(_FILLED_IN.finditer(text))
+        directives = [regex.sub(r"\d+\$|[-+#0'_^.\d]+(?!.*\))", "", it[0]) for it in found if it["directive"]]
+        # The branches of an ICU message look like names.
+        names = {it[0] for it in found if it["name"] and not (is_message and _opens_branch(text, it.start()))}
+        return Counter([*(it for it in directives if it != "%%"), *names])
+
+    text = spell(source)
+    if not ("%" in text or "{" in text) or _DATE.search(text):
+        return False
+    is_message = is_icu(text)
+    counts = "".join(part.raw for part in source if isinstance(part, Spoken))
+    return bool(values(text) - values(spell(translation)) - values(counts))
+
+
+def _opens_branch(text: str, place: int) -> bool:
+    return bool(regex.search(r"[,}]\s*=?\w+\s*\{ *$", text[max(0, place - 60) : place]))
+
+
+def is_wording(text: str) -> bool:
+    """Not a setting, a file's name or the format of a date. Only a person may change one of those."""
+    return _NOT_WORDING.fullmatch(text) is None
+
+
+def with_codes(text: str, dialect: Dialect, count: Spoken | None = None) -> Parts:
+    """`count` takes the place of the first placeholder that is spelt like it."""
+    parts: list[str | Code] = []
+    done = 0
+    for (start, end), code in sorted(_codes(text, dialect, count), key=lambda found: found[0]):
+        parts += [text[done:start], code]
+        done = end
+    return merged([*parts, text[done:]])
+
+
+def _codes(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[tuple[Span, Code]]:
+    """Those that are found first win."""
+    taken = bytearray(len(text))
+    for spans_and_codes in _candidates(text, dialect, count):
+        if not any(1 in taken[start:end] for (start, end), _ in spans_and_codes):
+            for (start, end), code in spans_and_codes:
+                taken[start:end] = b"\1" * (end - start)
+                yield (start, end), code
+
+
+def _candidates(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[list[tuple[Span, Code]]]:
+    """Each is one code, or two that belong together."""
+    name = MOVABLE if dialect.can_number else ""
+    for start, end, is_tag in _placeholders(text, dialect, count.raw if count else ""):
+        raw = text[start:end]
+        if count and raw == count.raw:
+            code: Code = Spoken(raw, name=name, readings=count.readings, needs_reading=count.needs_reading)
+            count = None
+        elif raw == "%%":
+            code = Spoken(raw, readings=("%",))
+        else:
+            # A tag that is never closed is being talked about.
+            is_markup = is_tag and f"</{tag_code(raw).name}>" in text.lower()
+            code = tag_code(raw) if is_markup else Code(raw, name=name)
+        yield [((start, end), code)]
+    for pair in _PAIRS.finditer(text):
+        opener, closer = Code(pair["open"], "open", pair["open"]), Code(pair["close"], "close", pair["open"])
+        yield [(pair.span("open"), opener), (pair.span("close"), closer)]
+
+
+def _placeholders(text: str, dialect: Dialect, count: str) -> Iterator[tuple[int, int, bool]]:
+    """One that stands in an address or a tag takes that with it, and a run such as `%H:%M` is one."""
+    one = f"(?:{dialect.placeholder})"
+    pattern = "|".join([*_WORDS, rf"{one}(?:[:/._-]?{one})*", *([regex.escape(count)] if count else [])])
+    spans = [(found.span(), "ours") for found in regex.finditer(pattern, text)]
+    if not spans:
+        return
+    runs: list[tuple[int, int, set[str]]] = []
+    for (start, end), kind in sorted([*spans, *protected_spans(text)]):
+        if runs and start < runs[-1][1]:
+            runs[-1] = runs[-1][0], max(end, runs[-1][1]), runs[-1][2] | {kind}
+        else:
+            runs.append((start, end, {kind}))
+    for start, end, kinds in runs:
+        if "ours" in kinds:
+            yield start, end, "tag" in kinds and text[start] == "<" and text[end - 1] == ">"
+
+
+# The line ends and columns of a program's message. They become codes only once the memory has been asked for it.
+
+_SOFT_BREAK = "soft break"
+_LONG_LINE = 30
+# Columns of a help text, and the forms of a plural in Vue and Laravel.
+_COLUMN = regex.compile(r"((?<![\s.!?]) {2,}+|(?<!\s) \| )")
+
+
+def with_spacing_codes(parts: Parts) -> tuple[Parts, set[Code]]:
+    """A gap between columns becomes a break, and a line end that only wraps a sentence stops being one.
+
+    Returns the parts, and the codes that those gaps are.
+    """
+    result: list[str | Code] = []
+    gaps: set[Code] = set()
+    line_length = 0
+    for before, part, after in zip(["", *parts], parts, [*parts[1:], ""], strict=False):
+        if isinstance(part, str):
+            pieces = [Code(it, "break") if index % 2 else it for index, it in enumerate(_COLUMN.split(part))]
+            gaps.update(piece for piece in pieces if isinstance(piece, Code))
+            result += pieces
+        elif part.raw == "\n" and line_length > _LONG_LINE and _runs_on(before, after):
+            result += [" ", Code("", "mark", _SOFT_BREAK)]
+        else:
+            result.append(part)
+        spelt = spell([part])
+        line_length = 0 if spelt == "\n" else line_length + len(spelt)
+    return merged(result), gaps
+
+
+def _runs_on(before: str | Code, after: str | Code) -> bool:
+    last = before[-1:] if isinstance(before, str) else ""
+    return (last.isalpha() or last == ",") and isinstance(after, str) and after[:1].islower()
+
+
+def with_line_ends(translation: Parts) -> Parts:
+    """Each that wrapped a sentence takes the place of the space beside it."""
+    result: list[str | Code] = []
+    follows_break = False
+    for part in translation:
+        if isinstance(part, Code) and part.name == _SOFT_BREAK:
+            if result and isinstance(result[-1], str):
+                result[-1] = result[-1].removesuffix(" ")
+            follows_break = bool(result)
+        elif follows_break and isinstance(part, str) and not any(map(str.isalnum, part)) and part[0] != " ":
+            result.append(part)  # punctuation stays with its word
+            follows_break = False
+        else:
+            result += ["\n", part.removeprefix(" ") if isinstance(part, str) else part] if follows_break else [part]
+            follows_break = False
+    return merged(result)

@@ -1,0 +1,1 @@
+"""HTML, and the inline markup that Markdown shares with it."""

@@ -1,0 +1,287 @@
+"""The text of one Markdown block as parts. The parser finds emphasis, and the rules here find the other codes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+import regex
+from markdown_it import MarkdownIt
+from markdown_it.common import html_re
+from markdown_it.common.utils import normalizeReference
+from markdown_it.helpers import parseLinkLabel
+from markdown_it.rules_inline import StateInline
+
+from dynfact.formats.document import ReadOptions
+from dynfact.formats.html.attributes import attributes_of, is_wording, tag_pieces
+from dynfact.formats.html.elements import ANNOTATIONS, VOID, Element
+from dynfact.formats.html.inner_text import InnerText, Piece, code_of, spelling
+from dynfact.formats.html.spaces import one_line
+from dynfact.text.markup import Code, Parts, merged, partners, plain_text
+
+# Attributes, as in `[text](address){ .button }`, count only straight after what they belong to.
+_ATTRIBUTES = r"(?:\{(?::| ?[#.]| ?[\w-]+=)[^{}\n]*\})?"
+_CODE_SPAN = r"(?<!`)(?P<ticks>`++)(?s:.+?)(?<!`)(?P=ticks)(?!`)"
+_KEPT = regex.compile(
+    rf"(?P<word>(?:\{{[A-Za-z][\w:+-]*\}})?{_CODE_SPAN}{_ATTRIBUTES}"  # with a MyST role
+    r"|<[A-Za-z][\w+.-]{1,31}:[^\s<>]*>|<[\w.+-]+@[\w.-]+>"
+    r"|\$\$[^$]+\$\$|(?<![\w$])\$(?![\s$])[^$]*(?<![\s\\])\$(?!\d)"  # between two prices is no formula
+    r"|\\\((?=(?:[^\\]|\\(?!\))){0,500}?(?:[\^_=]|\\\w))[^\n]{1,500}?\\\)"
+    r"|\{\{[^{}]*\}\}|\{%[^%]*%\}|\[\[[^\[\]\n]+\]\](?![(\[])|\[-?@[\w:-]+[^\[\]]*\](?![(\[])"
+    r"|(?<![\w+])\+\+(?:[\w+-]|\"[^\"]*\"){1,80}?\+\+(?![\w+]))"
+    rf"|(?P<emoji>(?<![\w:]):(?:[a-z][\w-]*|[+-]1):(?![\w:]){_ATTRIBUTES})"
+    rf"|(?P<mark>\[\^[^\]\s]+\]|{html_re.comment}|{html_re.processing}|(?<=[*_^~=])(?=\{{){_ATTRIBUTES}(?<=\}}))"
+    r"|(?P<break>\\\n)"
+)
+_ROLE_WITH_TITLE = regex.compile(r"(\{(?:[\w:+-]*:)?(?:ref|doc|term|any|download)\}`)([^`<>]*[^`<>\s])(\s*<[^`<>]+>`)")
+_TAG = regex.compile(f"(?={html_re.open_tag}|{html_re.close_tag})</?(?P<name>[\\w-]+)(?:[^>\"']|\"[^\"]*\"|'[^']*')*>")
+_SIGNED = regex.compile(
+    r"(?<![\w=^])(?P<sign>==|\^\^)(?P<inner>[^\s=^][^=^]{0,500})(?<!\s)(?P=sign)"
+    r"|(?<=\w)(?P<sign>~)(?P<inner>[\w+-]{1,20})~(?!~)"
+    r"|(?<![\^\[])(?P<sign>\^)(?P<inner>[^\s^`]{1,200})(?<!\[)\^(?!\^)"
+)
+_TARGET = regex.compile(
+    r"""\(\s*+(?:<[^<>\n]*>|(?P<address>(?:\\.|[^()\s\\]| (?![\s"'])|\((?&address)\))*+))"""
+    r"""(?:\s+(?:"(?P<title>[^"\\]*)"|"(?:\\.|[^"\\])*"|'(?P<title>[^'\\]*)'|'(?:\\.|[^'\\])*'))?\s*\)"""
+    r"|\[(?P<label>[^\[\]]*)\]"
+    rf"|(?=\{{){_ATTRIBUTES}(?<=\}})"  # a span that has only attributes
+)
+_AFTER_LINK = regex.compile(_ATTRIBUTES)
+_SCHEME = regex.compile(r"(?r)\b(?:https?|ftp)")
+_ADDRESS = regex.compile(r"://(?:[^\s<>()\[\]\"`\p{Han}、。，]|\([^\s()]*\))*[\w/=#](?<![\p{Han}_])")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    reading: ReadOptions
+    labels: set[str]
+    """Those that the file defines for links."""
+    line_start: str = ""
+    """What each further line of the block begins with."""
+
+
+def parse_inline(text: str, surroundings: Surroundings) -> list[str | Code]:
+    return merged(_parts(text, surroundings))
+
+
+def _parts(text: str, surroundings: Surroundings) -> Iterator[str | Code]:
+    parser = _parser()
+    for token in parser.inline.parse(text, parser, {"surroundings": surroundings}, []):
+        if token.meta:
+            yield token.meta["code"]
+        elif token.nesting:
+            yield Code(token.markup, "open" if token.nesting > 0 else "close", token.tag)
+        elif token.type == "hardbreak":
+            yield Code("  \n" + surroundings.line_start, "break")
+        else:
+            yield " " if token.type == "softbreak" else token.content
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark").enable("strikethrough").disable(["link", "image", "autolink", "html_inline"])
+    for rule in (_kept, _link, _tag, _signed, _bare_address):
+        parser.inline.ruler.before("newline", rule.__name__, rule)
+    return parser
+
+
+def _raw(state: StateInline, start: int, end: int) -> str:
+    return state.src[start:end].replace("\n", "\n" + state.env["surroundings"].line_start)
+
+
+def _push(state: StateInline, code: Code, nesting: int = 0) -> None:
+    state.push("code", "", nesting).meta = {"code": code}  # type: ignore[arg-type]
+
+
+def _push_pair(state: StateInline, opener: Code, start: int, end: int, closer: Code) -> None:
+    _push(state, opener, 1)
+    outer_end, state.pos, state.posMax = state.posMax, start, end
+    state.md.inline.tokenize(state)
+    state.posMax = outer_end
+    _push(state, closer, -1)
+
+
+def _kept(state: StateInline, only_look: bool) -> bool:
+    found = _KEPT.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    if not only_look:
+        raw = _raw(state, *found.span())
+        if role := _ROLE_WITH_TITLE.fullmatch(found[0].replace("\n", " ")):
+            _push(state, code_of([role[1], _plain(role[2], "`<>"), role[3]], "word"))
+        elif found["emoji"]:
+            _push(state, Code(raw, "mark", "emoji"))
+        else:
+            _push(state, Code(raw, "word" if found["word"] else "mark" if found["mark"] else "break"))
+    state.pos = found.end()
+    return True
+
+
+def _plain(text: str, forbidden: str) -> InnerText:
+    return InnerText(text, [text], lambda parts: write_plain(parts, forbidden))
+
+
+def _link(state: StateInline, only_look: bool) -> bool:
+    """A label that the file does not define counts too, since a site's builder may define it."""
+    start, is_image = state.pos, state.src.startswith("![", state.pos)
+    if not (is_image or state.src[start] == "["):
+        return False
+    inner_start, inner_end = start + is_image + 1, parseLinkLabel(state, start + is_image)
+    if inner_end < 0:
+        return False
+    inner, surroundings = state.src[inner_start:inner_end], state.env["surroundings"]
+    target = _TARGET.match(state.src, inner_end + 1, state.posMax)
+    if not (target or normalizeReference(inner) in surroundings.labels):
+        return False
+    is_unknown = target and target["label"] and normalizeReference(target["label"]) not in surroundings.labels
+    if is_unknown and state.src[start - 1 : start].isalnum():  # table[row][column]
+        return False
+    target_end = target.end() if target else inner_end + 1
+    end = _AFTER_LINK.match(state.src, target_end, state.posMax).end()
+    if not only_look:
+        closing: list[Piece] = [_raw(state, inner_end, end)]
+        if target is None or target["label"] == "":  # the text is also the label, and has to be kept as that
+            closing = [f"][{' '.join(inner.split())}]", _raw(state, target_end, end)]
+        elif target["title"] and "\n" not in target["title"]:
+            low, high = target.span("title")
+            title = _plain(target["title"], state.src[high] + "\\|")
+            closing = [_raw(state, inner_end, low), title, _raw(state, high, end)]
+        if is_image:
+            _push(state, _image(_raw(state, start, end), inner, closing, surroundings))
+        elif regex.fullmatch(_CODE_SPAN, inner) and not (target and target["title"]):
+            _push(state, Code(_raw(state, start, end), "word", "link"))
+        else:
+            _push_pair(state, Code("[", "open", "link"), inner_start, inner_end, code_of(closing, "close", "link"))
+    state.pos = end
+    return True
+
+
+def _image(raw: str, description: str, closing: list[Piece], surroundings: Surroundings) -> Code:
+    if not is_wording(description) or "![" in description:
+        return Code(raw, "mark")
+    description = description.replace("\n", " ")
+    parts: Parts = parse_inline(description, replace(surroundings, line_start=""))
+    return code_of(["![", InnerText(description, parts, lambda new: write_text(new, also="|")), *closing], "mark")
+
+
+def _tag(state: StateInline, only_look: bool) -> bool:
+    found = _TAG.match(state.src, state.pos, state.posMax) if state.src[state.pos] == "<" else None
+    if not found:
+        return False
+    name, raw, reading = found["name"].lower(), _raw(state, *found.span()), state.env["surroundings"].reading
+    end = found.end()
+    if raw.startswith("</"):
+        code = Code(raw, "close", name)
+    else:
+        element = Element().child(name, attributes_of(raw), reading.language)
+        pieces = tag_pieces(raw, element, reading)
+        if name in VOID or raw.endswith("/>"):
+            code = code_of(pieces, "break" if name == "br" else "mark")
+        elif not element.translates_text and (element_end := _end_of_element(state, name, end)):
+            pieces, end = [*pieces, _raw(state, end, element_end)], element_end
+            code = code_of(pieces, "mark", name) if name in ANNOTATIONS else code_of(pieces, "word")
+        else:
+            code = code_of(pieces, "open", name)
+    if not only_look:
+        _push(state, code)
+    state.pos = end
+    return True
+
+
+def _end_of_element(state: StateInline, name: str, start: int) -> int | None:
+    depth = 1
+    for tag in regex.finditer(rf"(?i)<(/?){name}(?:\s[^<>]*)?>", state.src, pos=start, endpos=state.posMax):
+        depth += -1 if tag[1] else 1
+        if not depth:
+            return tag.end()
+    return None
+
+
+def _signed(state: StateInline, only_look: bool) -> bool:
+    """==marked==, ^^inserted^^, H~2~O and x^2^"""
+    found = _SIGNED.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    if not only_look:
+        name = {"==": "mark", "^^": "ins", "~": "sub", "^": "sup"}[found["sign"]]
+        start, end = found.span("inner")
+        _push_pair(state, Code(found["sign"], "open", name), start, end, Code(found["sign"], "close", name))
+    state.pos = found.end()
+    return True
+
+
+def _bare_address(state: StateInline, only_look: bool) -> bool:
+    """The parser stops only at its colon, and has taken what is before that for text."""
+    found = None if only_look else _ADDRESS.match(state.src, state.pos, state.posMax)
+    scheme = found and _SCHEME.match(state.pending)
+    if not (found and scheme):
+        return False
+    state.pending = state.pending.removesuffix(scheme[0])
+    _push(state, Code(scheme[0] + found[0]))
+    state.pos = found.end()
+    return True
+
+
+# Writing a translation so that no part of its text is taken for Markdown.
+
+_SPECIAL = re.compile(
+    r"[\\*`\[\]]|(?<![^\W_])_|_(?![^\W_])|<(?=[A-Za-z/!?]|\Z)|&(?=#?\w+;)|~(?=[~\w])|(?<=~)~|\{(?= ?[#.:%])"
+)
+_BLOCK_START = re.compile(r"\A(\d{1,9}(?=[.)](?:\s|\Z))|(?=[-+:%](?:\s|\Z)|[#>|]|[-=:!?/+^$ ]{2}|[-=]\Z|\(.*\)=))(.)")
+# Python-Markdown, which MkDocs uses, knows a backslash only before these, and before $ where that marks formulas.
+_TAKE_A_BACKSLASH = set("\\`*_{}[]()>#+-.!|$")
+_REFERENCES = {"<": "&lt;", "&": "&amp;"}
+_LOOKALIKES = str.maketrans("`<>\"'\\|", "ʼ‹›”’⧵¦")
+_EMPHASIS = {"em", "strong", "s"}
+
+
+def escaped(character: str) -> str:
+    if character in _TAKE_A_BACKSLASH:
+        return "\\" + character
+    return _REFERENCES.get(character, f"&#{ord(character)};")
+
+
+def escape_text(text: str, also: str = "") -> str:
+    pattern = re.compile(f"{_SPECIAL.pattern}|[{re.escape(also)}]") if also else _SPECIAL
+    return pattern.sub(lambda found: escaped(found[0]), text)
+
+
+def write_text(parts: Parts, also: str = "", opens_block: bool = False) -> str:
+    """`also` names more characters to escape, such as a table's bar."""
+    written: list[str] = []
+    parts, begins_line = merged(parts), opens_block
+    for index, part in enumerate(parts):
+        if isinstance(part, Code):
+            text = spelling(part)
+            if text.startswith("[") and index and isinstance(parts[index - 1], str) and written[-1].endswith("!"):
+                written[-1] = written[-1][:-1] + "\\!"  # or the link would be an image
+            begins_line = (part.kind == "break" and "\n" in text) or (begins_line and not text)
+        else:
+            text = escape_text(re.sub(r"[\n\r]+", " ", part), also)
+            if begins_line:
+                text = _BLOCK_START.sub(lambda found: found[1] + escaped(found[2]), text.lstrip(" \t"))
+            begins_line = False
+        written.append(text)
+    return "".join(written)
+
+
+def write_plain(parts: Parts, forbidden: str) -> str:
+    """For a place where not every dialect has a way to escape: a forbidden sign becomes one that looks like it."""
+    return "".join(it.translate(_LOOKALIKES) if it in forbidden else it for it in one_line(plain_text(parts)).strip())
+
+
+def emphasis_count(parts: Parts) -> int:
+    return sum(map(_is_emphasis, parts))
+
+
+def with_emphasis_as_html(parts: Parts) -> Parts:
+    """Asterisks and underscores mean emphasis only beside certain characters, and tags mean it anywhere."""
+    tags: dict[str | Code, Code] = {}
+    for opener, closer in partners(part for part in parts if isinstance(part, Code)).items():
+        if _is_emphasis(opener):
+            tags[opener], tags[closer] = Code(f"<{opener.name}>", "open"), Code(f"</{opener.name}>", "close")
+    return [tags.get(part, part) for part in parts]
+
+
+def _is_emphasis(part: str | Code) -> bool:
+    return isinstance(part, Code) and part.name in _EMPHASIS and not part.raw.startswith("<")

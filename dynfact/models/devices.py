@@ -1,0 +1,65 @@
+"""Choosing a device, and staying within its memory."""
+
+import logging
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import torch
+
+from dynfact.errors import DynfactError, first_line
+
+logger = logging.getLogger(__name__)
+
+# From what a user gave as `--device` to a device, for this program or for another.
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise DynfactError(f"cannot use the device {name}: {first_line(error)[:120]}") from error
+
+
+def showing_only(name: str) -> dict[str, str]:
+    """The environment in which `cuda:N` is the only GPU, for code that always takes the first or all that it sees."""
+    found = re.fullmatch(r"cuda:(\d+)", name)
+    if not found:
+        return {}
+    number, visible = int(found[1]), os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None:
+        return {"CUDA_VISIBLE_DEVICES": str(number)}
+    if number >= len(visible.split(",")):
+        raise DynfactError(f"cannot use the device {name}: CUDA_VISIBLE_DEVICES is {visible!r}")
+    return {"CUDA_VISIBLE_DEVICES": visible.split(",")[number].strip()}
+
+
+# Going on with smaller batches when a device runs out of memory.
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_batches_that_fit(
+    work: Callable[[Sequence[Item]], Result], batches: Iterable[Sequence[Item]]
+) -> Iterator[tuple[Sequence[Item], Result]]:
+    """Each batch with what `work` gives for it. After one has not fitted, the rest have at most half its size."""
+    most = None
+    for batch in batches:
+        while batch:
+            part = batch[:most]
+            try:
+                result = work(part)
+            except torch.OutOfMemoryError as error:
+                if len(part) == 1:
+                    raise DynfactError(
+                        "the device runs out of memory even with a batch of one: try --precision bf16 or --device cpu"
+                    ) from error
+                most = len(part) // 2
+                logger.warning("out of memory: going on with batches of %d", most)
+                continue
+            batch = batch[len(part) :]
+            yield part, result

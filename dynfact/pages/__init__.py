@@ -1,1 +1,0 @@
-"""Reports as single, self-contained HTML pages."""

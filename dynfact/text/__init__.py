@@ -1,0 +1,1 @@
+"""Words, sentences, protected spans, values and typography, whatever the file."""

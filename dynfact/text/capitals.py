@@ -1,0 +1,98 @@
+"""Text in capitals: a model reads it in sentence case, and its translation is put in capitals again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import regex
+
+from dynfact.languages import language_of
+from dynfact.languages.typography import in_capitals
+from dynfact.text.markup import Code, CodedText, Parts
+from dynfact.text.projection import Aligner, Projection
+from dynfact.text.spans import Span
+from dynfact.text.words import is_content
+
+_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+(?:['’.][\p{L}\p{M}]+)*")
+_RUN = regex.compile(r"(?<!\w)\p{Lu}[^\p{Ll}]*\p{Lu}(?![\w'’])")
+_ACRONYM = regex.compile(r".*[\d.].*|[B-DF-HJ-NP-TV-XZ]+")  # with a digit or a full stop, or without a vowel
+_FORMULA = regex.compile(r"[=*]")
+_LONGER_THAN_ACRONYMS = 4  # letters
+_LONGER_THAN_KEYWORDS = 4  # words; ORDER BY and IS NOT NULL stay as they are
+_NEARLY_ALL = 0.8
+
+
+def spans_in_capitals(sentence: CodedText, language: str) -> list[Span]:
+    """All of a sentence, or the clauses in it that are in capitals."""
+    text = _without_codes(sentence)
+    runs = [run for run in _RUN.finditer(text) if not _FORMULA.search(run[0])]
+    if not runs:
+        return []
+    if sum(map(str.isupper, "".join(run[0] for run in runs))) >= _NEARLY_ALL * sum(map(str.isalpha, text)):
+        words = [word for word in _WORD.findall(text) if word.isupper() and not _ACRONYM.fullmatch(word)]
+        has_long_word = any(len(word) >= _LONGER_THAN_ACRONYMS for word in words)
+        return [(0, len(text))] if has_long_word or (len(words) > 1 and _has_function_word(words, language)) else []
+    clauses = ((run.span(), _WORD.findall(run[0])) for run in runs)
+    return [
+        span for span, words in clauses if len(words) >= _LONGER_THAN_KEYWORDS and _has_function_word(words, language)
+    ]
+
+
+def in_sentence_case(sentence: CodedText, spans: Sequence[Span], kept: Sequence[Span], language: str) -> CodedText:
+    """The spans in lower case, apart from what is `kept`. Every character keeps its place."""
+    letters = list(sentence.text)
+    for index, word in enumerate(_WORD.finditer(_without_codes(sentence)) if spans else ()):
+        start, end = word.span()
+        if _covers(spans, start) and not _covers(kept, start) and word[0].isupper() and not _stays(word[0], language):
+            start += index == 0 or word[0][:2] in ("I'", "I’")
+            letters[start:end] = (letter.lower()[0] for letter in letters[start:end])
+    return replace(sentence, text="".join(letters))
+
+
+def with_capitals(read: CodedText, spans: Sequence[Span], translation: Parts, language: str, align: Aligner) -> Parts:
+    """`read` is what `in_sentence_case` gave for the spans."""
+    target = CodedText.of(translation)
+    if not (spans and target.text.strip()):
+        return translation
+    is_whole = spans[0] == (0, len(read.text))
+    projection = Projection(read.text, target.text, align)
+    places = [(0, len(target.text))] if is_whole else [projection.span(*span) for span in spans]
+    parts, done = list[str | Code](), 0
+    for part in translation:
+        if isinstance(part, str):
+            parts.append(_raised(part, [(start - done, end - done) for start, end in places], language))
+            done += len(part)
+        else:
+            parts.append(part)
+            done += part.kind == "word"
+    return parts
+
+
+def _raised(text: str, places: Sequence[Span], language: str) -> str:
+    """A unit's symbol keeps its case, since mW is not MW."""
+
+    def raised(word: regex.Match[str]) -> str:
+        is_symbol = word["number"] and regex.fullmatch(r"[kcmµ]?[gmlAVW]|[kM]?Hz|k?Wh|mAh|[kM]?Pa|dB", word["word"])
+        return in_capitals(word[0], language) if _covers(places, word.start("word")) and not is_symbol else word[0]
+
+    return regex.sub(r"(?P<number>\d\s?)?(?P<word>[\p{L}\p{M}]+)", raised, text)
+
+
+def _without_codes(sentence: CodedText) -> str:
+    characters = list(sentence.text)
+    for place, _ in sentence.words:
+        characters[place] = " "
+    return "".join(characters)
+
+
+def _has_function_word(words: Sequence[str], language: str) -> bool:
+    return any(len(word) > 1 and word.isalpha() and not is_content(word, language) for word in words)
+
+
+def _stays(word: str, language: str) -> bool:
+    if len(word) == 1:  # "I", or as in "plan B"
+        return word.isascii() and word.lower() not in language_of(language).articles
+    return bool(_ACRONYM.fullmatch(word))
+
+
+def _covers(spans: Sequence[Span], place: int) -> bool:
+    return any(start <= place < end for start, end in spans)

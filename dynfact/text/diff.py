@@ -1,0 +1,96 @@
+"""How alike two texts are, word by word."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from dynfact.text.words import TOKEN, fold, tokens_of
+
+_CASE_COST = 0.25
+
+NEAR_PERCENT = 50
+"""From here on a match is near: it is always used, and is shown in reports."""
+
+
+class NearMatch(NamedTuple):
+    source: str
+    target: str
+    percent: int
+
+
+class Wording:
+    """A text that others are compared with."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._tokens, self._folded = text, tokens_of(text), tokens_of(fold(text))
+
+    def share(self, other: str) -> float:
+        """1 − word edit distance / longer length. Only the same text gets more than 0.99."""
+        if other == self._text:
+            return 1.0
+        with_case = Levenshtein.normalized_similarity(self._tokens, tokens_of(other))
+        return min(0.99, _CASE_COST * with_case + (1 - _CASE_COST) * self._without_case(other))
+
+    def _without_case(self, other: str) -> float:
+        return Levenshtein.normalized_similarity(self._folded, tokens_of(fold(other)))
+
+    def closest(self, others: Iterable[str], count: int) -> list[tuple[float, str]]:
+        """Each after its share, the best first. Of equals, the one nearer in length comes first."""
+        best: list[tuple[float, str]] = []
+        for bound, other in sorted(((self._without_case(other), other) for other in others), reverse=True):
+            if len(best) == count and bound < best[-1][0] - 1e-9:
+                break
+            best.append((self.share(other), other))
+            best.sort(key=lambda match: (-match[0], abs(len(match[1]) - len(self._text)), match[1]))
+            del best[count:]
+        return best
+
+
+def as_percent(share: float) -> int:
+    """Rounded down, as translation tools do, but not by a floating-point error."""
+    return int(100 * share + 1e-6)
+
+
+def differences(old: str, new: str) -> list[tuple[str, str]]:
+    """Runs that are "same", "removed" or "added". Without the added they spell `old`, and without the removed `new`."""
+    before, after = _with_spaces(old), _with_spaces(new)
+    runs: list[tuple[str, str]] = []
+    removed = added = ""
+    for step in Levenshtein.opcodes([word for word, _ in before], [word for word, _ in after]):
+        gone, come = before[step.src_start : step.src_end], after[step.dest_start : step.dest_end]
+        if step.tag != "equal":
+            removed += "".join(space + word for word, space in gone)
+            added += "".join(space + word for word, space in come)
+            continue
+        for (word, old_space), (_, new_space) in zip(gone, come, strict=True):
+            if old_space != new_space:
+                removed, added, old_space = removed + old_space, added + new_space, ""
+            runs += [*_change(removed, added), ("same", old_space + word)]
+            removed = added = ""
+    return _joined(runs + _change(removed, added))
+
+
+def _with_spaces(text: str) -> list[tuple[str, str]]:
+    """Each token with what stands before it, and an empty one for what follows the last."""
+    tokens, done = [], 0
+    for token in TOKEN.finditer(text):
+        tokens.append((token[0], text[done : token.start()]))
+        done = token.end()
+    return [*tokens, ("", text[done:])]
+
+
+def _change(removed: str, added: str) -> list[tuple[str, str]]:
+    if removed.startswith(" ") and added.startswith(" "):
+        return [("same", " "), ("removed", removed[1:]), ("added", added[1:])]
+    return [("removed", removed), ("added", added)]
+
+
+def _joined(runs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    result: list[tuple[str, str]] = []
+    for kind, text in runs:
+        if result and result[-1][0] == kind:
+            result[-1] = kind, result[-1][1] + text
+        elif text:
+            result.append((kind, text))
+    return result

@@ -1,0 +1,1 @@
+"""The numbers, times, dates and units that a text states."""

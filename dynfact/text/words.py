@@ -1,0 +1,104 @@
+"""Words, their stems, and which of them carry content."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import regex
+import snowballstemmer
+import stopwordsiso
+
+from dynfact.languages import language_of
+from dynfact.languages.codes import language_name, primary_language
+from dynfact.text.spans import LETTER
+
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")
+_WORD = regex.compile(rf"{LETTER}+|\p{{Han}}+|[\p{{Katakana}}ー]+|\p{{Hiragana}}+|\p{{Thai}}+")
+
+
+class Word(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+def find_words(text: str, language: str) -> list[Word]:
+    """Without punctuation. Text that has no spaces is cut by its language's segmenter, or where its script changes."""
+    segmented = language_of(language).segment(text)
+    if segmented is None:
+        return [Word(found[0], *found.span()) for found in _WORD.finditer(text)]
+    return [Word(*found) for found in segmented if _WORD.search(found[0])]
+
+
+def fold(text: str) -> str:
+    """The same for every letter case, and for every way of encoding one letter."""
+    return unicodedata.normalize("NFC", text).casefold().replace("’", "'")
+
+
+@cache
+def stemmer(language: str) -> Callable[[str], str]:
+    """From a word to its folded Snowball stem. A language that Snowball lacks is only folded."""
+    name = language_name(primary_language(language)).lower()
+    if name not in snowballstemmer.algorithms():
+        return fold
+
+    @lru_cache(maxsize=2**17)
+    def stem(word: str) -> str:
+        # A Snowball stemmer keeps the word that it is working on, so threads cannot share one.
+        return snowballstemmer.stemmer(name).stemWord(fold(word))
+
+    return stem
+
+
+@cache
+def _stop_words(language: str) -> frozenset[str]:
+    return frozenset(map(fold, stopwordsiso.stopwords(primary_language(language))))
+
+
+@lru_cache(maxsize=2**16)
+def is_content(word: str, language: str) -> bool:
+    return len(word) > 1 and any(map(str.isalpha, word)) and fold(word) not in _stop_words(language)
+
+
+def is_in_source_language(text: str, pair: tuple[str, str]) -> bool:
+    """By the function words that only one of the two languages has."""
+    words = [fold(word.text) for word in find_words(text, "en") if len(word.text) > 1]
+    kinds = [(not is_content(word, pair[0]), not is_content(word, pair[1])) for word in words]
+    return kinds.count((True, False)) >= 3 + 2 * kinds.count((False, True))
+
+
+# The words and punctuation marks by which texts are indexed and compared.
+
+# Chinese, Thai and most of Japanese go by character, so that a store does not depend on a segmenter's version.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
+_INDEXED_WORD = rf"[[a-zA-Z0-9\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+|[\p{{Katakana}}ー]+|{_UNSPACED}"
+_WORDS = regex.compile(_INDEXED_WORD, regex.VERSION1)
+TOKEN = regex.compile(rf"{_WORD}|[^\s\p{{C}}`]", regex.VERSION1)
+
+# The same for ASCII, several times faster.
+_ASCII_TOKEN = re.compile(r"[a-zA-Z0-9]+|[!-_{-~]")
+_ASCII_FOLDED = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
+
+
+def tidy(text: str) -> str:
+    """With single spaces, and one encoding for each letter."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def tokens_of(text: str) -> list[str]:
+    """Words and punctuation marks. Backticks are markup, and do not count."""
+    return (_ASCII_TOKEN if text.isascii() else TOKEN).findall(text)
+
+
+def words_of(text: str) -> list[str]:
+    """In lower case and without punctuation. The script decides where words end, whatever the language."""
+    if text.isascii():
+        return text.encode().translate(_ASCII_FOLDED).decode().split()
+    return _WORDS.findall(fold(text))
+
+
+def word_pairs(words: list[str]) -> list[str]:
+    """Neighbours as one term each, with the first and the last word paired with the edge."""
+    return [f"{left}·{right}" for left, right in zip(["", *words], [*words, ""], strict=True)]

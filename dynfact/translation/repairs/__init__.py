@@ -1,0 +1,1 @@
+"""What is done with a draft that fails a check."""

@@ -1,0 +1,206 @@
+"""Check, don't hope: a sentence's draft is accepted, tried again, or flagged."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from dynfact.backends.protocol import Backend, Candidate, Settled
+from dynfact.checks.old_facts import has_old_fact, repeats_match, with_own_ending
+from dynfact.checks.untranslated import begins_as_copy
+from dynfact.languages import language_of
+from dynfact.text.markup import Code, CodedText, Parts, as_text, plain_text
+from dynfact.text.projection import with_codes
+from dynfact.text.sentences import Layout, cut_at, pause_near_middle, with_word_codes
+from dynfact.translation.document_state import DocumentState
+from dynfact.translation.repairs.terms import TermRepairer
+from dynfact.translation.resources import Resources
+from dynfact.translation.sentence import Sentence
+
+_SHORTEST_TO_HALVE = 40  # characters
+_NOT_RETRIED = {"term", "forbidden", "same-as-match"}
+
+
+def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> None:
+    """Finish each sentence. A faulty one is tried again: without memory, reworded, with other stand-ins, in halves."""
+    first = next(iter(drafted))
+    checker = _Checker(first.backend, first.resources)
+    checker.finish(list(chain(*drafted.values())))
+    documents = {sentence: document for document, sentences in drafted.items() for sentence in sentences}
+    for sentence in documents:
+        sentence.has_failed = sentence.has_failed or bool(sentence.flags)
+    for retry in (
+        checker.retry_without_memory,
+        checker.retry_reworded,
+        checker.retry_with_other_stand_ins,
+        checker.retry_in_halves,
+    ):
+        retry({sentence: document for sentence, document in documents.items() if set(sentence.flags) - _NOT_RETRIED})
+
+
+class _Checker:
+    def __init__(self, backend: Backend, resources: Resources) -> None:
+        self.backend, self.resources = backend, resources
+        self.terms = TermRepairer(backend, resources.glossary)
+
+    def finish(self, sentences: Sequence[Sentence]) -> None:
+        if self.resources.checks.term_repairs:
+            self.terms.repair(sentences)
+        for sentence in sentences:
+            self._accept(sentence, self._first_sound(sentence, _worth_trying(sentence)))
+
+    def _first_sound(self, sentence: Sentence, candidates: Sequence[Candidate]) -> Candidate | None:
+        """The best that has no fault, as it is or with its values corrected."""
+        # The repair of terms has put the candidates in order, so a term that the first lacks is no reason to rerank.
+        needs_terms = not self.terms.flags(sentence, sentence.best)
+        for rank, drafted in enumerate(candidates):
+            for candidate in (drafted, *sentence.corrected(drafted)):
+                if not sentence.faults(candidate) and not (needs_terms and self.terms.flags(sentence, candidate)):
+                    return replace(candidate, repairs=(*candidate.repairs, "reranked")) if rank else candidate
+        return None
+
+    def _accept(self, sentence: Sentence, sound: Candidate | None) -> None:
+        """Without a sound candidate, the best of all is taken and flagged."""
+        chosen = sound or sentence.best
+        flags = list(sentence.faults(chosen))
+        if sentence.is_guided:
+            flags += self._faults_from_memory(sentence, chosen)
+        text = (
+            with_own_ending(sentence.source, chosen.text, sentence.matches) if self.resources.retriever else chosen.text
+        )
+        flags += self.terms.flags(sentence, chosen)
+        if sentence.masked.unmask(chosen.text)[0].text.strip():
+            sentence.parts = with_codes(sentence.masked, text, self.backend.align)
+        else:
+            sentence.parts = sentence.masked.original.parts()
+            flags.append("empty")
+        sentence.flags, sentence.accepted = tuple(dict.fromkeys(flags)), (chosen,)
+        sentence.repairs = chosen.repairs
+        sentence.as_context = Settled(sentence.source, None if flags else text)
+
+    def _faults_from_memory(self, sentence: Sentence, chosen: Candidate) -> list[str]:
+        """No other candidate is tried for these, since it would have the same fact in other words."""
+        translation, pair = plain_text(sentence.masked.unmask(chosen.text)[0].parts()), self.resources.pair
+        if has_old_fact(sentence.text, translation, sentence.matches, pair):
+            return ["old-fact"]
+        return ["same-as-match"] if repeats_match(sentence.text, translation, sentence.matches, pair[0]) else []
+
+    def retry_without_memory(self, failed: Mapping[Sentence, DocumentState]) -> None:
+        retries = {
+            sentence: _anew(sentence, document, sentence.masked.original)
+            for sentence, document in failed.items()
+            if sentence.is_guided
+        }
+        for sentence, retry in retries.items():
+            retry.matches = sentence.matches
+        self._translate_alone(list(retries.values()))
+        for sentence, retry in retries.items():
+            if not retry.flags:
+                _take_over(sentence, [retry], retry.parts, "without-memory")
+
+    def retry_reworded(self, failed: Mapping[Sentence, DocumentState]) -> None:
+        for sentence, candidates in reworded_drafts(list(failed), self.backend, self.resources.pair[1]).items():
+            if sound := self._first_sound(sentence, candidates):
+                self._accept(sentence, sound)
+
+    def retry_with_other_stand_ins(self, failed: Mapping[Sentence, DocumentState]) -> None:
+        """An amount that was lost gets a stand-in too."""
+        retries: dict[Sentence, tuple[Sentence, list[Code]]] = {}
+        for sentence, document in failed.items():
+            lost = sentence.lost_amounts(plain_text(sentence.parts))
+            text, amounts = with_word_codes(sentence.masked.original, lost)
+            if text.words:
+                retries[sentence] = _anew(sentence, document, text, second_try=True), amounts
+        self._translate_alone([retry for retry, _ in retries.values()])
+        for sentence, (retry, amounts) in retries.items():
+            if not retry.flags:
+                parts = as_text(retry.parts, amounts)
+                _take_over(sentence, [retry], parts, "retried")
+                sentence.is_without_readings = True
+
+    def retry_in_halves(self, failed: Mapping[Sentence, DocumentState]) -> None:
+        retries: dict[Sentence, tuple[Layout, list[Sentence]]] = {}
+        for sentence, document in failed.items():
+            whole = sentence.masked.original
+            if len(whole.text) >= _SHORTEST_TO_HALVE:
+                layout = Layout(cut_at(whole, [pause_near_middle(whole.text, 0, len(whole.text))]), was_cut=True)
+                retries[sentence] = layout, [_anew(sentence, document, half) for half in layout.sentences]
+        self._translate_alone([half for _, halves in retries.values() for half in halves])
+        for sentence, (layout, halves) in retries.items():
+            if halves and not any(half.flags for half in halves):
+                parts = layout.assemble([half.parts for half in halves], self.resources.pair[1])
+                # The cut may have parted a number from its unit.
+                joined = sentence.compared_with(sentence.masked.mask_copies(plain_text(parts)))
+                if not (joined and joined.faults):
+                    _take_over(sentence, halves, parts, "split")
+
+    def _translate_alone(self, sentences: Sequence[Sentence]) -> None:
+        if not sentences:
+            return
+        for sentence in sentences:
+            sentence.give_terms(self.resources.glossary.find(sentence.source))
+        drafts = self.backend.draft([[sentence.query] for sentence in sentences])
+        for sentence, candidates in zip(sentences, drafts, strict=True):
+            sentence.candidates = candidates
+        self.finish(sentences)
+
+
+def _worth_trying(sentence: Sentence) -> list[Candidate]:
+    """The rest of a beam that invents or copies is often the same, cut short enough to pass the checks."""
+    best, faults = sentence.best, sentence.faults(sentence.best)
+    if "invented" in faults:
+        return []
+    if "untranslated" in faults:
+        return [it for it in sentence.candidates if not begins_as_copy(sentence.source, best.text, it.text)]
+    return sentence.candidates
+
+
+def _anew(sentence: Sentence, document: DocumentState, text: CodedText, second_try: bool = False) -> Sentence:
+    """A sentence for another try, in the same form of address."""
+    retry = document.new_sentence(text, second_try)
+    retry.query = replace(retry.query, formality=sentence.query.formality, primer=sentence.query.primer)
+    return retry
+
+
+def _take_over(sentence: Sentence, retries: Sequence[Sentence], parts: Parts, repair: str) -> None:
+    sentence.parts, sentence.flags = parts, ()
+    sentence.accepted = tuple(candidate for retry in retries for candidate in retry.accepted)
+    sentence.repairs = tuple(dict.fromkeys([repair, *(earlier for retry in retries for earlier in retry.repairs)]))
+    sources, translations = zip(*(retry.so_far() for retry in retries), strict=True)
+    sentence.as_context = Settled(" ".join(sources), " ".join(translations))
+
+
+# Asking again in other words, for a sentence whose values came out wrong and for a label that became a sentence.
+
+_QUOTATION_MARKS = '"“”„«» \u00a0'
+
+
+def reworded_drafts(
+    sentences: Sequence[Sentence], backend: Backend, language: str
+) -> Mapping[Sentence, list[Candidate]]:
+    """More candidates for those of the sentences that can be reworded. They are still to be checked."""
+    attempts = [(it, source) for it in sentences for source in dict.fromkeys(_sources(it)) if source != it.source]
+    drafts = backend.draft([sentence.in_context(source=source) for sentence, source in attempts]) if attempts else []
+    offers: dict[Sentence, list[Candidate]] = {}
+    for (sentence, _), candidates in zip(attempts, drafts, strict=True):
+        if "invented" in sentence.flags:  # the rest of such a beam is pieces of the same invention
+            candidates = [replace(candidates[0], text=_as_label(candidates[0].text, sentence.source, language))]
+        offers.setdefault(sentence, []).extend(replace(it, repairs=(*it.repairs, "reworded")) for it in candidates)
+    return offers
+
+
+def _sources(sentence: Sentence) -> Iterator[str]:
+    if "invented" in sentence.flags:
+        # With a capital it reads as a heading, and in quotation marks as a word that is talked about.
+        label = sentence.source.removesuffix(".")
+        yield from (label[:1].upper() + label[1:], f'"{label}"')
+    elif comparison := sentence.compared_with(sentence.accepted[0].text):
+        yield comparison.reworded(sentence.source)
+
+
+def _as_label(text: str, source: str, language: str) -> str:
+    """Without what the rewording has added."""
+    if source == source.strip(_QUOTATION_MARKS):
+        text = text.strip(_QUOTATION_MARKS)
+    if source[0].islower() and text.istitle() and language_of(language).capitals_mark_names:
+        text = text.lower()
+    return text + "." * (source.endswith(".") and text[-1:].isalnum())

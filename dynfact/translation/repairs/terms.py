@@ -1,0 +1,188 @@
+"""Holding a translation to its terms. Each repair is tried only where the gentler ones before it failed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from dynfact.backends.protocol import Backend, Candidate
+from dynfact.terms.glossary import Glossary, TermMatch
+from dynfact.terms.occurrences import avoided_for, forbidden_in, missing
+from dynfact.text.projection import Projection
+from dynfact.text.words import find_words
+from dynfact.translation.repairs.term_fitting import TermFitter
+from dynfact.translation.repairs.term_searches import (
+    Attempt,
+    Offers,
+    TermSearches,
+    cased,
+    losses_of,
+    marked,
+    take_cheapest,
+    with_terms_back,
+)
+from dynfact.translation.sentence import Sentence
+
+_MOST_ROUNDS = 6
+_REPAIRED_AT_ONCE = 256
+
+
+class TermRepairer:
+    """A repair puts better candidates in front of a sentence's others."""
+
+    def __init__(self, backend: Backend, glossary: Glossary) -> None:
+        self.backend, self.glossary, self.language = backend, glossary, glossary.target_lang
+        self._fitter = TermFitter(backend, glossary)
+        self._searches = TermSearches(backend, self.language, self._fitter)
+        self._harmoniser = Harmoniser(backend, self.language, self._offences)
+
+    def flags(self, sentence: Sentence, candidate: Candidate) -> list[str]:
+        """`term` if a candidate lacks one, and `forbidden` if it has a translation that the glossary forbids."""
+        found = {"term": self.missed(sentence, candidate), "forbidden": self._forbidden(sentence, candidate)}
+        return [flag for flag in found if found[flag]]
+
+    def missed(self, sentence: Sentence, candidate: Candidate) -> list[TermMatch]:
+        """The glossary's terms that a candidate lacks."""
+        return missing([match for match in sentence.terms if match.term.binding], candidate.text, self.language)
+
+    def repair(self, sentences: Sequence[Sentence]) -> None:
+        with_terms = [it for it in sentences if it.terms or self.glossary.forbidden_for(it.source)]
+        for first in range(0, len(with_terms), _REPAIRED_AT_ONCE):
+            self._repair_together(with_terms[first : first + _REPAIRED_AT_ONCE])
+
+    def _repair_together(self, sentences: Sequence[Sentence]) -> None:
+        for sentence in sentences:
+            if self._forbidden(sentence, sentence.best):
+                avoided = avoided_for(self.glossary, sentence.source)
+                sentence.query = replace(sentence.query, avoided=(*sentence.query.avoided, *avoided))
+        searches, unfinished = self._searches, self._failing(sentences)
+        self._rerank(unfinished)
+        swapped = unfinished
+        while swapped:
+            swapped = self._swap(self._failing(swapped))
+        self._try(unfinished, "term-avoided", self._avoiding)
+        self._try(unfinished, "term-substituted", searches.substituted)
+        _in_rounds(lambda some: self._try(some, "term-constrained", searches.constrained), unfinished)
+        self._try(unfinished, "term-inserted", searches.with_stand_ins)
+        _in_rounds(self._inflect, sentences)
+        _in_rounds(self._harmoniser.harmonise, sentences)
+
+    def _forbidden(self, sentence: Sentence, candidate: Candidate) -> list[str]:
+        return forbidden_in(self.glossary, sentence.source, candidate.text)
+
+    def _offences(self, sentence: Sentence, candidate: Candidate) -> int:
+        return len(self.missed(sentence, candidate)) + len(self._forbidden(sentence, candidate))
+
+    def _failing(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        return [sentence for sentence in sentences if self._offences(sentence, sentence.best)]
+
+    def _swap(self, sentences: list[Sentence]) -> list[Sentence]:
+        """The term takes the place of the model's own word for it, and the rest of the draft stays."""
+        shortlists = {}
+        for sentence in sentences:
+            offences = self._offences(sentence, sentence.best)
+            for texts in self._fitter.swapped(sentence):
+                offered = _edits("term-substituted", sentence.best, texts)
+                if better := [it for it in offered if self._offences(sentence, it) < offences]:
+                    shortlists[sentence] = better
+                    break
+        return take_cheapest(self.backend, shortlists, lambda *offer: 0.0)
+
+    def _inflect(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """Mend one term's grammar, unless the model finds the result far less likely. Returns who changed."""
+        shortlists = {}
+        for sentence in sentences:
+            offences = self._offences(sentence, sentence.best)
+            offered = _edits("term-inflected", sentence.best, self._fitter.mended(sentence))
+            shortlists[sentence] = [sentence.best, *(it for it in offered if self._offences(sentence, it) <= offences)]
+        return take_cheapest(self.backend, shortlists, self._fitter.penalty)
+
+    def _avoiding(self, sentence: Sentence) -> list[Attempt]:
+        """Every search from here on avoids the forbidden words, and this one does no more than that."""
+        return [Attempt(sentence.in_context())] if self._forbidden(sentence, sentence.best) else []
+
+    def _rerank(self, sentences: list[Sentence]) -> None:
+        """Another hypothesis of the beam may have the term."""
+        self._choose(
+            {sentence: [marked("reranked", other) for other in sentence.candidates[1:]] for sentence in sentences}
+        )
+
+    def _try(
+        self, sentences: Sequence[Sentence], repair: str, plan: Callable[[Sentence], list[Attempt]]
+    ) -> list[Sentence]:
+        """Search again for the sentences that still need it. Returns those that got better."""
+        attempts = [(sentence, attempt) for sentence in self._failing(sentences) for attempt in plan(sentence)]
+        if not attempts:
+            return []
+        offers: dict[Sentence, list[Candidate]] = {}
+        drafts = self.backend.draft([attempt.passage for _, attempt in attempts])
+        for (sentence, attempt), candidates in zip(attempts, drafts, strict=True):
+            if attempt.masked:
+                candidates = with_terms_back(candidates, attempt.masked)
+            offers.setdefault(sentence, []).extend(marked(repair, candidate, sentence.best) for candidate in candidates)
+        return self._choose(offers)
+
+    def _choose(self, offers: Offers) -> list[Sentence]:
+        """Of the sound candidates with the most terms in the right number, take the likeliest for the real source."""
+        shortlists = {}
+        for sentence, offered in offers.items():
+            best = sentence.best
+            sound = {  # of equal texts, the first is kept
+                candidate.text: candidate
+                for candidate in reversed(offered)
+                if set(candidate.flags) <= set(best.flags) and len(candidate.text) >= 0.7 * len(best.text) - 10
+            }
+            misses = {candidate: self._offences(sentence, candidate) for candidate in sound.values()}
+            if misses and (fewest := min(misses.values())) < self._offences(sentence, best):
+                numbers = {it: self._fitter.wrong_numbers(sentence, it.text) for it in misses if misses[it] == fewest}
+                shortlists[sentence] = [it for it in numbers if numbers[it] == min(numbers.values())]
+        for sentence, losses in losses_of(self.backend, shortlists).items():
+            by_character = {candidate: loss / len(candidate.text) for candidate, loss in losses.items()}
+            sentence.candidates = [*sorted(by_character, key=by_character.__getitem__), *sentence.candidates]
+        return list(shortlists)
+
+
+def _in_rounds(step: Callable[[Sequence[Sentence]], list[Sentence]], sentences: Sequence[Sentence]) -> None:
+    """A step sees to one term of each sentence, and returns those that it changed."""
+    for _ in range(_MOST_ROUNDS):
+        sentences = step(sentences)
+
+
+def _edits(repair: str, draft: Candidate, texts: Sequence[str]) -> list[Candidate]:
+    return [marked(repair, replace(draft, text=text)) for text in texts]
+
+
+# Using the document's earlier word for a thing, if the model finds that nearly as good.
+
+_FREE_CHOICE = 4.0  # nats that a translation may lose to agree with the document's earlier choices
+
+
+class Harmoniser:
+    """`offences` counts what a candidate does against the glossary, which must not grow."""
+
+    def __init__(self, backend: Backend, language: str, offences: Callable[[Sentence, Candidate], int]) -> None:
+        self.backend, self.language, self._offences = backend, language, offences
+
+    def harmonise(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """One word in each. Returns the sentences that changed."""
+        offers = {it: [it.best, *self._more_consistent(it)] for it in sentences if self._departures(it, it.best)}
+        return take_cheapest(self.backend, offers, lambda *offer: _FREE_CHOICE * len(self._departures(*offer)))
+
+    def _departures(self, sentence: Sentence, candidate: Candidate) -> list[TermMatch]:
+        """The words of the discourse cache that a candidate lacks."""
+        return missing([match for match in sentence.terms if not match.term.binding], candidate.text, self.language)
+
+    def _more_consistent(self, sentence: Sentence) -> list[Candidate]:
+        best, text = sentence.best, sentence.best.text
+        missed, edited = self._departures(sentence, best), []
+        projection = Projection(sentence.source, text, self.backend.align)
+        for match in missed if text.strip() else []:
+            (start, end), word = projection.span(match.start, match.end), match.term.targets[0]
+            # Fewer words in the place of more would drop some, and a shorter text always seems likelier.
+            if len(find_words(text[start:end], self.language)) <= len(find_words(word, self.language)):
+                edited.append(replace(best, text=text[:start] + cased(word, text, start) + text[end:]))
+        return [
+            marked("harmonised", candidate, best)
+            for candidate in [*edited, *sentence.candidates[1:]]
+            if not candidate.flags
+            and len(self._departures(sentence, candidate)) < len(missed)
+            and self._offences(sentence, candidate) <= self._offences(sentence, best)
+        ]

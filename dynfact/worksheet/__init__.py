@@ -1,0 +1,1 @@
+"""A file that a person corrects while it is translated."""

@@ -1,0 +1,226 @@
+"""What a worksheet learns from its confirmed rows: a memory, terms, and how to address the reader."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from functools import cached_property
+from threading import Lock
+
+import numpy as np
+from rapidfuzz import distance, process
+
+from dynfact.languages import language_of
+from dynfact.languages.codes import LanguagePair
+from dynfact.memory.entry import MemoryEntry
+from dynfact.memory.store import Store
+from dynfact.memory.store_file import in_memory
+from dynfact.memory.translation_memory import Memory
+from dynfact.terms.glossary import Glossary, Term, term_key
+from dynfact.terms.occurrences import missing
+from dynfact.text.diff import NEAR_PERCENT
+from dynfact.text.projection import Aligner
+from dynfact.text.words import Word, find_words, fold, is_content, stemmer
+from dynfact.translation.address import Address
+from dynfact.translation.document_state import DocumentState, FromFile
+from dynfact.translation.resources import Resources, extended
+from dynfact.worksheet.rows import Row
+
+# What a correction says about the words of its source.
+
+_MOST_ALIGNED = 2000  # characters; the alignment takes their square
+_PART_OF_TERM = 0.3  # of the attention that the most attended word gets
+
+
+class Correction:
+    def __init__(self, source: str, draft: str, text: str, pair: LanguagePair, align: Aligner) -> None:
+        self._source, self._draft, self._text, self._pair, self._align = source, draft, text, pair, align
+        self._words = find_words(source, pair[0])
+        self._can_align = self._words and draft and max(map(len, (source, draft, text))) <= _MOST_ALIGNED
+
+    def corrected_words(self) -> set[str]:
+        """The source's words whose translation was changed. All of them, if that cannot be told."""
+        if not self._can_align:
+            return {word.text for word in self._words}
+        removed, added = ([word for change in self._changes for word in change[side]] for side in (0, 1))
+        shares = [self._shares(self._weights, word) for word in removed]
+        if added:
+            weights = self._align(self._source, self._text)
+            shares += [self._shares(weights, word) for word in added]
+        return {self._words[own.argmax()].text for own in shares}
+
+    def replaced_nouns(self) -> Iterator[Term]:
+        """Where one word took the place of another, and that translates a noun, as an article before it shows."""
+        language, stem = self._pair[1], stemmer(self._pair[1])
+        for change in self._changes if self._can_align else ():
+            old, new = ([word for word in side if is_content(word.text, language)] for side in change)
+            if len(old) != 1 or len(new) != 1 or stem(old[0].text) == stem(new[0].text):
+                continue
+            has_only_moved = new[0].text in self._draft or old[0].text in self._text
+            if not has_only_moved and (noun := self._noun_behind(old[0])):
+                yield Term(noun, (new[0].text,))
+
+    def gender_of(self, term: Term) -> str | None:
+        """Of a replaced noun's translation, if the article that the person has put before it tells."""
+        words = [word.text for word in find_words(self._text, self._pair[1])]
+        place, may_be_plural = words.index(term.targets[0]), language_of(self._pair[0]).singulars(fold(term.source))
+        return (
+            language_of(self._pair[1]).article_genders.get(fold(words[place - 1]))
+            if place and not may_be_plural
+            else None
+        )
+
+    def _noun_behind(self, translated: Word) -> str | None:
+        """The source's word that it translates, with those beside it that it translates too, as a compound does."""
+        shares, articles = self._shares(self._weights, translated), language_of(self._pair[0]).articles
+        is_article = [fold(word.text) in articles for word in self._words]
+        belongs = [*((shares >= _PART_OF_TERM * shares.max()) & ~np.array(is_article)), False]
+        first = last = int(shares.argmax())
+        while belongs[first - 1]:
+            first -= 1
+        while belongs[last + 1]:
+            last += 1
+        start, end = self._words[first].start, self._words[last].end
+        if not (belongs[first] and first > 0 and is_article[first - 1]):
+            return None
+        classes = language_of(self._pair[0]).word_classes(self._source)  # an adjective follows an article too
+        return self._source[start:end] if all(it[2] == "noun" for it in classes if it[1] == end) else None
+
+    @cached_property
+    def _changes(self) -> list[tuple[list[Word], list[Word]]]:
+        """Words of the draft, each with those that took their place."""
+        old, new = find_words(self._draft, self._pair[1]), find_words(self._text, self._pair[1])
+        steps = SequenceMatcher(None, [it.text for it in old], [it.text for it in new], autojunk=False).get_opcodes()
+        return [(old[a:b], new[c:d]) for kind, a, b, c, d in steps if kind != "equal"]
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return self._align(self._source, self._draft)
+
+    def _shares(self, weights: np.ndarray, translated: Word) -> np.ndarray:
+        """For each of the source's words, how much of this one comes from it."""
+        by_character = weights[translated.start : translated.end].sum(0)
+        return np.array([by_character[word.start : word.end].sum() for word in self._words])
+
+
+# What a worksheet learns from its confirmed rows: a memory, terms, and how to address the reader.
+
+
+class Confirmations:
+    """Any thread may `note` a change. The one that translates does the learning, since that takes the model."""
+
+    def __init__(self, resources: Resources) -> None:
+        self._given = self._resources = resources
+        self._entries: dict[Row, MemoryEntry] = {}  # the latest last
+        self._unread: dict[Row, None] = {}
+        self._store: Store | None = None  # made when it is first needed
+        self._teachers: dict[Term, Row] = {}
+        self._genders: dict[str, str] = {}
+        self._learnt = Glossary([], *resources.pair)
+        self._touched: dict[Row, set[str]] = defaultdict(set)
+        self._addresses: dict[int, Address] = {}  # by document
+        self._not_in_address: dict[int, list[Row]] = defaultdict(list)
+        self._lock = Lock()
+
+    def note(self, row: Row) -> None:
+        with self._lock:
+            if self._entries.pop(row, None):
+                self._store, self._unread[row] = None, None
+            if row.is_confirmed:
+                self._entries[row] = row.as_entry()
+                self._unread[row] = None
+                if self._store:
+                    self._store.add([self._entries[row]])
+
+    def entries(self) -> dict[Row, MemoryEntry]:
+        with self._lock:
+            return dict(self._entries)
+
+    def memory(self) -> Memory | None:
+        with self._lock:
+            if self._entries and self._store is None:
+                self._store = Store(in_memory(self._given.pair))
+                self._store.add(self._entries.values())
+            return Memory(self._given.pair, [self._store]) if self._store else None
+
+    def resources(self) -> Resources:
+        """With the terms that have been learnt."""
+        with self._lock:
+            rows, self._unread = list(self._unread), {}
+        before = self._learnt
+        for row in rows:
+            self._learn(row)
+        if self._learnt is not before:
+            self._resources = replace(self._given, glossary=extended(self._given.glossary, self._learnt))
+        return self._resources
+
+    def address(self, document: int, from_file: FromFile) -> Address:
+        """It lasts from one of the document's stretches to the next."""
+        if document not in self._addresses:
+            self._addresses[document] = DocumentState(self._given, from_file=from_file).address
+        for row in self._not_in_address.pop(document, ()):
+            self._addresses[document].note_correction(row.slot.text, row.plain(row.text or ""))
+        return self._addresses[document]
+
+    def terms_touched_by(self, row: Row) -> set[str]:
+        """The sources of all terms that it has ever taught or contradicted."""
+        self.resources()
+        return self._touched[row]
+
+    def correction(self, row: Row) -> Correction:
+        draft, text = row.plain(row.draft.text if row.draft else ""), row.plain(row.text or "")
+        return Correction(row.slot.text.strip(), draft, text, self._given.pair, self._given.backend.align)
+
+    def _learn(self, row: Row) -> None:
+        """Votes from the memory often get a new word only half right. A term holds until a person departs from it."""
+        gone, new = {term for term, teacher in self._teachers.items() if teacher is row}, []
+        if row.is_confirmed:
+            self._not_in_address[row.document].append(row)
+            lost = missing(self._learnt.find(row.slot.text), row.plain(row.text or ""), self._given.pair[1])
+            correction = self.correction(row)
+            new = [term for term in correction.replaced_nouns() if not self._given.glossary.find(term.source)]
+            self._genders |= {term.targets[0]: gender for term in new if (gender := correction.gender_of(term))}
+            sources = {term_key(term.source) for term in [*new, *(match.term for match in lost)]}
+            gone |= {term for term in self._teachers if term_key(term.source) in sources}
+        if gone or new:
+            self._touched[row] |= {term.source for term in [*gone, *new]}
+            self._teachers = {term: it for term, it in self._teachers.items() if term not in gone}
+            self._teachers |= dict.fromkeys(new, row)
+            self._learnt = Glossary(self._teachers, *self._given.pair)
+            self._learnt.genders = self._genders
+
+
+# Which other segments a person's correction bears on.
+
+_FEW = 20  # segments; a word that is in no more than these is telling, even if it is on a list of common words
+_SHORT = 3  # letters
+
+
+class Sources:
+    """A file's source texts, by their words."""
+
+    def __init__(self, texts: Sequence[str], language: str) -> None:
+        self._language, self._stem = language, stemmer(language)
+        self._words = [[fold(word.text) for word in find_words(text, language)] for text in texts]
+        self._with_stem: dict[str, set[int]] = defaultdict(set)
+        for index, words in enumerate(self._words):
+            for word in words:
+                self._with_stem[self._stem(word)].add(index)
+
+    def near(self, index: int) -> set[int]:
+        """Those for which it is a near match."""
+        scorer, least = distance.Levenshtein.normalized_similarity, NEAR_PERCENT / 100
+        found = process.extract_iter(self._words[index], self._words, scorer=scorer, score_cutoff=least)
+        return {other for _, _, other in found}
+
+    def with_term(self, term: str) -> set[int]:
+        return set.intersection(*(self._with_stem[self._stem(word.text)] for word in find_words(term, self._language)))
+
+    def with_telling(self, words: Iterable[str]) -> set[int]:
+        """Those that have one of these words, leaving aside such as `the`."""
+        found: set[int] = set()
+        for word in words:
+            others = self._with_stem[self._stem(word)]
+            if is_content(word, self._language) or (len(word) > _SHORT and len(others) <= _FEW):
+                found |= others
+        return found
