@@ -30,7 +30,7 @@ from dynfact.models.tuned import Tuned
 from dynfact.terms.glossary_files import GlossarySource, open_glossary
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.documents import CarriedCache, translate_documents
-from dynfact.translation.resources import assemble, check_combination, extended, shared_model
+from dynfact.translation.resources import Resources, assemble, check_combination, extended, shared_model
 from dynfact.translation.results import Translation
 from dynfact.translation.settings import Checks
 from dynfact.worksheet.open_document import OpenDocument
@@ -137,6 +137,11 @@ class Translator:
             **asdict(search),
             **asdict(checks),
         )
+
+    @property
+    def resources(self) -> Resources:
+        """What all of its documents share. The class is not public, and may change."""
+        return self._resources
 
     def using(
         self,

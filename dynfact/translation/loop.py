@@ -22,7 +22,7 @@ from dynfact.translation.sentence import Sentence, segment_confidence, sentence_
 Window = Mapping[DocumentState, Sequence[Sentence]]
 """For each document, its next sentences: those that are drafted before any of them is committed."""
 
-_BATCHES = 4
+WINDOW_BATCHES = 4
 
 
 def windows(sentences: Window, length: int) -> Iterator[Window]:
@@ -44,13 +44,13 @@ def _stretches(document: DocumentState, sentences: Sequence[Sentence], length: i
     if document.resources.window:
         length = document.resources.window
     elif not (reads_context or document.is_guided):
-        length = max(length, _BATCHES * backend.batch_sentences)
+        length = max(length, WINDOW_BATCHES * backend.batch_sentences)
     return [sentences[start : start + length] for start in range(0, len(sentences), length)]
 
 
 # The way of a document. Every back end and every kind of adaptation takes it.
 
-_GUIDED_WINDOW = 4 * BLOCK  # sentences whose tables are held at once, and that an interruption can cost
+GUIDED_WINDOW = 4 * BLOCK  # sentences whose tables are held at once, and that an interruption can cost
 
 
 def translate_segments(
@@ -68,7 +68,7 @@ def translate_segments(
         document.note_segments(own.sentences for own in segments[document])
         adapt_to_source(document, sentences[document])
     total = sum(map(len, sentences.values()))
-    for window in windows(sentences, _GUIDED_WINDOW):
+    for window in windows(sentences, GUIDED_WINDOW):
         window_progress = scaled(progress, sum(map(len, window.values())) / total)
         for document in window:
             recall(document, window[document])

@@ -97,7 +97,7 @@ def test_a_document_is_the_same_alone_beside_others_and_in_small_windows(model, 
         [f"{rng.choice(nouns)} is {rng.choice(['old', 'small'])}." for _ in range(size)] for size in (70, 3, 5)
     ]
     together = Translator(*PAIR, model=model, memory=MEMORY).translate_documents(documents)
-    monkeypatch.setattr(loop, "_GUIDED_WINDOW", 64)
+    monkeypatch.setattr(loop, "GUIDED_WINDOW", 64)
     assert [
         Translator(*PAIR, model=model, memory=MEMORY, batch_size=7).translate(lines) for lines in documents
     ] == together

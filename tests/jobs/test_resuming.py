@@ -26,8 +26,8 @@ MEMORY = {"dog is big.": "baum ist hoch.", "dog is red.": "baum ist rot.", "cat 
 @pytest.fixture(autouse=True)
 def short_windows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(loop, "_GUIDED_WINDOW", 3)
-    monkeypatch.setattr(loop, "_BATCHES", 0)
+    monkeypatch.setattr(loop, "GUIDED_WINDOW", 3)
+    monkeypatch.setattr(loop, "WINDOW_BATCHES", 0)
     sentences = ["dog is big.", "cat is old.", *(source for source, _ in long_document(random.Random(1), 7))]
     Path("in.txt").write_text("{}\n{}\n{} {}\n<b>{}</b>\n{} {} {}\n{}\ndog is old.\n".format(*sentences))
 

@@ -88,8 +88,8 @@ def test_a_job_without_documents_ends(translator):
 
 @pytest.mark.parametrize("workers", [1, 3])
 def test_a_workers_error_ends_the_job_and_any_number_of_workers_resume_it(translator, monkeypatch, workers):
-    monkeypatch.setattr(loop, "_GUIDED_WINDOW", 3)
-    monkeypatch.setattr(loop, "_BATCHES", 0)
+    monkeypatch.setattr(loop, "GUIDED_WINDOW", 3)
+    monkeypatch.setattr(loop, "WINDOW_BATCHES", 0)
     translator.run(job_for(None, output="one"))
     saved, add = [], Ledger.add_sentences
 
