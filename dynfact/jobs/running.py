@@ -8,13 +8,12 @@ from pathlib import Path
 from dynfact.errors import DynfactError
 from dynfact.formats.document import ParsedFile
 from dynfact.jobs.job import Job
-from dynfact.jobs.leader import Leader
 from dynfact.jobs.ledger import Ledger
 from dynfact.jobs.report import Report
 from dynfact.jobs.resume import Journal, differences, fingerprint_of_copy
 from dynfact.jobs.setup import Setup
 from dynfact.jobs.translating import Documents, translate_files
-from dynfact.jobs.workers import Team
+from dynfact.jobs.workers import Leader, Team
 from dynfact.outputs import listed, output_file
 from dynfact.storage import write_json
 from dynfact.terms.glossary import Glossary

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from dynfact.errors import DynfactError
 from dynfact.formats.document import ParsedFile, places_of
-from dynfact.jobs.leader import Leader
 from dynfact.jobs.ledger import FOR_THE_FILE, Ledger, Record, record_of
+from dynfact.jobs.workers import Leader
 from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.models.batch import pack
 from dynfact.translation.checkpoints import Checkpoints

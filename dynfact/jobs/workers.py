@@ -1,22 +1,27 @@
-"""The workers of one job under torchrun: their messages, and how they all end together."""
+"""The workers of one job under torchrun: sharing out its documents, their messages, and how they all end together."""
 
+import heapq
 import json
 import logging
 import os
-import secrets
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any
 
 from dynfact.errors import DynfactError, first_line
+from dynfact.jobs.ledger import Ledger
 
 logger = logging.getLogger(__name__)
 
 Message = dict[str, Any]
+
+_PATIENCE = timedelta(minutes=2)  # for the others to arrive, and for one that has fallen silent
+_ROUND_SECONDS = 0.05
 
 
 class _Stopped(DynfactError):
@@ -24,16 +29,20 @@ class _Stopped(DynfactError):
 
 
 class Team:
-    """One worker's view of the others. Worker 0 leads, and the others talk only to it."""
+    """One worker's view of the others. Worker 0 leads.
 
-    def __init__(self, rank: int, size: int, sockets: dict[int, socket.socket], local_rank: int = 0) -> None:
-        self.rank, self.size, self.local_rank = rank, size, local_rank
-        self._sockets, self._launcher = sockets, os.getppid()
+    A collective waits for everyone, and workers finish their documents at different times. So a thread of each swaps
+    the waiting messages in rounds, which also shows at once that a worker has died.
+    """
+
+    def __init__(self, group: Any, local_rank: int = 0) -> None:
+        self.rank, self.size, self.local_rank = group.rank(), group.size(), local_rank
+        self._group, self._launcher = group, os.getppid()
         self._inbox: SimpleQueue[Message] = SimpleQueue()
+        self._outbox: SimpleQueue[Message] = SimpleQueue()
         self._has_ended = False
-        self._readers = [Thread(target=self._read, args=[other], daemon=True) for other in sockets]
-        for reader in self._readers:
-            reader.start()
+        self._exchanger = Thread(target=self._exchange, daemon=True)
+        self._exchanger.start()
 
     def take_gpu(self, device: str) -> None:
         """A device without a number then means this worker's own. If GPUs are too few, workers share them."""
@@ -43,8 +52,7 @@ class Team:
             torch.cuda.set_device(self.local_rank % torch.cuda.device_count())
 
     def send(self, message: Message, rank: int = 0) -> None:
-        with suppress(OSError):  # `receive` tells of a lost worker, and of anything that it said first
-            self._sockets[rank].sendall(json.dumps(message).encode() + b"\n")
+        self._outbox.put({**message, "to": rank})
 
     def receive(self, wait: bool = False) -> Message | None:
         """None if nothing has arrived or the job is over. Raises if it has failed elsewhere."""
@@ -57,52 +65,89 @@ class Team:
                 if wait:
                     continue
                 return None
-            if "error" in message:
-                raise _Stopped(message["error"])
-            if "ended" not in message:
+            if "end" not in message:
                 return message
+            if message["end"]:
+                raise _Stopped(message["end"])
             self._has_ended = True
         return None
 
-    def _read(self, rank: int) -> None:
-        with suppress(OSError, ValueError), self._sockets[rank].makefile("rb") as lines:
-            for line in lines:
-                self._inbox.put(json.loads(line))
-        self._inbox.put({"error": f"worker {rank} has died or cannot be reached"})
+    def end(self, error: str = "") -> None:
+        """End the job for everyone, unless it has ended."""
+        self._outbox.put({"end": error})
+        self._exchanger.join()
 
-    def end(self, error: str | None = None) -> None:
-        """The leader tells the others how the job ended. They wait for that, and raise if it failed."""
-        if self.rank == 0:
-            for rank in self._sockets:
-                self.send({"error": error} if error else {"ended": True}, rank)
-            return
-        if error:
-            self.send({"error": f"worker {self.rank}: {error}"})
-        while not self._has_ended:
-            self.receive(wait=True)
+    def _exchange(self) -> None:
+        ends: list[Message] = []
+        try:
+            while not ends:
+                time.sleep(_ROUND_SECONDS)
+                messages = _all_gather(self._group, [self._outbox.get() for _ in range(self._outbox.qsize())])
+                for message in messages:
+                    if message.get("to") == self.rank:
+                        self._inbox.put(message)
+                ends = [message for message in messages if "end" in message]
+        except RuntimeError:
+            ends = [{"end": "a worker has died or cannot be reached"}]
+        self._inbox.put(ends[0])
 
-    def close(self) -> None:
-        for connection in self._sockets.values():
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-        for reader in self._readers:
-            reader.join()
-        for connection in self._sockets.values():
-            connection.close()
+
+def _all_gather(group: Any, own: list[Message]) -> list[Message]:
+    """Every worker's messages. They go as JSON, since `all_gather_object` would unpickle what the network sends."""
+    import torch
+
+    def gathered(tensor: torch.Tensor) -> list[torch.Tensor]:
+        tensors = [torch.empty_like(tensor) for _ in range(group.size())]
+        group.allgather([tensors], [tensor]).wait()
+        return tensors
+
+    data = json.dumps(own).encode()
+    longest = int(max(gathered(torch.tensor([len(data)]))))
+    padded = torch.frombuffer(bytearray(data.ljust(longest)), dtype=torch.uint8)
+    return [message for tensor in gathered(padded) for message in json.loads(tensor.numpy().tobytes())]
 
 
 @contextmanager
 def joined_team() -> Iterator[Team | None]:
     """None unless torchrun has started this process as one of several."""
-    size = int(os.environ.get("WORLD_SIZE", "1")) if "TORCHELASTIC_RUN_ID" in os.environ else 1
-    if size == 1:
+    if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
         yield None
         return
-    rank = int(os.environ["RANK"])
+    from torch.distributed import PrefixStore, rendezvous
+
+    try:
+        store, rank, size = next(rendezvous("env://", timeout=_PATIENCE))
+        attempt = PrefixStore(f"dynfact/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
+        group = process_group(attempt, rank, size, _own_address())
+    except (OSError, RuntimeError) as error:
+        raise DynfactError(f"worker {os.environ['RANK']} cannot reach the others: {first_line(error)}") from error
     if rank:
         logging.getLogger("dynfact").setLevel(logging.ERROR)  # the leader gives the same warnings
-    with ending_together(Team(rank, size, connect(rank, size), int(os.environ["LOCAL_RANK"]))) as team:
+    with ending_together(Team(group, int(os.environ["LOCAL_RANK"]))) as team:
         yield team
+
+
+def process_group(store: Any, rank: int, size: int, address: str | None) -> Any:
+    """It listens at the address, or where Gloo chooses. The store, which anyone can read, holds only addresses."""
+    from torch.distributed import ProcessGroupGloo
+
+    if address is None:
+        return ProcessGroupGloo(store, rank, size, _PATIENCE)
+    options: Any = ProcessGroupGloo._Options()  # the only way to name an address
+    options._devices, options._timeout = [ProcessGroupGloo.create_device(hostname=address)], _PATIENCE
+    return ProcessGroupGloo(store, rank, size, options)
+
+
+def _own_address() -> str | None:
+    """Loopback on one node, and else the address on the way to node 0. Gloo would take that of the host's name."""
+    if os.environ["LOCAL_WORLD_SIZE"] == os.environ["WORLD_SIZE"]:
+        return "127.0.0.1"
+    if "GLOO_SOCKET_IFNAME" in os.environ:
+        return None
+    family, kind, *_, master = socket.getaddrinfo(os.environ["MASTER_ADDR"], 1, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, kind) as probe:
+        probe.connect(master)  # which sends nothing
+        return probe.getsockname()[0]
 
 
 @contextmanager
@@ -111,105 +156,58 @@ def ending_together(team: Team) -> Iterator[Team]:
 
     The others end quietly, since torchrun would answer their failure by killing that one before it has said why.
     """
+    cause = f"worker {team.rank} was interrupted"
     try:
-        try:
-            yield team
-        except Exception as error:
-            if team.rank == 0:
-                team.end(_explained(error))
-            if team.rank == 0 or isinstance(error, _Stopped):
-                raise
-            if not isinstance(error, DynfactError):
-                logger.exception("worker %d failed", team.rank)
-            team.end(_explained(error))
-        else:
-            team.end()
-    except _Stopped:
-        if team.local_rank == 0:
+        yield team
+        while team.rank and team.receive(wait=True):  # until the leader has written everything
+            pass
+        cause = ""
+    except Exception as error:
+        is_explained = isinstance(error, DynfactError)
+        cause = str(error) if is_explained else f"{type(error).__name__}: {first_line(error)}"
+        if team.rank == 0:
             raise
+        if not is_explained:
+            logger.exception("worker %d failed", team.rank)
+        cause = cause if isinstance(error, _Stopped) else f"worker {team.rank}: {cause}"
+        if team.local_rank == 0:
+            raise DynfactError(cause) from error
     finally:
-        team.close()
+        team.end(cause)
 
 
-def _explained(error: Exception) -> str:
-    return str(error) if isinstance(error, DynfactError) else f"{type(error).__name__}: {first_line(error)}"
+class Leader:
+    """`job` is a fingerprint, by which each of the others sees whether it has the same job."""
+
+    def __init__(self, team: Team, ledger: Ledger, job: dict[str, Any]) -> None:
+        self._team, self._ledger, self._job = team, ledger, job
+
+    def share_out(self, sizes: Mapping[int, int]) -> list[int]:
+        """Returns the leader's own share."""
+        shares = shares_by_size(sizes, self._team.size)
+        for rank, share in enumerate(shares[1:], start=1):
+            self._team.send({"job": self._job, "share": share, "earlier": self._ledger.beginnings(share)}, rank)
+        counts = ", ".join(str(len(share)) for share in shares)
+        logger.info("%d workers share the documents: %s", len(shares), counts)
+        return shares[0]
+
+    def gather(self, wait: bool = False) -> float:
+        """Enter what the others have sent in the ledger. Returns how many more characters they have done."""
+        characters = 0.0
+        while message := self._team.receive(wait):
+            wait = False
+            if "entry" in message:
+                self._ledger.add(message["entry"])
+            characters += message.get("characters", 0)
+        return characters
 
 
-# Connecting the workers that torchrun has started: each of the others to the first. torchrun's store only tells them
-# where to meet. They use sockets of their own, and no process group, since a socket closes at once when its worker
-# dies, and no worker then waits for it.
-
-_MEETING_SECONDS = 120
-_KEY = "dynfact/leader"
-_GREETING_BYTES = 42
-# A node that falls silent is given up after two minutes. Not every system has all of these.
-_TCP_OPTIONS = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 6, "TCP_USER_TIMEOUT": 120_000}
-
-
-def connect(rank: int, size: int) -> dict[int, socket.socket]:
-    """By the rank of the worker at the other end."""
-    from torch.distributed import rendezvous
-
-    try:
-        store, _, _ = next(rendezvous("env://", timeout=timedelta(seconds=_MEETING_SECONDS)))
-        sockets = _accept_others(store, size) if rank == 0 else {0: _call_leader(store, rank)}
-    except (OSError, RuntimeError) as error:
-        raise DynfactError(f"worker {rank} cannot reach the other workers: {first_line(error)}") from error
-    for connection in sockets.values():
-        connection.settimeout(None)
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for name in _TCP_OPTIONS.keys() & vars(socket):
-            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _TCP_OPTIONS[name])
-    return sockets
-
-
-def _accept_others(store: Any, size: int) -> dict[int, socket.socket]:
-    sockets: dict[int, socket.socket] = {}
-    password = secrets.token_hex(16)
-    ranks = {_greeting(password, rank): rank for rank in range(1, size)}
-    with _listen() as server:
-        server.settimeout(_MEETING_SECONDS)
-        store.set(_KEY, json.dumps([server.getsockname()[1], password]))
-        try:
-            while len(sockets) < len(ranks):
-                connection, _ = server.accept()
-                if rank := ranks.get(_read_greeting(connection)):
-                    sockets[rank] = connection
-                else:
-                    connection.close()
-        finally:
-            store.delete_key(_KEY)  # the store may outlive this attempt, if torchrun restarts the workers
-    return sockets
-
-
-def _call_leader(store: Any, rank: int) -> socket.socket:
-    port, password = json.loads(store.get(_KEY))
-    host = "127.0.0.1" if _is_one_node() else os.environ["MASTER_ADDR"]
-    connection = socket.create_connection((host, port), _MEETING_SECONDS)
-    connection.sendall(_greeting(password, rank))
-    return connection
-
-
-def _listen() -> socket.socket:
-    if _is_one_node():
-        return socket.create_server(("127.0.0.1", 0))
-    if socket.has_dualstack_ipv6():
-        return socket.create_server(("", 0), family=socket.AF_INET6, dualstack_ipv6=True)
-    return socket.create_server(("", 0))
-
-
-def _is_one_node() -> bool:
-    return os.environ["LOCAL_WORLD_SIZE"] == os.environ["WORLD_SIZE"]
-
-
-def _greeting(password: str, rank: int) -> bytes:
-    return f"{password} {rank}".encode().ljust(_GREETING_BYTES)
-
-
-def _read_greeting(connection: socket.socket) -> bytes:
-    """Whatever else calls at the port, such as a network's health check, says nothing in time."""
-    connection.settimeout(10)
-    try:
-        return connection.recv(_GREETING_BYTES)
-    except OSError:
-        return b""
+def shares_by_size(sizes: Mapping[int, int], workers: int) -> list[list[int]]:
+    """From the largest document down, each goes to the worker that has least. A share keeps the input's order."""
+    shares: list[list[int]] = [[] for _ in range(workers)]
+    loads = [(0, rank) for rank in range(workers)]
+    for number in sorted(sizes, key=lambda number: -sizes[number]):
+        load, rank = loads[0]
+        shares[rank].append(number)
+        heapq.heapreplace(loads, (load + sizes[number], rank))
+    return list(map(sorted, shares))

@@ -1,12 +1,13 @@
 """Several workers on one job: as threads for speed, and as two nodes under torchrun over loopback."""
 
 import json
+import logging
 import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 from pathlib import Path
 
+import psutil
 import pytest
 import torch
 from programs import assert_refused, dynfact, spawn
@@ -15,9 +16,8 @@ from toy import long_document
 from dynfact import DynfactError, Job, Model, Translator
 from dynfact.cli import translate
 from dynfact.jobs import translating
-from dynfact.jobs.leader import shares_by_size
 from dynfact.jobs.ledger import Ledger
-from dynfact.jobs.workers import Team, ending_together
+from dynfact.jobs.workers import Team, ending_together, joined_team, process_group, shares_by_size
 from dynfact.translation import loop
 
 PAIR = ("en", "de")
@@ -37,11 +37,15 @@ def translator(adapter_checkpoint):
     return Translator(*PAIR, model=Model(*PAIR, adapter_checkpoint), beam=2)
 
 
+def groups_of(size):
+    store = torch.distributed.HashStore()
+    with ThreadPoolExecutor(size) as pool:
+        return list(pool.map(lambda rank: process_group(store, rank, size, "127.0.0.1"), range(size)))
+
+
 def teams_of(size):
     """Each on a node of its own."""
-    pairs = {rank: socket.socketpair() for rank in range(1, size)}
-    others = [Team(rank, size, {0: pair[1]}) for rank, pair in pairs.items()]
-    return [Team(0, size, {rank: pair[0] for rank, pair in pairs.items()}), *others]
+    return list(map(Team, groups_of(size)))
 
 
 def outcomes(teams, work):
@@ -109,9 +113,8 @@ def test_a_workers_error_ends_the_job_and_any_number_of_workers_resume_it(transl
 
 
 def test_a_worker_that_dies_ends_the_others(translator):
-    *teams, dead = teams_of(3)
-    dead.close()
-    assert outcomes(teams, lambda team: translator.run(job_for(team))) == ["worker 2 has died or cannot be reached"] * 2
+    teams = list(map(Team, groups_of(2)[:1]))
+    assert outcomes(teams, lambda team: translator.run(job_for(team))) == ["a worker has died or cannot be reached"]
 
 
 def test_an_error_is_raised_once_on_a_node():
@@ -128,15 +131,14 @@ def test_a_node_with_other_files_is_refused(translator):
 
 
 def test_a_worker_ends_with_torchrun(monkeypatch):
-    team = Team(0, 2, {})
+    teams = teams_of(2)
     monkeypatch.setattr("os.getppid", lambda: -1)
-    with pytest.raises(DynfactError, match="torchrun has ended"):
-        team.receive(wait=True)
+    assert outcomes(teams, lambda team: team.receive(wait=True)) == ["torchrun has ended"] * 2
 
 
 @pytest.mark.parametrize(("arguments", "cause"), [(["docs", "--cache=c.json"], "--cache"), (["-"], "standard input")])
 def test_what_workers_cannot_share_is_refused(monkeypatch, arguments, cause):
-    monkeypatch.setattr(translate, "joined_team", lambda: nullcontext(Team(0, 2, {})))
+    monkeypatch.setattr(translate, "joined_team", lambda: ending_together(*teams_of(1)))
     assert_refused(dynfact("translate", *arguments, "-s", "en", "-t", "de", "-o", "out", "--device=cpu"), cause)
 
 
@@ -146,8 +148,31 @@ def test_each_worker_takes_its_own_gpu_unless_one_is_named(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "set_device", taken.append)
     for device, local_rank in [("auto", 1), ("cuda", 0), ("cuda", 3), ("cuda:0", 1), ("cpu", 1)]:
-        Team(4 + local_rank, 8, {}, local_rank).take_gpu(device)
+        with ending_together(Team(*groups_of(1), local_rank)) as team:
+            team.take_gpu(device)
     assert taken == [1, 0, 1]
+
+
+def test_on_one_node_workers_listen_on_loopback_and_keep_their_texts_out_of_the_store(monkeypatch):
+    store, listening = torch.distributed.FileStore("store"), set()
+    ranks, before = iter(range(2)), set(psutil.Process().net_connections())
+    monkeypatch.setattr(torch.distributed, "rendezvous", lambda *_, **__: iter([(store, next(ranks), 2)]))
+    monkeypatch.setattr(logging.getLogger("dynfact"), "setLevel", lambda level: None)
+    for name, value in {"TORCHELASTIC_RUN_ID": "a", "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2, "LOCAL_RANK": 0}.items():
+        monkeypatch.setenv(name, str(value))
+
+    def work(_):
+        with joined_team() as team:
+            if team.rank:
+                return team.send({"text": "confidential"})
+            new = set(psutil.Process().net_connections()) - before
+            listening.update(it.laddr.ip for it in new if it.status == "LISTEN")
+            return team.receive(wait=True)["text"]
+
+    with ThreadPoolExecutor(2) as pool:
+        assert set(pool.map(work, range(2))) == {None, "confidential"}
+    assert listening == {"127.0.0.1"}
+    assert b"confidential" not in Path("store").read_bytes()
 
 
 @pytest.mark.slow
