@@ -1,16 +1,15 @@
 """What a job has done so far. The resume file and the workers' messages both consist of its entries."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
-from dynfact.formats.document import Document, Outcome, Slot
+from dynfact.formats.document import Document, Slot
 from dynfact.text.markup import Parts, plain_text
 from dynfact.translation.checkpoints import Stored
 from dynfact.translation.documents import TranslatedDocument
 from dynfact.translation.results import Segment
-from dynfact.translation.segments import Restored
-from dynfact.translation.sentence import with_flags
+from dynfact.translation.writing import checked_in, needs_no_review, written_in
 
 # A translated document as JSON: what the report says of it, and under `FOR_THE_FILE` what its file gets.
 
@@ -20,33 +19,16 @@ FOR_THE_FILE = ("written", "approved")
 
 
 def record_of(document: Document, translated: TranslatedDocument) -> Record:
-    translation, parts = translated.translation, [it.parts for it in translated.restored]
-    segments = list(map(_checked, document.slots, translation.segments, parts))
+    translation = translated.translation
+    pairs = [(slot, checked_in(slot, it)) for slot, it in zip(document.slots, translated.restored, strict=True)]
     return {
         "id": document.name,
         "adaptation": translation.adaptation and asdict(translation.adaptation),
         "learning": translation.learning and asdict(translation.learning),
-        "segments": list(map(_entry, document.slots, segments, parts)),
-        "written": list(map(_written, document.slots, segments, translated.restored)),
-        "approved": [
-            slot.key
-            for slot, it in zip(document.slots, segments, strict=True)
-            if slot.key and it.is_approved and not it.flags
-        ],
+        "segments": [_entry(slot, it.segment, it.parts) for slot, it in pairs],
+        "written": [written_in(slot, it) for slot, it in pairs],
+        "approved": [slot.key for slot, it in pairs if slot.key and needs_no_review(it)],
     }
-
-
-def _checked(slot: Slot, segment: Segment, parts: Parts) -> Segment:
-    if slot.check is None or slot.finished:
-        return segment
-    flags = tuple(dict.fromkeys([*segment.flags, *slot.check(parts)]))
-    confidence = with_flags(segment.confidence) if flags and not segment.flags else segment.confidence
-    return replace(segment, flags=flags, confidence=confidence)
-
-
-def _written(slot: Slot, segment: Segment, restored: Restored) -> str:
-    text = slot.write(restored.parts) if restored.written is None else restored.written
-    return slot.stamp(text, Outcome(segment.flags, segment.match, segment.is_from_memory)) if slot.stamp else text
 
 
 def _entry(slot: Slot, segment: Segment, parts: Parts) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from dynfact.storage import write_json
 from dynfact.terms.glossary import Glossary
 from dynfact.translation.documents import CarriedCache
 from dynfact.translation.resources import Resources
+from dynfact.translation.writing import as_bytes
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ def _lead(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | No
         logger.warning("no term of the glossary occurs in the input: is %s its source column?", setup.source_lang)
     for file, text, records in translate_files(resources, job.files, ledger, cache, leader):
         if output := job.routes.outputs[file.path]:
-            content = file.pack(text) if file.pack else text.encode()
+            content = as_bytes(file, text)
             with output_file(output, job.routes.sources_of(file.path), job.overwrite) as path:
                 path.write_bytes(gzip.compress(content, mtime=0) if output.suffix.lower() == ".gz" else content)
         else:

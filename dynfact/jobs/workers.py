@@ -133,7 +133,7 @@ def process_group(store: Any, rank: int, size: int, address: str | None) -> Any:
 
     if address is None:
         return ProcessGroupGloo(store, rank, size, _PATIENCE)
-    options: Any = ProcessGroupGloo._Options()  # the only way to name an address
+    options = ProcessGroupGloo._Options()  # type: ignore[attr-defined]  # nothing else names an address
     options._devices, options._timeout = [ProcessGroupGloo.create_device(hostname=address)], _PATIENCE
     return ProcessGroupGloo(store, rank, size, options)
 

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 Turn = dict[Worksheet, list[int]]
 """The rows to translate next."""
 
-_TURN_CHARACTERS = 1000
+TURN_CHARACTERS = 1000
 _BATCH_CHARACTERS = 2000
 _GATHERING_SECONDS = 0.02
 
@@ -42,7 +42,7 @@ def turn_of(rows: Iterable[tuple[Worksheet, int]]) -> Turn:
     for sheet, index in rows:
         turn.setdefault(sheet, []).append(index)
         size += len(sheet.rows[index].source)
-        if size >= _TURN_CHARACTERS:
+        if size >= TURN_CHARACTERS:
             break
     return turn
 
@@ -61,10 +61,15 @@ class Lane:
         with self._changed:
             if task in self._waiting:
                 return
-            if task not in self._running and len({*self._waiting, *self._running}) >= self._most_tasks:
+            if task not in self._running and len(self.tasks()) >= self._most_tasks:
                 raise HTTPException(429, f"{self._most_tasks} {self._name} are being translated: try again")
             self._waiting.append(task)
             self._changed.notify()
+
+    def tasks(self) -> list[Task]:
+        """Those that are having their turn, and then those that wait."""
+        with self._changed:
+            return list(dict.fromkeys([*self._running, *self._waiting]))
 
     def close(self) -> None:
         with self._changed:

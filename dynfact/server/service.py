@@ -29,11 +29,11 @@ class Service:
     def __init__(self, source_lang: str, translators: Mapping[str, Translator], folder: Path) -> None:
         self.targets = Targets(source_lang, translators)
         self._database = Database(folder / "server.sqlite")
-        self._short = Lane("short texts", limits.REQUESTS)
-        self._long = Lane("files and long texts", limits.LONG_TASKS)
+        self.short_lane = Lane("short texts", limits.REQUESTS)
+        self.long_lane = Lane("files and long texts", limits.LONG_TASKS)
         self.glossaries = Glossaries(self._database)
-        self.documents = PendingDocuments(self._long)
-        self.reviews = Library(self._database, self.targets, self._long)
+        self.documents = PendingDocuments(self.long_lane)
+        self.reviews = Library(self._database, self.targets, self.long_lane)
         self.characters = 0
         """How many DeepL's routes have translated."""
         # Requests are batched only if they have the very same translator.
@@ -62,7 +62,7 @@ class Service:
         """A client that has given up costs no more work."""
         segments = sum(len(sheet.rows) for sheet in order.sheets)
         is_short = order.characters <= _SHORT_CHARACTERS and segments <= _SHORT_SEGMENTS
-        (self._short if is_short else self._long).add(order)
+        (self.short_lane if is_short else self.long_lane).add(order)
         result, departure = asyncio.wrap_future(order.result), asyncio.ensure_future(request.receive())
         try:
             either: list[asyncio.Future] = [result, departure]
@@ -75,8 +75,8 @@ class Service:
             departure.cancel()
 
     def close(self) -> None:
-        self._short.close()
-        self._long.close()
+        self.short_lane.close()
+        self.long_lane.close()
         self._database.close()
 
 

@@ -17,6 +17,7 @@ from dynfact.text.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
 from dynfact.text.typography import in_plain_form, without_soft_hyphens
 from dynfact.translation.address import Address
 from dynfact.translation.checkpoints import Checkpoints
+from dynfact.translation.corrections import Corrections
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
 from dynfact.translation.term_learner import TermLearner
@@ -44,15 +45,19 @@ class DocumentState:
         cache: DiscourseCache | None = None,
         from_file: FromFile | None = None,
     ) -> None:
-        self.from_file = from_file or FromFile()
+        self.from_file, self.name, self.shared = from_file or FromFile(), name, resources
+        """`shared` is the same object for all documents that can go through the loop together."""
         if (own := self.from_file.memory) is not None:
             resources = replace(resources, memory=own if resources.memory is None else own.before(resources.memory))
-        self.resources, self.name = resources, name
+        self.resources = resources
         self.history: list[Settled] = []
         """The sentences that have been committed. Of a catalogue, only those of the latest segment."""
         self._fresh_starts: set[Sentence] = set()
         self.has_memory = resources.memory is not None
         """Or a correction, which is a memory too."""
+        self.corrected: Memory | None = None
+        self.memory = Memory(resources.pair) if resources.memory is None else resources.memory
+        """The corrections, and then the user's memory."""
         self.is_typeset = False
         """True once its source has shown a typographic quotation mark or apostrophe."""
         self.address = Address(resources)
@@ -67,15 +72,6 @@ class DocumentState:
     def is_guided(self) -> bool:
         """Whether the model is adapted to a memory."""
         return self.has_memory and self.resources.retriever is not None
-
-    @cached_property
-    def corrections(self) -> Memory:
-        return Memory(self.resources.pair)
-
-    @cached_property
-    def memory(self) -> Memory:
-        """The corrections, and then the user's memory."""
-        return self.corrections if self.resources.memory is None else self.corrections.before(self.resources.memory)
 
     @cached_property
     def recollection(self) -> Recollection | None:
@@ -133,15 +129,15 @@ class DocumentState:
                 self.history = []
             self.history.append(sentence.so_far())
 
-    def correct(self, source: str, translation: str) -> None:
-        """A person's translation takes the place of our own as context, and is learnt from."""
-        self.corrections.add(source, translation)
-        self.has_memory = True
-        self.address.note_correction(source, translation)
-        if self.recollection:
-            self.recollection.note_correction(source)
-        self.history = [
-            Settled(source, translation) if earlier.source == source else earlier for earlier in self.history
-        ]
-        if self.learner:
-            self.learner.learn_correction(source, translation)
+    def learn_from(self, corrections: Corrections, number: int = 0) -> None:
+        """`number` is this document's among those that they are of."""
+        glossary = corrections.resources().glossary
+        if not self.learner:  # which holds the terms that it began with
+            self.resources = replace(self.resources, glossary=glossary)
+        self.address, self.corrected = corrections.address(number, self.address), corrections.memory()
+        if self.corrected is not None:
+            given, self.has_memory = self.resources.memory, True
+            self.memory = self.corrected if given is None else self.corrected.before(given)
+            if self.recollection:
+                self.recollection.memory = self.memory
+                self.recollection.note_correction("")

@@ -1,22 +1,22 @@
-"""Documents one after another, each of which may go on from the discourse cache of the last."""
+"""The one way into the loop, for jobs, worksheets and open documents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
-from dynfact.adaptation.adadpi.settings import LearningReport, Moment
+from dynfact.backends.protocol import Settled
 from dynfact.decoding.settings import Progress, no_progress, scaled
 from dynfact.languages.codes import LanguagePair
-from dynfact.models.batch import pack
 from dynfact.storage import atomic_file, write_json
 from dynfact.terms.cache import DiscourseCache, read_cache
-from dynfact.text.diff import NEAR_PERCENT
 from dynfact.text.markup import Parts
+from dynfact.text.sentences import sentence_starts
 from dynfact.translation.document_state import DocumentState, FromFile
 from dynfact.translation.loop import translate_segments
 from dynfact.translation.resources import Resources
-from dynfact.translation.results import Segment, Translation
+from dynfact.translation.results import Translation
 from dynfact.translation.segments import Restored
 
 
@@ -57,30 +57,59 @@ def translate_documents(
     progress: Progress = no_progress,
     from_files: Sequence[FromFile] = (),
 ) -> list[TranslatedDocument]:
-    """As many go through the loop together as can."""
-    sizes, results = list(map(len, documents)), []
-    total, from_files = max(1, sum(sizes)), from_files or [FromFile()] * len(documents)
-    for group in pack(sizes, float("inf"), resources.documents_at_once):
-        states = {
-            DocumentState(resources, names[index], cache.open() if cache else None, from_files[index]): documents[index]
-            for index in group
-        }
-        weight = sum(sizes[index] for index in group) / total
-        for state, restored in zip(states, translate_segments(states, scaled(progress, weight)), strict=True):
-            if cache:
-                cache.carry_on(state)
-            segments = [it.segment for it in restored]
-            translation = Translation(segments, state.denoising_report, _learning_report(state, segments))
-            results.append(TranslatedDocument(translation, restored))
+    """Whole documents. With a cache, each goes on from the one before."""
+    results, total = [], max(1, sum(map(len, documents)))
+    states = (
+        DocumentState(resources, name, cache.open() if cache else None, from_file)
+        for name, from_file in zip(names, from_files or [FromFile()] * len(names), strict=True)
+    )
+    for state, restored in translate_next(zip(states, documents, strict=True), scaled(progress, 1 / total)):
+        if cache:
+            cache.carry_on(state)
+        learning = state.learner.report if state.learner else None
+        translation = Translation([it.segment for it in restored], state.denoising_report, learning)
+        results.append(TranslatedDocument(translation, restored))
     return results
 
 
-def _learning_report(state: DocumentState, segments: list[Segment]) -> LearningReport | None:
-    """Where the memory guides the search, the report says which segments had a near match."""
-    if state.learner:
-        return state.learner.report
-    if not state.is_guided:
-        return None
-    return LearningReport(
-        [Moment(0.0, None, "memory" if (segment.match or 0) >= NEAR_PERCENT else None) for segment in segments]
+def translate_next(
+    documents: Iterable[tuple[DocumentState, Sequence[Parts]]], progress: Progress = no_progress
+) -> Iterator[tuple[DocumentState, list[Restored]]]:
+    """The next segments of each document. `progress` counts segments."""
+    for group in _groups(documents):
+        size = sum(map(len, group.values()))
+        yield from zip(group, translate_segments(group, scaled(progress, size)), strict=True)
+
+
+def _groups(
+    documents: Iterable[tuple[DocumentState, Sequence[Parts]]],
+) -> Iterator[dict[DocumentState, Sequence[Parts]]]:
+    """Neighbours that share their resources. None is taken early, since it may begin with what the last has learnt."""
+    group: dict[DocumentState, Sequence[Parts]] = {}
+    for state, segments in documents:
+        if group and state.shared is not next(iter(group)).shared:
+            yield group
+            group = {}
+        group[state] = segments
+        if len(group) >= state.shared.documents_at_once:
+            yield group
+            group = {}
+    if group:
+        yield group
+
+
+def as_context(source: str, translation: str, pair: LanguagePair) -> list[Settled]:
+    """A segment that did not come through the loop, by sentences. Without a translation it lends only its source."""
+    sources, translations = _sentences(source, pair[0]), _sentences(translation, pair[1])
+    if not translations:
+        return [Settled(sentence, None) for sentence in sources]
+    return (
+        list(map(Settled, sources, translations))
+        if len(sources) == len(translations)
+        else [Settled(source, translation)]
     )
+
+
+def _sentences(text: str, language: str) -> list[str]:
+    edges = [0, *sentence_starts(text, language), len(text)] if text.strip() else []
+    return [" ".join(text[start:end].split()) for start, end in pairwise(edges)]

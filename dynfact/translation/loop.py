@@ -180,10 +180,10 @@ def commit(window: Window) -> None:
 
 
 def _restore(document: DocumentState, split: SplitSegment) -> Restored:
-    segment, parts, written = restore(document, split)
+    segment = (restored := restore(document, split)).segment
     is_from_memory = bool(split.sentences) and all(sentence.is_from_memory for sentence in split.sentences)
     confidence = segment_confidence(split.sentences, segment.flags)
-    return Restored(replace(segment, is_from_memory=is_from_memory, confidence=confidence), parts, written)
+    return restored._replace(segment=replace(segment, is_from_memory=is_from_memory, confidence=confidence))
 
 
 def _unfinished(window: Window) -> Window:

@@ -49,7 +49,7 @@ def exact_match(document: DocumentState, source: Parts, place: Place | None = No
     wording, text = wording_of(source), plain_text(translation.parts)
     if not missing(glossary.find(wording), text, resources.pair[1]) and not forbidden_in(glossary, wording, text):
         return translation
-    return document.corrections.exact(source, document.backend.align)
+    return None if document.corrected is None else document.corrected.exact(source, document.backend.align)
 
 
 # How well the memory matches a segment, for the reports.

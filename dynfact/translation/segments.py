@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dynfact.backends.protocol import Settled
 from dynfact.formats.catalogues.access_keys import place_keys, take_keys, with_spoken_ampersands
 from dynfact.formats.catalogues.icu import IcuMessage, read_icu
 from dynfact.formats.catalogues.placeholders import is_wording, with_line_ends, with_spacing_codes
@@ -77,6 +78,8 @@ class Restored(NamedTuple):
     """The translation with its codes, for a file format to write."""
     written: str | None = None
     """What the file gets instead, if it is a person's text in their own spelling."""
+    as_context: Sequence[Settled] = ()
+    """What later segments read of it."""
 
 
 def split_and_protect(document: DocumentState, source: Parts, place: Place | None = None) -> SplitSegment:
@@ -156,7 +159,7 @@ def restore(document: DocumentState, split: SplitSegment) -> Restored:
     checked = tuple(dict.fromkeys(flags)), tuple(dict.fromkeys(repairs)), missed
     matched = best_matches(document, plain_text(split.source), split.sentences)
     segment = Segment(spell(split.source), spell(parts), *checked, *matched, is_approved=exact.is_approved)
-    return Restored(segment, parts, exact.written)
+    return Restored(segment, parts, exact.written, [sentence.so_far() for sentence in split.sentences])
 
 
 def _is_changed(split: SplitSegment, translations: Sequence[Parts]) -> bool:

@@ -1,23 +1,28 @@
 """One segment of a worksheet: its source, what the model made of it, and what a person did."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from itertools import count
 from typing import Any
 
 import regex
 
+from dynfact.backends.protocol import Settled
 from dynfact.errors import DynfactError
 from dynfact.formats.catalogues.icu_syntax import Argument, Choice, Item, MalformedError, is_icu, parse
-from dynfact.formats.document import Outcome, Place
+from dynfact.formats.document import Place
+from dynfact.languages.codes import LanguagePair
 from dynfact.memory.entry import MemoryEntry
 from dynfact.reports.page import Mark, term_marks
 from dynfact.terms.glossary import Glossary
 from dynfact.text.markup import Code, Parts, merged, partners, plain_text, spell
 from dynfact.text.spans import protected_spans
+from dynfact.translation.corrections import Correction
+from dynfact.translation.documents import as_context
 from dynfact.translation.results import MemoryMatch, Segment
-from dynfact.translation.sentence import with_flags
+from dynfact.translation.segments import Restored
+from dynfact.translation.writing import checked_in
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,8 @@ class Row:
         self.edit: str | None = None
         """A person's. It is written to the file in the place of the draft, unless it would damage the file."""
         self.is_confirmed = False
+        self._restored: Restored | None = None
+        """The draft as it came from the loop, unless it was saved in between."""
 
     @property
     def text(self) -> str | None:
@@ -88,36 +95,40 @@ class Row:
             return
         known = {field.name: _as_tuples(saved[field.name]) for field in fields(Segment) if field.name in saved}
         matches = (MemoryMatch(**{name: _as_tuples(it) for name, it in match.items()}) for match in saved["matches"])
-        self.draft = replace(Segment(**known), matches=tuple(matches))
+        if (draft := replace(Segment(**known), matches=tuple(matches))) != self.draft:
+            self.draft, self._restored = draft, None
 
-    def take_draft(self, segment: Segment, parts: Parts) -> None:
-        self.draft = replace(segment, source=self.source, text=self.labels.show(parts))
-        if self.slot.check and self.slot.check(parts) and not segment.flags:
-            self.draft = replace(self.draft, confidence=with_flags(segment.confidence))
+    def take_draft(self, restored: Restored) -> None:
+        self._restored = restored = checked_in(self.slot, restored)
+        self.draft = replace(restored.segment, source=self.source, text=self.labels.show(restored.parts))
+
+    def context(self, pair: LanguagePair) -> Sequence[Settled]:
+        """What later rows read of it. A flagged draft and an unconfirmed edit lend only their source."""
+        if self.edit is None and self._restored:
+            return self._restored.as_context
+        is_sound = self.is_confirmed or (self.edit is None and self.draft is not None and not self.draft.flags)
+        return as_context(self.slot.text.strip(), self.plain(self.text or "") if is_sound else "", pair)
 
     def plain(self, text: str) -> str:
         return plain_text(self.labels.read(text)).strip()
 
-    def as_entry(self) -> MemoryEntry:
-        """A catalogue's string is stored as its file holds it."""
-        slot, translation = self.slot, self.labels.read(self.edit or "")
+    def correction(self) -> Correction:
+        """A catalogue's string is remembered as its file holds it."""
+        slot, translation = self.slot, self.labels.read(self.text or "")
+        entry = MemoryEntry(slot.parts, translation, key=slot.name)
         if slot.message:
-            return MemoryEntry(slot.message.content, slot.message.finish(translation), key=slot.key)
-        return MemoryEntry(slot.parts, translation, key=slot.name)
+            entry = MemoryEntry(slot.message.content, slot.message.finish(translation), key=slot.key)
+        draft = self.plain(self.draft.text if self.draft else "")
+        return Correction(entry, slot.text.strip(), draft, self.plain(self.text or ""), self.document)
 
-    @property
-    def is_approved(self) -> bool:
-        """By a person, here or in the memory."""
-        return self.is_confirmed or bool(self.edit is None and self.draft and self.draft.is_approved and not self.flags)
-
-    def result(self) -> tuple[Parts, Outcome]:
+    def result(self) -> Restored:
         """What the file gets."""
         if self.edit is not None and self._is_sound(self.edit):
-            return self.labels.read(self.edit), Outcome(self.flags, is_confirmed=self.is_confirmed)
+            return Restored(Segment(self.source, self.edit, self.flags), self.labels.read(self.edit))
         if self.draft is None:
-            return self.slot.parts, Outcome(("untranslated",))
-        flags = self.flags if self.edit is None else self.draft.flags
-        return self.labels.read(self.draft.text), Outcome(flags, self.draft.match, self.draft.is_from_memory)
+            return Restored(Segment(self.source, self.source, ("untranslated",)), self.slot.parts)
+        draft = replace(self.draft, flags=self.flags) if self.edit is None else self.draft
+        return self._restored or Restored(draft, self.labels.read(draft.text))
 
     def _is_sound(self, text: str) -> bool:
         try:

@@ -1,101 +1,29 @@
 """A file or a text in memory, whose segments are translated in any order while a person corrects them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from threading import Lock
 
-from dynfact.backends.protocol import Settled
 from dynfact.errors import DynfactError
-from dynfact.formats.document import Outcome, ParsedFile, Slot, places_of
+from dynfact.formats.document import ParsedFile, Slot, places_of
 from dynfact.formats.reading import check_limits
 from dynfact.languages.address import forms_used
 from dynfact.memory.entry import MemoryEntry
 from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.memory.upkeep import as_tmx
-from dynfact.models.batch import pack
-from dynfact.text.markup import Parts, merged
-from dynfact.text.sentences import sentence_starts
+from dynfact.text.markup import Parts
 from dynfact.text.typography import is_typeset
-from dynfact.translation.address import Address
+from dynfact.translation.corrections import ChangedWords, Corrections
 from dynfact.translation.document_state import DocumentState, FromFile
-from dynfact.translation.loop import translate_segments
+from dynfact.translation.documents import as_context, translate_next
 from dynfact.translation.resources import Resources
-from dynfact.worksheet.corrections import Confirmations, Sources
+from dynfact.translation.results import Segment
+from dynfact.translation.segments import Restored
+from dynfact.translation.writing import as_bytes, needs_no_review, written_in
+from dynfact.worksheet.related import Sources
 from dynfact.worksheet.rows import Row
-
-# Putting some rows of worksheets through the loop, with what comes before them as their context.
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """Rows that are translated as one document."""
-
-    resources: Resources
-    from_file: FromFile
-    corrections: Memory | None
-    address: Address
-    is_typeset: bool
-    """Both are of its whole document."""
-    lead_in: str
-    """Source text that comes first, and has no translation yet."""
-    before: Sequence[Row]
-    rows: list[Row]
-
-
-def translate_stretches(stretches: Sequence[Stretch]) -> None:
-    """Only those with the very same resources go through the loop together, since its checks use the first's."""
-    groups: dict[int, list[Stretch]] = {}
-    for stretch in stretches:
-        groups.setdefault(id(stretch.resources), []).append(stretch)
-    for group in groups.values():
-        for run in pack([1] * len(group), group[0].resources.documents_at_once):
-            together = group[run.start : run.stop]
-            for stretch, restored in zip(together, translate_segments(dict(map(_begin, together))), strict=True):
-                for row, (segment, parts, _) in zip(stretch.rows, restored[-len(stretch.rows) :], strict=True):
-                    row.take_draft(segment, parts)
-
-
-def _begin(stretch: Stretch) -> tuple[DocumentState, list[Parts]]:
-    """The lead-in is translated too, if the model would read its translation."""
-    from_file = replace(stretch.from_file, places=[row.place for row in stretch.rows])
-    state, pair = DocumentState(stretch.resources, from_file=from_file), stretch.resources.pair
-    state.address, state.is_typeset = stretch.address, stretch.is_typeset
-    if stretch.corrections is not None:
-        state.corrections, state.has_memory = stretch.corrections, True
-        if state.recollection:
-            state.recollection.note_correction("")
-    state.history = [sentence for row in stretch.before for sentence in _as_context(row, pair)]
-    lead_in = _sentences(stretch.lead_in, pair[0])
-    lead_in = lead_in[state.backend.context_start(len(lead_in)) :]
-    segments = [row.slot.parts for row in stretch.rows]
-    if lead_in and state.backend.reads_translations(stretch.rows[0].slot.text):
-        state.from_file = replace(state.from_file, places=())  # a text has no keys
-        return state, [*([sentence] for sentence in lead_in), *segments]
-    state.history += [Settled(sentence, None) for sentence in lead_in]
-    return state, segments
-
-
-def _as_context(row: Row, pair: tuple[str, str]) -> Iterator[Settled]:
-    """A flagged draft lends only its source."""
-    is_sound = row.is_confirmed or (row.edit is None and row.draft is not None and not row.draft.flags)
-    source, translation = row.slot.text.strip(), row.plain(row.text or "") if is_sound else ""
-    sources, translations = _sentences(source, pair[0]), _sentences(translation, pair[1])
-    if not translations:
-        yield from (Settled(sentence, None) for sentence in sources)
-    elif len(sources) == len(translations):
-        yield from map(Settled, sources, translations)
-    else:
-        yield Settled(source, translation)
-
-
-def _sentences(text: str, language: str) -> list[str]:
-    edges = [0, *sentence_starts(text, language), len(text)] if text.strip() else []
-    return [" ".join(text[start:end].split()) for start, end in pairwise(edges)]
-
-
-# A file or a text in memory, whose segments are translated in any order while a person corrects them.
 
 _MOST_CONTEXT = 2000  # characters
 
@@ -118,7 +46,7 @@ class Worksheet:
         """The segments that have words to translate."""
         self.kept = sum(slot.finished for slot, _ in slots)
         """How many others the file has a translation for, or marks as not to be translated."""
-        self._confirmations = Confirmations(resources)
+        self._corrections = Corrections(resources)
         self._writing = Lock()  # a format may keep one segment's text for the next
 
     def translate(self, indices: Iterable[int] | None = None) -> None:
@@ -128,7 +56,12 @@ class Worksheet:
     @staticmethod
     def translate_together(wanted: Mapping["Worksheet", Iterable[int]]) -> None:
         """The same as translating the rows of each worksheet alone, but faster."""
-        translate_stretches([stretch for sheet, indices in wanted.items() for stretch in sheet._stretches(indices)])
+        runs = [(sheet, run) for sheet, indices in wanted.items() for run in sheet._runs(indices)]
+        runs.sort(key=lambda it: id(it[0]._corrections.resources()))  # only neighbours are batched
+        translated = translate_next(sheet._as_document(run) for sheet, run in runs)
+        for (sheet, run), (_, restored) in zip(runs, translated, strict=True):
+            for index, own in zip(run, restored[-len(run) :], strict=True):
+                sheet.rows[index].take_draft(own)
 
     def edit(self, index: int, text: str | None, confirm: bool = False) -> None:
         """Take a person's text, or with None go back to the draft. What is confirmed guides later drafts."""
@@ -136,7 +69,7 @@ class Worksheet:
         if confirm:
             row.check(text or "")
         row.edit, row.is_confirmed = None if text is None else row.labels.tidy(text), confirm
-        self._confirmations.note(row)
+        self._corrections.note(row, row.correction() if confirm else None)
 
     def affected_by(self, index: int) -> list[int]:
         """The rows that a confirmed one bears on, apart from those with a person's text.
@@ -145,9 +78,9 @@ class Worksheet:
         words or the other form of address.
         """
         row, found = self.rows[index], self._sources.near(index)
-        found = found.union(*map(self._sources.with_term, self._confirmations.terms_touched_by(row)))
+        found = found.union(*map(self._sources.with_term, self._corrections.terms_touched_by(row)))
         if row.draft is None or row.text != row.draft.text:
-            found |= self._sources.with_telling(self._confirmations.correction(row).corrected_words())
+            found |= self._sources.with_telling(ChangedWords(row.correction(), self._resources).corrected_words())
             found |= self._in_other_form(row)
             if self._resources.backend.context_start(1) == 0 and self._continues(index + 1):
                 found.add(index + 1)
@@ -155,23 +88,24 @@ class Worksheet:
 
     def write(self) -> bytes:
         """The translated file. A row without a translation keeps its source."""
-        rows, file, written = {row.slot: row for row in self.rows}, self._file, {}
+        results, file = {row.slot: row.result() for row in self.rows}, self._file
+        confirmed = {row.slot for row in self.rows if row.is_confirmed}
         with self._writing:
-            for slot in file.slots:
-                parts, outcome = rows[slot].result() if slot in rows else (slot.parts, Outcome())
-                text = slot.write(merged(parts))
-                written[slot] = slot.stamp(text, outcome) if slot.stamp else text
-        text = file.render(written, frozenset(row.slot.key for row in self.rows if row.is_approved))
-        return file.pack(text) if file.pack else text.encode()
+            written = {
+                slot: written_in(slot, results.get(slot) or Restored(Segment("", ""), slot.parts), slot in confirmed)
+                for slot in file.slots
+            }
+        approved = frozenset(slot.key for slot, it in results.items() if slot in confirmed or needs_no_review(it))
+        return as_bytes(file, file.render(written, approved))
 
     def tmx(self) -> bytes:
         """The confirmed pairs, in the order of the file."""
-        entries = self._confirmations.entries()
+        entries = self._corrections.entries()
         return as_tmx([entries[row] for row in self.rows if row in entries], self._resources.pair)
 
     def entries(self) -> list[MemoryEntry]:
         """The confirmed pairs, the latest last."""
-        return list(self._confirmations.entries().values())
+        return list(self._corrections.entries().values())
 
     @cached_property
     def _sources(self) -> Sources:
@@ -205,32 +139,37 @@ class Worksheet:
             index for index, it in enumerate(self.rows) if it.document == row.document and forms(it, it.text) - chosen
         }
 
-    def _stretches(self, indices: Iterable[int]) -> list[Stretch]:
+    def _runs(self, indices: Iterable[int]) -> list[list[int]]:
         """Consecutive rows make one. So do any of a catalogue, since none is context for another."""
-        stretches: list[Stretch] = []
+        runs: list[list[int]] = []
         for previous, index in pairwise([-1, *sorted(set(indices))]):
             row = self.rows[index]
             is_in_same = previous >= 0 and self.rows[previous].document == row.document
             if not (is_in_same and (previous == index - 1 or self._file.documents[row.document].is_catalogue)):
-                stretches.append(self._stretch_from(index))
-            stretches[-1].rows.append(row)
-        return stretches
+                runs.append([])
+            runs[-1].append(index)
+        return runs
 
-    def _stretch_from(self, index: int) -> Stretch:
-        first, document = index, self.rows[index].document
-        while self._continues(first) and self._resources.backend.context_start(index - first + 1) == 0:
+    def _as_document(self, run: list[int]) -> tuple[DocumentState, list[Parts]]:
+        """A run is translated as a document of its own, with the rows before it as its context."""
+        rows, pair, first = [self.rows[index] for index in run], self._resources.pair, run[0]
+        while self._continues(first) and self._resources.backend.context_start(run[0] - first + 1) == 0:
             first -= 1
-        from_file = FromFile(self._file.documents[document].is_catalogue, self._own_memory)
-        return Stretch(
-            resources=self._confirmations.resources(),
-            from_file=from_file,
-            corrections=self._confirmations.memory(),
-            address=self._confirmations.address(document, from_file),
-            is_typeset=document in self._typeset_documents,
-            lead_in=self._context if index == 0 else "",
-            before=self.rows[first:index],
-            rows=[],
+        number = rows[0].document
+        from_file = FromFile(
+            self._file.documents[number].is_catalogue, self._own_memory, places=[it.place for it in rows]
         )
+        state = DocumentState(self._corrections.resources(), from_file=from_file)
+        state.learn_from(self._corrections, number)
+        state.is_typeset = number in self._typeset_documents
+        state.history = [sentence for row in self.rows[first : run[0]] for sentence in row.context(pair)]
+        lead_in = as_context(self._context, "", pair) if run[0] == 0 else []
+        lead_in, segments = lead_in[state.backend.context_start(len(lead_in)) :], [row.slot.parts for row in rows]
+        if lead_in and state.backend.reads_translations(rows[0].slot.text):  # so that is translated too
+            state.from_file = replace(from_file, places=[*[None] * len(lead_in), *from_file.places])
+            return state, [*([sentence.source] for sentence in lead_in), *segments]
+        state.history += lead_in
+        return state, segments
 
 
 def _key_of(slot: Slot, format: str) -> str:

@@ -84,7 +84,7 @@ def test_a_correction_reaches_the_next_similar_sentence_and_the_newer_one_wins(m
 
 def test_what_was_released_with_a_memory_keeps_working(model, translate, tmp_path):
     translation = Translator(*PAIR, model=model, memory=tmp_path / "m.tsv").translate(["dog is old.", "tree"])
-    assert [moment.trigger for moment in translation.learning.sentences] == ["memory", None]
+    assert translation.learning is None
     assert translate("--memory=m.tsv", "--terms-memory-lr=0.02", "--report=r.json").returncode == 0
     report = json.loads((tmp_path / "r.json").read_text())
     assert list(report["settings"]["adapt"]) == ["TermLearning"]

@@ -176,7 +176,7 @@ def test_formality_is_passed_on_or_refused_or_passed_over(tmp_path, monkeypatch)
     with serving(tmp_path) as client:
         for formality, target, expected in [("less", "DE", "informal"), ("prefer_more", "DE", "formal"), ("prefer_more", "FR", None)]:  # fmt: skip
             translator = Choices(target_lang=target, formality=formality).translator(client.service)
-            assert translator._resources.formality == expected
+            assert translator.resources.formality == expected
         answer = client.post("/v2/translate", json={"text": ["one"], "target_lang": "FR", "formality": "more"})
         assert_refusal(answer, 400, "'formality' is not supported for French")
 

@@ -143,7 +143,7 @@ def test_the_key_a_restart_and_text_that_looks_like_markup(page, tmp_path):
 
 def test_5000_segments_make_only_a_few_rows(page, tmp_path):
     with serving(tmp_path) as client:
-        client.service._long.close()  # how they fill in is tested above
+        client.service.long_lane.close()  # how they fill in is tested above
         open_review(page, client, new_review(client, "a.txt", "\n".join(f"Line {number}." for number in range(5000))))
         expect(page.get_by_role("button", name="All 5,000")).to_be_visible()
         page.get_by_role("searchbox").fill("line 4321.")

@@ -49,7 +49,7 @@ def test_a_segment_that_is_confirmed_while_it_is_being_translated_keeps_its_text
 
 
 def test_translation_goes_on_from_where_the_person_is(tmp_path, monkeypatch):
-    monkeypatch.setattr("dynfact.server.lanes._TURN_CHARACTERS", 1)
+    monkeypatch.setattr("dynfact.server.lanes.TURN_CHARACTERS", 1)
     with serving(tmp_path, backend := Held()) as client:
         path = new_review(client, "a.txt", "wait\none\ntwo\nthree")
         assert backend.arrivals.acquire(timeout=60)
@@ -78,7 +78,7 @@ def test_work_and_its_glossary_and_memory_survive_a_restart_in_the_middle(tmp_pa
     lines = ["Feed the dog.", "Good night.", *(f"Line {number} of many, and rather long." for number in range(60)), "Do wait, dog.", "Good night.", "Feed the dog."]  # fmt: skip
     resources = {"glossary": ("g.csv", "dog;KÖTER"), "memory": ("m.tsv", "Good night.\tGute Nacht.")}
     with serving(tmp_path, Held()) as client:
-        client.service._long.close()
+        client.service.long_lane.close()
         path = new_review(client, "a.txt", "\n".join(lines), **resources)
         confirm(client, path, 0, "Füttere ihn.")
         client.put(f"{path}/segments/2", json={"text": "Zeile nu"})
@@ -95,11 +95,12 @@ def test_work_and_its_glossary_and_memory_survive_a_restart_in_the_middle(tmp_pa
 
 
 def test_a_review_that_was_put_away_opens_again(client, monkeypatch):
-    monkeypatch.setattr(library, "_MOST_OPEN", 1)
+    monkeypatch.setattr(library, "MOST_OPEN", 1)
     path = new_review(client, "a.txt", "One.\nOne.")
     settled(client, path)
+    first = client.service.reviews.get(path.rpartition("/")[2])
     settled(client, new_review(client, "b.txt", "Two."))
-    assert len(client.service.reviews._open) == 1
+    assert client.service.reviews.get(first.id) is not first
     confirm(client, path, 0, "Eins.")
     assert texts(client, path) == ["Eins.", "Eins."]
 

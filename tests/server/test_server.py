@@ -69,7 +69,7 @@ def test_waiting_requests_share_a_batch_and_one_that_fails_takes_no_other_with_i
         assert backend.arrivals.acquire(timeout=60)
         texts = ["one", "two", "crash", "three"]
         others = [clients.submit(client.post, "/api/translate", json={"text": text}) for text in texts]
-        eventually(lambda: len(client.service._short._waiting) == len(texts))
+        eventually(lambda: len(client.service.short_lane.tasks()) == 1 + len(texts))
         backend.go.set()
         assert first.result() == "WAIT"
         assert [it.result().json().get("text") for it in others] == ["ONE", "TWO", None, "THREE"]
@@ -99,7 +99,7 @@ def test_too_many_requests_are_refused_and_one_that_is_given_up_costs_no_more(tm
         with pytest.raises(httpx2.ReadTimeout):
             client.post("/api/translate", json={"text": "wait\n" + "another line\n" * 500}, timeout=0.3)
         assert backend.arrivals.acquire(timeout=60)
-        eventually(client.service._long._running[0].result.cancelled)
+        eventually(client.service.long_lane.tasks()[0].result.cancelled)
         monkeypatch.setattr(limits, "REQUESTS", 1)
         with ThreadPoolExecutor() as clients:
             first = clients.submit(translate, client, "wait")

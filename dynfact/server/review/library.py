@@ -17,7 +17,7 @@ from dynfact.server.review.review import Review
 from dynfact.server.targets import Targets
 from dynfact.server.uploads import Upload, open_upload, warnings_of, with_resource
 
-_MOST_OPEN = 8
+MOST_OPEN = 8
 _SUMMARIES = """
     SELECT id, name, source_lang, target_lang, formality, format, segments, changed,
         (SELECT count(*) FROM segments WHERE review = id AND is_confirmed) AS confirmed
@@ -116,7 +116,7 @@ class Library:
     def _keep_open(self, review: Review) -> Review:
         """One that is still being translated stays open. If another thread has opened it meanwhile, that one holds."""
         review = self._open[review.id] = self._open.pop(review.id, review)
-        for old in list(self._open.values())[:-_MOST_OPEN]:
+        for old in list(self._open.values())[:-MOST_OPEN]:
             if old.error or not old.is_busy:
                 del self._open[old.id]
         return review

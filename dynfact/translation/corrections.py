@@ -1,41 +1,48 @@
-"""What a worksheet learns from its confirmed rows: a memory, terms, and how to address the reader."""
+"""What is learnt from a person's corrections: a memory, terms, and how to address the reader."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import count
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz import distance, process
 
 from dynfact.languages import language_of
-from dynfact.languages.codes import LanguagePair
 from dynfact.memory.entry import MemoryEntry
 from dynfact.memory.store import Store
 from dynfact.memory.store_file import in_memory
 from dynfact.memory.translation_memory import Memory
 from dynfact.terms.glossary import Glossary, Term, term_key
 from dynfact.terms.occurrences import missing
-from dynfact.text.diff import NEAR_PERCENT
-from dynfact.text.projection import Aligner
 from dynfact.text.words import Word, find_words, fold, is_content, stemmer
 from dynfact.translation.address import Address
-from dynfact.translation.document_state import DocumentState, FromFile
 from dynfact.translation.resources import Resources, extended
-from dynfact.worksheet.rows import Row
-
-# What a correction says about the words of its source.
 
 _MOST_ALIGNED = 2000  # characters; the alignment takes their square
 _PART_OF_TERM = 0.3  # of the attention that the most attended word gets
 
 
-class Correction:
-    def __init__(self, source: str, draft: str, text: str, pair: LanguagePair, align: Aligner) -> None:
-        self._source, self._draft, self._text, self._pair, self._align = source, draft, text, pair, align
-        self._words = find_words(source, pair[0])
+class Correction(NamedTuple):
+    """Its texts are plain. The draft is empty if the model made none."""
+
+    entry: MemoryEntry
+    source: str
+    draft: str
+    text: str
+    document: int = 0
+
+
+class ChangedWords:
+    """What a correction says about the words of its source."""
+
+    def __init__(self, correction: Correction, resources: Resources) -> None:
+        self._source, self._draft, self._text = source, draft, text = correction[1:4]
+        self._pair, self._align = resources.pair, resources.backend.align
+        self._words = find_words(source, self._pair[0])
         self._can_align = self._words and draft and max(map(len, (source, draft, text))) <= _MOST_ALIGNED
 
     def corrected_words(self) -> set[str]:
@@ -103,124 +110,87 @@ class Correction:
         return np.array([by_character[word.start : word.end].sum() for word in self._words])
 
 
-# What a worksheet learns from its confirmed rows: a memory, terms, and how to address the reader.
+class Corrections:
+    """Those of one file or open document, each under a key by which it can be replaced or taken back.
 
-
-class Confirmations:
-    """Any thread may `note` a change. The one that translates does the learning, since that takes the model."""
+    Any thread may `note` one. The thread that translates does the learning, since that takes the model.
+    """
 
     def __init__(self, resources: Resources) -> None:
         self._given = self._resources = resources
-        self._entries: dict[Row, MemoryEntry] = {}  # the latest last
-        self._unread: dict[Row, None] = {}
+        self._corrections: dict[Hashable, Correction] = {}  # the latest last
+        self._unread: dict[Hashable, Correction | None] = {}
         self._store: Store | None = None  # made when it is first needed
-        self._teachers: dict[Term, Row] = {}
+        self._teachers: dict[Term, Hashable] = {}
         self._genders: dict[str, str] = {}
         self._learnt = Glossary([], *resources.pair)
-        self._touched: dict[Row, set[str]] = defaultdict(set)
+        self._touched: dict[Hashable, set[str]] = defaultdict(set)
         self._addresses: dict[int, Address] = {}  # by document
-        self._not_in_address: dict[int, list[Row]] = defaultdict(list)
+        self._not_in_address: dict[int, list[Correction]] = defaultdict(list)
         self._lock = Lock()
 
-    def note(self, row: Row) -> None:
+    def note(self, key: Hashable, correction: Correction | None) -> None:
         with self._lock:
-            if self._entries.pop(row, None):
-                self._store, self._unread[row] = None, None
-            if row.is_confirmed:
-                self._entries[row] = row.as_entry()
-                self._unread[row] = None
+            if self._corrections.pop(key, None):
+                self._store, self._unread[key] = None, None
+            if correction:
+                self._corrections[key] = self._unread[key] = correction
                 if self._store:
-                    self._store.add([self._entries[row]])
+                    self._store.add([_dated(correction, len(self._corrections))])
 
-    def entries(self) -> dict[Row, MemoryEntry]:
+    def entries(self) -> dict[Hashable, MemoryEntry]:
         with self._lock:
-            return dict(self._entries)
+            return {key: correction.entry for key, correction in self._corrections.items()}
 
     def memory(self) -> Memory | None:
         with self._lock:
-            if self._entries and self._store is None:
+            if self._corrections and self._store is None:
                 self._store = Store(in_memory(self._given.pair))
-                self._store.add(self._entries.values())
+                self._store.add(map(_dated, self._corrections.values(), count(1)))
             return Memory(self._given.pair, [self._store]) if self._store else None
 
     def resources(self) -> Resources:
         """With the terms that have been learnt."""
         with self._lock:
-            rows, self._unread = list(self._unread), {}
+            unread, self._unread = self._unread, {}
         before = self._learnt
-        for row in rows:
-            self._learn(row)
+        for key, correction in unread.items():
+            self._learn(key, correction)
         if self._learnt is not before:
             self._resources = replace(self._given, glossary=extended(self._given.glossary, self._learnt))
         return self._resources
 
-    def address(self, document: int, from_file: FromFile) -> Address:
-        """It lasts from one of the document's stretches to the next."""
-        if document not in self._addresses:
-            self._addresses[document] = DocumentState(self._given, from_file=from_file).address
-        for row in self._not_in_address.pop(document, ()):
-            self._addresses[document].note_correction(row.slot.text, row.plain(row.text or ""))
-        return self._addresses[document]
+    def address(self, document: int, first: Address) -> Address:
+        """A document keeps the one that it had first."""
+        address = self._addresses.setdefault(document, first)
+        for correction in self._not_in_address.pop(document, ()):
+            address.note_correction(correction.source, correction.text)
+        return address
 
-    def terms_touched_by(self, row: Row) -> set[str]:
-        """The sources of all terms that it has ever taught or contradicted."""
+    def terms_touched_by(self, key: Hashable) -> set[str]:
+        """The sources of all terms that its corrections have ever taught or contradicted."""
         self.resources()
-        return self._touched[row]
+        return self._touched[key]
 
-    def correction(self, row: Row) -> Correction:
-        draft, text = row.plain(row.draft.text if row.draft else ""), row.plain(row.text or "")
-        return Correction(row.slot.text.strip(), draft, text, self._given.pair, self._given.backend.align)
-
-    def _learn(self, row: Row) -> None:
+    def _learn(self, key: Hashable, correction: Correction | None) -> None:
         """Votes from the memory often get a new word only half right. A term holds until a person departs from it."""
-        gone, new = {term for term, teacher in self._teachers.items() if teacher is row}, []
-        if row.is_confirmed:
-            self._not_in_address[row.document].append(row)
-            lost = missing(self._learnt.find(row.slot.text), row.plain(row.text or ""), self._given.pair[1])
-            correction = self.correction(row)
-            new = [term for term in correction.replaced_nouns() if not self._given.glossary.find(term.source)]
-            self._genders |= {term.targets[0]: gender for term in new if (gender := correction.gender_of(term))}
+        gone, new = {term for term, teacher in self._teachers.items() if teacher == key}, []
+        if correction:
+            self._not_in_address[correction.document].append(correction)
+            lost = missing(self._learnt.find(correction.source), correction.text, self._given.pair[1])
+            words = ChangedWords(correction, self._given)
+            new = [term for term in words.replaced_nouns() if not self._given.glossary.find(term.source)]
+            self._genders |= {term.targets[0]: gender for term in new if (gender := words.gender_of(term))}
             sources = {term_key(term.source) for term in [*new, *(match.term for match in lost)]}
             gone |= {term for term in self._teachers if term_key(term.source) in sources}
         if gone or new:
-            self._touched[row] |= {term.source for term in [*gone, *new]}
+            self._touched[key] |= {term.source for term in [*gone, *new]}
             self._teachers = {term: it for term, it in self._teachers.items() if term not in gone}
-            self._teachers |= dict.fromkeys(new, row)
+            self._teachers |= dict.fromkeys(new, key)
             self._learnt = Glossary(self._teachers, *self._given.pair)
             self._learnt.genders = self._genders
 
 
-# Which other segments a person's correction bears on.
-
-_FEW = 20  # segments; a word that is in no more than these is telling, even if it is on a list of common words
-_SHORT = 3  # letters
-
-
-class Sources:
-    """A file's source texts, by their words."""
-
-    def __init__(self, texts: Sequence[str], language: str) -> None:
-        self._language, self._stem = language, stemmer(language)
-        self._words = [[fold(word.text) for word in find_words(text, language)] for text in texts]
-        self._with_stem: dict[str, set[int]] = defaultdict(set)
-        for index, words in enumerate(self._words):
-            for word in words:
-                self._with_stem[self._stem(word)].add(index)
-
-    def near(self, index: int) -> set[int]:
-        """Those for which it is a near match."""
-        scorer, least = distance.Levenshtein.normalized_similarity, NEAR_PERCENT / 100
-        found = process.extract_iter(self._words[index], self._words, scorer=scorer, score_cutoff=least)
-        return {other for _, _, other in found}
-
-    def with_term(self, term: str) -> set[int]:
-        return set.intersection(*(self._with_stem[self._stem(word.text)] for word in find_words(term, self._language)))
-
-    def with_telling(self, words: Iterable[str]) -> set[int]:
-        """Those that have one of these words, leaving aside such as `the`."""
-        found: set[int] = set()
-        for word in words:
-            others = self._with_stem[self._stem(word)]
-            if is_content(word, self._language) or (len(word) > _SHORT and len(others) <= _FEW):
-                found |= others
-        return found
+def _dated(correction: Correction, number: int) -> MemoryEntry:
+    """So that it replaces an earlier one of the same source."""
+    return replace(correction.entry, date=f"{number:016}")
