@@ -1,13 +1,16 @@
 import os
 import random
 import shutil
+import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
-from programs import TINY, dynfact, train
+from programs import SPAWNING, TINY, dynfact, train
 from toy import ADJECTIVES, NOUNS, long_document, pronoun_document, write_corpus
+from warm_programs import shorten_fairseqs_start, stand_ins
 
 TEMPLATE = "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>{% endfor %}{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
@@ -19,6 +22,7 @@ os.environ["XDG_STATE_HOME"] = ASSETS.name  # nor do the receipts of their outpu
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+shorten_fairseqs_start()
 
 
 def pytest_collection_modifyitems(items):
@@ -35,6 +39,20 @@ def threads(request):
         torch.set_num_threads(1)
     yield
     torch.set_num_threads(before)
+
+
+@pytest.fixture(scope="session")
+def warm_path():
+    with tempfile.TemporaryDirectory() as folder, stand_ins(Path(folder)):
+        yield os.pathsep.join([folder, str(Path(sys.executable).parent), os.environ["PATH"]])
+
+
+@pytest.fixture(scope="module")
+def warm_programs(warm_path):
+    """Programs that `spawn` starts, and those that they start, skip their imports."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(SPAWNING, "PATH", warm_path)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -60,7 +60,7 @@ def run(example, namespace):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples_to_run, PAGES)), ids=lambda page: page.name)
-def test_examples(page, tmp_path, monkeypatch):
+def test_examples(page, tmp_path, monkeypatch, warm_programs):
     """A page's examples share a folder and their Python names, as they do for a reader who follows it."""
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)

@@ -11,7 +11,7 @@ from toy import NOUNS, long_document, write_corpus
 
 from dynfact.models.loading import load_model
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("warm_programs")]
 
 SAVE_ONCE = {"TRAIN_FLAGS": "--validate-interval 1000 --save-interval 1000"}  # a toy epoch is two updates
 QUICK = {"SIZE": "small", "UPDATES": "120", "DOCUMENTS": "2", "OMP_NUM_THREADS": "1"} | SAVE_ONCE

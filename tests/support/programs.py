@@ -16,6 +16,7 @@ import torch
 from dynfact.cli.main import main
 
 ROOT = Path(__file__).parents[2]
+SPAWNING = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 TINY = [
     *("--encoder-layers=1", "--decoder-layers=1", "--encoder-embed-dim=32"),
     *("--encoder-ffn-embed-dim=64", "--encoder-attention-heads=2"),
@@ -31,8 +32,7 @@ def dynfact(*args):
 
 
 def spawn(program, *args, **options):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    environment |= options.pop("env", {})
+    environment = os.environ | SPAWNING | options.pop("env", {})
     command = [str(program), *map(str, args)]
     return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600, **options)
 
