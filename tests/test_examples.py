@@ -117,14 +117,10 @@ def test_the_benchmarks_of_a_model_from_scratch(from_scratch):
     dev, model = folder / "dev", folder / "work/model"
     sentence, doct = printed("context_use.py", dev, folder / "work/longer/checkpoint_last.pt", model)
     assert re.search(r"[+−]0.0000 \[.0.0000, .0.0000\] in another", sentence)
-    rows = [str({"ceiling": True, "lr": 0}), str({"ceiling": True, "lr": 0.1}), str({"average": True, "lr": 0.1})]
-    plain, unchanged, *adapted = printed("adaptation.py", model, dev, *rows)
+    rows = [str({"ceiling": True, "lr": 0}), str({"ceiling": True, "lr": 0.1})]
+    plain, unchanged, adapted = printed("adaptation.py", model, dev, *rows)
     assert re.search(r"[\d.]+ nats", plain)[0] == re.search(r"[\d.]+ nats", doct)[0]
-    assert [bool(re.search(r": .0.0000 \[.0.0000, .0.0000", it)) for it in (unchanged, *adapted)] == [
-        True,
-        False,
-        False,
-    ]
+    assert [bool(re.search(r": .0.0000 \[.0.0000, .0.0000", it)) for it in (unchanged, adapted)] == [True, False]
     own, control = printed("adapter_accuracy.py", dev, model)
     assert own.partition(": ")[2] != control.partition(": ")[2]
 

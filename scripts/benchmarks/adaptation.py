@@ -15,7 +15,7 @@ def main() -> None:
     parser.add_argument("model", help="a model with an adapter")
     parser.add_argument("prefix", help="a dev set: PREFIX.SOURCE and PREFIX.TARGET")
     parser.add_argument(
-        "rows", nargs="*", help="each a dictionary of Denoising's fields, and of other, average or ceiling: True"
+        "rows", nargs="*", help="each a dictionary of Denoising's fields, and of other or ceiling: True"
     )
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use only every Nth document")
     parser.add_argument("--translate", type=Path, metavar="STEM", help="also write each row's output to STEM.NUMBER")

@@ -5,7 +5,7 @@ from copy import copy
 from statistics import mean
 
 import numpy as np
-from other_updates import FOLDS, AveragingDenoiser, ReferenceTuner
+from ceiling import FOLDS, ReferenceTuner
 
 from dynfact import Denoising
 from dynfact.adaptation.denoising.denoiser import Denoiser
@@ -26,13 +26,13 @@ def measure(
 ) -> dict:
     """`row` holds fields of Denoising, `context`, `beam`, and these switches.
 
-    `other` adapts to the document half a list away, and `average` takes one step on all copies.
+    `other` adapts to the document half a list away.
     `ceiling` tunes on the references of the document's other sentences.
     """
     row, source, target = dict(row), model.vocabulary.source, model.vocabulary.target
     context, shift = row.pop("context", None), row.pop("other", False) * (len(documents) // 2)
     search = _search(batches_for(model.device), context, row.pop("beam", SearchSettings.beam))
-    learner, is_ceiling = AveragingDenoiser if row.pop("average", False) else Denoiser, row.pop("ceiling", False)
+    is_ceiling = row.pop("ceiling", False)
     sources = [list(map(source.encode, left)) for left, _ in documents]
     references = [list(map(target.encode, right)) for _, right in documents]
     settings, started = Denoising(**row), time.perf_counter()
@@ -42,7 +42,7 @@ def measure(
         tuner, taught = ReferenceTuner(model, settings), [it - shift for it in range(len(sources))]
         folds = [[tuner.learn_without(fold, sources[it], references[it]) for it in taught] for fold in range(FOLDS)]
     elif settings.copies:
-        denoiser = learner(model, settings, reports_loss=False)
+        denoiser = Denoiser(model, settings, reports_loss=False)
         folds[0], reports = zip(*(denoiser.learn(sources[it - shift]) for it in range(len(sources))), strict=True)
     found = {"seconds": time.perf_counter() - started, "weights_changed": [it.weights_changed for it in reports]}
     if score:

@@ -1,4 +1,4 @@
-"""The tables on translation memories in docs/results.md. Translations are kept in WORK, so a second run goes on."""
+"""The table on memories in docs/results-translating.md. Translations are kept in WORK, so a second run goes on."""
 
 import argparse
 import json

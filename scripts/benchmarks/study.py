@@ -1,4 +1,4 @@
-"""The tables on context and adaptation in docs/results.md. Each trains what it needs; a second run goes on."""
+"""The tables on t5-small in docs/results-research.md. Each trains what it needs; a second run goes on."""
 
 import argparse
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,6 @@ from dynfact.decoding.settings import SearchSettings
 from dynfact.metrics.evaluation import Comparison
 from dynfact.metrics.registry import Tally
 
-ARCHITECTURES = {"sentence": "Sentence", "doct": "DocT", "han": "HAN", "san": "SAN", "gcnmt": "GCNMT"}
 CONTROLS = {"The document": {}, "Another document": {"other": True}, "Fake targets": {"task": "fake"}}
 COPIES = [1, 5, 15]
 PLAIN = {"copies": 0, "context": 0}
@@ -23,23 +22,22 @@ REHEARSED = {"lr": 0.05, "dropout": 0.0, "layers": 2}
 
 
 def recipes(updates: int) -> dict[str, Recipe]:
-    def recipe(parent: str | None, task: str, arch: str, rate: float, steps: int, flags: str = "") -> Recipe:
+    def recipe(parent: str | None, task: str, rate: float, steps: int, flags: str = "") -> Recipe:
         return Recipe(
             parent,
-            f"--task document_{task} --arch dynfact_{arch} --lr {rate} --max-update {steps} --max-tokens 1000 "
+            f"--task document_{task} --arch dynfact_doct --lr {rate} --max-update {steps} --max-tokens 1000 "
             "--optimizer adam --adam-betas '(0.9, 0.98)' --clip-norm 1 --lr-scheduler inverse_sqrt --warmup-updates 20 "
             f"--dropout 0 --attention-dropout 0 --activation-dropout 0 {flags}",
         )
 
     found, alone = {}, "--freeze-translator --adapter-layers 2"
-    for arch in ARCHITECTURES:
-        found[arch] = recipe(None, "translation", arch, 3e-4, updates)
-        found[f"{arch}-adapter"] = recipe(arch, "denoising", arch, 2e-3, 2 * updates, alone)
-    found["alternating"] = recipe(None, "denoising", "doct", 3e-4, 2 * updates, "--adapter-layers 2")
+    found["doct"] = recipe(None, "translation", 3e-4, updates)
+    found["doct-adapter"] = recipe("doct", "denoising", 2e-3, 2 * updates, alone)
+    found["alternating"] = recipe(None, "denoising", 3e-4, 2 * updates, "--adapter-layers 2")
     rehearse = f"{alone} --rehearse "
     rehearse += " ".join(f"--adapt-{name} {value}" for name, value in REHEARSED.items())
-    found["rehearsed"] = recipe("doct-adapter", "denoising", "doct", 5e-4, updates, rehearse)
-    found["rates"] = recipe("doct-adapter", "denoising", "doct", 5e-4, updates, f"{rehearse} --learn-adapt-rates")
+    found["rehearsed"] = recipe("doct-adapter", "denoising", 5e-4, updates, rehearse)
+    found["rates"] = recipe("doct-adapter", "denoising", 5e-4, updates, f"{rehearse} --learn-adapt-rates")
     return found
 
 
@@ -74,16 +72,6 @@ class Study:
     def loss_change(self, before: Run, after: Run) -> str:
         return change(*(loss_tally(it) for it in self.results([before, after])), 4)
 
-    def architectures(self) -> Iterator[list]:
-        pairs = {name: (Run(f"{it}-adapter"), Run(f"{it}-adapter", {"lr": 0.01})) for it, name in ARCHITECTURES.items()}
-        pretrained, control = Run(None, PLAIN), pairs["Sentence"][0]
-        self.results([pretrained, *(run for pair in pairs.values() for run in pair)])
-        yield ["", "BLEU", "Against Sentence", "Adapted", "Difference"]
-        yield ["Untrained", self.bleu(pretrained).score, self.gain(control, pretrained)]
-        for name, (own, adapted) in pairs.items():
-            against = "" if own == control else self.gain(control, own)
-            yield [name, self.bleu(own).score, against, self.bleu(adapted).score, self.gain(own, adapted)]
-
     def adaptation(self) -> Iterator[list]:
         tries = {
             "Top layer, rate 0.003": Run("doct-adapter", {"lr": 0.003}),
@@ -112,8 +100,6 @@ class Study:
     def context(self) -> Iterator[list]:
         rows = {
             "`--context 0`": Run(None, PLAIN),
-            "Default: context for “it”": Run(None),
-            "`--context 1`": Run(None, PLAIN | {"context": 1}),
             "`best.sh`": Run("best"),
             "Its control, without context": Run("control"),
         }
@@ -174,7 +160,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds train-ende/, benchmarks/ and contrapro/")
     parser.add_argument("work", type=Path, help="keeps the models and the results")
-    parser.add_argument("tables", nargs="+", choices=["context", "architectures", "adaptation", "copies", "test"])
+    parser.add_argument("tables", nargs="+", choices=["context", "adaptation", "copies", "test"])
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--updates", type=int, default=60, help="of 1,000 tokens each; an adapter gets twice as many")
     parser.add_argument("--test-beam", type=int, default=SearchSettings.beam, help="for the slowest table, test")

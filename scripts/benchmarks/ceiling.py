@@ -1,7 +1,6 @@
-"""Two updates that are measured beside Dynamic-FACT's, and that the product does not offer."""
+"""The most that Dynamic-FACT's update could gain: a control that the product does not offer."""
 
 from dataclasses import replace
-from itertools import chain
 
 from dynfact import Denoising
 from dynfact.adaptation.denoising.denoiser import Denoiser
@@ -10,13 +9,6 @@ from dynfact.models.batch import Tokens
 from dynfact.models.copies import ChangedWeights
 
 FOLDS = 4
-
-
-class AveragingDenoiser(Denoiser):
-    """One step along the mean of the K copies' gradients, which has less noise than K steps in a row."""
-
-    def _train(self, objective, model, copies, weights) -> ChangedWeights:
-        return super()._train(objective, model, [list(chain(*copies))], weights)
 
 
 class ReferenceTuner(Denoiser):
