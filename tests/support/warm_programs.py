@@ -5,8 +5,8 @@ So their tests put stand-ins on the PATH, which have a process that has done the
 
 import atexit
 import json
+import logging
 import os
-import pickle
 import runpy
 import signal
 import socket
@@ -15,6 +15,7 @@ import sys
 import threading
 import traceback
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
@@ -37,11 +38,11 @@ def shorten_fairseqs_start():
     from hydra.core.override_parser.overrides_parser import OverridesParser
 
     compose, parse = utils.compose, cache(OverridesParser.create().parse_override)
-    defaults = cache(lambda name, groups: pickle.dumps(compose(name, overrides=list(groups), strict=False)))
+    defaults = cache(lambda name, groups: compose(name, overrides=list(groups), strict=False))
 
     def from_defaults(name, overrides, strict):
         groups = tuple(it for it in overrides if "." not in it.partition("=")[0])
-        config = pickle.loads(defaults(name, groups))
+        config = deepcopy(defaults(name, groups))
         ConfigLoaderImpl._apply_overrides_to_config([parse(it) for it in overrides if it not in groups], config)
         return config
 
@@ -86,6 +87,7 @@ def serve(listener):
     convert_namespace_to_omegaconf(
         fairseq.options.parse_args_and_arch(fairseq.options.get_training_parser(), ["data", "--arch=transformer"])
     )
+    logging.getLogger().handlers.clear()  # each program sets up its own
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
