@@ -75,7 +75,7 @@ def is_in_source_language(text: str, pair: tuple[str, str]) -> bool:
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
 _INDEXED_WORD = rf"[[a-zA-Z0-9\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+|[\p{{Katakana}}ー]+|{_UNSPACED}"
 _WORDS = regex.compile(_INDEXED_WORD, regex.VERSION1)
-TOKEN = regex.compile(rf"{_WORD}|[^\s\p{{C}}`]", regex.VERSION1)
+TOKEN = regex.compile(rf"{_INDEXED_WORD}|[^\s\p{{C}}`]", regex.VERSION1)
 
 # The same for ASCII, several times faster.
 _ASCII_TOKEN = re.compile(r"[a-zA-Z0-9]+|[!-_{-~]")
