@@ -2,16 +2,17 @@
 
 import re
 
-_WORD = re.compile(r"\w+(?:['’.-]\w+)*")
+from dynfact.text.words import COUNTED_WORD
+
 _MOST_WORDS = 3
 
 
 def is_overlong_label(source: str, translation: str) -> bool:
     """Whether a source of a few words has come out far longer, or longer and with a full stop that it lacked."""
-    ours = _WORD.findall(source)
+    ours = COUNTED_WORD.findall(source)
     if not 0 < len(ours) <= _MOST_WORDS:
         return False
-    extra = len(_WORD.findall(translation)) - len(ours)
+    extra = len(COUNTED_WORD.findall(translation)) - len(ours)
     has_new_stop = re.search(r"\w\s*$", source) and re.search(r"\w[.!]$", translation)
     if has_new_stop:
         return extra >= 2

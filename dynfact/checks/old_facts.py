@@ -8,10 +8,9 @@ from dynfact.checks.negation import count_negations
 from dynfact.languages import has_conventions, language_of
 from dynfact.languages.codes import LanguagePair
 from dynfact.text.diff import NearMatch
-from dynfact.text.words import words_of
+from dynfact.text.words import NUMBER_WORD_OR_MARK, numbers_and_names, words_of
 
 _ENDING = regex.compile(r"(?r)[.!?:…]*$")
-_NUMBER_OR_NAME = regex.compile(r"\d+|(?<=\S )\p{Lu}[\p{L}\p{M}]+")
 
 
 def has_old_fact(source: str, translation: str, matches: Sequence[NearMatch], pair: LanguagePair) -> bool:
@@ -45,9 +44,9 @@ def _ending(text: str) -> str:
 
 def _has_old_word(match: NearMatch, source: str, translation: str) -> bool:
     def words(text: str) -> set[str]:
-        return set(regex.findall(r"\d+|[\p{L}\p{M}]+", text))
+        return set(NUMBER_WORD_OR_MARK.findall(text))
 
-    copied = set(_NUMBER_OR_NAME.findall(match.source)) & words(match.target) & words(translation)
+    copied = numbers_and_names(match.source) & words(match.target) & words(translation)
     # The source may have another form of the word, as Options for Option.
     return any(word not in words(source) if word.isdigit() else word.lower() not in source.lower() for word in copied)
 

@@ -6,6 +6,7 @@ from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair, primary_language
 from dynfact.languages.conventions import Formality
 from dynfact.languages.german import address as german_address
+from dynfact.languages.morphology import LETTERS
 
 FORMALITIES: tuple[Formality, ...] = ("formal", "informal")
 
@@ -44,7 +45,7 @@ def forms_used(source: str, translation: str, pair: LanguagePair) -> set[Formali
 
 
 def addresses_someone(source: str, language: str) -> bool:
-    return bool(set(regex.findall(r"\w+", source.lower())) & set(SECOND_PERSON.get(primary_language(language), ())))
+    return bool(set(LETTERS.findall(source.lower())) & set(SECOND_PERSON.get(primary_language(language), ())))
 
 
 def rewritten(formality: Formality, source: str, translation: str, pair: LanguagePair) -> str | None:

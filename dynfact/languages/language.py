@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from dynfact.languages.morphology import WordClass, forms_of, lemma_of
+from dynfact.languages.morphology import LETTERS, WordClass, forms_of, lemma_of
 
 # Making a term fit its sentence. Rules say what is possible, and a model chooses among that.
 
@@ -54,7 +54,7 @@ def in_case_of(model: str, word: str) -> str:
 def _inflecting_words(text: str, start: int, end: int) -> list[regex.Match]:
     """A term's words up to a short one, which is taken for a preposition: in `roue à aubes`, only `roue`."""
     leading = _LEADING_WORDS.match(text, start, end)
-    return list(regex.compile(r"\p{L}+").finditer(text, *leading.span())) if leading else []
+    return list(LETTERS.finditer(text, *leading.span())) if leading else []
 
 
 class TermGrammar:

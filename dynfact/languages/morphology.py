@@ -1,4 +1,4 @@
-"""Dictionary forms and parts of speech."""
+"""Runs of letters, their dictionary forms, and their parts of speech."""
 
 from collections.abc import Mapping
 from functools import cache, lru_cache
@@ -6,6 +6,8 @@ from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
 import regex
+
+LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 
 # Dictionary forms, from simplemma's word lists. A list takes a second or more to load, so that waits for a term.
 

@@ -15,13 +15,12 @@ import numpy as np
 
 from dynfact.memory.codes import content_of, readable
 from dynfact.text.markup import Code, Parts
-from dynfact.text.words import words_of
+from dynfact.text.words import prefix_stem, words_of
 
 # How much speaks for one stretch of text being the translation of another: lengths, and what both contain.
 
 _FIRM = "§"
 """Begins a clue that a translation nearly always keeps: a number, a code, or the markup before a segment."""
-_STEM = 5
 _FEWEST_UNITS = 30
 _SURPRISE = 0.015
 """The share of translations whose length says nothing of their source's."""
@@ -38,7 +37,7 @@ class Features(NamedTuple):
     @classmethod
     def of(cls, parts: Parts, markup: Iterable[str] = ()) -> "Features":
         text = readable(parts)
-        clues = {_FIRM + word if word.isdigit() else word[:_STEM] for word in words_of(text) if _is_clue(word)}
+        clues = {_FIRM + word if word.isdigit() else prefix_stem(word) for word in words_of(text) if _is_clue(word)}
         clues.update(_FIRM + (content_of(part) or part.raw) for part in parts if isinstance(part, Code))
         clues.update(_FIRM + line for line in markup)
         clues.update(mark for mark in "?!:(" if mark in text)

@@ -8,8 +8,8 @@ import regex
 from dynfact.memory.codes import Pairing, as_text, content_of, is_optional
 from dynfact.text.markup import Code, CodedText, Parts, merged, partners
 from dynfact.text.projection import Aligner, with_codes
-from dynfact.text.spans import LETTER
 from dynfact.text.stand_ins import Masked
+from dynfact.text.words import LETTER
 
 _STAND_IN = "\ue000{}\ue001"  # no model reads it, and no translation holds it by chance
 _GAP = "\ue002"  # where a code was taken out

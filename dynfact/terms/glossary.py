@@ -8,8 +8,7 @@ import regex
 
 from dynfact.languages import language_of
 from dynfact.languages.morphology import WordClass
-from dynfact.text.spans import LETTER
-from dynfact.text.words import fold
+from dynfact.text.words import LETTER, fold
 
 # Scripts without spaces are matched character by character. A hyphen is as good as a space.
 _TOKEN = regex.compile(rf"{LETTER}+|[^\s\-‐‑]")

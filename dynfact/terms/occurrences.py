@@ -11,8 +11,8 @@ from dynfact.languages import language_of
 from dynfact.languages.language import in_case_of
 from dynfact.languages.morphology import lemma_of
 from dynfact.terms.glossary import Glossary, Term, TermMatch
-from dynfact.text.spans import LETTER, Span
-from dynfact.text.words import UNSPACED, fold, stemmer
+from dynfact.text.spans import Span
+from dynfact.text.words import ANY_WORD, LETTER, SPACED_WORD, UNSPACED, fold, stemmer
 
 Strictness = Literal["stem", "inflected", "exact"]
 """`stem` is term recall's definition. A translation is held to `inflected`, which allows only a change of ending.
@@ -23,8 +23,7 @@ Both also accept any form that has the term's lemma.
 Occurrence = tuple[Span, ...]
 """A span for each word of a term, from where the term's letters begin to the end of the word that holds them."""
 
-_PARTS = regex.compile(r"[\p{L}\p{M}\p{N}]+[+#]*")
-_WORD = regex.compile(f"{LETTER}+")
+_PARTS = regex.compile(f"{ANY_WORD.pattern}[+#]*")  # C++ and C# are not C
 _REST_OF_WORD = regex.compile(f"{LETTER}*")
 _ANY_CASE = regex.IGNORECASE | regex.FULLCASE
 
@@ -122,7 +121,7 @@ def _places_of(word: str, text: str, language: str, strictness: Strictness, by_l
     places = [(hit.start(), _REST_OF_WORD.match(text, hit.end()).end()) for hit in hits]
     if not by_lemma or UNSPACED.search(word):
         return places
-    words = [found.span() for found in _WORD.finditer(text)]
+    words = [found.span() for found in SPACED_WORD.finditer(text)]
     if strictness == "inflected" and known.class_of_term(word) != "verb":  # Aktualisierung does for aktualisieren
         starts = {end: start for start, end in words if not known.has_compounds}
         places = [it for it in places if not _is_another_word(text[starts.get(it[1], it[0]) : it[1]], word, language)]
@@ -131,7 +130,7 @@ def _places_of(word: str, text: str, language: str, strictness: Strictness, by_l
 
 
 def _is_another_word(written: str, word: str, language: str) -> bool:
-    """Polish `pieszo` begins like `pies`, and and German `Tasten` like `Taster`, but they are no forms of those."""
+    """Polish `pieszo` begins like `pies`, and German `Tasten` like `Taster`, but they are no forms of those."""
     known = language_of(language)
     written, word = known.respell(written), known.respell(word)
     if fold(word) in [fold(written), *known.singulars(fold(written))]:
@@ -164,8 +163,6 @@ def _pattern(word: str, language: str, strictness: Strictness) -> regex.Pattern:
 
 # Finding the translations that a glossary forbids. Unlike a wanted term, one must be there as a whole word.
 
-_WHOLE_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
-
 
 def forbidden_in(glossary: Glossary, source: str, text: str) -> list[str]:
     """What a translation of this source uses and must not, in any form or as part of a compound."""
@@ -197,10 +194,10 @@ def _is_wanted(start: int, target: str, wanted: Sequence[TermMatch], text: str, 
 
 
 def _starts(target: str, text: str, language: str) -> list[int]:
-    words, known = _WHOLE_WORD.findall(target), language_of(language)
+    words, known = ANY_WORD.findall(target), language_of(language)
     if UNSPACED.search(target) or not words:
         return [found.start() for found in regex.finditer(regex.escape(target), text, regex.IGNORECASE)]
-    parts = [part for found in _WHOLE_WORD.finditer(text) for part in known.compound_parts(text, *found.span())]
+    parts = [part for found in ANY_WORD.finditer(text) for part in known.compound_parts(text, *found.span())]
 
     def ends_of(word: str, first: int) -> list[int]:
         """After which parts the word ends, if it begins at this one. It may be a compound itself."""

@@ -6,13 +6,13 @@ from dataclasses import replace
 import regex
 
 from dynfact.languages import language_of
+from dynfact.languages.morphology import LETTERS
 from dynfact.languages.typography import in_capitals
 from dynfact.text.markup import Code, CodedText, Parts
 from dynfact.text.projection import Aligner, Projection
 from dynfact.text.spans import Span
-from dynfact.text.words import is_content
+from dynfact.text.words import CASED_WORD, is_content
 
-_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+(?:['’.][\p{L}\p{M}]+)*")
 _RUN = regex.compile(r"(?<!\w)\p{Lu}[^\p{Ll}]*\p{Lu}(?![\w'’])")
 _ACRONYM = regex.compile(r".*[\d.].*|[B-DF-HJ-NP-TV-XZ]+")  # with a digit or a full stop, or without a vowel
 _FORMULA = regex.compile(r"[=*]")
@@ -28,10 +28,10 @@ def spans_in_capitals(sentence: CodedText, language: str) -> list[Span]:
     if not runs:
         return []
     if sum(map(str.isupper, "".join(run[0] for run in runs))) >= _NEARLY_ALL * sum(map(str.isalpha, text)):
-        words = [word for word in _WORD.findall(text) if word.isupper() and not _ACRONYM.fullmatch(word)]
+        words = [word for word in CASED_WORD.findall(text) if word.isupper() and not _ACRONYM.fullmatch(word)]
         has_long_word = any(len(word) >= _LONGER_THAN_ACRONYMS for word in words)
         return [(0, len(text))] if has_long_word or (len(words) > 1 and _has_function_word(words, language)) else []
-    clauses = ((run.span(), _WORD.findall(run[0])) for run in runs)
+    clauses = ((run.span(), CASED_WORD.findall(run[0])) for run in runs)
     return [
         span for span, words in clauses if len(words) >= _LONGER_THAN_KEYWORDS and _has_function_word(words, language)
     ]
@@ -40,7 +40,7 @@ def spans_in_capitals(sentence: CodedText, language: str) -> list[Span]:
 def in_sentence_case(sentence: CodedText, spans: Sequence[Span], kept: Sequence[Span], language: str) -> CodedText:
     """The spans in lower case, apart from what is `kept`. Every character keeps its place."""
     letters = list(sentence.text)
-    for index, word in enumerate(_WORD.finditer(_without_codes(sentence)) if spans else ()):
+    for index, word in enumerate(CASED_WORD.finditer(_without_codes(sentence)) if spans else ()):
         start, end = word.span()
         if _covers(spans, start) and not _covers(kept, start) and word[0].isupper() and not _stays(word[0], language):
             start += index == 0 or word[0][:2] in ("I'", "I’")
@@ -74,7 +74,7 @@ def _raised(text: str, places: Sequence[Span], language: str) -> str:
         is_symbol = word["number"] and regex.fullmatch(r"[kcmµ]?[gmlAVW]|[kM]?Hz|k?Wh|mAh|[kM]?Pa|dB", word["word"])
         return in_capitals(word[0], language) if _covers(places, word.start("word")) and not is_symbol else word[0]
 
-    return regex.sub(r"(?P<number>\d\s?)?(?P<word>[\p{L}\p{M}]+)", raised, text)
+    return regex.sub(rf"(?P<number>\d\s?)?(?P<word>{LETTERS.pattern})", raised, text)
 
 
 def _without_codes(sentence: CodedText) -> str:

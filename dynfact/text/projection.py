@@ -8,8 +8,9 @@ import numpy as np
 import regex
 
 from dynfact.text.markup import Code, CodedText, Placed, by_offset, partners
-from dynfact.text.spans import LETTER, Span
+from dynfact.text.spans import Span
 from dynfact.text.stand_ins import Masked
+from dynfact.text.words import LETTER, SPACED_WORD
 
 # Finding the words of a translation that correspond to some of its source's.
 
@@ -17,7 +18,6 @@ Aligner = Callable[[str, str], np.ndarray]
 """From a source and its translation to target characters × source characters: where each comes from."""
 
 _UNITS = regex.compile(rf"{LETTER}+|\X(?<!\s)")
-_WORD = regex.compile(rf"{LETTER}+")
 _NUMBER = regex.compile(r"(?r)\d+")
 _BELONGS = 0.35  # a word goes inside a tag if more of its attention than this falls inside the source's
 
@@ -51,7 +51,7 @@ class Projection:
 
     def _part_of_word(self, start: int, end: int) -> Span | None:
         """A word's initial stays an initial, and the ending of "19th" is whatever follows the number, if anything."""
-        word = _WORD.match(self.source, start)
+        word = SPACED_WORD.match(self.source, start)
         number = _NUMBER.match(self.source, 0, start)
         if word and number and word.end() == end and word[0].isalpha():
             copy = regex.search(rf"(?<!\d){number[0]}(?!\d)(?:\.(?=\s))?(?P<ending>{LETTER}*)", self.target)

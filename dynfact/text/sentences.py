@@ -9,6 +9,7 @@ import sentencex
 
 from dynfact.languages import conventions_of, has_conventions, language_of
 from dynfact.languages.codes import primary_language
+from dynfact.languages.morphology import LETTERS
 from dynfact.text.markup import Code, CodedText, Parts, merged
 from dynfact.text.stand_ins import Spoken
 from dynfact.text.words import is_content
@@ -62,7 +63,6 @@ def cuts_within(text: str, start: int, end: int) -> list[int]:
 # Full stops that belong to an abbreviation, and end no sentence.
 
 _WORD_BEFORE = regex.compile(r"(?r)(?<![\p{L}\p{N}/_-])(?:\d+)?(?P<word>\p{L}[\p{L}.-]{0,10})\.\s+")
-_NEXT_WORD = regex.compile(r"[\p{L}\p{M}]+")
 _NUMBERING = regex.compile(r"[§#(]?\s?\d|[IVXL]{2,}\b|[A-Z](?:\d|[.,)]|$)|[B-HJ-Z]\b(?!['’-])")
 _DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")  # U.S. and p.m.
 
@@ -84,7 +84,7 @@ def follows_abbreviation(text: str, start: int, language: str, if_in_doubt: bool
         return True
     if not ((word in conventions.other_abbreviations and not is_acronym) or _DOTTED.fullmatch(word)):
         return False
-    after = _NEXT_WORD.match(text, start)
+    after = LETTERS.match(text, start)
     return if_in_doubt and not (after and _begins_sentences(after[0], text, language))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import regex
 
 from dynfact.text.markup import Code, Parts, merged, partners, spell
+from dynfact.text.words import SPACED_WORD
 
 Span = tuple[int, int]
 
@@ -22,8 +23,6 @@ _PATTERNS = {
     "marker": r"<\|[^<>|\s]{1,40}\|>|@@+|▁+|>>\w+<<|(?<!\w)\w*[^\W_]_\w+|(?<!\w)__\w+",
 }
 _PROTECTED = regex.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()))
-# A letter of a script that puts spaces between its words.
-LETTER = r"(?:(?![\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}])[\p{L}\p{M}\p{N}])"
 
 
 def tag_code(raw: str) -> Code:
@@ -63,7 +62,7 @@ def protect(parts: Parts, unknown: Callable[[str], list[Span]]) -> tuple[list[st
         marked = bytearray(len(text))
         for start, end in unknown(text):
             marked[start:end] = b"\1" * (end - start)
-        for word in regex.finditer(rf"{LETTER}+", text) if any(marked) else ():
+        for word in SPACED_WORD.finditer(text) if any(marked) else ():
             if any(marked[word.start() : word.end()]):
                 marked[word.start() : word.end()] = b"\1" * len(word[0])
         for run in regex.finditer(b"\1+", bytes(marked)):

@@ -1,4 +1,4 @@
-"""Words, their stems, and which of them carry content."""
+"""What counts as a word, how words are folded and stemmed, and which of them carry content."""
 
 import re
 import unicodedata
@@ -12,10 +12,33 @@ import stopwordsiso
 
 from dynfact.languages import language_of
 from dynfact.languages.codes import language_name, primary_language
-from dynfact.text.spans import LETTER
+from dynfact.languages.morphology import LETTERS
 
-UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")
-_WORD = regex.compile(rf"{LETTER}+|\p{{Han}}+|[\p{{Katakana}}ー]+|\p{{Hiragana}}+|\p{{Thai}}+")
+# Scripts without spaces between words are cut in different ways for different uses.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+UNSPACED = regex.compile(_UNSPACED)
+LETTER = rf"(?:(?!{_UNSPACED})[\p{{L}}\p{{M}}\p{{N}}])"
+"""A pattern for a letter or digit of a script that puts spaces between its words."""
+SPACED_WORD = regex.compile(f"{LETTER}+")
+"""It skips the other scripts, where a word's edges cannot be seen."""
+ANY_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+"""In any script, so a Chinese clause is one."""
+_WORD_BY_SCRIPT = regex.compile(rf"{LETTER}+|\p{{Han}}+|[\p{{Katakana}}ー]+|\p{{Hiragana}}+|\p{{Thai}}+")
+
+# Punctuation inside a word.
+CASED_WORD = regex.compile(rf"{ANY_WORD.pattern}(?:['’.]{LETTERS.pattern})*")
+"""What has one letter case: `U.S` and `don't` are one each, and `X-ray` is two."""
+COUNTED_WORD = regex.compile(r"\w+(?:['’.-]\w+)*")
+"""As a reader counts them: `X-ray`, `2.5` and `file_name` are one each."""
+PROSE_WORD = re.compile(r"(?<![\w./\\@=#-])[^\W\d_]+(?:['’-][^\W\d_]+)*(?![\w/\\(=-]|\.\w)")
+"""Never a part of a path, an address or a program's name for something."""
+
+# Digits apart from letters, since a translation copies the 3 of `3rd` and not the rest.
+_OWN_LETTER = rf"(?:(?!{_UNSPACED})[\p{{L}}\p{{M}}])"
+NUMBER_WORD_OR_MARK = regex.compile(rf"\d+|{_UNSPACED}|{_OWN_LETTER}+|[^\s\w]")
+_NUMBER_OR_NAME = regex.compile(rf"\d+|\p{{Lu}}{_OWN_LETTER}+")
+
+_PREFIX = 5  # letters; enough to tell most words apart, and few enough to overlook their endings
 
 
 class Word(NamedTuple):
@@ -28,8 +51,13 @@ def find_words(text: str, language: str) -> list[Word]:
     """Without punctuation. Text that has no spaces is cut by its language's segmenter, or where its script changes."""
     segmented = language_of(language).segment(text)
     if segmented is None:
-        return [Word(found[0], *found.span()) for found in _WORD.finditer(text)]
-    return [Word(*found) for found in segmented if _WORD.search(found[0])]
+        return [Word(found[0], *found.span()) for found in _WORD_BY_SCRIPT.finditer(text)]
+    return [Word(*found) for found in segmented if _WORD_BY_SCRIPT.search(found[0])]
+
+
+def numbers_and_names(text: str) -> set[str]:
+    """What a translation tends to copy. The first word's capital does not make it a name."""
+    return {word[0] for word in _NUMBER_OR_NAME.finditer(text) if word.start() or not word[0].istitle()}
 
 
 def fold(text: str) -> str:
@@ -52,6 +80,11 @@ def stemmer(language: str) -> Callable[[str], str]:
     return stem
 
 
+def prefix_stem(word: str) -> str:
+    """A rough stem that is the same in every language, for comparing a text's words with its translation's."""
+    return word if word.isdigit() else word.lower().removesuffix("s")[:_PREFIX] or word
+
+
 @cache
 def _stop_words(language: str) -> frozenset[str]:
     return frozenset(map(fold, stopwordsiso.stopwords(primary_language(language))))
@@ -69,12 +102,12 @@ def is_in_source_language(text: str, pair: tuple[str, str]) -> bool:
     return kinds.count((True, False)) >= 3 + 2 * kinds.count((False, True))
 
 
-# The words and punctuation marks by which texts are indexed and compared.
+# The words and punctuation marks by which texts are indexed and compared. Stored keys are made of these words.
 
 # Chinese, Thai and most of Japanese go by character, so that a store does not depend on a segmenter's version.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー]"
-_INDEXED_WORD = rf"[[a-zA-Z0-9\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+|[\p{{Katakana}}ー]+|{_UNSPACED}"
-_WORDS = regex.compile(_INDEXED_WORD, regex.VERSION1)
+_BY_CHARACTER = f"[{_UNSPACED}ー]"
+_INDEXED_WORD = rf"[[a-zA-Z0-9\p{{L}}\p{{M}}\p{{N}}]--{_BY_CHARACTER}]+|[\p{{Katakana}}ー]+|{_BY_CHARACTER}"
+_INDEXED_WORDS = regex.compile(_INDEXED_WORD, regex.VERSION1)
 TOKEN = regex.compile(rf"{_INDEXED_WORD}|[^\s\p{{C}}`]", regex.VERSION1)
 
 # The same for ASCII, several times faster.
@@ -96,7 +129,7 @@ def words_of(text: str) -> list[str]:
     """In lower case and without punctuation. The script decides where words end, whatever the language."""
     if text.isascii():
         return text.encode().translate(_ASCII_FOLDED).decode().split()
-    return _WORDS.findall(fold(text))
+    return _INDEXED_WORDS.findall(fold(text))
 
 
 def word_pairs(words: list[str]) -> list[str]:

@@ -7,7 +7,6 @@ from itertools import accumulate, pairwise
 from threading import Lock
 from typing import NamedTuple
 
-import regex
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -21,6 +20,7 @@ from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged
 from dynfact.models.state import DecoderState
 from dynfact.models.vocabulary import Tokenizer
+from dynfact.text.words import NUMBER_WORD_OR_MARK, numbers_and_names, prefix_stem
 
 Pair = tuple[str, str]
 
@@ -87,7 +87,7 @@ class KeyCache:
     def _find_stems(self, pair: Pair) -> tuple[list[str], list[str]]:
         """Of each source token's word, and of what each target token copies."""
         (source, target), vocabulary = self.tokenise(pair), self.model.vocabulary
-        return list(map(stem, words_by_token(source, vocabulary.source))), copied_words(
+        return list(map(prefix_stem, words_by_token(source, vocabulary.source))), copied_words(
             pair[0], target, vocabulary.target
         )
 
@@ -140,18 +140,10 @@ def _most_attended(
 
 # Which words of its source a token of the memory stands for. Its vote is worth less if our source lacks them.
 
-_WORD = regex.compile(r"\d+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\p{L}\p{M}]+|[^\s\w]")
-_NUMBER_OR_NAME = regex.compile(r"\d+|\p{Lu}[\p{L}\p{M}]+")
-_STEM = 5  # letters; enough to tell most words apart, and few enough to overlook their endings
-
-
-def stem(word: str) -> str:
-    return word if word.isdigit() else word.lower().removesuffix("s")[:_STEM] or word
-
 
 def stems_of(text: str) -> set[str]:
     """With the empty one, which stands for no word."""
-    return {"", *map(stem, _WORD.findall(text))}
+    return {"", *map(prefix_stem, NUMBER_WORD_OR_MARK.findall(text))}
 
 
 def words_by_token(tokens: Tokens, tokenizer: Tokenizer) -> list[str]:
@@ -159,7 +151,7 @@ def words_by_token(tokens: Tokens, tokenizer: Tokenizer) -> list[str]:
     starts = [True, *(tokenizer.starts_word(*pair) for pair in pairwise(tokens))]
     pieces = ("" if token == tokenizer.unk else tokenizer.pieces[token].strip("▁@") for token in tokens)
     spelt = [(" " if start else "") + piece for piece, start in zip(pieces, starts, strict=False)]
-    words, found = _WORD.finditer("".join(spelt)), []
+    words, found = NUMBER_WORD_OR_MARK.finditer("".join(spelt)), []
     word = next(words, None)
     for start, _ in pairwise(accumulate(map(len, spelt), initial=0)):
         while word and word.end() <= start:
@@ -170,6 +162,5 @@ def words_by_token(tokens: Tokens, tokenizer: Tokenizer) -> list[str]:
 
 def copied_words(source: str, target: Tokens, tokenizer: Tokenizer) -> list[str]:
     """For each token of a translation and for its end, the stem of the number or name that it copies, or nothing."""
-    # A sentence's first word has its capital in any case.
-    in_source = {word[0] for word in _NUMBER_OR_NAME.finditer(source) if word.start() or not word[0].istitle()}
-    return [stem(word) if word in in_source else "" for word in [*words_by_token(target, tokenizer), ""]]
+    in_source = numbers_and_names(source)
+    return [prefix_stem(word) if word in in_source else "" for word in [*words_by_token(target, tokenizer), ""]]

@@ -8,6 +8,7 @@ import regex
 from dynfact.text.markup import Code, Parts, merged, plain_text
 from dynfact.text.spans import protected_spans
 from dynfact.text.stand_ins import Spoken
+from dynfact.text.words import ANY_WORD
 
 _HIDDEN = "\ufffc"
 _MOST_WORDS = 12
@@ -15,7 +16,6 @@ _LONGEST_LABEL = 200
 _AMPERSAND = regex.compile(r"(?<!&)&(?=[\p{L}\p{N}])")
 _UNDERSCORE = regex.compile(r"(?<!_)_(?!_)")
 _APPENDED = regex.compile(r" ?\([&_][A-Z\d]\)")
-_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 _WORD_AROUND = regex.compile(r"(?P<left>\w*)[&_](?P<right>[^\W_]+)(?P<code>\(\)|\.\w|=)?")
 _AND = regex.compile(
     r"(?:drag|cut|copy|plug|rock|point|black|click|[a-z])&(?:drop|paste|play|roll|click|white|collect)"
@@ -115,7 +115,7 @@ def _take_key(line: Parts, known_words: Container[str]) -> Parts:
         return line
     start, end = (appended or signs[0]).span()
     label = _replaced(line, start, end, "")
-    word = 0 if appended else len(_WORD.findall(seen[:place] + seen[place + 1])) - 1
+    word = 0 if appended else len(ANY_WORD.findall(seen[:place] + seen[place + 1])) - 1
     return [AccessKey("", "break", "", sign, seen[place + 1], word, plain_text(label), line), *label]
 
 
@@ -127,7 +127,7 @@ def _is_key(seen: str, place: int, known_words: Container[str]) -> bool:
     sign, left, right = seen[place], around["left"], around["right"]
     if sign == "&" and not left:
         return right != "c"
-    words = _WORD.findall(seen.replace(sign, ""))
+    words = ANY_WORD.findall(seen.replace(sign, ""))
     is_sentence = regex.search(rf"[\w{_HIDDEN}]\.\s*$", seen) is not None
     if is_sentence or len(words) > _MOST_WORDS or words[0][0].islower():
         return False
@@ -144,7 +144,7 @@ def _place_key(key: AccessKey, line: Parts) -> Parts:
     if key.sign not in key.label:  # one that the model wrote must not become a second key
         line = [_doubled(part, key.sign) if isinstance(part, str) else part for part in line]
     seen = _seen(line)
-    words = [word for word in _WORD.finditer(seen) if not _UNTYPED.search(word[0])]
+    words = [word for word in ANY_WORD.finditer(seen) if not _UNTYPED.search(word[0])]
     if _UNTYPED.search(seen) or not words:
         ending = _ENDING.match(seen)
         assert ending is not None

@@ -10,7 +10,7 @@ import regex
 
 from dynfact.text.markup import Code, Parts, merged, partners, plain_text
 from dynfact.text.spans import Span, tag_code
-from dynfact.text.words import is_content
+from dynfact.text.words import ANY_WORD, is_content
 
 MARKUP = re.compile(r"(</?[A-Za-z][^<>\n]*>|<\d[\d:.]*>|\{(?:\\|[A-Za-z]:)[^{}\n]*\}|\\[Nh])")
 
@@ -128,7 +128,6 @@ _ENDED = regex.compile(r"(?:\p{Sentence_Terminal}|…|--|—)[\p{Pf}\p{Pi}\p{Pe}
 _TITLE = regex.compile(r"\b(?:Mrs?|Ms|Dr|Prof)\.\Z")
 _DOTS = ("...", "…")
 _SOUND = regex.compile(r"[-–— ]*(?:\[[^\[\]]*\]|\([^()]*\))")
-_WORD = regex.compile(r"[\p{L}\p{N}]+")
 
 
 def join_sentences(turns: list[Turn], language: str) -> Iterator[list[Turn]]:
@@ -154,12 +153,12 @@ def _is_same_speech(turn: Turn, following: Turn) -> bool:
 
 
 def _is_speech(turn: Turn) -> bool:
-    has_words = bool(_WORD.search(turn.text)) and not _SOUND.fullmatch(turn.text)
+    has_words = bool(ANY_WORD.search(turn.text)) and not _SOUND.fullmatch(turn.text)
     return has_words and not turn.is_lyrics and framed(turn.parts).can_move
 
 
 def _runs_on(text: str, following: str, language: str, is_punctuated: bool) -> bool:
-    word = _WORD.findall(following)[0]
+    word = ANY_WORD.findall(following)[0]
     if text.endswith(_DOTS):
         return word[0].islower() or following.startswith(_DOTS)
     if _ENDED.search(text):

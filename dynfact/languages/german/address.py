@@ -5,10 +5,9 @@ from typing import NamedTuple
 import regex
 
 from dynfact.languages.conventions import Form, Formality
-from dynfact.languages.morphology import word_list
+from dynfact.languages.morphology import LETTERS, word_list
 
 _CLAUSE_END = regex.compile(r'[.!?;:"„“”]')
-_WORD = regex.compile(r"\p{L}+")
 _SECOND_PERSON_ENDING = regex.compile(r"(?:st|[ßxz]t)$")
 _NO_SECOND_PERSON = frozenset("ist erst fast jetzt selbst sonst meist zuerst zuletzt zunächst längst einst".split())
 
@@ -16,7 +15,7 @@ _NO_SECOND_PERSON = frozenset("ist erst fast jetzt selbst sonst meist zuerst zul
 def _agrees_with_du(text: str) -> bool:
     """Whether each "du" has a verb of its own person. Models invent some, such as "sehst"."""
     for clause in _CLAUSE_END.split(text):
-        words = _WORD.findall(clause)
+        words = LETTERS.findall(clause)
         # Nouns have a capital, and so has a verb at the start of a question.
         words = [word.lower() if place == 0 else word for place, word in enumerate(words)]
         verbs = [word for word in words if word.islower() and _SECOND_PERSON_ENDING.search(word)]

@@ -13,13 +13,12 @@ from dynfact.languages.language import Edit, Placement, edited
 from dynfact.terms.glossary import Glossary, Term, TermMatch
 from dynfact.terms.occurrences import own_occurrences
 from dynfact.text.projection import Aligner
-from dynfact.text.spans import LETTER, Span
-from dynfact.text.words import is_content
+from dynfact.text.spans import Span
+from dynfact.text.words import LETTER, SPACED_WORD, is_content
 from dynfact.translation.sentence import Sentence
 
 # Where in a translation each of its source's terms stands, or belongs.
 
-_WORD = regex.compile(f"{LETTER}+")
 _NAME = regex.compile(r"\p{Lu}\p{Ll}|\p{Lu}+ \p{Lu}")  # but not a lone acronym, as in "incident ID"
 _BELONGS = 0.35  # the share of a word's attention that has to fall on a term
 _LEAST_PEAK = 0.2  # below this, the term was not translated at all
@@ -115,14 +114,18 @@ class TermPlaces:
     @cached_property
     def _parts(self) -> list[Span]:
         language = language_of(self._pair[1])
-        return [part for word in _WORD.finditer(self.text) for part in language.compound_parts(self.text, *word.span())]
+        return [
+            part
+            for word in SPACED_WORD.finditer(self.text)
+            for part in language.compound_parts(self.text, *word.span())
+        ]
 
     @cached_property
     def _source_words(self) -> list[Span]:
         """Those with a meaning of their own. The list of stop words holds many nouns."""
         return [
             word.span()
-            for word in _WORD.finditer(self.source)
+            for word in SPACED_WORD.finditer(self.source)
             if self._class_at(*word.span()) in ("noun", "name") or is_content(word[0], self._pair[0])
         ]
 
