@@ -1,24 +1,18 @@
-"""Filling the page's template. Whatever comes from a document is escaped there."""
+"""What both reports are made of: rows of marked text, plots, and the template, which escapes all document text."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any
 
-import regex
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dynfact.terms.glossary import Glossary
 from dynfact.terms.occurrences import find_term, missing
-from dynfact.text.spans import LETTER
 
 Mark = tuple[int, int, str]
-"""A stretch of a text, and its class."""
-
-_UNIT = regex.compile(rf"{LETTER}+|\S")
-_MOST_COMPARED = 2000  # words; comparing takes their square
+"""The start and end of a span of text, and its CSS class."""
 
 
 @dataclass
@@ -61,15 +55,6 @@ def term_marks(
         [[(*span, "term") for it in matches for span in find_term(it.term, target, language)] for target in targets],
         [[f"{it.term.source} → {it.term.targets[0]}" for it in own] for own in lost],
     )
-
-
-def differences(text: str, other: str) -> list[Mark]:
-    """The words of `text` that `other` does not have there."""
-    ours, theirs = list(_UNIT.finditer(text)), _UNIT.findall(other)
-    if text == other or len(ours) + len(theirs) > _MOST_COMPARED:
-        return []
-    changes = SequenceMatcher(None, [it[0] for it in ours], theirs, autojunk=False).get_opcodes()
-    return [(ours[a].start(), ours[b - 1].end(), "diff") for kind, a, b, *_ in changes if kind != "equal" and b > a]
 
 
 def render(has_confidence: bool = False, **content: Any) -> str:

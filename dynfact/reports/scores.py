@@ -2,7 +2,8 @@
 
 from dynfact.metrics.evaluation import Evaluation, System, notes, number, score_rows
 from dynfact.metrics.registry import label_of
-from dynfact.reports.page import Plot, Row, Section, differences, render, runs, term_marks
+from dynfact.reports.page import Plot, Row, Section, render, runs, term_marks
+from dynfact.text.diff import changed_spans
 
 
 def score_page(evaluation: Evaluation) -> str:
@@ -49,7 +50,8 @@ def _row(evaluation: Evaluation, place: int) -> Row:
     in_source, in_texts, lost = term_marks(evaluation.glossary, source, texts)
     bases = [texts[1] if len(texts) == 2 else texts[0] if texts[1:] else reference, *[texts[0]] * len(texts)]
     cells = [
-        runs(text, marks + differences(text, base)) for text, marks, base in zip(texts, in_texts, bases, strict=False)
+        runs(text, marks + [(*span, "diff") for span in changed_spans(text, base)])
+        for text, marks, base in zip(texts, in_texts, bases, strict=False)
     ]
     in_reference = term_marks(evaluation.glossary, source, [reference])[1][0]
     flags = [f"{system.name}: {term}" for system, own in zip(evaluation.systems, lost, strict=True) for term in own]

@@ -1,10 +1,13 @@
-"""How alike two texts are, word by word."""
+"""Match scores, and the word diff."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import Indel, Levenshtein
 
+from dynfact.text.spans import Span
 from dynfact.text.words import TOKEN, fold, tokens_of
 
 _CASE_COST = 0.25
@@ -20,7 +23,7 @@ class NearMatch(NamedTuple):
 
 
 class Wording:
-    """A text that others are compared with."""
+    """A text that others are compared with, for the match score that users see."""
 
     def __init__(self, text: str) -> None:
         self._text, self._tokens, self._folded = text, tokens_of(text), tokens_of(fold(text))
@@ -36,7 +39,7 @@ class Wording:
         return Levenshtein.normalized_similarity(self._folded, tokens_of(fold(other)))
 
     def closest(self, others: Iterable[str], count: int) -> list[tuple[float, str]]:
-        """Each after its share, the best first. Of equals, the one nearer in length comes first."""
+        """The best of them with their shares. Of equals, the one nearer in length comes first."""
         best: list[tuple[float, str]] = []
         for bound, other in sorted(((self._without_case(other), other) for other in others), reverse=True):
             if len(best) == count and bound < best[-1][0] - 1e-9:
@@ -47,9 +50,34 @@ class Wording:
         return best
 
 
+def word_shares(ours: Sequence[list[str]], theirs: Sequence[list[str]]) -> np.ndarray:
+    """Ours × theirs: the same measure over `words_of` alone, which decides how far a match guides the model.
+
+    Case and punctuation do not count here, or `Yes.` would be a near match of `No.`.
+    """
+    return process.cdist(ours, theirs, scorer=Levenshtein.normalized_similarity)
+
+
 def as_percent(share: float) -> int:
     """Rounded down, as translation tools do, but not by a floating-point error."""
     return int(100 * share + 1e-6)
+
+
+def changes(old: Sequence[str], new: Sequence[str]) -> list[tuple[slice, slice]]:
+    """Each run of old words that is gone, with the new ones in its place. As many words as possible are kept."""
+    found, old_done, new_done = [], 0, 0
+    for kept in Indel.opcodes(old, new).as_matching_blocks():  # the last is empty, and stands at the end of both
+        if (kept.a, kept.b) != (old_done, new_done):
+            found.append((slice(old_done, kept.a), slice(new_done, kept.b)))
+        old_done, new_done = kept.a + kept.size, kept.b + kept.size
+    return found
+
+
+def changed_spans(text: str, other: str) -> list[Span]:
+    """The words and punctuation marks of `text` that `other` does not have there."""
+    tokens = list(TOKEN.finditer(text))
+    runs = (tokens[own] for own, _ in changes([token[0] for token in tokens], tokens_of(other)))
+    return [(run[0].start(), run[-1].end()) for run in runs if run]
 
 
 def differences(old: str, new: str) -> list[tuple[str, str]]:
@@ -57,7 +85,7 @@ def differences(old: str, new: str) -> list[tuple[str, str]]:
     before, after = _with_spaces(old), _with_spaces(new)
     runs: list[tuple[str, str]] = []
     removed = added = ""
-    for step in Levenshtein.opcodes([word for word, _ in before], [word for word, _ in after]):
+    for step in Indel.opcodes([word for word, _ in before], [word for word, _ in after]):
         gone, come = before[step.src_start : step.src_end], after[step.dest_start : step.dest_end]
         if step.tag != "equal":
             removed += "".join(space + word for word, space in gone)

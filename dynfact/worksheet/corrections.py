@@ -3,12 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 from functools import cached_property
 from threading import Lock
 
 import numpy as np
-from rapidfuzz import distance, process
 
 from dynfact.languages import language_of
 from dynfact.languages.codes import LanguagePair
@@ -18,9 +16,9 @@ from dynfact.memory.store_file import in_memory
 from dynfact.memory.translation_memory import Memory
 from dynfact.terms.glossary import Glossary, Term, term_key
 from dynfact.terms.occurrences import missing
-from dynfact.text.diff import NEAR_PERCENT
+from dynfact.text.diff import NEAR_PERCENT, changes, word_shares
 from dynfact.text.projection import Aligner
-from dynfact.text.words import Word, find_words, fold, is_content, stemmer
+from dynfact.text.words import Word, find_words, fold, is_content, stemmer, words_of
 from dynfact.translation.address import Address
 from dynfact.translation.document_state import DocumentState, FromFile
 from dynfact.translation.resources import Resources, extended
@@ -90,8 +88,7 @@ class Correction:
     def _changes(self) -> list[tuple[list[Word], list[Word]]]:
         """Words of the draft, each with those that took their place."""
         old, new = find_words(self._draft, self._pair[1]), find_words(self._text, self._pair[1])
-        steps = SequenceMatcher(None, [it.text for it in old], [it.text for it in new], autojunk=False).get_opcodes()
-        return [(old[a:b], new[c:d]) for kind, a, b, c, d in steps if kind != "equal"]
+        return [(old[gone], new[come]) for gone, come in changes([it.text for it in old], [it.text for it in new])]
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -201,17 +198,15 @@ class Sources:
 
     def __init__(self, texts: Sequence[str], language: str) -> None:
         self._language, self._stem = language, stemmer(language)
-        self._words = [[fold(word.text) for word in find_words(text, language)] for text in texts]
+        self._words = list(map(words_of, texts))
         self._with_stem: dict[str, set[int]] = defaultdict(set)
-        for index, words in enumerate(self._words):
-            for word in words:
-                self._with_stem[self._stem(word)].add(index)
+        for index, text in enumerate(texts):
+            for word in find_words(text, language):
+                self._with_stem[self._stem(word.text)].add(index)
 
     def near(self, index: int) -> set[int]:
         """Those for which it is a near match."""
-        scorer, least = distance.Levenshtein.normalized_similarity, NEAR_PERCENT / 100
-        found = process.extract_iter(self._words[index], self._words, scorer=scorer, score_cutoff=least)
-        return {other for _, _, other in found}
+        return set(np.flatnonzero(word_shares([self._words[index]], self._words) >= NEAR_PERCENT / 100).tolist())
 
     def with_term(self, term: str) -> set[int]:
         return set.intersection(*(self._with_stem[self._stem(word.text)] for word in find_words(term, self._language)))

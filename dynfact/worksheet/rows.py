@@ -14,6 +14,7 @@ from dynfact.formats.document import Outcome, Place
 from dynfact.memory.entry import MemoryEntry
 from dynfact.reports.page import Mark, term_marks
 from dynfact.terms.glossary import Glossary
+from dynfact.text.diff import differences
 from dynfact.text.markup import Code, Parts, merged, partners, plain_text, spell
 from dynfact.text.spans import protected_spans
 from dynfact.translation.results import MemoryMatch, Segment
@@ -72,6 +73,10 @@ class Row:
         if self.text is None:
             return Terms([(start, end, "term") for start, end, _ in in_source], [], [])
         return Terms(in_source, in_text, missed)
+
+    def differences_from(self, earlier: str) -> list[tuple[str, str]]:
+        """From an earlier text to its own, as runs of text that are `same`, `removed` or `added`."""
+        return differences(earlier, self.text or "")
 
     def check(self, text: str) -> str | None:
         """Raises if the text would damage the file. Returns a doubt that a person may overrule, if there is one."""

@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import torch
-from rapidfuzz import distance, process
 from torch import Tensor
 
 from dynfact.adaptation.denoising.denoiser import Denoiser
@@ -20,7 +19,7 @@ from dynfact.memory.translation_memory import Memory
 from dynfact.models.batch import pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights
-from dynfact.text.diff import NEAR_PERCENT
+from dynfact.text.diff import NEAR_PERCENT, word_shares
 from dynfact.text.words import word_pairs, words_of
 
 BLOCK = 64
@@ -106,7 +105,7 @@ class Recollection:
         else:
             self._recent = dict(list(self._recent.items())[-_RECENT_PAIRS:])
         ours, theirs = list(map(words_of, sources)), [words_of(source) for source, _ in pairs]
-        matches = torch.tensor(process.cdist(ours, theirs, scorer=distance.Levenshtein.normalized_similarity))
+        matches = torch.tensor(word_shares(ours, theirs))
         ours_paired, theirs_paired = ([set(word_pairs(words)) for words in side] for side in (ours, theirs))
         shared = torch.tensor([[len(own & other) for other in theirs_paired] for own in ours_paired])
         known = set().union(*theirs_paired)

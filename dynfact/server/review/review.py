@@ -2,16 +2,14 @@
 
 import hashlib
 import json
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from threading import RLock
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from rapidfuzz.distance import Levenshtein
 from starlette.exceptions import HTTPException
 
 from dynfact import Translator, Worksheet
@@ -21,8 +19,6 @@ from dynfact.server.lanes import Turn, turn_of
 # What is kept of each segment of a review, and what the page is told of it.
 
 Runs = list[tuple[str, str]]
-
-_WORD = re.compile(r"\w+|\s+|.")
 
 
 @dataclass
@@ -100,16 +96,8 @@ def view_of(sheet: Worksheet, index: int, progress: Progress) -> SegmentView:
         is_from_memory=bool(draft and draft.is_from_memory),
         matches=[Match(**vars(it)) for it in row.draft.matches] if row.draft and not row.is_confirmed else [],
         is_stale=bool(draft and progress.is_stale),
-        changes=list(_differences(progress.previous or "", row.text or "")) if is_changed else None,
+        changes=row.differences_from(progress.previous or "") if is_changed else None,
     )
-
-
-def _differences(old: str, new: str) -> Iterator[tuple[str, str]]:
-    before, after = _WORD.findall(old), _WORD.findall(new)
-    for kind, start, end, new_start, new_end in Levenshtein.opcodes(before, after).as_list():
-        gone, come = "".join(before[start:end]), "".join(after[new_start:new_end])
-        runs = [("same", come)] if kind == "equal" else [("removed", gone), ("added", come)]
-        yield from (run for run in runs if run[1])
 
 
 # One file under review. The database has the truth: each change is written there first, and then read back.
