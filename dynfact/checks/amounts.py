@@ -1,36 +1,45 @@
 """Checking that sums of money come through."""
 
+import re
+
 import regex
 
 from dynfact.languages import LANGUAGES
+from dynfact.text.values.numbers import DIGITS, amount_of
+from dynfact.text.values.value import folded
 
-_NUMBER = r"\d+(?:[.,\u00a0\u202f ]\d{3})*(?:[.,]\d+)?"
 _AMOUNT = regex.compile(
-    rf"(?P<sign>\p{{Sc}})\s?(?P<number>{_NUMBER})|(?<![\d.,])(?P<number>{_NUMBER})\s?(?P<sign>\p{{Sc}})"
+    rf"(?P<sign>\p{{Sc}})\s?(?P<number>{DIGITS})|(?<![\d.,])(?P<number>{DIGITS})\s?(?P<sign>\p{{Sc}})"
 )
-
-
-def _value(number: str) -> str:
-    """The same for every way of grouping digits, and with or without zero cents."""
-    parts = regex.fullmatch(r"(.*?)(?:([.,])(\d\d?))?", number)
-    assert parts is not None
-    if parts[2] and parts[2] in parts[1]:
-        return number  # 1,250,50 is no number in any language
-    return regex.sub(r"\D", "", parts[1]) + "." + (parts[3] or "").rstrip("0")
 
 
 def lost_amounts(source: str, translation: str) -> list[str]:
     """The source's amounts whose number or currency is not in the translation."""
-    amounts = list(_AMOUNT.finditer(source))
+    amounts = list(_AMOUNT.finditer(_plain(source)))
     if not amounts:
         return []
-    numbers = {_value(found) for pattern in (_NUMBER, r"[\d.,]*\d") for found in regex.findall(pattern, translation)}
-
+    # A space between digits may also stand between two numbers.
+    numbers = {
+        _value(it)
+        for pattern in (DIGITS, r"[0-9]+(?:[.,][0-9]+)*")
+        for it in regex.findall(pattern, _plain(translation))
+    }
     return [
-        amount[0]
+        source[slice(*amount.span())]
         for amount in amounts
         if _value(amount["number"]) not in numbers or not _has_currency(translation, amount["sign"])
     ]
+
+
+def _plain(text: str) -> str:
+    """Folded, and with ASCII digits. Every character keeps its place."""
+    return re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), folded(text))
+
+
+def _value(digits: str) -> float:
+    """In any language: three digits after the last mark are a group, and one or two are cents."""
+    amount = amount_of(digits, "," if re.search(r",\d\d?$|\.\d{3}$", digits) else ".")
+    return float(re.sub(r"\D", "", digits)) if amount is None else amount  # as for India's 1,00,000
 
 
 def _has_currency(text: str, sign: str) -> bool:

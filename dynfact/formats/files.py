@@ -24,7 +24,7 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # what it warns of, we 
 
 STANDARD_INPUT = Path("-")
 
-_CHUNK = 2**20
+CHUNK_SIZE = 2**20
 _NOT_TEXT = re.compile(r"[\x00-\x06]")
 _OTHER_KINDS = {
     rb"%PDF-": "a PDF: translate the document that it was made from, or save it as .docx in Word",
@@ -59,7 +59,7 @@ def _opened(path: Path) -> Iterator[Any]:
 def _read_bytes(path: Path, max_bytes: int) -> bytes:
     data = bytearray()
     with _opened(path) as stream:
-        while len(data) <= max_bytes and (chunk := stream.read(_CHUNK)):
+        while len(data) <= max_bytes and (chunk := stream.read(CHUNK_SIZE)):
             data += chunk
     if len(data) > max_bytes:
         raise DynfactError(f"{path} is larger than the limit of {max_bytes // 2**20} MB: split it")
@@ -89,11 +89,11 @@ def decode_text(data: bytes, path: Path, *languages: str) -> str:
 def read_chunks(path: Path, *languages: str) -> Iterator[str]:
     """XML of any size. A byte that its encoding lacks becomes a surrogate, and so spoils only its own element."""
     with _opened(path) as stream:
-        buffered = io.BufferedReader(stream, _CHUNK)
-        start = buffered.peek(_CHUNK)
+        buffered = io.BufferedReader(stream, CHUNK_SIZE)
+        start = buffered.peek(CHUNK_SIZE)
         encoding = _decoded(start[: start.rfind(b"<")], path, languages)[1]
         reader = io.TextIOWrapper(buffered, encoding, "surrogateescape")
-        while chunk := reader.read(_CHUNK):
+        while chunk := reader.read(CHUNK_SIZE):
             yield chunk
 
 

@@ -1,8 +1,9 @@
-"""XML as a tree that remembers where each element stands in the text, so that the rest can stay untouched."""
+"""Parsing and escaping XML. A file's tree remembers where each element stands, so that the rest can stay untouched."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from xml.etree import ElementTree
 from xml.parsers import expat
 
 from dynfact.errors import DynfactError
@@ -57,9 +58,14 @@ def escape(text: str) -> str:
     return _FORBIDDEN.sub(" ", text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
+def quoted(value: str) -> str:
+    """As the value of an attribute."""
+    return '"' + escape(value).replace('"', "&quot;") + '"'
+
+
 def with_attributes(start_tag: str, values: Mapping[str, str]) -> str:
     """The tag with these attributes set. Its others stay as they were written."""
-    waiting = {name: ' {}="{}"'.format(name, escape(value).replace('"', "&quot;")) for name, value in values.items()}
+    waiting = {name: f" {name}={quoted(value)}" for name, value in values.items()}
     tag = _ATTRIBUTE.sub(lambda found: waiting.pop(found[1], found[0]), start_tag)
     end = len(tag) - (2 if tag.endswith("/>") else 1)
     return tag[:end] + "".join(waiting.values()) + tag[end:]
@@ -69,6 +75,19 @@ def declare_utf8(builder: Builder) -> None:
     """Output is UTF-8, whatever the input was."""
     if declared := _ENCODING.match(builder.text):
         builder.replace(*declared.span(1), "UTF-8")
+
+
+def parse_element(xml: str) -> ElementTree.Element:
+    """One element, without places and without a DTD, so no entity is ever expanded or fetched.
+
+    This tree is built in C, several times faster than `parse_xml`'s, which matters for a memory's millions of units.
+    """
+    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.Parse(xml, True)
+    return builder.close()
 
 
 def parse_xml(builder: Builder) -> Element:

@@ -11,8 +11,9 @@ from dynfact.errors import DynfactError
 from dynfact.memory.codes import content_of, is_optional, readable, remembered
 from dynfact.memory.entry import MemoryEntry, decode, encode
 from dynfact.memory.sentence_pairs import may_be_several, sentence_pairs
-from dynfact.memory.store_file import LENGTH_SHIFT, about
+from dynfact.memory.store_file import LENGTH_SHIFT
 from dynfact.memory.tmx import key_in, unit_xml
+from dynfact.sqlite import about
 from dynfact.text.markup import Code, Parts, spell
 from dynfact.text.words import word_pairs, words_of
 

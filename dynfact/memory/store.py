@@ -13,8 +13,9 @@ import numpy as np
 from dynfact.memory.codes import readable, remembered
 from dynfact.memory.entry import MemoryEntry, decode
 from dynfact.memory.indexing import Indexer, digest, string_key, words_key
-from dynfact.memory.store_file import LENGTH_SHIFT, about, explained
+from dynfact.memory.store_file import LENGTH_SHIFT
 from dynfact.memory.tmx import key_in
+from dynfact.sqlite import about, explained
 from dynfact.text.diff import Wording
 from dynfact.text.markup import Parts, spell
 from dynfact.text.words import word_pairs, words_of
@@ -57,7 +58,7 @@ class Store:
     """Threads take turns. Each look-up sees the store as some finished write left it."""
 
     def __init__(self, connection: sqlite3.Connection, name: object = "in memory") -> None:
-        self._connection, self._name = connection, name
+        self._connection, self._name = connection, f"the store {name}"
         self._lock = threading.RLock()
         self._frequencies: dict[str, int] = {}
         self._version: int | None = None

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from dynfact.errors import DynfactError, first_line
+from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair, is_same_language, is_same_pair
-from dynfact.storage import StoredFormat, make_private_file
+from dynfact.sqlite import check_format, connect, connect_to_write, create, explained, has_tables
+from dynfact.storage import StoredFormat
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +19,6 @@ LENGTH_SHIFT = 32
 """A source's id begins with its number of words, so that the index can be searched by length."""
 
 _SMALLEST_PAGE = 512
-_WAIT_SECONDS = 5
 _TABLES = [
     "CREATE TABLE about (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
     "CREATE TABLE headers (xml TEXT UNIQUE)",
@@ -43,29 +43,15 @@ def is_store(path: Path) -> bool:
     if not os.path.isfile(path) or path.stat().st_size < _SMALLEST_PAGE:  # noqa: PTH113 (it never raises)
         return False
     try:
-        with closing(_connect(f"{path.resolve().as_uri()}?immutable=1")) as connection:
+        with closing(connect(f"{path.resolve().as_uri()}?immutable=1")) as connection:
             connection.execute("PRAGMA schema_version")
     except sqlite3.Error as error:
         return error.sqlite_errorcode not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
     return True
 
 
-@contextmanager
-def explained(name: object) -> Iterator[None]:
-    """A damaged, locked or full store becomes one line."""
-    try:
-        yield
-    except sqlite3.Error as error:
-        cause = first_line(error).replace("database is locked", "another program is busy with it")
-        raise DynfactError(f"cannot use the store {name}: {cause}") from error
-
-
-def about(connection: sqlite3.Connection) -> dict:
-    return dict(connection.execute("SELECT name, value FROM about"))
-
-
 def in_memory(pair: LanguagePair) -> sqlite3.Connection:
-    connection = _connect(":memory:")
+    connection = connect(":memory:")
     connection.execute("PRAGMA journal_mode = OFF")
     _create(connection, pair)
     return connection
@@ -73,16 +59,16 @@ def in_memory(pair: LanguagePair) -> sqlite3.Connection:
 
 def open_to_read(path: Path, pair: LanguagePair | None) -> sqlite3.Connection:
     _require_store(path)
-    with explained(path):
+    with explained(f"the store {path}"):
         uri, folder = path.resolve().as_uri(), path.resolve().parent
-        connection = _connect(f"{uri}?mode=rw")  # SQLite makes do with reading if it may not write
+        connection = connect(f"{uri}?mode=rw")  # SQLite makes do with reading if it may not write
         try:
-            _has_tables(connection)
+            has_tables(connection)
         except sqlite3.OperationalError:
             if os.access(folder, os.W_OK) or Path(f"{path.resolve()}-wal").exists():
                 raise
             # It was left in write-ahead mode, which wants a file beside it.
-            connection = _connect(f"{uri}?immutable=1")
+            connection = connect(f"{uri}?immutable=1")
         connection.execute("PRAGMA query_only = ON")
         connection.execute("PRAGMA cache_size = -64000")
         _check(connection, path, pair, to_read=True)
@@ -95,22 +81,21 @@ def open_to_write(path: Path, pair: LanguagePair | None) -> Iterator[sqlite3.Con
     is_new = not path.exists()
     if pair is None or (not is_new and path.stat().st_size):
         _require_store(path)
-    make_private_file(path.resolve())
-    with explained(path), closing(_connect(path.resolve().as_uri())) as connection:
-        if pair is None or _has_tables(connection):
+    with explained(f"the store {path}"), closing(connect_to_write(path)) as connection:
+        if pair is None or has_tables(connection):
             _check(connection, path, pair)
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA cache_size = -200000")
         connection.execute("BEGIN IMMEDIATE")
         try:
-            if pair and not _has_tables(connection):
+            if pair and not has_tables(connection):
                 _create(connection, pair)
             _check(connection, path, pair)
             yield connection
             connection.commit()
         finally:
             connection.rollback()
-            if _leave_one_file(connection) and is_new and not _has_tables(connection):
+            if _leave_one_file(connection) and is_new and not has_tables(connection):
                 path.unlink()
 
 
@@ -124,10 +109,6 @@ def _leave_one_file(connection: sqlite3.Connection) -> bool:
     return False
 
 
-def _connect(uri: str) -> sqlite3.Connection:
-    return sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
-
-
 def _require_store(path: Path) -> None:
     if not is_store(path):
         raise DynfactError(
@@ -135,20 +116,14 @@ def _require_store(path: Path) -> None:
         )
 
 
-def _has_tables(connection: sqlite3.Connection) -> bool:
-    return bool(connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0])
-
-
 def _create(connection: sqlite3.Connection, pair: LanguagePair) -> None:
-    for statement in _TABLES:
-        connection.execute(statement)
-    facts = {"source_lang": pair[0], "target_lang": pair[1], "entries": 0, "serial": 0, "position": 0, "date": ""}
-    connection.executemany("INSERT INTO about VALUES (?, ?)", FORMAT.stamp(facts).items())
+    create(
+        connection, FORMAT, _TABLES, source_lang=pair[0], target_lang=pair[1], entries=0, serial=0, position=0, date=""
+    )
 
 
 def _check(connection: sqlite3.Connection, path: Path, pair: LanguagePair | None, to_read: bool = False) -> None:
-    is_ours = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'about'").fetchone()
-    facts = FORMAT.check(about(connection) if is_ours else None, path)
+    facts = check_format(connection, FORMAT, path)
     own = facts["source_lang"], facts["target_lang"]
     if pair is None or all(map(is_same_language, own, pair)):
         return

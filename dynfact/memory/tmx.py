@@ -1,4 +1,4 @@
-"""TMX, in and out."""
+"""Reading and writing TMX, with the inline codes and keys of its units."""
 
 import json
 import re
@@ -9,38 +9,27 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import TextIO
-from xml.etree.ElementTree import Element, SubElement, TreeBuilder, tostring
+from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.parsers import expat
-from xml.sax.saxutils import escape, quoteattr
 
 from dynfact import __version__
 from dynfact.errors import DynfactError
 from dynfact.formats.catalogues.catalogue import short_key
 from dynfact.formats.files import read_chunks
+from dynfact.formats.xml import escape, parse_element, quoted
 from dynfact.languages.codes import LanguagePair, closest_language, region_of
 from dynfact.limits import MAX_CORPUS_BYTES, MAX_NESTING
 from dynfact.memory.entry import MemoryEntry, decode
-from dynfact.memory.store_file import about
+from dynfact.sqlite import about
 from dynfact.text.markup import Code, Parts, merged, partners, spell
 from dynfact.text.spans import tag_code
 
 # One `<tu>` of TMX: from its XML to text and codes, and back.
 
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OLD_LANGUAGE = re.compile(r"(<tuv\b[^<>]*?\s)lang(?=\s*=)")
 _OWN_KEY = "x-dynfact-key"
 _OTHER_KEYS = ("x-context", "x-msgctxt", "x-key", "x-resname", "id")
-
-
-def parse_element(xml: str) -> Element:
-    """Without the file's DTD, so no entity is ever expanded or fetched."""
-    builder, parser = TreeBuilder(), expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-    parser.CharacterDataHandler = builder.data
-    parser.Parse(xml, True)
-    return builder.close()
 
 
 def variants_of(unit: Element) -> dict[str, Element]:
@@ -136,14 +125,15 @@ def unit_xml(source: Parts, target: Parts, pair: LanguagePair, key: str = "", da
     keys = {_OWN_KEY: key and json.dumps(key, ensure_ascii=False), _OTHER_KEYS[0]: short_key(key)}
     children = [f'<prop type="{name}">{_escaped(value)}</prop>' for name, value in keys.items() if value]
     children += (
-        f"<tuv xml:lang={quoteattr(language)}><seg>{''.join(map(element, parts))}</seg></tuv>"
+        f"<tuv xml:lang={quoted(language)}><seg>{''.join(map(element, parts))}</seg></tuv>"
         for language, parts in zip(pair, (source, target), strict=True)
     )
     return (f'<tu changedate="{date}">' if date else "<tu>") + f"{''.join(children)}</tu>"
 
 
 def _escaped(text: str) -> str:
-    return escape(_NOT_IN_XML.sub(" ", text), {"\r": "&#13;"})
+    """A parser would read a bare carriage return as a line feed."""
+    return escape(text).replace("\r", "&#13;")
 
 
 # Reading TMX unit by unit, so that a large file needs little memory and a bad unit spoils no other.

@@ -17,9 +17,10 @@ from dynfact.memory.entry import MemoryEntry, decode
 from dynfact.memory.files import MemoryFile
 from dynfact.memory.indexing import Indexer
 from dynfact.memory.store import Store
-from dynfact.memory.store_file import about, in_memory, is_store, open_to_read, open_to_write
+from dynfact.memory.store_file import in_memory, is_store, open_to_read, open_to_write
 from dynfact.memory.tmx import unit_xml, write_tmx
 from dynfact.outputs import check_replaceable, output_file
+from dynfact.sqlite import about
 from dynfact.text.diff import as_percent
 
 _LEAST_SHOWN = 0.5

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 
-from dynfact import DynfactError
-from dynfact.storage import StoredFormat, make_private_file
+from dynfact.sqlite import check_format, connect_to_write, create, explained, has_tables
+from dynfact.storage import StoredFormat
 
 FORMAT = StoredFormat("dynfact server file", 1)
 
@@ -33,37 +33,27 @@ _TABLES = [
 class Database:
     def __init__(self, path: Path) -> None:
         self.path, self._lock = path, Lock()
-        make_private_file(path)
-        with self._explained():
-            self._connection = sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        with explained(self.path):
+            self._connection = connect_to_write(path, _WAIT_SECONDS)
             self._connection.row_factory = sqlite3.Row
             self._connection.execute("PRAGMA foreign_keys = ON")
             self._connection.execute("PRAGMA auto_vacuum = FULL")  # so that a deleted file gives its room back
         with self.writing() as connection:
-            if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                for statement in _TABLES:
-                    connection.execute(statement)
-                connection.executemany("INSERT INTO about VALUES (?, ?)", FORMAT.stamp({}).items())
-            FORMAT.check(dict(connection.execute("SELECT name, value FROM about").fetchall()), path)
+            if not has_tables(connection):
+                create(connection, FORMAT, _TABLES)
+            check_format(connection, FORMAT, path)
 
     def read(self, query: str, *values: object) -> list[sqlite3.Row]:
-        with self._lock, self._explained():
+        with self._lock, explained(self.path):
             return self._connection.execute(query, values).fetchall()
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """One transaction, which is on the disk when the block ends."""
-        with self._lock, self._explained(), self._connection:
+        with self._lock, explained(self.path), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield self._connection
 
     def close(self) -> None:
         with self._lock:
             self._connection.close()
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise DynfactError(f"cannot use {self.path}: {error}") from error

@@ -96,7 +96,7 @@ def test_parallel_text_may_mark_documents_but_must_line_up(run):
 
 
 def test_tmx_goes_in_and_out_without_loss(run, monkeypatch):
-    monkeypatch.setattr("dynfact.formats.files._CHUNK", 120)  # so that units straddle chunks
+    monkeypatch.setattr("dynfact.formats.files.CHUNK_SIZE", 120)  # so that units straddle chunks
     write(
         "a.tmx",
         tmx(RICH, f"<!-- {unit('No', 'Nein')} -->", unit("Yes", "Ja", ' tuid="1"'), unit("Yes", "Ja", ' tuid="2"')),

@@ -1,10 +1,9 @@
-"""A paragraph as a segment, with codes around what is bold or otherwise differs from its plain text, and back."""
+"""Reading and writing a paragraph as a segment, with codes for styles, formulas and the signs of notes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-
-import regex
 
 from dynfact.formats.document import Builder
 from dynfact.formats.docx.runs import (
@@ -15,9 +14,11 @@ from dynfact.formats.docx.runs import (
     Text,
     pieces_of,
     run_of,
+    shown_text,
     value_of,
     with_whole_fields,
 )
+from dynfact.formats.superscripts import formula_around, is_ordinal_ending, is_prose
 from dynfact.formats.xml import Element
 from dynfact.text.markup import Code, Parts, merged
 
@@ -33,7 +34,7 @@ class StyleCode(Code):
 def add_paragraph(builder: Builder, paragraph: Element) -> None:
     styles = [value_of(style) for properties in paragraph.elements("pPr") for style in properties.elements("pStyle")]
     content = [child for child in paragraph.elements() if child.name != "pPr"]
-    pieces = with_raised_text_kept(with_whole_fields(pieces_of(builder.text, content)), paragraph.prefix)
+    pieces = _with_raised_text_kept(with_whole_fields(pieces_of(builder.text, content)), paragraph.prefix)
     texts = [piece for piece in pieces if isinstance(piece, Text) and piece.text.strip()]
     if not texts or CODE_STYLES.intersection(styles):
         return
@@ -119,40 +120,38 @@ def _runs(parts: Parts, plain: Style, prefix: str) -> Iterator[str]:
             del opened[opened.index(part.style, 1)]
 
 
-# Short superscripts and subscripts. A model would read H₂O as one word, and all of it would end up lowered.
-
-_SHORT = regex.compile(r"\S{1,8}")
-_ORDINAL = regex.compile("st|nd|rd|th")
-_LAST_WORD = regex.compile(r"(?r)\w+\Z")
-_FIRST_WORD = regex.compile(r"\w*")
-_LONGEST_SYMBOL = 2  # letters, as in km²; what is raised after a longer word refers to a note
-
-
-def with_raised_text_kept(pieces: list[Text | Fragment], prefix: str) -> list[Text | Fragment]:
+def _with_raised_text_kept(pieces: list[Text | Fragment], prefix: str) -> list[Text | Fragment]:
     """A formula becomes a word that is not translated, and the sign of a note a mark that follows its word."""
 
-    def text(words: str, style: Style) -> Text:
-        return Text(words, style, run_of(words, style, prefix))
+    def text(words: str, style: Style) -> list[Text]:
+        return [Text(words, style, run_of(words, style, prefix))] if words else []
 
     result: list[Text | Fragment] = []
-    for piece in pieces:
-        before = result[-1] if result else None
-        if not isinstance(piece, Text):
+    waiting = pieces[::-1]
+    while waiting:
+        piece, before = waiting.pop(), result[-1] if result else None
+        follows_formula = isinstance(before, Fragment) and before.name == "formula"
+        follows_text = isinstance(before, Text) and not _is_shifted(before.style)
+        if not (isinstance(piece, Text) and _is_raised(piece) and (follows_text or follows_formula)):
             result.append(piece)
-        elif isinstance(before, Fragment) and before.name == "formula" and (length := _length_in_formula(piece)):
-            head, rest = text(piece.text[:length], piece.style), text(piece.text[length:], piece.style)
-            result[-1] = Fragment(before.raw + head.text, "word", "formula", before.xml + head.xml)
-            result += [rest] if rest.text else []
-        elif not (isinstance(before, Text) and _is_raised(piece) and not _is_shifted(before.style)):
-            result.append(piece)
-        elif _ORDINAL.fullmatch(piece.text) and before.text[-1].isdigit():  # other languages write 1st otherwise
-            result.append(text(piece.text, before.style))
-        elif base := _base(before, piece):
-            rest = text(before.text.removesuffix(base), before.style)
-            formula = Fragment(base + piece.text, "word", "formula", text(base, before.style).xml + piece.xml)
-            result[-1:] = [rest, formula] if rest.text else [formula]
-        else:
-            result.append(Fragment("", "mark", xml=piece.xml))
+            continue
+        if isinstance(before, Text) and is_ordinal_ending(before.text, piece.text):
+            result += text(piece.text, before.style)
+            continue
+        after = waiting[-1] if waiting else None
+        is_lowered = bool(re.search("subscript|-", _shift(piece.style)))
+        left, right = formula_around(_on_line(before), piece.text, _on_line(after), is_lowered)
+        members: list[Text | Fragment] = [piece]
+        if follows_formula:
+            members.insert(0, result.pop())
+        if left and isinstance(before, Text):
+            result[-1:] = text(before.text.removesuffix(left), before.style)
+            members[:0] = text(left, before.style)
+        if right and isinstance(after, Text):
+            waiting[-1:] = text(after.text.removeprefix(right), after.style)
+            members += text(right, after.style)
+        shown, xml = "".join(map(shown_text, members)), "".join(member.xml for member in members)
+        result.append(Fragment(shown, "word", "formula", xml) if members[1:] else Fragment("", "mark", xml=xml))
     return result
 
 
@@ -162,20 +161,13 @@ def _shift(style: Style) -> str:
 
 
 def _is_shifted(style: Style) -> bool:
-    return bool(regex.search(r"script|[1-9]", _shift(style)))
+    return bool(re.search(r"script|[1-9]", _shift(style)))
 
 
 def _is_raised(piece: Text) -> bool:
-    """Or lowered."""
-    return _is_shifted(piece.style) and bool(_SHORT.fullmatch(piece.text))
+    """Or lowered. A space at its edge separates words, and must stay in the sentence."""
+    return _is_shifted(piece.style) and piece.text == piece.text.strip() and not is_prose(piece.text)
 
 
-def _length_in_formula(piece: Text) -> int:
-    return len(piece.text) if _is_raised(piece) else len(_FIRST_WORD.findall(piece.text)[0])
-
-
-def _base(before: Text, raised: Text) -> str:
-    """The symbol or number that the raised text makes a formula with, if any."""
-    word = "".join(_LAST_WORD.findall(before.text))
-    is_lowered = bool(regex.search("subscript|-", _shift(raised.style)))
-    return word if is_lowered or word.isdigit() or len(word) <= _LONGEST_SYMBOL else ""
+def _on_line(piece: Text | Fragment | None) -> str:
+    return piece.text if isinstance(piece, Text) and not _is_shifted(piece.style) else ""

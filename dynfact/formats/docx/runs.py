@@ -175,7 +175,7 @@ def _field(pieces: list[Piece]) -> list[Piece]:
     start = roles.index("separate") + 1 if "separate" in roles else len(pieces) - 1
     instruction = "".join(piece.instruction for piece in pieces[:start] if isinstance(piece, FieldSign))
     result = pieces[start:-1]
-    visible = "".join(map(_shown, result))
+    visible = "".join(map(shown_text, result))
     if not _is_closed(pieces[:start]) or not _is_closed(result):  # it begins or ends inside a link, say
         return list(map(_fixed, pieces))
     if shows_text(instruction, visible):
@@ -201,7 +201,7 @@ def _fixed(piece: Piece) -> Text | Fragment:
     return Fragment("", "break", xml=piece.xml) if isinstance(piece, FieldSign) else piece
 
 
-def _shown(piece: Piece) -> str:
+def shown_text(piece: Piece) -> str:
     return piece.text if isinstance(piece, Text) else piece.raw if isinstance(piece, Fragment) else ""
 
 

@@ -2,22 +2,13 @@
 
 from collections.abc import Callable
 
-import regex
-
 from dynfact.formats.html.elements import ANNOTATIONS
 from dynfact.formats.html.inner_text import code_of
+from dynfact.formats.superscripts import formula_around, is_ordinal_ending, is_prose
 from dynfact.text.markup import Code, Parts, merged, partners, plain_text
 
 LINKS = {"a", "link"}
 """The names of a link's codes in HTML and in Markdown."""
-
-_LETTERS = r"[\p{Latin}\p{Greek}\d]"
-_WORD_BEFORE = regex.compile(rf"(?r){_LETTERS}+(?:(?<=\d)[.,]\d+)?\Z")
-_WORD_AFTER = regex.compile(rf"{_LETTERS}+")
-# What has an exponent rather than a footnote: a number that is no year, a variable or a unit.
-_SYMBOL = regex.compile(r"\d{1,3}(?:[.,]\d+)?|\d*(?:[^\W\daAI]|[^\W\daeiouyAEIOUY]{2,3})")
-_ORDINAL_ENDING = regex.compile(r"st|nd|rd|th|e|er|re|ère|ème|[oaºª]")
-_PHRASE = regex.compile(r"\p{L}{2}\s+\p{L}{2}")
 
 
 def with_raised_text_as_codes(parts: Parts, escape: Callable[[str], str]) -> list[str | Code]:
@@ -69,18 +60,12 @@ def _is_raised(element: Parts, before: str) -> bool:
     if first.name not in ("sup", "sub"):
         return False
     text = plain_text(element)
-    is_ordinal = before[-1:].isdigit() and not _names(element) & LINKS and _ORDINAL_ENDING.fullmatch(text)
-    return not (is_ordinal or _PHRASE.search(text))
+    return not (is_prose(text) or (is_ordinal_ending(before, text) and not _names(element) & LINKS))
 
 
 def _formula_around(element: Parts, before: str, after: str) -> tuple[str, str]:
-    """The text on either side that makes one formula with the element."""
-    if _names(element) & LINKS or plain_text(element).startswith("["):
-        return "", ""
-    left, right = (found[0] if found else "" for found in (_WORD_BEFORE.search(before), _WORD_AFTER.match(after)))
-    if "sub" in _names(element):
-        return left, right
-    return left if _SYMBOL.fullmatch(left) else "", right if _SYMBOL.fullmatch(right) else ""
+    names = _names(element)
+    return ("", "") if names & LINKS else formula_around(before, plain_text(element), after, "sub" in names)
 
 
 def _annotations_at_the_end(parts: Parts) -> list[str | Code]:

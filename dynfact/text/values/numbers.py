@@ -10,7 +10,8 @@ import regex
 from dynfact.languages import conventions_of
 from dynfact.text.values.value import Meaning, Value, any_of, decimal_mark
 
-_DIGITS = r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?![0-9])(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|(?<!\S)\.[0-9]+"
+DIGITS = r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?![0-9])(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|(?<!\S)\.[0-9]+"
+"""A pattern for a number in digits, in folded text."""
 _GROUPED = {mark: re.compile(rf"[1-9][0-9]{{0,2}}(?:[{mark} '’][0-9]{{3}})+|[0-9]+") for mark in ".,"}
 _MOST_DIGITS = 15  # that a float holds exactly
 _SHORTEST_IN_COMPOUND = 3
@@ -30,7 +31,7 @@ def find_numbers(text: str, language: str) -> Iterator[Value]:
     for found in _pattern(language).finditer(text):
         name, start, end = found["word"], found.start("word"), found.end()
         is_digits = name[-1].isdigit()
-        amount = _amount(name, decimal_mark(language)) if is_digits else conventions.numerals.get(name)
+        amount = amount_of(name, decimal_mark(language)) if is_digits else conventions.numerals.get(name)
         is_joined = bool(run) and found["joint"] is not None and run[-1].end == found.start()
         word = _Word(conventions.scales.get(name, amount or 0), start, end, name in conventions.scales, is_digits)
         if word.is_scale and len(name) <= _SHORTEST_IN_COMPOUND and not _is_short_scale(word, run, is_joined, text):
@@ -59,7 +60,7 @@ def _pattern(language: str) -> regex.Pattern[str]:
     short = any_of(name for name in names if len(name) < _SHORTEST_IN_COMPOUND)
     start = rf"\G(?P<joint>{conventions.numeral_joint})|(?<!\p{{L}})|(?=[0-9])"
     # "eine" is not the beginning of "eineinhalb", nor is "cent" that of "pour cent".
-    return regex.compile(rf"(?:{start})(?P<word>{_DIGITS}|(?<!per |pour |la )(?:{long})|(?:{short})(?!\p{{L}}))")
+    return regex.compile(rf"(?:{start})(?P<word>{DIGITS}|(?<!per |pour |la )(?:{long})|(?:{short})(?!\p{{L}}))")
 
 
 @cache
@@ -68,8 +69,8 @@ def _hint_pattern(language: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:(?P<rough>{any_of(conventions.rough_numbers)})\b|{any_of(conventions.number_hints)})")
 
 
-def _amount(digits: str, decimal: str) -> float | None:
-    """By the language's own marks, or else by the other ones, as for "Version 2.5" in German."""
+def amount_of(digits: str, decimal: str) -> float | None:
+    """Read with this decimal mark, or else with the other, as "Version 2.5" is in German. None if neither fits."""
     for mark in (decimal, "," if decimal == "." else "."):
         whole, _, fraction = digits.partition(mark)
         whole = whole or "0"
