@@ -18,7 +18,7 @@ from dynfact.decoding.encoding import Member
 from dynfact.decoding.rows import log_softmax
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import Source, encode_sources
-from dynfact.languages.conventions import head_start, other_genders
+from dynfact.languages import language_of
 from dynfact.models.batch import History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.devices import in_batches_that_fit
@@ -48,7 +48,7 @@ class Pronouns:
     def __init__(self, reader: DocumentModel) -> None:
         assert reader.cues is not None
         self._cues, self._source, self._target = reader.cues, reader.vocabulary.source, reader.vocabulary.target
-        self._others = other_genders(self._target.language)
+        self._others = language_of(self._target.language).other_genders
         self._spell = cache(self._tokens_of)
 
     def swaps(self, source: Source, best: Hypothesis) -> Iterator[Swap]:
@@ -193,8 +193,9 @@ def _scores(reader: DocumentModel, asked: Sequence[Variants], settings: SearchSe
 def _winners(swaps: Sequence[Swap], scores: Sequence[float], language: str) -> list[Swap]:
     """For each pronoun its best swap, if that beats the translation as it is, whose score comes first."""
     best: dict[str, Swap] = {}
+    head_starts = language_of(language).head_starts
     gains = [
-        score - scores[0] + head_start(swap.new, language) - head_start(swap.old, language)
+        score - scores[0] + head_starts.get(swap.new, 0.0) - head_starts.get(swap.old, 0.0)
         for score, swap in zip(scores[1:], swaps, strict=True)
     ]
     for gain, swap in sorted(zip(gains, swaps, strict=True), reverse=True):

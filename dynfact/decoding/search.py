@@ -14,7 +14,7 @@ from dynfact.decoding.pronouns import choose_pronouns
 from dynfact.decoding.rows import search_and_check, strays_from_draft
 from dynfact.decoding.settings import Progress, SearchSettings, no_progress
 from dynfact.decoding.sources import Source, apply_common_changes, cut_to_fit, longest_part, rounded_down, with_context
-from dynfact.languages.conventions import other_genders
+from dynfact.languages import language_of
 from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.devices import in_batches_that_fit
@@ -79,7 +79,8 @@ def _search_in_context(
     """A model that reads drafts gets them first."""
     readers = [replace(member, model=with_context(member.model, settings.context)) for member in members]
     model, reader = members[0].model, readers[0].model
-    if len(members) == 1 and reader is not model and reader.cues and other_genders(model.vocabulary.target.language):
+    has_genders = language_of(model.vocabulary.target.language).other_genders
+    if len(members) == 1 and reader is not model and reader.cues and has_genders:
         alone = _search(members, replace(settings, attention=True), watch=watch, progress=progress)
         return choose_pronouns(reader, members[0].documents, alone, settings)
     if settings.context == 0:

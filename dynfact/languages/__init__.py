@@ -3,14 +3,12 @@
 from dynfact.languages.chinese import CHINESE
 from dynfact.languages.codes import LanguagePair, primary_language
 from dynfact.languages.conventions import Conventions
-from dynfact.languages.english import ENGLISH, ENGLISH_CONVENTIONS
-from dynfact.languages.french import FRENCH, FRENCH_CONVENTIONS
-from dynfact.languages.german import GERMAN, GERMAN_CONVENTIONS
+from dynfact.languages.english import ENGLISH
+from dynfact.languages.french import FRENCH
+from dynfact.languages.german import GERMAN
 from dynfact.languages.language import Language
 from dynfact.languages.others import JAPANESE, OTHERS
-from dynfact.languages.romanian import ROMANIAN, ROMANIAN_CONVENTIONS
-
-# What is known about each language. To add one, write its file and list it here.
+from dynfact.languages.romanian import ROMANIAN
 
 LANGUAGES = {language.code: language for language in [CHINESE, ENGLISH, FRENCH, GERMAN, JAPANESE, ROMANIAN, *OTHERS]}
 
@@ -20,21 +18,15 @@ def language_of(tag: str) -> Language:
     return LANGUAGES.get(code) or Language(code=code)
 
 
-# How each language writes values, abbreviations and negations. To add one, write its file and list it here.
-
-CONVENTIONS = {
-    conventions.code: conventions
-    for conventions in [ENGLISH_CONVENTIONS, FRENCH_CONVENTIONS, GERMAN_CONVENTIONS, ROMANIAN_CONVENTIONS]
-}
-
-
 def conventions_of(tag: str) -> Conventions:
     """Only for a language that `has_conventions`."""
-    return CONVENTIONS[primary_language(tag)]
+    conventions = language_of(tag).conventions
+    assert conventions is not None
+    return conventions
 
 
 def has_conventions(tag: str) -> bool:
-    return primary_language(tag) in CONVENTIONS
+    return language_of(tag).conventions is not None
 
 
 def can_compare(pair: LanguagePair) -> bool:

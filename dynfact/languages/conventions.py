@@ -1,19 +1,16 @@
-"""What must be known of a language to check a text in it: its values, forms of address and pronouns."""
+"""The records in which a language states how it writes values and negations, and how it addresses a reader."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from dynfact.languages.codes import primary_language
-
-# What must be known of a language to compare a text in it with its translation. Names of months, weekdays and units,
-# and the marks in numbers, come from Unicode's CLDR through Babel. This is the rest. Words are in lower case, and
-# patterns are matched against text in lower case.
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Conventions:
-    code: str
+    """What is needed to compare a text with its translation, beyond the names and marks that CLDR has.
+
+    Words are in lower case, and patterns are matched against text in lower case.
+    """
 
     leading_abbreviations: frozenset[str]
     """Without their last full stop. These lead up to the next word, and so never end a sentence."""
@@ -72,7 +69,7 @@ class Conventions:
 
 
 def several(text: str) -> dict[str, float]:
-    """Their value is one that no text states, so that they account only for each other."""
+    """Words such as "several" get a value that no text states, so that they match only each other."""
     return dict.fromkeys(text.split(), 10 / 3)
 
 
@@ -85,17 +82,17 @@ def counted(text: str, values: Iterable[int]) -> dict[str, int]:
     return {word: value for group, value in zip(text.split(), values, strict=True) for word in group.split("/")}
 
 
-# What is known of one way of addressing a reader.
-
 Formality = Literal["formal", "informal"]
 
 
 @dataclass(frozen=True)
 class Form:
+    """One way of addressing a reader."""
+
     marks: str
     """A pattern for the words that show it."""
     doubtful_marks: str
-    """For those that can be of the third person too."""
+    """A pattern for those of its words that can be of the third person too."""
     words: Sequence[str]
     """What the search avoids when the other form is wanted."""
     primers: Sequence[Mapping[str, str]]
@@ -107,31 +104,3 @@ class Form:
 
     It is told how often the source has the pronoun for the reader, and whether it has one of the third person.
     """
-
-
-# Pronouns whose gender is that of an earlier noun.
-
-_GERMAN_POSSESSIVES = [(f"sein{ending}", f"ihr{ending}") for ending in ("", "e", "em", "en", "er", "es")]
-
-_SAME_BUT_FOR_GENDER: dict[str, Sequence[Sequence[str]]] = {
-    "de": [("er", "sie", "es"), ("ihn", "sie", "es"), ("ihm", "ihr"), *_GERMAN_POSSESSIVES],
-}
-_ALSO_OFFERED = {"de": {"es": ["dieser"]}}  # a model that avoids "er" for a thing may still choose this
-# In nats, chosen on dev data. Models have seen "er" and "ihn" mostly for men, and so avoid them for things.
-_HEAD_STARTS = {"de": {"er": 1.0, "ihn": 1.0}}
-
-
-def head_start(pronoun: str, language: str) -> float:
-    return _HEAD_STARTS.get(primary_language(language), {}).get(pronoun, 0.0)
-
-
-def other_genders(language: str) -> dict[str, list[str]]:
-    """For each such pronoun, those that could stand in its place."""
-    others: dict[str, list[str]] = {}
-    for group in _SAME_BUT_FOR_GENDER.get(primary_language(language), ()):
-        for form in group:
-            known = others.setdefault(form, [])
-            known += [other for other in group if other != form and other not in known]
-    for form, more in _ALSO_OFFERED.get(primary_language(language), {}).items():
-        others[form] += more
-    return others

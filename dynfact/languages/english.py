@@ -42,24 +42,17 @@ class English(Language):
         return self.singulars(word) + verbs
 
     def word_classes(self, text: str) -> list[tuple[int, int, WordClass]]:
-        return word_classes(text)
+        return _word_classes(text)
 
     def stands_alone(self, text: str, start: int, end: int) -> bool:
-        return stands_alone(text, start, end)
-
-
-ENGLISH = English(
-    code="en",
-    articles=["a", "an", "the"],
-    plural_endings=[("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe")],
-    currency_names={"€": "eur", "$": "usd|dol+ar", "£": "gbp|pound", "¥": "jpy|yen|yuan"},
-    translation_stem="translat",
-    referring_pronouns="he she it they him her them his its their".split(),
-    gendered_pronouns=["he", "she", "it"],
-    ambiguous_pronouns=["it", "they"],
-    pronoun_translations="he she it they him her them his its their this that these those".split(),
-    equivalent_pronouns=[["it", "this", "that"], ["they", "these", "those"]],
-)
+        """Not so the `file` of "file size", "the size of the file" or "saving files", which may all become compounds."""
+        words = tag(text, "en")
+        own = [word.tag for word in words if word.start < end and start < word.end]
+        earlier = (word.tag for word in reversed(words) if word.end <= start and word.tag not in _BEFORE_NOUN)
+        is_complement = next(earlier, "") in ("PRF", "PRP", "VVG")
+        after = next((word for word in words if word.start >= end), None)
+        is_last = after is None or after.text in ".;:!?" or after.tag.startswith(_AFTER_PHRASE)
+        return bool(own) and own[-1] in _NOUNS and is_last and not is_complement
 
 
 # Which English words are nouns and which are verbs, with the tagger's mistakes in terse text put right.
@@ -70,24 +63,13 @@ _BEFORE_NOUN = ("AT0", "DT0", "DPS", "AJ0", "NN0", "NN1")
 _AFTER_PHRASE = ("PR", "AV", "CJS", "CJT", "TO", "VB", "VH", "VM")
 _BEFORE_VERB = ("", "PNP", "XX0", "AV0", "TO0")
 _NOUNS = ("NN0", "NN1", "NN2")
-_VERB_BEHIND_NOUN = 2.5  # nats by which a word may be likelier as a noun, and still begin an order
+_VERB_BEHIND_NOUN = 2.5  # nats by which a word may be likelier as a noun, and still be an imperative
 
 
 @lru_cache(maxsize=2**10)
-def word_classes(text: str) -> list[tuple[int, int, WordClass]]:
+def _word_classes(text: str) -> list[tuple[int, int, WordClass]]:
     words = tag(text, "en")
     return [(word.start, word.end, _class_of(words, index)) for index, word in enumerate(words)]
-
-
-def stands_alone(text: str, start: int, end: int) -> bool:
-    """Not so the `file` of "file size", "the size of the file" or "saving files", which may all become compounds."""
-    words = tag(text, "en")
-    own = [word.tag for word in words if word.start < end and start < word.end]
-    earlier = (word.tag for word in reversed(words) if word.end <= start and word.tag not in _BEFORE_NOUN)
-    is_complement = next(earlier, "") in ("PRF", "PRP", "VVG")
-    after = next((word for word in words if word.start >= end), None)
-    is_last = after is None or after.text in ".;:!?" or after.tag.startswith(_AFTER_PHRASE)
-    return bool(own) and own[-1] in _NOUNS and is_last and not is_complement
 
 
 def _class_of(words: Sequence[Tagged], index: int) -> WordClass:
@@ -96,7 +78,12 @@ def _class_of(words: Sequence[Tagged], index: int) -> WordClass:
     after = words[index + 1].tag if index + 1 < len(words) else ""
     if word.tag in _NOUNS:
         has_object = after in ("AT0", "DPS") and before in _BEFORE_VERB
-        if has_object or before == "VM0" or (index == 0 and _is_an_order(words)) or _is_the_missing_verb(words, index):
+        if (
+            has_object
+            or before == "VM0"
+            or (index == 0 and _is_imperative(words))
+            or _is_the_missing_verb(words, index)
+        ):
             return "verb"
         return "other" if len(words) == 1 else "noun"
     if not word.tag.startswith("VV"):
@@ -121,7 +108,7 @@ def _is_the_missing_verb(words: Sequence[Tagged], index: int) -> bool:
     return is_between and (first == 0 or words[0].tag == "CJS")
 
 
-def _is_an_order(words: Sequence[Tagged]) -> bool:
+def _is_imperative(words: Sequence[Tagged]) -> bool:
     """In "Change queue assignments." the tagger sees three nouns, but a sentence needs a verb."""
     if len(words) < 3 or any(word.tag in _FINITE for word in words):
         return False
@@ -133,12 +120,11 @@ def _is_an_order(words: Sequence[Tagged]) -> bool:
     return is_likely and is_sentence and words[1].tag in _NOUNS
 
 
-# Its conventions.
+# How English writes abbreviations, numbers, times and negations.
 
 _MINUTES = {"five": 5, "ten": 10, "(?:a )?quarter": 15, "twenty": 20, "twenty-five": 25}
 
-ENGLISH_CONVENTIONS = Conventions(
-    code="en",
+_CONVENTIONS = Conventions(
     leading_abbreviations=words(
         "abbr acc adm approx appr assoc asst attn brig ca capt cf cmdr cpl dr e.g eg esp excl gov hon i.e ie incl insp "
         "lt maj messrs mr mrs mt pres prof resp sen sgt supt viz vs w.r.t a.k.a"
@@ -229,4 +215,20 @@ ENGLISH_CONVENTIONS = Conventions(
         "only very more most some any other such each said says don't doesn't didn't isn't can't it's"
     ),
     own_endings=r"[^e]ed|ly|ness|ful|ould|ght",
+)
+
+ENGLISH = English(
+    code="en",
+    articles=["a", "an", "the"],
+    plural_endings=[("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe")],
+    currency_names={"€": "eur", "$": "usd|dol+ar", "£": "gbp|pound", "¥": "jpy|yen|yuan"},
+    translation_stem="translat",
+    referring_pronouns="he she it they him her them his its their".split(),
+    gendered_pronouns=["he", "she", "it"],
+    ambiguous_pronouns=["it", "they"],
+    pronoun_translations="he she it they him her them his its their this that these those".split(),
+    equivalent_pronouns=[["it", "this", "that"], ["they", "these", "those"]],
+    second_person=["you", "your"],
+    third_person=r"(?i)\b(?:they|them|their|theirs|her|hers|its|these|those)\b",
+    conventions=_CONVENTIONS,
 )

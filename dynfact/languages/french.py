@@ -35,26 +35,7 @@ class French(Language):
         return text
 
 
-FRENCH = French(
-    code="fr",
-    articles="le la les l un une".split(),
-    article_groups=[
-        group.split("/")
-        for group in ["le/la/l'", "un/une", "du/de la/de l'", "au/à la/à l'", "ce/cet/cette", "mon/ma", "son/sa"]
-    ],
-    plural_endings=[("s", ""), ("x", ""), ("aux", "al")],
-    infinitive_endings=["er", "ir", "re", "ïr"],
-    currency_names={"£": "livre"},
-    translation_stem="tradu",
-    referring_pronouns="il elle ils elles lui leur".split(),
-    gendered_pronouns=["il", "elle"],
-)
-
-
-# Its conventions.
-
-FRENCH_CONVENTIONS = Conventions(
-    code="fr",
+_CONVENTIONS = Conventions(
     leading_abbreviations=words("av bd c.-à-d cf dr env ex m mgr mlle mm mme p.ex pr resp st ste vs"),
     numbering_abbreviations=words("al art chap fig no p par pp réf sect t tab tél vol max min"),
     other_abbreviations=words("apr avr cie déc dép éd etc févr janv juil max min nov oct qté sept tél"),
@@ -117,4 +98,22 @@ FRENCH_CONVENTIONS = Conventions(
         "elles nous vous je ce cette ces ses leur très aussi comme c'est"
     ),
     own_endings=r"eux|aient",
+)
+
+FRENCH = French(
+    code="fr",
+    articles="le la les l un une".split(),
+    article_groups=[
+        group.split("/")
+        for group in ["le/la/l'", "un/une", "du/de la/de l'", "au/à la/à l'", "ce/cet/cette", "mon/ma", "son/sa"]
+    ],
+    plural_endings=[("s", ""), ("x", ""), ("aux", "al")],
+    infinitive_endings=["er", "ir", "re", "ïr"],
+    currency_names={"£": "livre"},
+    translation_stem="tradu",
+    referring_pronouns="il elle ils elles lui leur".split(),
+    gendered_pronouns=["il", "elle"],
+    second_person=["vous", "votre", "tu", "ton"],
+    third_person=r"(?i)\b(?:ils|elles?|leurs?|son|sa|ses|lui)\b",
+    conventions=_CONVENTIONS,
 )

@@ -1,4 +1,4 @@
-"""What can be known about a language, and the defaults that serve one of which nothing is."""
+"""The record of a language and its rules for terms, with the defaults for a language that has no module."""
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import regex
 
+from dynfact.languages.conventions import Conventions, Form, Formality
 from dynfact.languages.morphology import LETTERS, WordClass, forms_of, lemma_of
 
-# Making a term fit its sentence. Rules say what is possible, and a model chooses among that.
+UNKNOWN_LETTER = "\ufffd"
+"""Stands in a text where a model wrote its unknown token."""
 
 Scorer = Callable[[Sequence[tuple[str, str]]], list[float]]
 """For each source and translation, minus the log-probability that a model gives it."""
@@ -66,7 +68,7 @@ class TermGrammar:
         self.language = language
 
     def plural(self, term: str) -> str:
-        """Of its words before any preposition, as far as the word list shows it."""
+        """The term with its words before any preposition in the plural, as far as the word list has them."""
         words = _inflecting_words(term, 0, len(term))
         return edited(term, [Edit(word.start(), word.end(), self._plural_of(word[0])) for word in words])
 
@@ -100,18 +102,12 @@ class TermGrammar:
         return min(listed, key=len, default=word) if endings else word
 
     def _listed_forms(self, word: str) -> list[str]:
-        """None of a verb, though a noun may be spelt like one: French `carter`."""
+        """A verb's forms are left out, though a noun may be spelt like one: French `carter`."""
         lemma = lemma_of(word, self.language.code)
         if not lemma or lemma.endswith(tuple(self.language.infinitive_endings)):
             return []
         forms = forms_of(lemma, self.language.code)
         return [in_case_of(word, form) for form in forms] if len(forms) <= _MOST_FORMS else []
-
-
-# What can be known about a language, and the defaults that serve one of which nothing is.
-
-UNKNOWN_LETTER = "\ufffd"
-"""Stands in a text where a model wrote its unknown token."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,6 +150,19 @@ class Language:
     """What APT accepts in this language as the translation of a pronoun."""
     equivalent_pronouns: Sequence[Sequence[str]] = ()
     """Groups of those that can stand for each other."""
+    other_genders: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For each pronoun that has the gender of an earlier noun, those that could stand in its place."""
+    head_starts: Mapping[str, float] = field(default_factory=dict)
+    """The nats by which some of those are favoured, because models avoid them."""
+
+    second_person: Sequence[str] = ()
+    """The commonest words with which a source addresses someone. The plain pronoun comes first."""
+    third_person: str = ""
+    """A pattern for the words whose translation may look like a form of address. The empty one matches any source."""
+    forms_of_address: Mapping[Formality, Form] = field(default_factory=dict)
+
+    conventions: Conventions | None = None
+    """Without them, its values and negations are not checked."""
 
     def segment(self, text: str) -> list[tuple[str, int, int]] | None:
         """Each word with its start and end, or None if spaces and changes of script show where words end."""

@@ -1,4 +1,4 @@
-"""Romanian."""
+"""Romanian. Its ș and ț have a comma here; text that has them with a cedilla is read the same."""
 
 from collections.abc import Container
 
@@ -34,18 +34,7 @@ class Romanian(Language):
         return text
 
 
-ROMANIAN = Romanian(
-    code="ro",
-    code_page="cp1250",
-    plural_endings=[("i", ""), ("e", ""), ("uri", "")],
-    currency_names={"£": "lir"},
-)
-
-
-# Romanian. Its ș and ț have a comma here; text that has them with a cedilla is read the same.
-
-ROMANIAN_CONVENTIONS = Conventions(
-    code="ro",
+_CONVENTIONS = Conventions(
     leading_abbreviations=words("aprox bd cca cf dl dna dr dvs ex incl ing jud prof resp sf str"),
     numbering_abbreviations=words("alin ap art bl cap et fig lit nr p pag pct sc tel vol max min"),
     other_abbreviations=words("buc etc max mil min mld tel"),
@@ -97,4 +86,12 @@ ROMANIAN_CONVENTIONS = Conventions(
         "și şi în din pe cu pentru că să nu este sunt fost sau dar acest această care mai foarte după până fără lui"
     ),
     own_endings=r"ului|ilor|elor|ează|e[șş]te",
+)
+
+ROMANIAN = Romanian(
+    code="ro",
+    code_page="cp1250",
+    plural_endings=[("i", ""), ("e", ""), ("uri", "")],
+    currency_names={"£": "lir"},
+    conventions=_CONVENTIONS,
 )

@@ -8,8 +8,8 @@ import regex
 from rapidfuzz import fuzz
 
 from dynfact.backends.protocol import Backend, Candidate, Passage
+from dynfact.languages import language_of
 from dynfact.languages.address import (
-    SECOND_PERSON,
     Formality,
     addresses_someone,
     forms_used,
@@ -18,7 +18,6 @@ from dynfact.languages.address import (
     rewritten,
     verbs_agree,
 )
-from dynfact.languages.codes import primary_language
 from dynfact.text.markup import plain_text
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
@@ -108,7 +107,7 @@ class Address:
             self._form, self._is_decided = used.pop(), True
 
     def _forms_in_memory(self) -> Counter[Formality]:
-        memory, words = self._resources.memory, SECOND_PERSON.get(primary_language(self._pair[0]), ())
+        memory, words = self._resources.memory, language_of(self._pair[0]).second_person
         pairs = dict(pair for word in words for pair in memory.with_phrase([word], _SAMPLE)) if memory else {}
         return Counter(form for source, target in pairs.items() for form in forms_used(source, target, self._pair))
 
