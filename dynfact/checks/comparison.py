@@ -1,4 +1,4 @@
-"""A sentence beside a translation of it: what the translation says that the sentence does not."""
+"""Running the checks on one sentence and its translation."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -13,7 +13,7 @@ from dynfact.text.values.value import folded
 class _Negations(NamedTuple):
     sure: int
     possible: int
-    """With the idioms that negate nothing, and words such as "unknown" and "hardly"."""
+    """This also counts idioms that negate nothing, and words such as "unknown" and "hardly"."""
 
 
 def changes_negation(source: str, translation: str, pair: LanguagePair) -> bool:

@@ -44,7 +44,7 @@ def begins_as_copy(source: str, draft: str, rival: str) -> bool:
 
 
 def _is_in_name(small: regex.Match[str], source: str) -> bool:
-    """As "of the" is in "Lord of the Rings"."""
+    """Whether the small words are part of a name, as "of the" is in "Lord of the Rings"."""
     return f"{small['before']} {small[0]}{small['after']}".lower() in source.lower()
 
 

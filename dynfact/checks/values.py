@@ -1,4 +1,4 @@
-"""Which of a source's values its translation has wrong, and putting them right."""
+"""Finding the source's values that a translation has wrong, and correcting them."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,8 +8,6 @@ from dynfact.languages.codes import LanguagePair
 from dynfact.text.spans import Span
 from dynfact.text.values.reading import read_values, written_calendar_name, written_time
 from dynfact.text.values.value import Value, decimal_mark, locale_of, unit_name
-
-# Which of a source's values its translation has wrong.
 
 _ROUNDING = 0.12  # by this share, a converted measure may differ
 _NEARBY = 0.4  # of a sentence's length

@@ -49,15 +49,15 @@ def _add(catalogue: Catalogue, key: str, place: Element, source: Element, count:
     text = catalogue.builder.text
     if place.is_empty_tag or (place is source and _REFERENCE.fullmatch(source.text)):
         return
-    content, span = read_content(catalogue.builder, source), (place.inner_start, place.inner_end)
+    content, span = _read_content(catalogue.builder, source), (place.inner_start, place.inner_end)
     is_format = source.attributes.get("formatted") != "false" and _is_format(source.text)
     is_cdata = not source.elements() and text[source.inner_start : source.inner_end].lstrip().startswith("<![CDATA[")
-    write = partial(write_content, is_cdata=is_cdata)
+    write = partial(_write_content, is_cdata=is_cdata)
     catalogue.add(key, span, content, write, PRINTF if is_format else GUESSED, count, in_place=place is source)
 
 
 def _is_format(text: str) -> bool:
-    """It has placeholders, and no percent sign besides."""
+    """Whether a string has placeholders, and no percent sign besides."""
     rest, directives = _DIRECTIVE.subn("", text)
     return directives > 0 and "%" not in rest
 
@@ -71,7 +71,7 @@ def _add_plurals(catalogue: Catalogue, key: str, plurals: Element) -> None:
         for item in plurals.elements("item"):
             _add(catalogue, f"{key}[{item.attributes.get('quantity')}]", item, item)
         return
-    texts = {name: spell(read_content(builder, item)) for name, item in items.items()}
+    texts = {name: spell(_read_content(builder, item)) for name, item in items.items()}
     forms = counted_forms(texts, *map(plural_rule, catalogue.pair))
     for quantity, item in items.items():
         before = builder.text[plurals.inner_start : item.start]
@@ -101,7 +101,7 @@ _UNESCAPED = {escaped: sign for sign, escaped in _ESCAPES.items()}
 _NEEDS_ESCAPE = re.compile("[\\\\'\"\0-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]|(?<= ) ")
 
 
-def read_content(builder: Builder, element: Element) -> Parts:
+def _read_content(builder: Builder, element: Element) -> Parts:
     """Outside double quotes, a run of spaces is one space, and those at the ends do not count."""
     parts: list[str | Code] = []
     is_quoted = is_space_due = False
@@ -118,7 +118,7 @@ def read_content(builder: Builder, element: Element) -> Parts:
     return [_with_pairs_joined(part) if isinstance(part, str) else part for part in merged(parts)]
 
 
-def write_content(parts: Parts, is_cdata: bool) -> str:
+def _write_content(parts: Parts, is_cdata: bool) -> str:
     spelt = spell(parts, _escaped if is_cdata else lambda text: escape(_escaped(text)))
     spelt = re.sub(r"\A | \Z", r"\\u0020", spelt)
     spelt = re.sub(r"\A(?=[@?])", r"\\", spelt)

@@ -1,4 +1,4 @@
-"""A file as documents of segments, and everything around them that is written back as it was."""
+"""A parsed file: its documents of segments, the place of each segment, and all that is written back as it was."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -130,8 +130,8 @@ class ParsedFile:
 class Builder:
     """Walks through a file's text from start to end. Whatever a reader passes over is kept."""
 
-    def __init__(self, text: str, reading: ReadOptions) -> None:
-        self.text, self.reading = text, reading
+    def __init__(self, text: str, options: ReadOptions) -> None:
+        self.text, self.options = text, options
         self._chunks: list[str | Slot] = []
         self._documents = [Document("")]
         self._done = self._counted = 0
@@ -147,7 +147,7 @@ class Builder:
         self._done = end
 
     def rewind(self, place: int) -> None:
-        """Go on from another place, so that a stretch of the file can be written twice."""
+        """Go on from another place, so that a part of the file can be written twice."""
         self._done = place
 
     def segment(
@@ -170,7 +170,7 @@ class Builder:
         return self._line
 
     def error(self, place: int, cause: str) -> DynfactError:
-        return DynfactError(f"{self.reading.path}, line {self.line_at(place)}: {cause}")
+        return DynfactError(f"{self.options.path}, line {self.line_at(place)}: {cause}")
 
     def finish(self) -> ParsedFile:
         self.replace(len(self.text), len(self.text), "")
@@ -180,7 +180,7 @@ class Builder:
             document.is_catalogue = self.is_catalogue
         marks_documents = len(self._documents) > 1
         return ParsedFile(
-            self.reading.path, self._chunks, documents, marks_documents=marks_documents, translated=self.translated
+            self.options.path, self._chunks, documents, marks_documents=marks_documents, translated=self.translated
         )
 
 

@@ -43,7 +43,7 @@ _AS_SAVED |= {"utf-16": "utf-8", "ascii": "", "us-ascii": ""}
 
 @cache
 def _read_standard_input(max_bytes: int) -> bytes:
-    """Kept, because a file that holds both languages is read once for each."""
+    """The input is cached, because a file that holds both languages is read once for each."""
     return _read_bytes(STANDARD_INPUT, max_bytes)
 
 

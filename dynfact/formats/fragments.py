@@ -46,10 +46,10 @@ class Markup:
             raise DynfactError(f"the kind of markup is html or xml, not {self.kind!r}")
 
 
-def parse_fragment(text: str, reading: ReadOptions, markup: Markup) -> ParsedFile:
+def parse_fragment(text: str, options: ReadOptions, markup: Markup) -> ParsedFile:
     if markup.kind == "html":
-        return _parse_html(text, reading, markup.ignored)
-    builder = Builder(text, reading)
+        return _parse_html(text, options, markup.ignored)
+    builder = Builder(text, options)
     if markup.kind == "xml":
         _add_content(builder, _tree(builder), markup)
     else:
@@ -60,7 +60,7 @@ def parse_fragment(text: str, reading: ReadOptions, markup: Markup) -> ParsedFil
 def _add_lines(builder: Builder, markup: Markup) -> None:
     for line in re.finditer(r"(?s).+" if markup.joins_lines else r"[^\r\n]+", builder.text):
         text = line[0]
-        starts = sentence_starts(text, builder.reading.source_lang) if len(text) > _LONGEST_SEGMENT else []
+        starts = sentence_starts(text, builder.options.source_lang) if len(text) > _LONGEST_SEGMENT else []
         for start, end in pairwise([0, *(start for start in starts if text[start - 1].isspace()), len(text)]):
             builder.segment(line.start() + start, line.start() + end, [_as_read(text[start:end], markup)])
 
@@ -69,18 +69,18 @@ def _as_read(text: str, markup: Markup) -> str:
     return re.sub(r"(?<=\S)[ \t]*[\r\n]\s*(?=\S)", " ", text) if markup.joins_lines else text
 
 
-def _parse_html(text: str, reading: ReadOptions, ignored: Collection[str]) -> ParsedFile:
+def _parse_html(text: str, options: ReadOptions, ignored: Collection[str]) -> ParsedFile:
     """The ignored elements are marked in HTML's own way for as long as the text is being translated."""
     if ignored:
         text = re.sub(rf"(?i)<(?:{'|'.join(map(re.escape, ignored))})(?=[\s/>])", lambda tag: tag[0] + _LOCK, text)
-    parsed = parse_text(text, reading, "html")
+    parsed = parse_text(text, options, "html")
     parsed.pack = lambda written: written.replace(_LOCK, "").encode()
     return parsed
 
 
 @dataclass
 class _Node:
-    """A stretch of XML. A tag that has no partner is an element without content."""
+    """An element, a text or a comment. A tag that has no partner is an element without content."""
 
     start: int
     end: int

@@ -31,7 +31,7 @@ def read(builder: Builder) -> None:
         if name != current or (isinstance(content, list) and not name):
             builder.begin_document(name)
         current = name
-        if builder.reading.side == "source" and "hypothesis" in record:
+        if builder.options.side == "source" and "hypothesis" in record:
             raise builder.error(start, "it has a hypothesis already, which would be lost: rename that field")
 
         closing = start + line.rindex("}")
@@ -48,7 +48,7 @@ def holds_records(builder: Builder) -> bool:
     first, _, rest = builder.text.strip().partition("\n")
     try:
         record = _parse(builder, 0, first)
-        return bool(rest or builder.reading.field) or _content(builder, 0, record) is not None
+        return bool(rest or builder.options.field) or _content(builder, 0, record) is not None
     except DynfactError:
         return False
 
@@ -69,16 +69,16 @@ def _parse(builder: Builder, start: int, line: str) -> dict[str, Any]:
 
 
 def _content(builder: Builder, start: int, record: dict[str, Any]) -> Any:
-    reading = builder.reading
-    names = [*_FIELDS[reading.side], reading.language.lower()]
+    options = builder.options
+    names = [*_FIELDS[options.side], options.language.lower()]
     # Where a record has a source, a plain `text` is not its translation.
-    if reading.side == "source" or not record.keys() & _FIELDS["source"]:
+    if options.side == "source" or not record.keys() & _FIELDS["source"]:
         names += _OF_EITHER_SIDE
-    for name in [reading.field.lower()] if reading.field else names:
+    for name in [options.field.lower()] if options.field else names:
         value = record.get(name)
         if isinstance(value, str) or (isinstance(value, list) and all(isinstance(it, str) for it in value)):
             if any("\ud800" <= character <= "\udfff" for character in "".join(value)):
                 raise builder.error(start, f"{name} holds half of a surrogate pair, which is not text")
             return value
-    expected = reading.field or " or ".join(names)
+    expected = options.field or " or ".join(names)
     raise builder.error(start, f"no text under {expected}; the fields are {', '.join(record)} (see --field)")

@@ -30,12 +30,12 @@ def read_sides(corpus: str, source_lang: str, target_lang: str) -> tuple[ParsedF
     """`corpus` is a prefix, two files with a comma between them, or one file that holds both sides."""
     source_path, target_path = _find_sides(corpus, source_lang, target_lang)
     docids = Path(f"{corpus}.docids") if _has_docids(corpus) else None
-    reading = ReadOptions(source_path, source_lang, target_lang, docids=docids)
-    source = read_file(reading, max_bytes=MAX_CORPUS_BYTES, to_translate=False)
+    options = ReadOptions(source_path, source_lang, target_lang, docids=docids)
+    source = read_file(options, max_bytes=MAX_CORPUS_BYTES, to_translate=False)
     if source_path == target_path and not FORMATS[source.format].bilingual:
         raise DynfactError(f"{corpus} holds one language: give the prefix of both files, or SOURCE,TARGET")
     target = read_file(
-        replace(reading, path=target_path, side="reference", docids=None),
+        replace(options, path=target_path, side="reference", docids=None),
         max_bytes=MAX_CORPUS_BYTES,
         to_translate=False,
     )

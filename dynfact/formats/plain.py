@@ -1,4 +1,4 @@
-"""Plain text: one segment a line, with documents marked by `<d>` lines or by a file of ids."""
+"""Plain text: one segment a line, hard-wrapped paragraphs, and IWSLT's tagged lines."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def each_line(text: str) -> Iterator[tuple[int, int, str]]:
 
 @register("lines")
 def read_lines(builder: Builder) -> None:
-    docids, current = builder.reading.docids, ""
+    docids, current = builder.options.docids, ""
     ids = _read_ids(docids, builder) if docids else None
     for index, (start, end, line) in enumerate(each_line(builder.text)):
         if line.strip().lower() == "<d>":
@@ -41,7 +41,7 @@ def read_lines(builder: Builder) -> None:
 def _read_ids(docids: Path, builder: Builder) -> list[str]:
     ids, lines = [line.strip() for line in split_lines(read_text(docids))], split_lines(builder.text)
     if any(ids[len(lines) :]) or any(line.strip() for line in lines[len(ids) :]):
-        raise DynfactError(f"{docids} has {len(ids)} lines but {builder.reading.path} has {len(lines)}")
+        raise DynfactError(f"{docids} has {len(ids)} lines but {builder.options.path} has {len(lines)}")
     return ids + [""] * (len(lines) - len(ids))
 
 

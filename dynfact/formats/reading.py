@@ -21,44 +21,44 @@ for _module in _READERS:
 
 
 def read_file(
-    reading: ReadOptions, format: str | None = None, max_bytes: int = limits.MAX_FILE_BYTES, to_translate: bool = True
+    options: ReadOptions, format: str | None = None, max_bytes: int = limits.MAX_FILE_BYTES, to_translate: bool = True
 ) -> ParsedFile:
-    """By default, in the segments in which it is translated."""
-    return parse_bytes(read_bytes(reading.path, max_bytes), replace(reading, to_translate=to_translate), format)
+    """By default, the file is cut into the segments in which it is translated."""
+    return parse_bytes(read_bytes(options.path, max_bytes), replace(options, to_translate=to_translate), format)
 
 
-def parse_bytes(data: bytes, reading: ReadOptions, format: str | None) -> ParsedFile:
-    if format == "docx" or (format is None and is_docx(reading.path, data)):
-        _check_options(reading, "docx")
-        return read_docx(data, reading)
-    suffix = suffix_of(reading.path)
-    if format is None and needs_conversion(reading.path) and b"\0\0\0" in data[:4096]:  # a zip or another binary file
-        raise unknown_format(reading.path)
+def parse_bytes(data: bytes, options: ReadOptions, format: str | None) -> ParsedFile:
+    if format == "docx" or (format is None and is_docx(options.path, data)):
+        _check_options(options, "docx")
+        return read_docx(data, options)
+    suffix = suffix_of(options.path)
+    if format is None and needs_conversion(options.path) and b"\0\0\0" in data[:4096]:  # a zip or another binary file
+        raise unknown_format(options.path)
     is_bilingual = any(it.bilingual and (it.name == format or suffix in it.suffixes) for it in FORMATS.values())
-    languages = reading.pair if is_bilingual else [reading.language]
-    return parse_text(decode_text(data, reading.path, *languages), reading, format)
+    languages = options.pair if is_bilingual else [options.language]
+    return parse_text(decode_text(data, options.path, *languages), options, format)
 
 
-def parse_text(text: str, reading: ReadOptions, format: str | None) -> ParsedFile:
+def parse_text(text: str, options: ReadOptions, format: str | None) -> ParsedFile:
     as_read, (text, newline) = text, unify_newlines(text)
-    chosen = choose_format(reading.path, text, format, reading.pair if reading.to_translate else None)
-    builder = Builder(text, reading)
-    if format is None and suffix_of(reading.path) == ".json" and holds_records(builder):
+    chosen = choose_format(options.path, text, format, options.pair if options.to_translate else None)
+    builder = Builder(text, options)
+    if format is None and suffix_of(options.path) == ".json" and holds_records(builder):
         chosen = FORMATS["jsonl"]
-    _check_options(reading, chosen.name)
+    _check_options(options, chosen.name)
     if text.strip() or chosen.name == "lines":
         chosen.read(builder)
     parsed = builder.finish()
     parsed.newline, parsed.format = newline, chosen.name
     if builder.marks_drafts:
-        parsed.read_confirmed = lambda keys: parse_text(as_read, replace(reading, confirmed=keys), format)
+        parsed.read_confirmed = lambda keys: parse_text(as_read, replace(options, confirmed=keys), format)
     return parsed
 
 
-def _check_options(reading: ReadOptions, format: str) -> None:
-    for flag, value, own in [("--docids", reading.docids, "lines"), ("--field", reading.field, "jsonl")]:
+def _check_options(options: ReadOptions, format: str) -> None:
+    for flag, value, own in [("--docids", options.docids, "lines"), ("--field", options.field, "jsonl")]:
         if value and format != own:
-            raise DynfactError(f"{flag} is for the format {own}, and {reading.path} is {format}")
+            raise DynfactError(f"{flag} is for the format {own}, and {options.path} is {format}")
 
 
 def check_limits(parsed: ParsedFile) -> None:

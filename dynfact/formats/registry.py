@@ -61,7 +61,7 @@ def register(
 
 
 def suffix_of(path: Path) -> str:
-    """What follows the stop in `Letter to Dr. Roth` is none."""
+    """What follows the full stop in `Letter to Dr. Roth` is no suffix."""
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     return "" if " " in suffix else suffix
 

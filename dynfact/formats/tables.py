@@ -85,7 +85,7 @@ def tables_in(path: Path, pair: Pair) -> list[Table]:
 
 
 def _is_comment(row: Row) -> bool:
-    """`# of items` is none if it has a translation beside it."""
+    """`# of items` is no comment if it has a translation beside it."""
     return bool(row.cells) and row.cells[0].startswith("# ") and not any(cell[:1].strip() for cell in row.cells[1:])
 
 
@@ -150,7 +150,7 @@ def _naming(cells: list[str], side: int, pair: Pair) -> dict[int, bool]:
 
 
 def _header(rows: list[Row], path: Path, pair: Pair) -> tuple[int, int, int] | None:
-    """Its index among the rows, and the two columns."""
+    """The header's index among the rows, and the two columns."""
     is_first = True
     for index, (line, cells, *_) in enumerate(rows[:_HEADER_ROWS]):
         sides = []

@@ -23,27 +23,27 @@ def _is_in(element: Element, language: str) -> bool:
 
 @register("wmt", opening=r"<dataset\b", bilingual=True)
 def read_wmt(builder: Builder) -> None:
-    reading, root = builder.reading, parse_xml(builder)
+    options, root = builder.options, parse_xml(builder)
     everything = [(document, source) for document in root.find("doc") for source in document.elements("src")[:1]]
-    documents = [it for it in everything if _is_in(it[1], reading.source_lang)]
-    if len(documents) < len(everything) and reading.side == "source":
+    documents = [it for it in everything if _is_in(it[1], options.source_lang)]
+    if len(documents) < len(everything) and options.side == "source":
         action = "leaving those out" if documents else "taking them all the same"
         count = len(everything) - len(documents)
-        logger.warning("%s: %d documents are not marked as %s; %s", reading.path, count, reading.source_lang, action)
+        logger.warning("%s: %d documents are not marked as %s; %s", options.path, count, options.source_lang, action)
     systems = {hypothesis.attributes.get("system") for hypothesis in root.find("hyp")}
     system = next(name for number in range(len(systems) + 1) if (name := f"dynfact{number or ''}") not in systems)
 
     for document, source in documents or everything:
         builder.begin_document(document.attributes.get("id", ""))
-        if reading.side == "source":
+        if options.side == "source":
             _add_hypothesis(builder, document, source, system)
             continue
-        name = "ref" if reading.side == "reference" else "hyp"
+        name = "ref" if options.side == "reference" else "hyp"
         # The first reference, and the hypothesis that was added last.
         sides = document.elements(name)[:: 1 if name == "ref" else -1]
-        side = next((it for it in sides if _is_in(it, reading.target_lang)), None)
+        side = next((it for it in sides if _is_in(it, options.target_lang)), None)
         if side is None:
-            raise builder.error(document.start, f"this document has no <{name}> in {reading.target_lang}")
+            raise builder.error(document.start, f"this document has no <{name}> in {options.target_lang}")
         # A reference may skip segments, and those must not shift the rest.
         by_id = {segment.attributes.get("id"): segment.text for segment in side.find("seg")}
         for segment in source.find("seg"):
@@ -59,7 +59,7 @@ def _add_hypothesis(builder: Builder, document: Element, source: Element, system
     """Write the inside of `src` a second time, translated."""
     after = document.elements()[-1].end
     before = builder.text[document.inner_start : source.start]
-    opening = f'<hyp system="{system}" lang="{builder.reading.target_lang}">'
+    opening = f'<hyp system="{system}" lang="{builder.options.target_lang}">'
     builder.replace(after, after, before[len(before.rstrip()) :] + opening)
     builder.rewind(source.inner_start)
     for segment in source.find("seg"):
@@ -75,7 +75,7 @@ _TAG = re.compile(r"<(/?)(srcset|refset|tstset|doc|seg)\b([^<>]*)>", re.IGNORECA
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);")
 
 
-def unescape_entities(text: str) -> str:
+def _unescape_entities(text: str) -> str:
     return _ENTITY.sub(lambda entity: unescape(entity[0]), text)
 
 
@@ -93,7 +93,7 @@ def read_mteval(builder: Builder) -> None:
         if (segment_start is not None) != (name == "seg" and bool(closing)):
             raise builder.error(segment_start or tag.start(), "<seg> and </seg> do not match")
         if segment_start is not None:
-            builder.segment(segment_start, tag.start(), [unescape_entities(text[segment_start : tag.start()])], write)
+            builder.segment(segment_start, tag.start(), [_unescape_entities(text[segment_start : tag.start()])], write)
             segment_start = None
         elif name == "seg" and attributes.endswith("/"):
             builder.segment(tag.end(), tag.end(), [])
@@ -108,7 +108,7 @@ def read_mteval(builder: Builder) -> None:
         elif name != "doc":
             if (sets := sets + 1) > 1:
                 raise builder.error(tag.start(), "a second set begins: give each set in a file of its own")
-            attributes = _with(_with(attributes, "trglang", builder.reading.target_lang), "sysid", "dynfact")
+            attributes = _with(_with(attributes, "trglang", builder.options.target_lang), "sysid", "dynfact")
             builder.replace(*tag.span(), f"<tstset{attributes}>")
     if segment_start is not None or not sets or not re.search(r"</\w{3}set\s*>", text, re.IGNORECASE):
         raise builder.error(len(text), "expected a whole <srcset>, <refset> or <tstset>: is the file cut short?")

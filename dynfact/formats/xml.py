@@ -92,7 +92,7 @@ def parse_element(xml: str) -> ElementTree.Element:
 
 def parse_xml(builder: Builder) -> Element:
     """The root element. Nothing outside the text is ever read, and entities are not expanded."""
-    text, path = builder.text, builder.reading.path
+    text, path = builder.text, builder.options.path
     position, offset = len(text) - len(text.lstrip()), 0
     data, parser = text[position:].encode(), expat.ParserCreate("utf-8")
     skipped_lines = text.count("\n", 0, position)

@@ -22,7 +22,7 @@ _USUAL_SCRIPTS = {"Hang": "Kore"}
 
 
 @lru_cache(maxsize=1024)
-def parse_tag(tag: str) -> langcodes.Language | None:
+def _parse_tag(tag: str) -> langcodes.Language | None:
     """None for a label that is no language's, such as `l1`. A locale such as `sr_RS.UTF-8@latin` is read too."""
     text = re.sub(r"\.[\w-]+", "", tag.lower()).replace("_", "-")
     for ending, script in _NOT_BCP_47.items():
@@ -38,7 +38,7 @@ def tag_named(text: str) -> str | None:
     """For a language's code, or its name in any language, such as `ger`, `German` or `Deutsch`."""
     if len(text) > 100 or text.lower() in ("", "all", "any"):
         return None
-    if parse_tag(text):
+    if _parse_tag(text):
         return text
     with suppress(LookupError):
         return str(langcodes.find(text))
@@ -47,7 +47,7 @@ def tag_named(text: str) -> str | None:
 
 def check_tag(tag: str) -> None:
     """For where a label that is no language's cannot serve."""
-    if parse_tag(tag) is None:
+    if _parse_tag(tag) is None:
         advice = "use one such as en or pt-BR"
         with suppress(LookupError):
             advice = f"did you mean {langcodes.find(tag)}?"
@@ -57,19 +57,19 @@ def check_tag(tag: str) -> None:
 @lru_cache(maxsize=1024)
 def primary_language(tag: str) -> str:
     """The usual code of the language alone: `pt` for `pt-BR`, and `zh` for `zho_Hant` or `cmn`."""
-    parsed = parse_tag(tag)
+    parsed = _parse_tag(tag)
     code = str(parsed.prefer_macrolanguage().language) if parsed else re.split("[-_]", tag)[0].lower()
     return _USUAL_CODES.get(code, code)
 
 
 def region_of(tag: str) -> str | None:
-    parsed = parse_tag(tag)
+    parsed = _parse_tag(tag)
     return parsed.territory if parsed else None
 
 
 def script_of(tag: str) -> str | None:
     """As stated, or else the likely one: `Hant` for `zh-TW`, and `Hans` for `zh`."""
-    parsed = parse_tag(tag)
+    parsed = _parse_tag(tag)
     script = parsed.prefer_macrolanguage().maximize().script if parsed else None
     return script and _USUAL_SCRIPTS.get(script, script)
 
@@ -80,7 +80,7 @@ def has_unusual_script(tag: str) -> bool:
 
 def is_bare(tag: str) -> bool:
     """Whether it names neither a script nor a region."""
-    parsed = parse_tag(tag)
+    parsed = _parse_tag(tag)
     return not (parsed and (parsed.script or parsed.territory))
 
 
@@ -111,7 +111,7 @@ def closest_language(wanted: str, offered: Iterable[str]) -> str | None:
 
 
 def _remoteness(wanted: str, offered: str) -> tuple[int, ...]:
-    ours, theirs = parse_tag(wanted), parse_tag(offered)
+    ours, theirs = _parse_tag(wanted), _parse_tag(offered)
     if not (ours and theirs):
         return (wanted.lower() != offered.lower(),)
     here, there = ("-".join(filter(None, [primary_language(tag), region_of(tag)])) for tag in (wanted, offered))
@@ -130,7 +130,7 @@ def language_name(tag: str, in_language: str = "en") -> str:
 
     For the language's name alone, pass `primary_language(tag)`.
     """
-    parsed, spoken = parse_tag(tag), parse_tag(primary_language(in_language))
+    parsed, spoken = _parse_tag(tag), _parse_tag(primary_language(in_language))
     if not (parsed and spoken):
         return tag
     script = script_of(tag) if has_unusual_script(tag) else parsed.script
@@ -139,7 +139,7 @@ def language_name(tag: str, in_language: str = "en") -> str:
 
 def is_language_code(text: str) -> bool:
     """For two-letter codes only, with or without a region: most short words are some language's three-letter code."""
-    return bool(re.fullmatch(r"[A-Za-z]{2}([-_@]\S+)?", text) and parse_tag(text))
+    return bool(re.fullmatch(r"[A-Za-z]{2}([-_@]\S+)?", text) and _parse_tag(text))
 
 
 # The names that multilingual models have for languages: `por_Latn`, `pt_XX` or `pob` for `pt-BR`.

@@ -45,7 +45,7 @@ class English(Language):
         return _word_classes(text)
 
     def stands_alone(self, text: str, start: int, end: int) -> bool:
-        """Not so the `file` of "file size", "the size of the file" or "saving files", which may all become compounds."""
+        """The `file` of "file size", "the size of the file" or "saving files" does not: each may become a compound."""
         words = tag(text, "en")
         own = [word.tag for word in words if word.start < end and start < word.end]
         earlier = (word.tag for word in reversed(words) if word.end <= start and word.tag not in _BEFORE_NOUN)

@@ -1,7 +1,7 @@
 """Aligning two sequences of segments or sentences, and telling which pairs are beyond doubt.
 
-A bead is a few units of one side and their translation (Gale and Church 1993). Its probability is summed over all
-alignments, so a pair is doubtful wherever another alignment would explain the texts about as well.
+A link joins a few units of one side to their translation, as in Gale and Church (1993). Its probability is summed over
+all alignments, so a pair is doubtful wherever another alignment would explain the texts about as well.
 """
 
 import math
@@ -17,7 +17,7 @@ from dynfact.memory.codes import content_of, readable
 from dynfact.text.markup import Code, Parts
 from dynfact.text.words import prefix_stem, words_of
 
-# How much speaks for one stretch of text being the translation of another: lengths, and what both contain.
+# The evidence that one text translates another: their lengths, and what both contain.
 
 _FIRM = "§"
 """Begins a clue that a translation nearly always keeps: a number, a code, or the markup before a segment."""
@@ -62,7 +62,7 @@ class Evidence:
         counts = [Counter(clue for unit in side for clue in unit.clues) for side in (sources, targets)]
         size = max(len(sources), len(targets), _FEWEST_UNITS)
         self.ratio = sum(unit.length for unit in targets) / sum(unit.length for unit in sources)
-        """Of a translation's length to its source's."""
+        """The ratio of a translation's length to its source's."""
         self._found: dict[str, float] = {}
         self._missed: dict[str, float] = {}
         for clue in counts[0].keys() & counts[1].keys():
@@ -72,7 +72,7 @@ class Evidence:
                 self._missed[clue] = _TRUST * math.log((1 - kept) / (1 - chance)) / 2
                 self._found[clue] = _TRUST * math.log(kept / chance) - 2 * self._missed[clue]
 
-    def stretch(self, units: Sequence[Features]) -> RunFeatures:
+    def run_of(self, units: Sequence[Features]) -> RunFeatures:
         clues = frozenset(clue for unit in units for clue in unit.clues if clue in self._found)
         return RunFeatures(sum(unit.length for unit in units), clues, math.fsum(map(self._missed.__getitem__, clues)))
 
@@ -87,10 +87,10 @@ class Evidence:
         return math.log(_SURPRISE + math.exp(-((excess / spread) ** 2) / 2) / spread)
 
 
-# Aligning two sequences of segments or sentences, and telling which pairs are beyond doubt.
+# The search over all alignments.
 
 Shapes = dict[tuple[int, int], float]
-"""By how many units it takes of each side, the share of beads that are so."""
+"""For each shape of link, in units of the two sides, the share of links that have it."""
 _Cell = tuple[int, int]
 
 _SURE = 0.95
@@ -107,9 +107,9 @@ class Link(NamedTuple):
 def sure_links(
     sources: Sequence[Features], targets: Sequence[Features], evidence: Evidence, shapes: Shapes
 ) -> list[Link]:
-    """Those with text on both sides, in order."""
+    """The links that are beyond doubt and have text on both sides, in order."""
     sides = [
-        {size: [evidence.stretch(units[start : start + size]) for start in range(len(units))] for size in (1, 2)}
+        {size: [evidence.run_of(units[start : start + size]) for start in range(len(units))] for size in (1, 2)}
         for units in (sources, targets)
     ]
     priors = {shape: math.log(share) for shape, share in shapes.items()}
@@ -130,7 +130,7 @@ def sure_links(
             ways = [score + ahead[below][right] for below, right, score in steps_from(row, column)]
             ahead[row][column] = 0.0 if (row, column) == (len(sources), len(targets)) else _log_sum(ways)
 
-    beads = []
+    links = []
     reached: dict[_Cell, float] = {(0, 0): 1.0}
     for row, columns in enumerate(band):
         for column in columns:
@@ -140,8 +140,8 @@ def sure_links(
                 share = chance * math.exp(score + ahead[below][right] - ahead[row][column])
                 reached[below, right] = reached.get((below, right), 0.0) + share
                 if share > _SURE and below > row and right > column and row not in doubtful:
-                    beads.append(Link(range(row, below), range(column, right), score))
-    return beads
+                    links.append(Link(range(row, below), range(column, right), score))
+    return links
 
 
 def _log_sum(values: list[float]) -> float:
@@ -211,10 +211,10 @@ def _landmarks(sources: Sequence[Features], targets: Sequence[Features]) -> list
     while last:
         chain.append(last)
         last = before[last]
-    # One that neither neighbour bears out is likely to be chance.
+    # One that neither neighbour confirms is likely to be chance.
     drifts = [0, *(column - row for row, column in reversed(chain)), len(targets) - len(sources)]
-    borne_out = [
+    confirmed = [
         min(abs(drift - drifts[index]), abs(drift - drifts[index + 2])) <= _BAND
         for index, drift in enumerate(drifts[1:-1])
     ]
-    return [cell for cell, is_kept in zip(reversed(chain), borne_out, strict=True) if is_kept]
+    return [cell for cell, is_kept in zip(reversed(chain), confirmed, strict=True) if is_kept]

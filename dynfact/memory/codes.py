@@ -1,4 +1,4 @@
-"""Seeing through markup: the codes in a memory's text, and what a reader sees of each."""
+"""The codes in a memory's text: finding them, and matching two texts that are the same but for their codes."""
 
 import re
 import unicodedata
@@ -70,7 +70,7 @@ def remembered(parts: Parts) -> list[str | Code]:
 
 
 def is_optional(code: Code) -> bool:
-    """Whether a sentence says the same without it. A `<ph>` of TMX or XLIFF may stand for mere formatting."""
+    """Whether a sentence says the same without the code. A `<ph>` of TMX or XLIFF may stand for mere formatting."""
     return code.kind != "word" or code.name.startswith("#")
 
 

@@ -1,4 +1,4 @@
-"""The entries in a user's file or Python objects."""
+"""Reading a memory's entries from a user's file or Python objects."""
 
 import logging
 import re

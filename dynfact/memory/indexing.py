@@ -1,4 +1,4 @@
-"""Adding entries to a store and its index, and removing them."""
+"""Adding entries to a store and removing them, and the keys under which they are found."""
 
 import json
 import sqlite3
@@ -74,7 +74,7 @@ class Indexer:
         self._size += len(new)
 
     def _unit_of(self, entry: MemoryEntry) -> str:
-        """Only if the two texts cannot say all: its key, or which of its codes belong together."""
+        """An entry's `<tu>`, kept only for what its texts cannot say: its key, or which codes belong together."""
         shares_codes = any(isinstance(part, Code) and part in entry.target for part in entry.source)
         return unit_xml(entry.source, entry.target, self._pair, entry.key) if entry.key or shares_codes else ""
 
@@ -98,7 +98,7 @@ class Indexer:
         if identity not in self._sources:
             self._serial += 1
             self._sources[identity] = len(words) << LENGTH_SHIFT | self._serial, text, is_paragraph, _terms(words)
-        for key in (words_key(words), *code_keys(parts)):
+        for key in (words_key(words), *_code_keys(parts)):
             self._keys.append((key, entry, sentence, identity))
         return words
 
@@ -135,7 +135,7 @@ class Indexer:
     def _unindex(self, parts: Parts, entry: int, sentence: int) -> None:
         run, text = self._connection.execute, readable(parts)
         identity, words = digest(text), words_of(text)
-        for key in (words_key(words), *code_keys(parts)):
+        for key in (words_key(words), *_code_keys(parts)):
             run("DELETE FROM keys WHERE key = ? AND entry = ? AND sentence = ?", (key, entry, sentence))
         if run("SELECT 1 FROM keys WHERE key = ? AND text = ?", (words_key(words), identity)).fetchone():
             return
@@ -164,11 +164,11 @@ def words_key(words: list[str]) -> int:
 
 
 def string_key(key: str, source: Parts) -> int:
-    """Of a catalogue's string, for as long as its source stays the same."""
+    """The key of a catalogue's string, which holds for as long as its source stays the same."""
     return digest(f"\0{key}\0{spell(source)}")
 
 
-def code_keys(parts: Parts) -> list[int]:
+def _code_keys(parts: Parts) -> list[int]:
     """An entry's further keys: with its word codes spelt out, without its `<ph>`s, and without any."""
     if len(parts) == 1 and isinstance(parts[0], str):
         return []

@@ -32,7 +32,7 @@ _SENTENCE_SHAPES = {(1, 1): 0.9, (1, 0): 0.01, (0, 1): 0.01, (2, 1): 0.04, (1, 2
 _NEIGHBOURS = 5
 _LEAST_SCORE = -2.5
 _GAP_COST = 4
-_LONGEST_DOUBT = 50  # segments; a longer stretch without one sure pair is not the translation
+_LONGEST_DOUBT = 50  # segments; a longer run without one sure pair is not the translation
 _LINK_LABEL = re.compile(r"(?:\]\[|\[\^)([^\[\]]+)\]")
 _ANCHORS = re.compile(r'(?:<a id="[^"]*"></a>| *\{:? *#[^{}\n]*\})+(?=[ #]*$)', re.MULTILINE)
 _ANCHOR_ABOVE = re.compile(r'^<a id="[^"]*"></a>', re.MULTILINE)
@@ -72,8 +72,8 @@ class Previous:
             evidence, doubtful = Evidence([*sources.values()], [*targets.values()]), []
             groups = [([own], [other]) for own, other in strings if own in sources and other in targets]
         else:
-            evidence, beads = _align_segments([*sources.values()], [*targets.values()])
-            groups = [([ours[at] for at in bead.sources], [theirs[at] for at in bead.targets]) for bead in beads]
+            evidence, links = _align_segments([*sources.values()], [*targets.values()])
+            groups = [([ours[at] for at in link.sources], [theirs[at] for at in link.targets]) for link in links]
             doubtful = list(_in_the_same_place(source.slots, translation.slots, groups))
         pairs = [(own[0], other[0]) for own, other in groups if len(own) == len(other) == 1]
         for own, other in groups:
@@ -120,7 +120,7 @@ class Previous:
 
 
 def _signs(place: Place) -> tuple[Hashable, ...]:
-    """The most telling first."""
+    """The keys by which a place is found again, the most specific first."""
     return ((place.key, place.slot.text), *place.surroundings) if place.key else place.surroundings
 
 
@@ -174,7 +174,7 @@ def _spelling(chunk: str | Slot) -> str:
 
 
 def _spellings(file: ParsedFile) -> dict[Slot, tuple[str, str]]:
-    """Each segment's, and any anchors that follow it. A heading whose anchor stands above it must be written anew."""
+    """Each segment's spelling, and any anchors after it. A heading whose anchor is above it must be written anew."""
     chunks = ["", *map(_spelling, file.chunks), ""]
     return {
         slot: (own, anchors[0] if (anchors := _ANCHORS.match(after)) else "")
@@ -218,27 +218,27 @@ def _in_the_same_place(
 
 def _align_segments(sources: list[Features], targets: list[Features]) -> tuple[Evidence, list[Link]]:
     evidence = Evidence(sources, targets)
-    beads = sure_links(sources, targets, evidence, _SEGMENT_SHAPES)
+    links = sure_links(sources, targets, evidence, _SEGMENT_SHAPES)
     # A chapter that only one side has distorts the ratio of lengths.
-    ratios = [targets[bead.targets[0]].length / sources[bead.sources[0]].length for bead in beads]
+    ratios = [targets[link.targets[0]].length / sources[link.sources[0]].length for link in links]
     if len(ratios) >= _NEIGHBOURS and abs(statistics.median(ratios) / evidence.ratio - 1) > 0.08:
         evidence.ratio = statistics.median(ratios)
-        beads = sure_links(sources, targets, evidence, _SEGMENT_SHAPES)
+        links = sure_links(sources, targets, evidence, _SEGMENT_SHAPES)
     # Unrelated texts have a best alignment too, but only a few scattered pairs of it are sure.
-    needed = -_GAP_COST if 2 * len(beads) >= min(len(sources), len(targets)) else 4 * _GAP_COST
+    needed = -_GAP_COST if 2 * len(links) >= min(len(sources), len(targets)) else 4 * _GAP_COST
     return evidence, [
-        bead for index, bead in enumerate(beads) if bead.score > _LEAST_SCORE and _support(beads, index) > needed
+        link for index, link in enumerate(links) if link.score > _LEAST_SCORE and _support(links, index) > needed
     ]
 
 
-def _support(beads: list[Link], index: int) -> float:
-    """The evidence for a bead and its neighbours together."""
-    near = beads[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
+def _support(links: list[Link], index: int) -> float:
+    """The evidence for a link and its neighbours together."""
+    near = links[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
     gaps = sum(
         earlier.sources.stop != later.sources.start or earlier.targets.stop != later.targets.start
         for earlier, later in pairwise(near)
     )
-    return sum(bead.score for bead in near) - _GAP_COST * gaps
+    return sum(link.score for link in near) - _GAP_COST * gaps
 
 
 def _sentence_entries(
@@ -248,10 +248,10 @@ def _sentence_entries(
     targets = [sentence for segment in translated for sentence in sentences_of(find_codes(segment), pair[1])]
     if not (sources and targets) or len(sources) == len(own) == len(translated) == 1:
         return
-    for bead in sure_links(
+    for link in sure_links(
         list(map(Features.of, sources)), list(map(Features.of, targets)), evidence, _SENTENCE_SHAPES
     ):
-        source, target = _joined(sources, bead.sources, pair[0]), _joined(targets, bead.targets, pair[1])
+        source, target = _joined(sources, link.sources, pair[0]), _joined(targets, link.targets, pair[1])
         if cut_alike(plain_text(source), plain_text(target)):
             yield MemoryEntry(source, target)
 

@@ -41,7 +41,7 @@ def may_be_several(parts: Parts) -> bool:
 
 
 def sentence_pairs(source: Parts, target: Parts, pair: LanguagePair) -> list[tuple[Parts, Parts]]:
-    """None unless both sides have as many sentences, and their lengths and numbers agree one by one."""
+    """There are none unless both sides have as many sentences, and their lengths and numbers agree one by one."""
     sources = sentences_of(source, pair[0])
     if len(sources) < 2 or len(targets := sentences_of(target, pair[1])) != len(sources):
         return []

@@ -81,7 +81,7 @@ class Store:
                 self._connection.rollback()
 
     def add(self, entries: Iterable[MemoryEntry]) -> None:
-        """For a store in memory."""
+        """Only for a store in memory. A file is written through `open_to_write`."""
         with self._lock, explained(self._name), self._connection:
             self._connection.execute("BEGIN")
             self._version, self._frequencies = None, {}
@@ -140,18 +140,18 @@ class Store:
         ]
 
     def translation(self, source: str) -> str | None:
-        """The newest, as plain text."""
+        """The newest translation, as plain text."""
         for piece in self.pieces_of(source, 1):
             return piece.translation
         return None
 
     def similar(self, text: str, count: int) -> list[tuple[float, str]]:
-        """Sources, each after how alike it is, the best first."""
+        """The most similar sources with their match scores, the best first."""
         with self.reading() as connection:
             if not self._size:
                 return []
             wanted = min(_MOST_CANDIDATES, _FEWEST_CANDIDATES + self._size // 5000) + 2 * count
-            ids = find_candidates(connection, words_of(text), self.frequency, self._size, wanted)
+            ids = _find_candidates(connection, words_of(text), self.frequency, self._size, wanted)
             query = "SELECT text FROM sources WHERE id IN (SELECT value FROM json_each(?)) OR digest = ?"
             sources = [source for (source,) in connection.execute(query, (json.dumps(ids), digest(text)))]
         return Wording(text).closest(sources, count)
@@ -161,7 +161,7 @@ class Store:
         terms = word_pairs(words)[1:-1] or words
         with self.reading() as connection:
             limit = count if len(terms) == 1 else count + 100
-            rows = connection.execute(_WITH_TERMS, (" ".join(map(quoted, terms)), limit)).fetchall()
+            rows = connection.execute(_WITH_TERMS, (" ".join(map(_quoted, terms)), limit)).fetchall()
         phrase = f" {' '.join(words)} "
         return [source for (source,) in rows if phrase in f" {' '.join(words_of(source))} "][:count]
 
@@ -175,12 +175,12 @@ _POSTINGS = (
 )
 
 
-def quoted(term: str) -> str:
+def _quoted(term: str) -> str:
     """FTS5 takes what is in quotes as text, never as syntax."""
     return '"' + term.replace('"', '""') + '"'
 
 
-def find_candidates(
+def _find_candidates(
     connection: sqlite3.Connection, words: list[str], frequency: Callable[[str], int], size: int, count: int
 ) -> list[int]:
     """The ids of sources that share the most of the text's rarer words and word pairs, for their length."""
@@ -192,7 +192,7 @@ def find_candidates(
         shortest = max(0, math.floor(len(words) * share) - 1)
         longest = math.ceil(len(words) / share) + 1 if share else 2**30
         bounds = shortest << LENGTH_SHIFT, (longest + 1) << LENGTH_SHIFT
-        if ids := connection.execute(_POSTINGS, (quoted(term), *bounds, budget)).fetchone()[0]:
+        if ids := connection.execute(_POSTINGS, (_quoted(term), *bounds, budget)).fetchone()[0]:
             found.append(np.fromstring(ids, np.int64, sep=","))
             budget -= len(found[-1])
         if budget <= 0:

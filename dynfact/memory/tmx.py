@@ -24,7 +24,7 @@ from dynfact.sqlite import about
 from dynfact.text.markup import Code, Parts, merged, partners, spell
 from dynfact.text.spans import tag_code
 
-# One `<tu>` of TMX: from its XML to text and codes, and back.
+# One `<tu>`: from its XML to text and codes, and back.
 
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _OLD_LANGUAGE = re.compile(r"(<tuv\b[^<>]*?\s)lang(?=\s*=)")
@@ -32,17 +32,17 @@ _OWN_KEY = "x-dynfact-key"
 _OTHER_KEYS = ("x-context", "x-msgctxt", "x-key", "x-resname", "id")
 
 
-def variants_of(unit: Element) -> dict[str, Element]:
+def _variants_of(unit: Element) -> dict[str, Element]:
     return {variant.get("xml:lang") or variant.get("lang", ""): variant for variant in unit.findall("tuv")}
 
 
 @lru_cache(maxsize=256)
-def choose_languages(offered: tuple[str, ...], pair: LanguagePair) -> tuple[str, str] | None:
+def _choose_languages(offered: tuple[str, ...], pair: LanguagePair) -> tuple[str, str] | None:
     source, target = (closest_language(language, list(offered)) for language in pair)
     return (source, target) if source and target and source != target else None
 
 
-def entry_of(xml: str, unit: Element, sides: list[Element], pair: LanguagePair) -> MemoryEntry:
+def _entry_of(xml: str, unit: Element, sides: list[Element], pair: LanguagePair) -> MemoryEntry:
     source, target = (_segment(side, is_ours=_OWN_KEY in xml) for side in sides)
     dates = [element.get(name, "") for element in (unit, *sides) for name in ("changedate", "creationdate")]
     date = max((_as_date(date) for date in dates if date), default="")
@@ -57,7 +57,7 @@ def key_in(xml: str) -> str:
 
 
 def _key_of(unit: Element) -> str:
-    """Ours, or else what another tool calls the string."""
+    """The key that dynfact wrote, or else what another tool calls the string."""
     properties = {it.get("type", "").lower(): it.text or "" for it in unit.iter("prop")}
     with suppress(KeyError, ValueError):
         return str(json.loads(properties[_OWN_KEY]))
@@ -106,7 +106,7 @@ def _parts(element: Element, names: dict[str, str], depth: int) -> Iterator[str 
 
 
 def unit_xml(source: Parts, target: Parts, pair: LanguagePair, key: str = "", date: str = "") -> str:
-    """For an entry that did not come from TMX. Numbers tie together the codes that both sides share."""
+    """The `<tu>` of an entry that did not come from TMX. Numbers tie together the codes that both sides share."""
     shared = [part for part in source if isinstance(part, Code) and part in target]
     closers = partners(shared)
     openers, serial = {closer: opener for opener, closer in closers.items()}, count(1)
@@ -187,18 +187,18 @@ class TmxReader:
                 yield line, entry if is_needed else f"is in {language}, where another is in {self._pair[1]}"
 
     def _entry(self, xml: str, languages: set[str]) -> tuple[MemoryEntry | str, str]:
-        """With the tag of its translation. The tags of a unit in other languages are added to `languages`."""
+        """The entry or its fault, and its target's language tag. A unit in other languages adds to `languages`."""
         try:
             unit = parse_element(xml)
         except expat.ExpatError as error:
             return f"is not valid XML ({expat.errors.messages[error.code]})", ""
         except UnicodeError:
             return "is not in the file's encoding", ""
-        variants = variants_of(unit)
-        if not (chosen := choose_languages(tuple(variants), self._pair)):
+        variants = _variants_of(unit)
+        if not (chosen := _choose_languages(tuple(variants), self._pair)):
             languages.update(language.lower() for language in variants)
             return f"is not in both {self._pair[0]} and {self._pair[1]}", ""
-        return entry_of(xml, unit, [variants[language] for language in chosen], self._pair), chosen[1]
+        return _entry_of(xml, unit, [variants[language] for language in chosen], self._pair), chosen[1]
 
     def _units(self) -> Iterator[tuple[int, str]]:
         """The line and the text of each. One that lacks its end tag ends where the next begins."""

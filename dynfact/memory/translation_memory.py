@@ -72,7 +72,7 @@ class Memory:
         return min(counts, default=0)
 
     def exact(self, parts: Parts, align: Aligner, place: Place | None = None) -> Exact | None:
-        """One that was made for this place comes first, whichever store holds it."""
+        """A translation that was made for this place comes first, whichever store holds it."""
         parts = merged(parts)
         found = (place and self._for_place(parts, align, place)) or self._for_text(parts, align)
         if found and lacks_placeholder(parts, found.parts):
@@ -99,7 +99,7 @@ class Memory:
         return None
 
     def _for_text(self, parts: Parts, align: Aligner) -> Exact | None:
-        """Those with the same word codes come first. An entry that a newer one has replaced is left out."""
+        """Entries with the same word codes come first. One that a newer entry has replaced is left out."""
         coded, found = find_codes(parts), []
         keys = wanted_keys(coded)
         for store in self.stores:

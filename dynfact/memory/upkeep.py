@@ -1,4 +1,4 @@
-"""What a user does with a store: adding files, exporting it, and finding and removing wrong entries."""
+"""Keeping a store: adding files and corrections, exporting, searching and removing, and choosing a store."""
 
 import io
 import sqlite3
@@ -45,7 +45,7 @@ class Found(NamedTuple):
 
 
 def add_files(store: Path, paths: Sequence[Path], pair: LanguagePair) -> list[Added]:
-    """All of the files, or none."""
+    """Either all of the files are added, or none is."""
     results = []
     with open_to_write(store, pair) as connection:
         for path in paths:
@@ -90,7 +90,7 @@ def search(store: Path, text: str, count: int) -> list[Found]:
 
 
 def remove(store: Path, ids: Sequence[int]) -> int:
-    """All of the entries, or none. An id is never given out again."""
+    """Either all of the entries are removed, or none is. An id is never given out again."""
     with open_to_write(store, None) as connection:
         indexer = Indexer(connection)
         for number in dict.fromkeys(ids):

@@ -1,4 +1,4 @@
-"""Scoring systems by the chosen metrics, and comparing each with the first."""
+"""Scoring systems, comparing each with the first by the paired bootstrap, and showing the result as a table."""
 
 import math
 import re
@@ -15,7 +15,7 @@ from dynfact.terms.glossary import Glossary
 
 # The paired bootstrap.
 
-SEED = 12345
+_SEED = 12345
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Comparison:
     """By sacreBLEU's formula, for comparing with papers. It calls equal systems different too often."""
 
 
-def resampled_unit(corpus: Corpus) -> str:
+def _resampled_unit(corpus: Corpus) -> str:
     return "documents" if len(corpus.sizes) > 1 else "segments"
 
 
@@ -39,11 +39,11 @@ def compare(corpus: Corpus, baseline: Tally, system: Tally, samples: int) -> Com
     if baseline.score is None or system.score is None:
         return Comparison(None)
     observed, tallies = system.score - baseline.score, (baseline, system)
-    counts = [it.document_counts(corpus) if resampled_unit(corpus) == "documents" else it.counts for it in tallies]
+    counts = [it.document_counts(corpus) if _resampled_unit(corpus) == "documents" else it.counts for it in tallies]
     size = len(counts[0])
     if size < 2:
         return Comparison(observed)
-    generator, both, differences = np.random.default_rng(SEED), np.hstack(counts).astype(float), []
+    generator, both, differences = np.random.default_rng(_SEED), np.hstack(counts).astype(float), []
     for _ in range(samples):
         sums = (np.bincount(generator.integers(size, size=size), minlength=size) @ both).reshape(2, -1).tolist()
         first, second = baseline.formula(sums[0]), system.formula(sums[1])
@@ -63,11 +63,11 @@ def _interval_and_p(ordered: np.ndarray) -> tuple[tuple[float, float], float]:
 
 
 def _sacrebleu_p(observed: float, sizes: np.ndarray) -> float:
-    """But 1 where the scores are equal."""
+    """The p-value as sacrebleu computes it, except that it is 1 where the scores are equal."""
     return (1 + int((sizes - sizes.mean() > abs(observed)).sum())) / (len(sizes) + 1) if observed else 1.0
 
 
-# Scoring systems by the chosen metrics, and comparing each with the first.
+# The evaluation itself.
 
 _FEW_DOCUMENTS = 10
 
@@ -82,7 +82,7 @@ class System:
 
     @property
     def scores(self) -> dict[str, float | None]:
-        """Out of 100, by name. None stands for undefined."""
+        """The scores by name, out of 100. None stands for undefined."""
         return {name: tally.score for name, tally in self.tallies.items()}
 
 
@@ -97,8 +97,8 @@ class Evaluation:
 
     @property
     def method(self) -> str:
-        unit, count = resampled_unit(self.corpus), len(self.corpus.sizes)
-        line = f"paired bootstrap against the first system: {self.samples} samples of {unit}, seed {SEED}"
+        unit, count = _resampled_unit(self.corpus), len(self.corpus.sizes)
+        line = f"paired bootstrap against the first system: {self.samples} samples of {unit}, seed {_SEED}"
         if unit == "segments":
             return f"{line}; there is one document, so document scores have no interval"
         return f"{line}; with only {count} documents it is unreliable" if count < _FEW_DOCUMENTS else line
@@ -191,7 +191,7 @@ def number(value: float | None, sign: str = "") -> str:
     return "undefined" if value is None else f"{value:{sign}.2f}"
 
 
-def describe(comparison: Comparison) -> str:
+def _describe(comparison: Comparison) -> str:
     if comparison.interval is None:
         return number(comparison.difference, "+")
     low, high = comparison.interval
@@ -204,7 +204,7 @@ def score_rows(evaluation: Evaluation) -> list[list[str]]:
 
     def cells(system: System, name: str) -> list[str]:
         score = number(system.tallies[name].score) if name in system.tallies else ""
-        change = describe(system.comparisons[name]) if name in system.comparisons else ""
+        change = _describe(system.comparisons[name]) if name in system.comparisons else ""
         return [score, change] if system.comparisons else [score]
 
     header = [it for system in columns for it in [system.name, *["difference [95%]"] * bool(system.comparisons)]]

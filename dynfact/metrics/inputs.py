@@ -31,12 +31,12 @@ def read_systems(
     """The documents are those of the source, or else of the first reference."""
 
     def read(path: Path, side: Side, ids: Path | None = None) -> ParsedFile:
-        reading = ReadOptions(path, *pair, side, ids)
+        options = ReadOptions(path, *pair, side, ids)
         data = read_bytes(path)
         is_text = format != "docx" and not is_docx(path, data)
-        if side == "hypothesis" and is_text and _LOG_LINE.search(text := decode_text(data, path, reading.language)):
-            return parse_text(_from_log(text, path), reading, "lines")
-        check_limits(parsed := parse_bytes(data, reading, format))
+        if side == "hypothesis" and is_text and _LOG_LINE.search(text := decode_text(data, path, options.language)):
+            return parse_text(_from_log(text, path), options, "lines")
+        check_limits(parsed := parse_bytes(data, options, format))
         return parsed
 
     def segments(file: ParsedFile) -> list[str]:

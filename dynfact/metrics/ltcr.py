@@ -1,4 +1,4 @@
-"""LTCR (Lyu et al. 2021): is a word translated the same way throughout a document?"""
+"""LTCR (Lyu et al. 2021) and LTCR-1: is a word or a name translated the same way throughout a document?"""
 
 from collections import Counter, defaultdict
 from math import comb

@@ -1,4 +1,4 @@
-"""The metrics that there are, and what each is given to score."""
+"""The registry of metrics, what each is given to score, and the counts that it returns."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ def share(counts: Sequence[Sequence[float]], signature: str, by_document: bool =
     return Tally(np.array(counts, float), lambda it: 100 * it[0] / it[1] if it[1] else None, signature, by_document)
 
 
-# The metrics that there are, and what each is given to score.
+# The registry.
 
 Need = Literal["source", "glossary", "alignments", "reference alignments", "program"]
 

@@ -70,7 +70,7 @@ def render(has_confidence: bool = False, **content: Any) -> str:
 
 # Plots as coordinates for the page's SVG. They are text, so they stay sharp and their bars can be links.
 
-WIDTH, HEIGHT = 560, 170
+_WIDTH, _HEIGHT = 560, 170
 
 
 @dataclass
@@ -93,10 +93,10 @@ class Plot:
         return cls(title, across, count, math.floor(low / step) * step, math.ceil(high / step) * step)
 
     def x(self, place: float) -> float:
-        return round(WIDTH * place / self.count, 2)
+        return round(_WIDTH * place / self.count, 2)
 
     def y(self, value: float) -> float:
-        return round(HEIGHT * (self.high - value) / (self.high - self.low), 1)
+        return round(_HEIGHT * (self.high - value) / (self.high - self.low), 1)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:

@@ -7,12 +7,12 @@ from dynfact.reports.page import Plot, Row, Section, render, runs, term_marks
 from dynfact.terms.glossary import Glossary
 from dynfact.text.diff import NEAR_PERCENT
 
-Record = dict[str, Any]
+_Record = dict[str, Any]
 
 _RATE_WINDOW = 25
 
 
-def translation_page(report: Record, glossary: Glossary | None) -> str:
+def translation_page(report: _Record, glossary: Glossary | None) -> str:
     settings, summary, documents = report["settings"], report["summary"], report["documents"]
     pair, has_terms = (settings["source_lang"], settings["target_lang"]), bool(glossary and glossary.terms)
     sections = [
@@ -51,14 +51,14 @@ def translation_page(report: Record, glossary: Glossary | None) -> str:
     )
 
 
-def _monitored(document: Record) -> Record | None:
+def _monitored(document: _Record) -> _Record | None:
     """The report of AdaDPI, unless all that it says is which segments had a match."""
     learning = document["learning"]
     is_telling = learning and (learning["losses"] or any(moment["uncertainty"] for moment in learning["sentences"]))
     return learning if is_telling else None
 
 
-def _about(document: Record) -> str:
+def _about(document: _Record) -> str:
     parts = [str(AdaptationReport(**document["adaptation"]))] if document["adaptation"] else []
     if learning := _monitored(document):
         triggered = sum(bool(it["trigger"]) for it in learning["sentences"])
@@ -66,7 +66,7 @@ def _about(document: Record) -> str:
     return "; ".join(parts)
 
 
-def _row(segment: Record, glossary: Glossary | None) -> Row:
+def _row(segment: _Record, glossary: Glossary | None) -> Row:
     source, text = segment["source"], segment["translation"]
     in_source, (in_text,), (lost,) = term_marks(glossary if text is not None else None, source, [text or ""])
     if not segment["missed_terms"]:
@@ -86,7 +86,7 @@ def _row(segment: Record, glossary: Glossary | None) -> Row:
     return Row(str(segment["line"]), cells, flags, notes, filters, near, segment.get("confidence"))
 
 
-def _denoising_plots(documents: list[Record]) -> list[Plot]:
+def _denoising_plots(documents: list[_Record]) -> list[Plot]:
     adapted = [(index, it["adaptation"]) for index, it in enumerate(documents) if it["adaptation"]]
     changes = [report["loss_after"] - report["loss_before"] for _, report in adapted]
     if not adapted:
@@ -98,7 +98,7 @@ def _denoising_plots(documents: list[Record]) -> list[Plot]:
     return [plot]
 
 
-def _learning_plots(documents: list[Record]) -> list[Plot]:
+def _learning_plots(documents: list[_Record]) -> list[Plot]:
     learnt = [(index, document["learning"]) for index, document in enumerate(documents) if _monitored(document)]
     moments = [(index, moment) for index, report in learnt for moment in report["sentences"]]
     if not moments:

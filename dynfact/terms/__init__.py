@@ -1,1 +1,1 @@
-"""What is known about words before and during a translation: glossaries, memories and the discourse cache."""
+"""Glossaries, term extraction and the discourse cache."""

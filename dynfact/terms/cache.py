@@ -13,7 +13,7 @@ from dynfact.storage import StoredFormat, read_json
 from dynfact.terms.glossary import Glossary, Term, term_key
 from dynfact.text.words import find_words, stemmer
 
-CACHE = StoredFormat("dynfact discourse cache", 1)
+_CACHE = StoredFormat("dynfact discourse cache", 1)
 _SAVED_SENTENCES = 20
 
 Pair = tuple[str, str]
@@ -30,7 +30,7 @@ class DiscourseCache:
 
     def __post_init__(self) -> None:
         self.terms = Glossary([], *self.pair)
-        self.sentences = SentenceIndex(self.pair[0])
+        self.sentences = _SentenceIndex(self.pair[0])
 
     def settle(self, source: str, target: str, overrule: bool = False) -> None:
         """A word's first translation stays, unless it is overruled."""
@@ -43,7 +43,7 @@ class DiscourseCache:
         self.antecedent = terms[-1].source if terms else self.antecedent
 
     def to_dict(self) -> dict[str, Any]:
-        return CACHE.stamp(
+        return _CACHE.stamp(
             {
                 "languages": self.pair,
                 "terms": {term.source: term.targets[0] for term in self.terms.terms.values()},
@@ -56,7 +56,7 @@ class DiscourseCache:
 
     @classmethod
     def from_dict(cls, stored: Any, pair: Pair, origin: Path) -> "DiscourseCache":
-        CACHE.check(stored, origin)
+        _CACHE.check(stored, origin)
         try:
             if not is_same_pair(_pair(stored["languages"]), pair):
                 raise DynfactError(f"{origin} is a cache for {' to '.join(stored['languages'])}")
@@ -67,7 +67,7 @@ class DiscourseCache:
             for sentence in stored["sentences"]:
                 cache.sentences.add(*_pair(sentence))
         except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise DynfactError(f"{origin} is a damaged {CACHE.name}: {error!r}") from error
+            raise DynfactError(f"{origin} is a damaged {_CACHE.name}: {error!r}") from error
         return cache
 
 
@@ -77,7 +77,7 @@ def _pair(stored: Any) -> Pair:
 
 
 def read_cache(path: Path, pair: Pair) -> DiscourseCache:
-    """A file that is not there yet is the first chapter's."""
+    """A file that does not exist yet gives an empty cache."""
     return DiscourseCache.from_dict(read_json(path), pair, path) if path.exists() else DiscourseCache(pair)
 
 
@@ -86,7 +86,7 @@ def read_cache(path: Path, pair: Pair) -> DiscourseCache:
 _POSTINGS = 200  # only a word's latest sentences are looked at, which keeps a search's time bounded
 
 
-class SentenceIndex:
+class _SentenceIndex:
     def __init__(self, language: str) -> None:
         self.language = language
         self.pairs: list[tuple[str, str]] = []
@@ -101,7 +101,7 @@ class SentenceIndex:
         self.pairs.append((source, target))
 
     def search(self, source: str, count: int) -> list[tuple[str, str]]:
-        """By the rare words that they share, best first. Of equals, the later wins."""
+        """Earlier pairs, ranked by the rare words that they share with the source. Of equals, the later wins."""
         scores: Counter[int] = Counter()
         for places in filter(None, map(self._places.get, sorted(set(self.stems(source))))):
             rarity = math.log(1 + len(self.pairs) / len(places))

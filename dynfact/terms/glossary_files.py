@@ -1,4 +1,4 @@
-"""From a user's file, or from Python objects, to a glossary."""
+"""Reading a glossary from a table, a TBX file or Python objects."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -49,27 +49,27 @@ _GENDER_HEADING = regex.compile(r"\b(?:gender|genus|geschlecht)\b", regex.IGNORE
 _GENDERS = {"m": r"m|mas[ck]\w*|der", "f": r"f|fem\w*|die", "n": r"n|nt|neut\w*|das"}
 
 
-class Termbase(NamedTuple):
+class _Termbase(NamedTuple):
     allowed: list[TableEntry]
     forbidden: list[TableEntry]
     genders: dict[str, str]
     """By target."""
 
 
-def gender_named(text: str) -> str:
+def _gender_named(text: str) -> str:
     """`m`, `f` or `n`, or nothing for anything else."""
     return next((it for it, names in _GENDERS.items() if regex.fullmatch(names, text.strip(" .").lower())), "")
 
 
-def genders_in(table: Table) -> dict[str, str]:
+def _genders_in(table: Table) -> dict[str, str]:
     """Of several such columns, the first after the translations is theirs."""
     columns = [at for at, cell in enumerate(table.header) if _GENDER_HEADING.search(cell)]
     column = min(columns, key=lambda at: (at < table.target, at), default=None)
     rows = [] if column is None else [(row.cells[table.target], row.cells[column]) for row in table.rows]
-    return {as_typed(on_one_line(target)): gender_named(cell) for target, cell in rows if gender_named(cell)}
+    return {as_typed(on_one_line(target)): _gender_named(cell) for target, cell in rows if _gender_named(cell)}
 
 
-def take_forbidden(table: Table, pair: Pair) -> tuple[Table, list[TableEntry]]:
+def _take_forbidden(table: Table, pair: Pair) -> tuple[Table, list[TableEntry]]:
     """The table without the rows that only forbid, and all that it forbids: in a column, or by a mark on a row."""
     sides = table.source, table.target
     lists = [at for at, cell in enumerate(table.header) if at not in sides and _heads_forbidden_targets(cell, pair)]
@@ -95,7 +95,7 @@ def _heads_forbidden_targets(cell: str, pair: Pair) -> bool:
     return bool(_HEADING.search(cell)) and not is_about_source
 
 
-# From a user's file, or from Python objects, to a glossary.
+# Reading a glossary from any source.
 
 _MOST_WARNINGS = 10
 
@@ -123,20 +123,20 @@ def open_glossary(source: GlossarySource | None, pair: Pair) -> Glossary:
         if max(map(len, [term, *targets])) > MAX_TERM_CHARACTERS:
             raise DynfactError(f"entry {number} of the glossary is longer than {MAX_TERM_CHARACTERS} characters")
         entries += [TableEntry(number, " ".join(term.split()), " ".join(target.split())) for target in targets]
-    return _glossary_of(Termbase(entries, [], {}), "the glossary", pair)
+    return _glossary_of(_Termbase(entries, [], {}), "the glossary", pair)
 
 
 def read_glossary(path: Path, pair: Pair) -> Glossary:
     if suffix_of(path) in (".tbx", ".xml"):
-        return _glossary_of(read_tbx(path, pair), path, pair)
-    found = Termbase([], [], {})
+        return _glossary_of(_read_tbx(path, pair), path, pair)
+    found = _Termbase([], [], {})
     for table in tables_in(path, pair):
-        rest, forbidden = take_forbidden(table, pair)
+        rest, forbidden = _take_forbidden(table, pair)
         entries, bad_rows = entries_of(rest)
         _name_skipped(bad_rows, path)
         found.allowed.extend(entries)
         found.forbidden.extend(forbidden)
-        found.genders.update(genders_in(rest))
+        found.genders.update(_genders_in(rest))
     return _glossary_of(found, path, pair)
 
 
@@ -151,7 +151,7 @@ def _is_too_long(entry: TableEntry) -> bool:
     return max(len(entry.source), len(entry.target)) > MAX_TERM_CHARACTERS
 
 
-def _glossary_of(termbase: Termbase, origin: object, pair: Pair) -> Glossary:
+def _glossary_of(termbase: _Termbase, origin: object, pair: Pair) -> Glossary:
     entries, forbidden, genders = termbase
     cause = f"is longer than {MAX_TERM_CHARACTERS} characters"
     _name_skipped([(entry.line, cause) for entry in filter(_is_too_long, entries + forbidden)], origin)
@@ -230,9 +230,9 @@ def _stays(element: Element, other_languages: list[Element]) -> bool:
     return element.attributes.get("translate") == "no" or any(_stays(it, other_languages) for it in element.elements())
 
 
-def read_tbx(path: Path, pair: Pair) -> Termbase:
+def _read_tbx(path: Path, pair: Pair) -> _Termbase:
     """Any source synonym is found. Of the targets, the preferred one comes first, and deprecated ones are forbidden."""
-    found = Termbase([], [], {})
+    found = _Termbase([], [], {})
     for line, source, target in _sides(path, pair):
         if target is source:
             found.allowed.extend(TableEntry(line, text, text) for text in map(_text, source.find("term")) if text)
@@ -248,7 +248,7 @@ def read_tbx(path: Path, pair: Pair) -> Termbase:
 
 def _gender(section: Element) -> str:
     notes = [note for note in section.find("termNote") if note.attributes.get("type") == "grammaticalGender"]
-    return next((gender_named(note.text) for note in [*notes, *section.find("grammaticalGender")]), "")
+    return next((_gender_named(note.text) for note in [*notes, *section.find("grammaticalGender")]), "")
 
 
 def _has_status(section: Element, *prefixes: str) -> bool:

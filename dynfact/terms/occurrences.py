@@ -1,4 +1,4 @@
-"""Finding a term's translation in a target text, inflected or inside a compound."""
+"""Finding wanted and forbidden translations of terms in a target text, inflected or inside a compound."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -29,7 +29,7 @@ _ANY_CASE = regex.IGNORECASE | regex.FULLCASE
 
 
 def occurrences(term: Term, text: str, language: str, strictness: Strictness = "inflected") -> dict[Occurrence, str]:
-    """Each with the target that it is of. A place that fits two of them counts once."""
+    """Each occurrence, with the target that it spells. A place that fits two targets counts once."""
     by_start: dict[int, tuple[Occurrence, str]] = {}
     for target in term.targets:
         for found in _occurrences_of(target, text, language, strictness, by_lemma=term.binding):
@@ -48,7 +48,7 @@ def find_term(term: Term, text: str, language: str) -> list[Span]:
 
 
 def own_occurrences(terms: Iterable[Term], text: str, language: str) -> dict[Term, dict[Occurrence, str]]:
-    """Without those that are only a part of another term's: `Seitenbereich` does not do for `Bereich` too."""
+    """Occurrences that are not part of another term's: `Seitenbereich` does not count for `Bereich` too."""
     found = {term: occurrences(term, text, language) for term in set(terms)}
     held = [(place[0][0], target) for own in found.values() for place, target in own.items()]
 
@@ -107,12 +107,12 @@ def _begins_compound(text: str, span: Span, target: str, language: str) -> bool:
 
 
 def _keeps_its_order(words: list[str], language: str) -> bool:
-    """A name, a label or a German noun phrase does. A verb moves away from the rest of its phrase."""
+    """A name, a label or a German noun phrase keeps its word order. A verb moves away from the rest of its phrase."""
     return (words[0][0].isupper() or words[-1][0].isupper()) and not language_of(language).ends_in_verb(words)
 
 
 def _follows(text: str, first: Span, second: Span) -> bool:
-    """In the same word, or in the next."""
+    """Whether the second span follows the first in the same word, or in the next."""
     return first[0] < second[0] and not regex.search(r"\w", text[first[1] : second[0]])
 
 

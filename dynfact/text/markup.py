@@ -1,4 +1,4 @@
-"""A segment's content: text, with codes that must come through translation unchanged."""
+"""A segment's content: text with codes that must come through translation unchanged, as parts or as plain text."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -68,9 +68,7 @@ def partners(codes: Iterable[Code]) -> dict[Code, Code]:
     return pairs
 
 
-# A stretch of a segment as plain text, with its codes set aside.
-
-WORD = "X"
+_WORD = "X"
 """Holds a word code's place in the text."""
 
 Placed = list[tuple[int, Code]]
@@ -81,6 +79,8 @@ by_offset = itemgetter(0)
 
 @dataclass(frozen=True, eq=False)
 class CodedText:
+    """A part of a segment as plain text, with its codes set aside."""
+
     text: str
     words: Placed
     """The codes that are words. Each is one character of `text`."""
@@ -99,7 +99,7 @@ class CodedText:
                 length += len(part)
             elif part.kind == "word":
                 words.append((length, part))
-                texts.append(WORD)
+                texts.append(_WORD)
                 length += 1
             else:
                 anchors.append((length, part))
@@ -119,7 +119,7 @@ class CodedText:
         Anchors at a range's edge go with the range, unless they close before it or open after it.
         """
         edges = [0, *(edge for span in ranges for edge in span), len(self.text)]
-        stretches, taken = [], 0
+        sections, taken = [], 0
         for index, (start, end) in enumerate(pairwise(edges)):
             is_last, first = index == len(edges) - 2, taken
             staying = ("close", "mark") if index % 2 else ("close",)
@@ -131,5 +131,5 @@ class CodedText:
             low, high = (bisect_left(self.words, edge, key=by_offset) for edge in (start, end))
             words = [(offset - start, code) for offset, code in self.words[low:high]]
             anchors = [(offset - start, code) for offset, code in self.anchors[first:taken]]
-            stretches.append(CodedText(self.text[start:end], words, anchors))
-        return stretches
+            sections.append(CodedText(self.text[start:end], words, anchors))
+        return sections

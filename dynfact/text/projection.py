@@ -63,7 +63,7 @@ class Projection:
         return None
 
     def span_apart(self, start: int, end: int, within: Span, taken: list[Span]) -> Span | None:
-        """The best one that is `within` a span and overlaps none of those `taken`, if any word is left."""
+        """The best span that is `within` another and overlaps none of those `taken`, if any word is left."""
         is_free = [
             within[0] <= low and high <= within[1] and not any(low < b and a < high for a, b in taken)
             for low, high in self._units
@@ -83,7 +83,7 @@ class Projection:
         return self._units[first][0], self._units[last][1]
 
     def point(self, place: int, binds_left: bool) -> int:
-        """Next to the translation of the word that a place is next to."""
+        """The target's place for a place in the source: beside the translation of the word that it touches."""
         if place in (0, len(self.source)):
             return len(self.target) if place else 0
         left = regex.search(rf"(?r)(?:{LETTER}+|\S)\s*$", self.source[:place])

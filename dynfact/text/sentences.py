@@ -14,9 +14,7 @@ from dynfact.text.markup import Code, CodedText, Parts, merged
 from dynfact.text.stand_ins import Spoken
 from dynfact.text.words import is_content
 
-# Where a segment's sentences begin.
-
-LONGEST_SENTENCE = 600
+_LONGEST_SENTENCE = 600
 """In characters. Models are trained on sentences, and drop parts of anything much longer."""
 _PART = 250
 
@@ -33,7 +31,7 @@ def sentence_starts(text: str, language: str, if_in_doubt: bool = False) -> list
         word = found["start_index"] + len(found["text"]) - len(found["text"].lstrip())
         if not found["start_index"] or word >= len(text) or text[word].islower():
             continue
-        if follows_abbreviation(hidden, word, language, not if_in_doubt):
+        if _follows_abbreviation(hidden, word, language, not if_in_doubt):
             continue
         start = word
         while start and text[start - 1] in '"“„«([「『（':
@@ -52,10 +50,10 @@ def pause_near_middle(text: str, start: int, end: int) -> int:
     return middle
 
 
-def cuts_within(text: str, start: int, end: int) -> list[int]:
+def _cuts_within(text: str, start: int, end: int) -> list[int]:
     """Where to cut a sentence that is too long."""
     cuts = [start, end]
-    while end - start > LONGEST_SENTENCE and (long := [(a, b) for a, b in pairwise(cuts) if b - a > _PART]):
+    while end - start > _LONGEST_SENTENCE and (long := [(a, b) for a, b in pairwise(cuts) if b - a > _PART]):
         cuts = sorted([*cuts, *(pause_near_middle(text, a, b) for a, b in long)])
     return cuts[1:-1]
 
@@ -67,7 +65,7 @@ _NUMBERING = regex.compile(r"[§#(]?\s?\d|[IVXL]{2,}\b|[A-Z](?:\d|[.,)]|$)|[B-HJ
 _DOTTED = regex.compile(r"(?:\p{L}{1,2}\.)+\p{L}")  # U.S. and p.m.
 
 
-def follows_abbreviation(text: str, start: int, language: str, if_in_doubt: bool = True) -> bool:
+def _follows_abbreviation(text: str, start: int, language: str, if_in_doubt: bool = True) -> bool:
     """Whether what seems to begin a sentence at `start` only goes on after an abbreviation.
 
     Some, such as "etc.", can end a sentence. They are taken to do so before a word such as "The", and are otherwise
@@ -139,7 +137,7 @@ def split_segment(parts: Parts, language: str, split: bool, if_in_doubt: bool = 
         whole = CodedText.of(list(run))
         starts = sentence_starts(_without_false_initials(whole), language, if_in_doubt) if split else []
         edges = [0, *starts, len(whole.text)]
-        cuts = [cut for start, end in pairwise(edges) for cut in cuts_within(whole.text, start, end)] if split else []
+        cuts = [cut for start, end in pairwise(edges) for cut in _cuts_within(whole.text, start, end)] if split else []
         was_cut = was_cut or bool(cuts)
         items += cut_at(whole, sorted([*edges[1:-1], *cuts]))
     return Layout(items, was_cut)
@@ -155,7 +153,7 @@ def _without_false_initials(whole: CodedText) -> str:
 
 
 def cut_at(whole: CodedText, cuts: list[int]) -> list[str | Code | CodedText]:
-    """Sentences between the cuts, without their margins. A stretch that has no letters stays as it is."""
+    """Sentences between the cuts, without their margins. A section that has no letters stays as it is."""
     seen = list(whole.text)
     for place, code in whole.words:
         is_symbol = not isinstance(code, Spoken) and not regex.search(r"[\p{L}\p{N}%{}<>\[\]\\]", code.raw)
@@ -172,8 +170,8 @@ def cut_at(whole: CodedText, cuts: list[int]) -> list[str | Code | CodedText]:
                 end -= 1
         if any(map(str.isalpha, text[start:end])):
             ranges.append((start, end))
-    stretches = whole.cut(ranges)
-    return [item for index, stretch in enumerate(stretches) for item in ([stretch] if index % 2 else stretch.parts())]
+    sections = whole.cut(ranges)
+    return [item for index, section in enumerate(sections) for item in ([section] if index % 2 else section.parts())]
 
 
 def with_word_codes(sentence: CodedText, texts: list[str]) -> tuple[CodedText, list[Code]]:

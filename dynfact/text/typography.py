@@ -28,7 +28,7 @@ _AFTER_CLOSING = regex.compile(r"\ufff9*(?:$|[^\w\ufffc\ufff9¿¡(])")
 
 
 def without_soft_hyphens(parts: Parts) -> Parts:
-    """They say where the source's words may break, and a model reads them as the ends of words."""
+    """Soft hyphens apply only to the source's words, and a model reads them as the ends of words."""
     return merged(_INVISIBLE.sub("", part) if isinstance(part, str) else part for part in parts)
 
 

@@ -63,9 +63,9 @@ def share_out(parts: Parts, weights: Sequence[float]) -> list[Parts]:
 
 def _pieces(whole: CodedText, ranges: list[tuple[int, int]]) -> list[Parts]:
     """The spaces between the ranges are dropped, and codes among them go with the piece before."""
-    before, *stretches = whole.cut(ranges)
+    before, *sections = whole.cut(ranges)
     pieces: list[Parts] = [
         merged([*piece.parts(), *(code for _, code in gap.anchors)])
-        for piece, gap in zip(stretches[::2], stretches[1::2], strict=True)
+        for piece, gap in zip(sections[::2], sections[1::2], strict=True)
     ]
     return [[*before.parts(), *pieces[0]], *pieces[1:]]

@@ -43,9 +43,9 @@ def segment(content, attributes="", number=1):
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("xliff") / "a.xlf"
 
-    def read(text, **reading):
+    def read(text, **options):
         path.write_text(text, encoding="utf-8")
-        return parse(path, pair=PAIR, **reading)
+        return parse(path, pair=PAIR, **options)
 
     return read
 

@@ -75,8 +75,8 @@ class Reversing(Identity):
         return weights
 
 
-def parse(path, format=None, pair=("en", "en"), **reading):
-    return read_file(ReadOptions(path, *pair, **reading), format)
+def parse(path, format=None, pair=("en", "en"), **options):
+    return read_file(ReadOptions(path, *pair, **options), format)
 
 
 def exact_parts(memory, parts, align):

@@ -17,8 +17,8 @@ class Shouting(Identity):
         return re.sub(r"\s", " ", text.upper())
 
 
-def read(text, format, pair=("en", "de"), **reading):
-    return parse_text(text, ReadOptions(Path("page"), *pair, **reading), format)
+def read(text, format, pair=("en", "de"), **options):
+    return parse_text(text, ReadOptions(Path("page"), *pair, **options), format)
 
 
 def translate(text, format, backend=None, pair=("en", "de")):

@@ -75,7 +75,7 @@ def _is_break(part: str | Code) -> bool:
 
 
 def _lines(parts: Parts) -> Iterator[Parts]:
-    """Each break on its own, and the stretches between them."""
+    """Each break on its own, and the text between them."""
     line: list[str | Code] = []
     for part in parts:
         for piece in filter(None, regex.split(r"([\n\t])", part)) if isinstance(part, str) else [part]:
@@ -120,7 +120,7 @@ def _take_key(line: Parts, known_words: Container[str]) -> Parts:
 
 
 def _is_key(seen: str, place: int, known_words: Container[str]) -> bool:
-    """Not the sign in `R&D`, `drag&drop`, `max_size` or `_config.yml`."""
+    """Whether a sign marks an access key. Those in `R&D`, `drag&drop`, `max_size` and `_config.yml` do not."""
     around = next((it for it in _WORD_AROUND.finditer(seen) if it.end("left") == place), None)
     if around is None or around["code"]:
         return False

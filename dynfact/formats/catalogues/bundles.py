@@ -21,17 +21,17 @@ _COUNT = re.compile(r"\{\s*count\b")
 
 
 @dataclass(frozen=True)
-class PluralKey:
+class _PluralKey:
     name: str
     source: str
     """The key whose text it is translated from."""
     count: Spoken | None
 
 
-def plural_keys(texts: Mapping[str, str], keys: Collection[str], pair: LanguagePair) -> dict[str, list[PluralKey]]:
+def _plural_keys(texts: Mapping[str, str], keys: Collection[str], pair: LanguagePair) -> dict[str, list[_PluralKey]]:
     """For each plural form among the `keys` of a mapping, those that take its place in the translation."""
     groups: dict[str, dict[str, str]] = defaultdict(dict)
-    result: dict[str, list[PluralKey]] = {}
+    result: dict[str, list[_PluralKey]] = {}
     for key, text in texts.items():
         if form := _FORM.fullmatch(key):
             groups[form[1]][form[2]] = text
@@ -44,20 +44,20 @@ def plural_keys(texts: Mapping[str, str], keys: Collection[str], pair: LanguageP
     return result
 
 
-def _category_keys(stem: str, group: Mapping[str, str], pair: LanguagePair) -> dict[str, list[PluralKey]]:
+def _category_keys(stem: str, group: Mapping[str, str], pair: LanguagePair) -> dict[str, list[_PluralKey]]:
     source_rule, target_rule = (plural_rule(language, stem.endswith("_ordinal_")) for language in pair)
     # Neither `gender_other` nor `step_one`, `step_two` and `step_other` are plurals.
     has_only_forms = len(group) > 1 and group.keys() <= {"zero", *source_rule}
     if not (has_only_forms or _COUNT.search(group["other"])):
         return {}
     forms = counted_forms(group, source_rule, target_rule)
-    keys = {name: PluralKey(stem + name, stem + form.source, count) for name, (form, count) in forms.items()}
+    keys = {name: _PluralKey(stem + name, stem + form.source, count) for name, (form, count) in forms.items()}
     result = {stem + name: [keys[name]] if name in keys else [] for name in group}
     result[stem + "other"][:0] = [key for name, key in keys.items() if name not in group]
     return result
 
 
-def _numbered_keys(stem: str, texts: Mapping[str, str], pair: LanguagePair) -> dict[str, list[PluralKey]]:
+def _numbered_keys(stem: str, texts: Mapping[str, str], pair: LanguagePair) -> dict[str, list[_PluralKey]]:
     """Before version 21, i18next had `files` and `files_plural`, or `files_0` and so on for other languages."""
     sources = {"one": stem, "other": f"{stem}_plural"}
     rule = gettext_rule(gettext_formula(pair[1]))
@@ -65,12 +65,12 @@ def _numbered_keys(stem: str, texts: Mapping[str, str], pair: LanguagePair) -> d
     forms = counted_forms({name: texts[key] for name, key in sources.items()}, plural_rule("en"), rule)
     names = list(sources.values()) if len(forms) == 2 else [f"{stem}_{index}" for index in forms]
     keys = [
-        PluralKey(name, sources[form.source], count) for name, (form, count) in zip(names, forms.values(), strict=True)
+        _PluralKey(name, sources[form.source], count) for name, (form, count) in zip(names, forms.values(), strict=True)
     ]
     return {stem: keys[:1], sources["other"]: keys[1:]}
 
 
-# Trees of strings, as JSON and YAML hold them: which values are translated, and which keys are plural forms.
+# The tree, and which of its values are translated.
 
 _GAP = re.compile(r"\s*,?\s*")
 _FORMATJS_NOTES = {"id", "description", "meaning", "comment", "context", "file"}
@@ -101,7 +101,7 @@ class Container:
 
 
 class Tree:
-    """Grows as a format meets the nodes of its file."""
+    """A file's tree of strings, which its reader builds node by node."""
 
     def __init__(self, builder: Builder) -> None:
         self._builder, self._strings = builder, 0
@@ -139,7 +139,7 @@ class _Bundle:
 
     def add_root(self, root: Scalar | Container) -> None:
         members = list(root.members()) if isinstance(root, Container) else []
-        is_named_for_chrome = self._builder.reading.path.name == "messages.json"
+        is_named_for_chrome = self._builder.options.path.name == "messages.json"
         self._is_for_chrome = is_named_for_chrome and all("message" in _keys(value) for _, value in members)
         is_by_language = all(is_language_code(key.text or "") and isinstance(it, Container) for key, it in members)
         if is_by_language and any(self._is_own_language(key) for key, _ in members):
@@ -151,7 +151,7 @@ class _Bundle:
         self._add("", root)
 
     def _is_own_language(self, key: Scalar) -> bool:
-        return primary_language(key.text or "") == primary_language(self._builder.reading.language)
+        return primary_language(key.text or "") == primary_language(self._builder.options.language)
 
     def _set_language(self, scalar: Scalar, language: str) -> None:
         if scalar.text != language:
@@ -182,7 +182,7 @@ class _Bundle:
             if not (key.is_referred_to or value.is_referred_to)
         }
         texts = {name: value.text or "" for name, value in strings.items()}
-        plurals = plural_keys(texts, keys, self._catalogue.pair) if self._catalogue.is_source else {}
+        plurals = _plural_keys(texts, keys, self._catalogue.pair) if self._catalogue.is_source else {}
         has_kept_one = False
         for key, value in members:
             name = key.text or self._builder.text[key.start : key.end]
@@ -213,7 +213,7 @@ class _Bundle:
         mapping: Container,
         key: Scalar,
         value: Scalar,
-        forms: list[PluralKey],
+        forms: list[_PluralKey],
         strings: dict[str, Scalar],
     ) -> None:
         """The member is written once for each form."""
@@ -231,7 +231,7 @@ class _Bundle:
             self._add_string(f"{path}/{form.name}", value, strings[form.source], form.count)
 
     def _remove(self, key: Scalar, value: Scalar, is_first: bool) -> None:
-        """With the comma that follows a first member, or stands before any other."""
+        """Remove a member with its comma, which follows the first member and stands before any other."""
         if is_first:
             gap = _GAP.match(self._builder.text, value.end)
             self._builder.replace(key.start, gap.end() if gap else value.end, "")

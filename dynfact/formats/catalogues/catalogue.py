@@ -1,4 +1,4 @@
-"""What all message catalogues share, between a format's syntax and the segments that are translated."""
+"""What all message catalogues share: making segments of their strings, and pairing two catalogues by key."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -37,8 +37,8 @@ class Catalogue:
     def __init__(self, builder: Builder) -> None:
         builder.is_catalogue = True
         self.builder = builder
-        self.is_source = builder.reading.side == "source"
-        self.pair = builder.reading.pair
+        self.is_source = builder.options.side == "source"
+        self.pair = builder.options.pair
 
     def add(
         self,

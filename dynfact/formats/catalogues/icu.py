@@ -1,4 +1,4 @@
-"""An ICU message as a segment whose syntax is codes, and its translation as a message again."""
+"""ICU messages: rewriting each branch as a whole sentence, reading the result as a segment, and writing it back."""
 
 import re
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ class IcuMessage:
                 parts.append(quoted(part, kind, self.doubles_apostrophes))
             else:
                 parts.append(part.raw if part in self.made else part)
-                kind = part.name if isinstance(part, Syntax) else kind
+                kind = part.name if isinstance(part, _Syntax) else kind
         return merged(parts)
 
 
@@ -58,12 +58,12 @@ def read_icu(parts: Parts, pair: LanguagePair) -> IcuMessage | None:
     except MalformedError:
         return IcuMessage([], ("bad-message",)) if has_choice(text) else None
     is_java = re.search(r"\{\d+[,}]", text) is not None and "'" not in text
-    most_branches = MAX_BRANCHES + len(CATEGORIES) * text.count("{")
+    most_branches = _MAX_BRANCHES + len(CATEGORIES) * text.count("{")
     for moves_text, flags in [(True, ()), (False, ("fragments",))]:
-        rewriter = Rewriter(pair, moves_text, most_branches)
+        rewriter = _Rewriter(pair, moves_text, most_branches)
         try:
             rewritten = merged(rewriter.message(items))
-        except TooIntricateError:
+        except _TooIntricateError:
             continue
         made = frozenset(part for part in rewritten if isinstance(part, Code)).difference(parts)
         return IcuMessage(rewritten, flags, rewriter.has_new_categories, made, is_java or "''" in text)
@@ -72,17 +72,17 @@ def read_icu(parts: Parts, pair: LanguagePair) -> IcuMessage | None:
 
 # Rewriting an ICU message so that each branch is a whole sentence, in the target language's plural categories.
 
-MAX_BRANCHES = 500
+_MAX_BRANCHES = 500
 """That one message may grow by. Each further choice in a sentence multiplies them."""
 _MOST_MOVED = 1000  # words and spaces
 
 
-class TooIntricateError(Exception):
+class _TooIntricateError(Exception):
     pass
 
 
 @dataclass(frozen=True, eq=False)
-class Syntax(Code):
+class _Syntax(Code):
     """What stands between the branches. Its `name` is the kind of choice that the text after it is in."""
 
 
@@ -96,7 +96,7 @@ class _Place:
     """The selector, for each choice that has been made."""
 
 
-class Rewriter:
+class _Rewriter:
     """With `moves_text`, what stands around a choice in its sentence is moved into each of its branches."""
 
     def __init__(self, pair: LanguagePair, moves_text: bool, most_branches: int) -> None:
@@ -123,22 +123,22 @@ class Rewriter:
     def _choice(self, choice: Choice, before: list[Item], after: list[Item], place: _Place) -> Iterator[str | Code]:
         variable = choice.variable
         if len(place.taken) >= MAX_NESTING or len(before) + len(after) > _MOST_MOVED:
-            raise TooIntricateError
+            raise _TooIntricateError
         if variable.kind == "choice" and _has_tag([*before, *after]):  # Java would read its `<` as a limit
-            raise TooIntricateError
-        yield Syntax(choice.opening, "break")
+            raise _TooIntricateError
+        yield _Syntax(choice.opening, "break")
         for branch, form in self._branches(choice):
             self._branches_left -= 1
             if self._branches_left < 0:
-                raise TooIntricateError
+                raise _TooIntricateError
             inner = _Place(variable, place.forms | {variable: form}, place.taken | {_question(choice): form.source})
-            yield Syntax(branch.opening, "break", variable.kind)
+            yield _Syntax(branch.opening, "break", variable.kind)
             yield from self._rewrite([*before, *branch.items, *after], inner)
-            yield Syntax(branch.closing, "break")
-        yield Syntax(choice.closing, "break", place.within.kind if place.within else "")
+            yield _Syntax(branch.closing, "break")
+        yield _Syntax(choice.closing, "break", place.within.kind if place.within else "")
 
     def _branches(self, choice: Choice) -> list[tuple[Branch, Form]]:
-        """Those that stay keep their order, and new ones stand before `other`."""
+        """The branches that stay keep their order, and new ones stand before `other`."""
         variable = choice.variable
         if variable.kind not in PLURALS:
             return [(branch, Form(branch.selector, _answer(choice, branch))) for branch in choice.branches]
@@ -185,7 +185,7 @@ def _leaf(item: str | Code | Argument, place: _Place) -> str | Code:
     raw = item.raw
     if item.counts and place.within not in (item.within, item.counts):
         if item.counts.offset:
-            raise TooIntricateError
+            raise _TooIntricateError
         raw = f"{{{item.name}, number}}"
     forms = [form for variable, form in place.forms.items() if _is_count(item, variable)]
     return forms[-1].count(raw) if forms else Code(raw)

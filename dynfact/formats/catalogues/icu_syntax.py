@@ -76,14 +76,14 @@ def is_icu(text: str) -> bool:
     return has_choice(text) or bool(re.search(_TYPED, text) or ("''" in text and re.search(r"\{\w+\}", text)))
 
 
-def special_signs(kind: str) -> str:
+def _special_signs(kind: str) -> str:
     """What must be quoted to be text in a branch of that kind."""
     return "{}#" if kind in PLURALS else "{}|#<≤" if kind == "choice" else "{}"
 
 
 def quoted(text: str, kind: str, doubles_all: bool) -> str:
     """ICU needs an apostrophe doubled only beside syntax, and Java needs it everywhere."""
-    signs = re.escape(special_signs(kind))
+    signs = re.escape(_special_signs(kind))
     if kind == "choice":  # Java reads a branch once or twice, so no number of apostrophes is always right
         text = text.replace("'", "’")
     apostrophes = "'+" if doubles_all else rf"''+|\A'|'(?=[{signs}<>]|\Z)"
@@ -141,7 +141,7 @@ class _Parser:
         if sign == following == "'":
             self.place += 2
             return "'"
-        if sign == "'" and following in special_signs(kind) and _QUOTED.match(self.text, self.place):
+        if sign == "'" and following in _special_signs(kind) and _QUOTED.match(self.text, self.place):
             return Argument(self._take(_QUOTED)[0])
         return self._take(_TEXT)[0]
 

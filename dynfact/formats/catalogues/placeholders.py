@@ -1,4 +1,4 @@
-"""The placeholders and markup of a program's message, as codes."""
+"""The placeholders, markup and line ends of a program's message, as codes."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ MOVABLE = "movable"
 _VALUE = r"%(?:\d+\$|\([^()]{0,80}\))?"
 _SIZE = r"(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?)?)?"
 _CONVERSION = r"(?:<PRI\w+>|<\w+>[a-z]|(?:hh|ll|[hlLqjzt])[diouxXfeEgGcsn]|[tEO][A-Za-z](?![a-z])|[A-Za-z@])"
-DIRECTIVE = rf"%%|{_VALUE}[-+ #0',]*+{_SIZE}{_CONVERSION}"
+_DIRECTIVE = rf"%%|{_VALUE}[-+ #0',]*+{_SIZE}{_CONVERSION}"
 GUESSED_DIRECTIVE = rf"%%|(?:(?<!\d)|(?=%\d+\$)){_VALUE}[-+#0'_^]*+{_SIZE}(?<!\.){_CONVERSION}"
 """For a message that may be no format at all, as "100% sure" is not. Those of `strftime` are among them."""
 
@@ -59,7 +59,7 @@ def _matching(parts: Parts, pattern: regex.Pattern[str]) -> list[Code]:
     return [part for part in parts if isinstance(part, Code) and pattern.search(part.raw)]
 
 
-# The placeholders and markup of a program's message, as codes.
+# Finding placeholders and markup, by the dialect of the program.
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ def _double_percent(text: str) -> str:
 
 
 GUESSED = Dialect(rf"%[A-Za-z_]{{3,}}%(?!%)|{GUESSED_DIRECTIVE}|%L\d")
-PRINTF = Dialect(DIRECTIVE, _double_percent, can_number=True)
-PYTHON = Dialect(DIRECTIVE, _double_percent)
+PRINTF = Dialect(_DIRECTIVE, _double_percent, can_number=True)
+PYTHON = Dialect(_DIRECTIVE, _double_percent)
 BRACES = Dialect(r"\{\{|\}\}|\{(?:[^{}]|\{\w*\})*\}", lambda text: text.replace("{", "{{").replace("}", "}}"))
 JAVA = Dialect(r"\{\d+\}", lambda text: quoted(text, "", doubles_all=True))
 
@@ -127,7 +127,7 @@ def _opens_branch(text: str, place: int) -> bool:
 
 
 def is_wording(text: str) -> bool:
-    """Not a setting, a file's name or the format of a date. Only a person may change one of those."""
+    """False for a setting, a file's name or the format of a date, which only a person may change."""
     return _NOT_WORDING.fullmatch(text) is None
 
 
@@ -142,7 +142,7 @@ def with_codes(text: str, dialect: Dialect, count: Spoken | None = None) -> Part
 
 
 def _codes(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[tuple[Span, Code]]:
-    """Those that are found first win."""
+    """Of codes that overlap, the one that is found first wins."""
     taken = bytearray(len(text))
     for spans_and_codes in _candidates(text, dialect, count):
         if not any(1 in taken[start:end] for (start, end), _ in spans_and_codes):
@@ -225,7 +225,7 @@ def _runs_on(before: str | Code, after: str | Code) -> bool:
 
 
 def with_line_ends(translation: Parts) -> Parts:
-    """Each that wrapped a sentence takes the place of the space beside it."""
+    """Each line end that wrapped a sentence takes the place of the space beside it."""
     result: list[str | Code] = []
     follows_break = False
     for part in translation:

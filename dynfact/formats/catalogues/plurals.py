@@ -88,7 +88,7 @@ def counted_forms(
 
 
 def _count_in(text: str, other_form: str) -> str:
-    """It is called so, or is the only number, or stands before the words in which the forms differ."""
+    """The placeholder that is named as a count, or is the only number, or stands before the words that differ."""
     found = list(_PLACEHOLDER.finditer(text))
     if named := [it[0] for it in found if _NAMED.search(it[0])]:
         return named[0]

@@ -19,8 +19,8 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError)
 
 
 class Package:
-    def __init__(self, data: bytes, reading: ReadOptions) -> None:
-        self.reading, path = reading, reading.path
+    def __init__(self, data: bytes, options: ReadOptions) -> None:
+        self.options, path = options, options.path
         if data.startswith(_COMPOUND_FILE):
             raise DynfactError(f"{path} has a password, or is in the old .doc format: save it as an open DOCX document")
         if not data.startswith(b"PK"):
@@ -36,19 +36,19 @@ class Package:
         for entry in entries:  # damage is found now, and not after all is translated
             self._read(entry)
 
-    def reading_of(self, name: str) -> ReadOptions:
-        """So that an error names the part."""
-        return replace(self.reading, path=self.reading.path / name)
+    def options_for(self, name: str) -> ReadOptions:
+        """The options for reading one part, so that an error names it."""
+        return replace(self.options, path=self.options.path / name)
 
     def text(self, name: str) -> str:
         if name not in self._entries:
-            raise DynfactError(f"{self.reading.path} is not a whole DOCX document: it lacks {name}")
-        return decode_text(self._read(self._entries[name]), self.reading.path / name)
+            raise DynfactError(f"{self.options.path} is not a whole DOCX document: it lacks {name}")
+        return decode_text(self._read(self._entries[name]), self.options.path / name)
 
     def main_part(self) -> str:
         names = self.related("").get("officeDocument")
         if not names:
-            raise DynfactError(f"{self.reading.path} is a zip file, but not a DOCX document: _rels/.rels names none")
+            raise DynfactError(f"{self.options.path} is a zip file, but not a DOCX document: _rels/.rels names none")
         return names[0]
 
     def related(self, name: str) -> dict[str, list[str]]:
@@ -58,7 +58,7 @@ class Package:
         if listing not in self._entries:
             return {}
         found: dict[str, list[str]] = {}
-        for relationship in parse_xml(Builder(self.text(listing), self.reading_of(listing))).elements("Relationship"):
+        for relationship in parse_xml(Builder(self.text(listing), self.options_for(listing))).elements("Relationship"):
             given = relationship.attributes
             target = posixpath.normpath(posixpath.join("/", folder, unquote(given.get("Target", ""))))
             if given.get("TargetMode") != "External":
@@ -75,7 +75,7 @@ class Package:
 
     def _read(self, entry: zipfile.ZipInfo) -> bytes:
         """No more is unpacked than the entry declares, which only these two methods can promise."""
-        place = f"{self.reading.path}: the part {entry.filename!r}"
+        place = f"{self.options.path}: the part {entry.filename!r}"
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise DynfactError(f"{place} is compressed in a way that DOCX does not allow")
         try:

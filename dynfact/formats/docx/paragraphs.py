@@ -27,7 +27,7 @@ _SEEN_ON_SPACES = {"u", "strike", "dstrike", "highlight", "shd", "rStyle"}
 
 
 @dataclass(frozen=True, eq=False)
-class StyleCode(Code):
+class _StyleCode(Code):
     style: Style = field(default_factory=Style)
 
 
@@ -103,8 +103,8 @@ def _with_style_codes(pieces: list[Text | Fragment], plain: Style) -> Iterator[s
     yield spaces
 
 
-def _code(kind: Kind, style: Style) -> StyleCode:
-    return StyleCode("", kind, "style", style)
+def _code(kind: Kind, style: Style) -> _StyleCode:
+    return _StyleCode("", kind, "style", style)
 
 
 def _runs(parts: Parts, plain: Style, prefix: str) -> Iterator[str]:
@@ -114,9 +114,9 @@ def _runs(parts: Parts, plain: Style, prefix: str) -> Iterator[str]:
             yield run_of(part, opened[-1], prefix)
         elif isinstance(part, Fragment):
             yield part.xml
-        elif isinstance(part, StyleCode) and part.kind == "open":
+        elif isinstance(part, _StyleCode) and part.kind == "open":
             opened.append(part.style)
-        elif isinstance(part, StyleCode) and part.style in opened[1:]:
+        elif isinstance(part, _StyleCode) and part.style in opened[1:]:
             del opened[opened.index(part.style, 1)]
 
 
@@ -165,7 +165,7 @@ def _is_shifted(style: Style) -> bool:
 
 
 def _is_raised(piece: Text) -> bool:
-    """Or lowered. A space at its edge separates words, and must stay in the sentence."""
+    """Whether it is short raised or lowered text. A space at its edge must stay in the sentence."""
     return _is_shifted(piece.style) and piece.text == piece.text.strip() and not is_prose(piece.text)
 
 

@@ -36,26 +36,26 @@ _BINDING = re.compile(r"<\w+:dataBinding\s[^<>]*/>")
 @register("docx", *_SUFFIXES)
 def refuse_text(builder: Builder) -> None:
     """A document is read from its bytes by `read_docx`, so what comes here as text is none."""
-    raise DynfactError(f"{builder.reading.path} is text, and not a DOCX document: name its format with --format")
+    raise DynfactError(f"{builder.options.path} is text, and not a DOCX document: name its format with --format")
 
 
 def is_docx(path: Path, data: bytes) -> bool:
     return suffix_of(path) in _SUFFIXES or (data.startswith(b"PK\x03\x04") and b"word/document" in data)
 
 
-def read_docx(data: bytes, reading: ReadOptions) -> ParsedFile:
+def read_docx(data: bytes, options: ReadOptions) -> ParsedFile:
     """The file's text is its stories, one after another. `pack` puts them back into the zip."""
-    package = Package(data, reading)
+    package = Package(data, options)
     main = package.main_part()
     related = package.related(main)
     names = list(dict.fromkeys([main, *(name for kind in _WITH_TEXT for name in related.get(kind, []))]))
-    stories = Stories([(package.reading_of(name), _prepared(package.text(name), reading)) for name in names])
-    if reading.to_translate and (left := _left_untranslated(package, names, related)):
-        logger.warning("%s: these are not translated: %s", reading.path, left)
+    stories = _Stories([(package.options_for(name), _prepared(package.text(name), options)) for name in names])
+    if options.to_translate and (left := _left_untranslated(package, names, related)):
+        logger.warning("%s: these are not translated: %s", options.path, left)
     styles = {name: _styles(package, name) for name in related.get("styles", [])}
     documents = [Document("1", stories.slots)] if stories.slots else []
     pack = partial(_pack, package, names, styles)
-    return ParsedFile(reading.path, stories.chunks, documents, format="docx", pack=pack)
+    return ParsedFile(options.path, stories.chunks, documents, format="docx", pack=pack)
 
 
 def _left_untranslated(package: Package, names: list[str], related: dict[str, list[str]]) -> str:
@@ -65,9 +65,9 @@ def _left_untranslated(package: Package, names: list[str], related: dict[str, li
     return ", ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
 
 
-def _prepared(xml: str, reading: ReadOptions) -> str:
+def _prepared(xml: str, options: ReadOptions) -> str:
     """With the target language in the place of the source's, so that Word checks and hyphenates in it."""
-    source, target = primary_language(reading.source_lang), reading.target_lang.replace("_", "-")
+    source, target = primary_language(options.source_lang), options.target_lang.replace("_", "-")
     if source == primary_language(target):
         return xml
     xml = _BINDING.sub("", xml)  # Word would fill a bound control, such as a cover's title, with its old text
@@ -75,13 +75,13 @@ def _prepared(xml: str, reading: ReadOptions) -> str:
 
 
 def _styles(package: Package, name: str) -> str:
-    builder = Builder(_prepared(package.text(name), package.reading), package.reading)
+    builder = Builder(_prepared(package.text(name), package.options), package.options)
     declare_utf8(builder)
     return builder.finish().render({})
 
 
 def _pack(package: Package, names: list[str], styles: dict[str, str], text: str) -> bytes:
-    return package.with_parts(styles | dict(zip(names, Stories.parts_of(text), strict=False)))
+    return package.with_parts(styles | dict(zip(names, _Stories.parts_of(text), strict=False)))
 
 
 # A story is a run of paragraphs: the body, the footnotes, a header or a text box.
@@ -91,7 +91,7 @@ _BOX = re.compile(r"<dynfact-box-(\d+)/>")
 _ROOTS = ("document", "footnotes", "endnotes", "hdr", "ftr", "txbxContent")
 
 
-class Stories:
+class _Stories:
     """A text box stands inside a paragraph, and segments cannot nest. So it is cut out, and follows the parts."""
 
     def __init__(self, parts: list[tuple[ReadOptions, str]]) -> None:
@@ -99,11 +99,11 @@ class Stories:
         self.slots: list[Slot] = []
         self._stories = list(parts)
         self._numbers: dict[str, int] = {}  # Word stores each box twice, and both copies must say the same
-        for reading, xml in parts:
+        for options, xml in parts:
             if taken := _BOX.search(xml):
-                raise Builder(xml, reading).error(taken.start(), f"{taken[0]} is not an element of DOCX")
-        for reading, xml in self._stories:  # the list grows as boxes are found
-            self._add(reading, xml)
+                raise Builder(xml, options).error(taken.start(), f"{taken[0]} is not an element of DOCX")
+        for options, xml in self._stories:  # the list grows as boxes are found
+            self._add(options, xml)
 
     @staticmethod
     def parts_of(text: str) -> list[str]:
@@ -115,12 +115,12 @@ class Stories:
 
         return list(map(whole, stories))
 
-    def _add(self, reading: ReadOptions, xml: str) -> None:
-        root = parse_xml(builder := Builder(xml, reading))
+    def _add(self, options: ReadOptions, xml: str) -> None:
+        root = parse_xml(builder := Builder(xml, options))
         if root.name not in _ROOTS:
             raise builder.error(root.start, f"<{root.tag}> is not part of a Word document")
         if boxes := list(root.find("txbxContent")):
-            root = parse_xml(builder := Builder(self._without(boxes, builder), reading))
+            root = parse_xml(builder := Builder(self._without(boxes, builder), options))
         for paragraph in root.find("p"):
             add_paragraph(builder, paragraph)
         for chunk in builder.finish().chunks:
@@ -134,6 +134,6 @@ class Stories:
             xml = builder.text[box.start : box.end]
             if xml not in self._numbers:
                 self._numbers[xml] = len(self._stories)
-                self._stories.append((builder.reading, xml))
+                self._stories.append((builder.options, xml))
             builder.replace(box.start, box.end, f"<dynfact-box-{self._numbers[xml]}/>")
         return builder.finish().render({})

@@ -10,7 +10,7 @@ from dynfact.text.markup import Code
 
 Kind = Literal["word", "open", "close", "mark", "break"]
 
-CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo", "sdt", "fldSimple"}
+_CONTAINERS = {"hyperlink", "ins", "moveTo", "smartTag", "customXml", "dir", "bdo", "sdt", "fldSimple"}
 _RANGES = {"bookmark", "commentRange", "perm", "moveFromRange", "moveToRange"}
 _DROPPED = {"proofErr", "lastRenderedPageBreak", "softHyphen"}  # they are about the source's words
 _BREAKS = {"tab", "ptab", "br", "cr"}
@@ -66,7 +66,7 @@ def run_of(text: str, style: Style, prefix: str) -> str:
     return f'<{prefix}r>{style.xml}<{prefix}t xml:space="preserve">{escape(text)}</{prefix}t></{prefix}r>'
 
 
-def shows_text(instruction: str, result: str) -> bool:
+def _shows_text(instruction: str, result: str) -> bool:
     """Whether a field's result is to be translated. Word computes the others, such as a page number, by itself."""
     keyword = "".join(instruction.upper().split()[:1])
     return keyword in _FIELDS_OF_TEXT and any(map(str.isalpha, result))
@@ -78,7 +78,7 @@ def pieces_of(xml: str, elements: list[Element]) -> Iterator[Piece]:
         range_name = name.removesuffix("Start").removesuffix("End")
         if name == "r":
             yield from _run(xml, element)
-        elif name in CONTAINERS and _visible(element).strip():
+        elif name in _CONTAINERS and _visible(element).strip():
             yield from _container(xml, element)
         elif range_name in _RANGES:
             kind: Kind = "open" if name.endswith("Start") else "close"
@@ -97,7 +97,7 @@ def _word(visible: str, xml: str) -> Fragment:
 
 
 def _container(xml: str, element: Element) -> Iterator[Piece]:
-    if element.name == "fldSimple" and not shows_text(value_of(element, "instr"), _visible(element)):
+    if element.name == "fldSimple" and not _shows_text(value_of(element, "instr"), _visible(element)):
         yield _word(_visible(element), xml[element.start : element.end])
         return
     holder = next(iter(element.elements("sdtContent")), element)
@@ -178,7 +178,7 @@ def _field(pieces: list[Piece]) -> list[Piece]:
     visible = "".join(map(shown_text, result))
     if not _is_closed(pieces[:start]) or not _is_closed(result):  # it begins or ends inside a link, say
         return list(map(_fixed, pieces))
-    if shows_text(instruction, visible):
+    if _shows_text(instruction, visible):
         opening, closing = _xml(pieces[:start]), _xml(pieces[-1:])
         return [Fragment("", "open", "field", opening), *result, Fragment("", "close", "field", closing)]
     if instruction.split()[:1] in (["XE"], ["TC"], ["TA"]):  # an entry for an index shows nothing
@@ -190,7 +190,7 @@ def _is_closed(pieces: list[Piece]) -> bool:
     """Whether every element that opens among them closes there."""
     depth = 0
     for piece in pieces:
-        if isinstance(piece, Fragment) and piece.name in CONTAINERS:
+        if isinstance(piece, Fragment) and piece.name in _CONTAINERS:
             depth += {"open": 1, "close": -1}.get(piece.kind, 0)
             if depth < 0:
                 return False

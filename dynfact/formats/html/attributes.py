@@ -1,4 +1,4 @@
-"""What changes inside a start tag: text that people read, the language, the direction and the encoding."""
+"""What changes inside a start tag (readable text, language, direction, encoding), and template instructions."""
 
 import re
 from collections.abc import Iterator
@@ -28,12 +28,12 @@ def attributes_of(tag: str) -> Attributes:
     return {found["name"].lower(): unescape(_unquoted(found["value"] or "")) for found in _find_attributes(tag)}
 
 
-def tag_pieces(tag: str, element: Element, reading: ReadOptions) -> list[Piece]:
+def tag_pieces(tag: str, element: Element, options: ReadOptions) -> list[Piece]:
     """The start tag of an element, cut around what changes in it."""
     if element.name == "meta" and (charset := _CHARSET.search(tag)):
         return [tag[: charset.start(1)], Replacement(charset[1], "utf-8"), tag[charset.end(1) :]]
     attributes = attributes_of(tag)
-    new_values = _new_values(element, attributes, reading)
+    new_values = _new_values(element, attributes, options)
     pieces: list[Piece] = []
     done = 0
     for found in _find_attributes(tag):
@@ -58,9 +58,9 @@ def tag_pieces(tag: str, element: Element, reading: ReadOptions) -> list[Piece]:
     return [*pieces, tag[done:]]
 
 
-def root_tag(reading: ReadOptions) -> str:
-    """For a page that has none."""
-    values = _new_values(Element("html"), {}, reading)
+def root_tag(options: ReadOptions) -> str:
+    """An `<html>` tag for a page that has none."""
+    values = _new_values(Element("html"), {}, options)
     return "<html" + "".join(f' {name}="{value}"' for name, value in values.items()) + ">"
 
 
@@ -101,16 +101,16 @@ def _write_value(raw: str, source: Parts, translation: Parts) -> str:
     return quote + spell(with_spaces_back(source, translation), spell_text) + quote
 
 
-def _new_values(element: Element, attributes: Attributes, reading: ReadOptions) -> Attributes:
+def _new_values(element: Element, attributes: Attributes, options: ReadOptions) -> Attributes:
     """Whatever spoke of the source language now speaks of the target language."""
     is_root = element.name == "html"
     values: Attributes = {}
     if not (is_root or (element.translates_text and attributes.keys() & {"lang", "xml:lang", "dir"})):
         return {}
-    if is_root or element.name == "body" or marked_language(attributes) == primary_language(reading.source_lang):
+    if is_root or element.name == "body" or marked_language(attributes) == primary_language(options.source_lang):
         names = [name for name in ("lang", "xml:lang") if name in attributes or (is_root and name == "lang")]
-        values = dict.fromkeys(names, reading.target_lang.replace("_", "-"))
-    old, new = _direction(reading.source_lang), _direction(reading.target_lang)
+        values = dict.fromkeys(names, options.target_lang.replace("_", "-"))
+    old, new = _direction(options.source_lang), _direction(options.target_lang)
     stated = attributes.get("dir", "ltr" if is_root else "").lower()
     if stated != new and (stated == old or (is_root and stated != "auto")):
         values["dir"] = new

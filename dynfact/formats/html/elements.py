@@ -1,4 +1,4 @@
-"""Which HTML elements are open at a place, and whether their text is to be translated."""
+"""HTML as tags and texts, which elements are open at each, and whether their text is to be translated."""
 
 import re
 from collections import Counter
@@ -140,9 +140,9 @@ class Token:
 
 def tokens_of(builder: Builder, text: str, start: int) -> list[Token]:
     """`text` stands at `start` in the file."""
-    for stretch in re.finditer("<[^>]*", text):
-        if stretch[0].count("<") > MAX_MARKUP_SIGNS:
-            raise builder.error(start + stretch.start(), f"more than {MAX_MARKUP_SIGNS} tags begin here and none ends")
+    for unclosed in re.finditer("<[^>]*", text):
+        if unclosed[0].count("<") > MAX_MARKUP_SIGNS:
+            raise builder.error(start + unclosed.start(), f"more than {MAX_MARKUP_SIGNS} tags begin here and none ends")
     parser = _Parser(text, start)
     try:
         parser.feed(text)

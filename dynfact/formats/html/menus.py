@@ -16,7 +16,7 @@ _GOES_ON = regex.compile(r"\s*[\p{Ll}\p{Lo}.,;!?)。、，]")
 
 
 @dataclass
-class _Stretch:
+class _Run:
     """A control, or what stands between two."""
 
     parts: list[str | Code]
@@ -33,19 +33,19 @@ class _Stretch:
 
 def with_labels_apart(parts: Parts) -> list[str | Code]:
     """With a break, which is written as nothing, on each side of a label."""
-    stretches = _stretches(_part_touching_elements(merged(parts)))
-    if sum(stretch.has_words for stretch in stretches) < 2:
-        return [part for stretch in stretches for part in stretch.parts]
-    is_row = _is_row(stretches)
+    runs = _runs(_part_touching_elements(merged(parts)))
+    if sum(run.has_words for run in runs) < 2:
+        return [part for run in runs for part in run.parts]
+    is_row = _is_row(runs)
     result: list[str | Code] = []
-    for stretch, after in pairwise([*stretches, _Stretch([])]):
-        is_lone_button = stretch.control == "button" and not _GOES_ON.match(after.text)
-        if (stretch.control and is_row) or is_lone_button:
-            result += [_gap(), *stretch.parts, _gap()]
+    for run, after in pairwise([*runs, _Run([])]):
+        is_lone_button = run.control == "button" and not _GOES_ON.match(after.text)
+        if (run.control and is_row) or is_lone_button:
+            result += [_gap(), *run.parts, _gap()]
         elif is_row:
-            result += [piece for part in stretch.parts for piece in _with_separators_apart(part)]
+            result += [piece for part in run.parts for piece in _with_separators_apart(part)]
         else:
-            result += stretch.parts
+            result += run.parts
     return merged(result)
 
 
@@ -60,33 +60,33 @@ def _gap() -> Code:
     return Code("", "break")
 
 
-def _stretches(parts: Parts) -> list[_Stretch]:
-    """Every other one is a control, and the first and the last are not."""
+def _runs(parts: Parts) -> list[_Run]:
+    """Controls alternate with the runs between them. The first and the last run are no controls."""
     closers = partners(part for part in parts if isinstance(part, Code))
-    stretches, closer = [_Stretch([])], None
+    runs, closer = [_Run([])], None
     for part in parts:
         if closer is None and isinstance(part, Code) and part.name in _CONTROLS and part in closers:
-            stretches.append(_Stretch([], part.name))
+            runs.append(_Run([], part.name))
             closer = closers[part]
-        stretches[-1].parts.append(part)
+        runs[-1].parts.append(part)
         if part is closer:
-            stretches.append(_Stretch([]))
+            runs.append(_Run([]))
             closer = None
-    return stretches
+    return runs
 
 
-def _is_row(stretches: list[_Stretch]) -> bool:
+def _is_row(runs: list[_Run]) -> bool:
     """Words between the controls must be labels too, such as the name of the current page."""
-    controls = sum(stretch.has_words for stretch in stretches[1::2])
+    controls = sum(run.has_words for run in runs[1::2])
     has_separator = False
-    for index, stretch in enumerate(stretches):
-        if stretch.control or not stretch.has_words:
+    for index, run in enumerate(runs):
+        if run.control or not run.has_words:
             continue
-        begins_apart = index == 0 or _BEGINS_APART.match(stretch.text)
-        ends_apart = index == len(stretches) - 1 or _ENDS_APART.search(stretch.text)
+        begins_apart = index == 0 or _BEGINS_APART.match(run.text)
+        ends_apart = index == len(runs) - 1 or _ENDS_APART.search(run.text)
         if begins_apart and ends_apart:
-            has_separator = has_separator or bool(regex.search(r"[|·•›»]", stretch.text))
-        elif not _is_one_element(stretch.parts):
+            has_separator = has_separator or bool(regex.search(r"[|·•›»]", run.text))
+        elif not _is_one_element(run.parts):
             return False
     return controls > 1 or (controls == 1 and has_separator)
 

@@ -35,7 +35,7 @@ def read(builder: Builder) -> None:
     HtmlReader(builder).add_page()
 
 
-# From HTML's tags and texts to segments. Each run of text and inline elements is one.
+# Each run of text and inline elements is one segment.
 
 _INLINE = {
     *"a abbr acronym b bdi bdo big button cite data del dfn em font i ins mark nobr q rb ruby s small span".split(),
@@ -63,7 +63,7 @@ class HtmlReader:
         is_whole = any(token.kind == "doctype" or token.name in ("head", "body") for token in tokens)
         if is_whole and not any(tag.name == "html" for tag in tags):
             place = next((it.start for it in tokens if it.name or it.text.strip()), len(self._builder.text))
-            self._builder.replace(place, place, root_tag(self._builder.reading))
+            self._builder.replace(place, place, root_tag(self._builder.options))
         self._add_tokens(tokens)
 
     def add(self, text: str, start: int) -> None:
@@ -89,14 +89,14 @@ class HtmlReader:
         return tokens
 
     def _element(self, tag: Token) -> Element:
-        reading = self._builder.reading
-        element = self._open.innermost.child(tag.name, tag.attributes, reading.language)
+        options = self._builder.options
+        element = self._open.innermost.child(tag.name, tag.attributes, options.language)
         if tag.name in ("html", "body") and element.is_foreign and marked_language(tag.attributes):
             # A page's template often names a wrong language, so only the target language is believed.
-            element.is_foreign = marked_language(tag.attributes) == primary_language(reading.target_lang)
+            element.is_foreign = marked_language(tag.attributes) == primary_language(options.target_lang)
             if element.is_foreign:
                 message = "%s is marked as being in %s already, so only what is marked as %s is translated"
-                logger.warning(message, reading.path, reading.target_lang, reading.source_lang)
+                logger.warning(message, options.path, options.target_lang, options.source_lang)
         return element
 
     def _add_tokens(self, tokens: list[Token]) -> None:
@@ -128,7 +128,7 @@ class HtmlReader:
         for token in tokens:
             raw = self._builder.text[token.start : token.end]
             if token.attributes or (token.kind, token.name) == ("start", "html"):
-                yield from tag_pieces(raw, token.element, self._builder.reading)
+                yield from tag_pieces(raw, token.element, self._builder.options)
             else:
                 yield raw
 

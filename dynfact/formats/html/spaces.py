@@ -38,7 +38,7 @@ def one_line(text: str) -> str:
 
 
 def spell_no_break_spaces(text: str, source: str) -> str:
-    """As references, unless the source had them as characters."""
+    """Write them as character references, unless the source had them as characters."""
     for space, reference in _REFERENCES.items():
         if space in text and space not in source:
             text = text.replace(space, reference)

@@ -1,4 +1,4 @@
-"""Text above or below the line is no part of the word that it touches: `long¹`, `H₂O`, a ruby annotation."""
+"""Making codes of `<sup>`, `<sub>` and ruby annotations, so that they are no part of the word that they touch."""
 
 from collections.abc import Callable
 

@@ -9,7 +9,7 @@ from dynfact.formats.markdown.leaves import line_span, match_line, note, note_gr
 
 # MyST's directives, such as ```{note}. Only some hold prose; the others hold code, paths or settings.
 
-DIRECTIVE = r"(?P<fence>`{3,}+|~{3,}+|:{3,}+)[ \t]*\{(?P<name>[A-Za-z][\w:-]*)\}[ \t]*(?!.*```)"
+_DIRECTIVE = r"(?P<fence>`{3,}+|~{3,}+|:{3,}+)[ \t]*\{(?P<name>[A-Za-z][\w:-]*)\}[ \t]*(?!.*```)"
 
 _WITH_TITLE = set(
     """admonition attention caution danger error hint important note seealso tip todo warning topic sidebar margin
@@ -34,7 +34,7 @@ _DASHES = re.compile(r"---+[ \t]*$")
 _ENTRY = re.compile(r"(?P<text>[^<>]*[^<>\s]) <[^<>]+>[ \t]*$")
 
 
-def read_directive(state: StateBlock, found: re.Match[str], first: int, end: int) -> None:
+def _read_directive(state: StateBlock, found: re.Match[str], first: int, end: int) -> None:
     name, fence = found["name"], found["fence"]
     closing = re.compile(rf"{fence}{fence[0]}*[ \t]*$")
     last = first + 1
@@ -76,7 +76,7 @@ def _read_options(state: StateBlock, line: int, end: int) -> int:
     return line
 
 
-# The blocks that GitHub, MkDocs, MyST, Docusaurus and others add to Markdown. Their keywords stay as they are.
+# The rules for the parser.
 
 _Reader = Callable[[StateBlock, re.Match[str], int, int], None]
 """Gets the match of a block's first line, that line, and the line that it cannot pass. It moves `state.line` on."""
@@ -158,7 +158,7 @@ _INTERRUPTING = _table(
     # !!! note "Title", ??? note and === "Tab"
     (rf'(?:!!!|\?\?\?\+?) ?[\w-]+(?: +[\w-]+)*(?: +"(?P<title>.*)")?{_END}', _indented_body),
     (rf'(?:!!!|\?\?\?\+?|===[!+]{{0,2}}) +"(?P<title>.*)"{_END}', _indented_body),
-    (DIRECTIVE, read_directive),
+    (_DIRECTIVE, _read_directive),
     # :::tip[Title], ::: tip Title, ::: {.tip title="Title"} and /// tip | Title
     (r":{3,}+ ?[\w-]+\[(?P<title>.*)\]", _fence_line),
     (r':{3,}+ ?\{[^{}]*?\btitle="(?P<plain>[^"]*)"', _fence_line),

@@ -19,7 +19,7 @@ _BEFORE_THE_TEXT = regex.compile(r"(?r)(?<![^\n])(?:(?:\([^()\n]+\)=|\{[^{}\n]+\
 
 
 class Headings:
-    """Those of one file. It is given each in order, since equal headings get numbered ids."""
+    """The headings of one file. They must be given in order, since equal headings get numbered ids."""
 
     def __init__(self, text: str, count: int) -> None:
         self._text, self._count, self._is_myst = text, count, bool(_MYST.search(text))

@@ -1,4 +1,4 @@
-"""The text of one Markdown block as parts. The parser finds emphasis, and the rules here find the other codes."""
+"""The text of one Markdown block as parts, and the escapes that keep a translation from being read as Markdown."""
 
 import re
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ _ADDRESS = regex.compile(r"://(?:[^\s<>()\[\]\"`\p{Han}、。，]|\([^\s()]*\))*
 
 @dataclass(frozen=True)
 class Surroundings:
-    reading: ReadOptions
+    options: ReadOptions
     labels: set[str]
     """Those that the file defines for links."""
     line_start: str = ""
@@ -168,13 +168,13 @@ def _tag(state: StateInline, only_look: bool) -> bool:
     found = _TAG.match(state.src, state.pos, state.posMax) if state.src[state.pos] == "<" else None
     if not found:
         return False
-    name, raw, reading = found["name"].lower(), _raw(state, *found.span()), state.env["surroundings"].reading
+    name, raw, options = found["name"].lower(), _raw(state, *found.span()), state.env["surroundings"].options
     end = found.end()
     if raw.startswith("</"):
         code = Code(raw, "close", name)
     else:
-        element = Element().child(name, attributes_of(raw), reading.language)
-        pieces = tag_pieces(raw, element, reading)
+        element = Element().child(name, attributes_of(raw), options.language)
+        pieces = tag_pieces(raw, element, options)
         if name in VOID or raw.endswith("/>"):
             code = code_of(pieces, "break" if name == "br" else "mark")
         elif not element.translates_text and (element_end := _end_of_element(state, name, end)):
@@ -235,7 +235,7 @@ _LOOKALIKES = str.maketrans("`<>\"'\\|", "ʼ‹›”’⧵¦")
 _EMPHASIS = {"em", "strong", "s"}
 
 
-def escaped(character: str) -> str:
+def _escaped(character: str) -> str:
     if character in _TAKE_A_BACKSLASH:
         return "\\" + character
     return _REFERENCES.get(character, f"&#{ord(character)};")
@@ -243,7 +243,7 @@ def escaped(character: str) -> str:
 
 def escape_text(text: str, also: str = "") -> str:
     pattern = re.compile(f"{_SPECIAL.pattern}|[{re.escape(also)}]") if also else _SPECIAL
-    return pattern.sub(lambda found: escaped(found[0]), text)
+    return pattern.sub(lambda found: _escaped(found[0]), text)
 
 
 def write_text(parts: Parts, also: str = "", opens_block: bool = False) -> str:
@@ -259,7 +259,7 @@ def write_text(parts: Parts, also: str = "", opens_block: bool = False) -> str:
         else:
             text = escape_text(re.sub(r"[\n\r]+", " ", part), also)
             if begins_line:
-                text = _BLOCK_START.sub(lambda found: found[1] + escaped(found[2]), text.lstrip(" \t"))
+                text = _BLOCK_START.sub(lambda found: found[1] + _escaped(found[2]), text.lstrip(" \t"))
             begins_line = False
         written.append(text)
     return "".join(written)

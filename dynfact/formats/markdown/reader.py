@@ -35,10 +35,8 @@ from dynfact.text.markup import Parts, plain_text
 @register("markdown", ".md", ".markdown")
 def read(builder: Builder) -> None:
 
-    MarkdownReader(builder).add_all()
+    _MarkdownReader(builder).add_all()
 
-
-# From the leaves of a Markdown file to its segments.
 
 _CHECKBOX = re.compile(r"\[[ xX]\][ \t]+")
 _ENDING = regex.compile(
@@ -46,10 +44,10 @@ _ENDING = regex.compile(
 )
 
 
-class MarkdownReader:
+class _MarkdownReader:
     def __init__(self, builder: Builder) -> None:
         self._builder, self._html = builder, HtmlReader(builder)
-        self._leaves, self._labels = read_blocks(builder, add_front_matter(builder))
+        self._leaves, self._labels = read_blocks(builder, _add_front_matter(builder))
         self._headings = Headings(builder.text, sum(leaf.kind == "heading" for leaf in self._leaves))
 
     def add_all(self) -> None:
@@ -81,10 +79,10 @@ class MarkdownReader:
         beginning, ending = checkbox[0] if checkbox else "", _ending(leaf, text[slice(*leaf.lines[-1])])
         content = content[len(beginning) : len(content) - len(ending)]
         line_start = text[leaf.lines[0][1] + 1 : leaf.lines[1][0]] if len(leaf.lines) > 1 else ""
-        surroundings = Surroundings(builder.reading, self._labels, line_start)
+        surroundings = Surroundings(builder.options, self._labels, line_start)
         parts = parse_inline(content, surroundings)
         start, end = leaf.start + len(beginning), leaf.end - len(ending)
-        writer = MarkdownWriter(leaf.kind, content, _with_web_codes(parts), surroundings, text[start - 1] == '"')
+        writer = _MarkdownWriter(leaf.kind, content, _with_web_codes(parts), surroundings, text[start - 1] == '"')
         if leaf.kind == "heading" and content:
             start, write = self._headings.keeping_id(start, parts, ending, writer.write)
             add_segment(builder, start, end, writer.source, write)
@@ -119,7 +117,7 @@ _CLOSING_SIGNS = re.compile(r"(?<= )#(?=#*\s*\Z)")
 
 
 @dataclass(frozen=True, slots=True)
-class MarkdownWriter:
+class _MarkdownWriter:
     kind: Kind
     raw: str
     source: Parts
@@ -151,7 +149,7 @@ _BARE = re.compile(rf"(?=(?:[a-z_-]+: .*\n)*?(?:{_KEYS}): )(?:[a-z_-]+: .*\n(?: 
 _BARE_TEXT = re.compile(rf"^(?:{_KEYS}): +(\S(?:.*\S)?)", re.M)
 
 
-def add_front_matter(builder: Builder) -> int:
+def _add_front_matter(builder: Builder) -> int:
     """Returns where it ends."""
     if found := _YAML.match(builder.text):
         _add_yaml(builder, *found.span(1))

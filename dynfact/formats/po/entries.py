@@ -38,7 +38,7 @@ class PoEntry:
 
     @property
     def key(self) -> str:
-        """As gettext looks it up."""
+        """The key by which gettext looks the entry up."""
         return self.singular if self.context is None else f"{self.context}\x04{self.singular}"
 
 
@@ -69,7 +69,7 @@ def _after_comments(text: str, place: int) -> int:
 
 
 def _fields(builder: Builder, place: int) -> Iterator[Field]:
-    """Those of one entry."""
+    """The fields of one entry."""
     has_translation = False
     while found := _FIELD.match(builder.text, place):
         keyword = "".join(found[1].split())

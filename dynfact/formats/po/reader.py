@@ -23,31 +23,31 @@ logger = logging.getLogger(__name__)
 _UTF8 = "text/plain; charset=UTF-8"
 
 
-class PoHeader:
+class _PoHeader:
     def __init__(self, builder: Builder, entries: list[PoEntry]) -> None:
         self._builder = builder
         self.entry = next((entry for entry in entries if not entry.key), None)
         self._text = self.entry.translations[0].text if self.entry else ""
         self._place = self.entry.translations[0].start if self.entry else 0
-        reading = builder.reading
+        options = builder.options
         declared = re.match(r"[A-Za-z]{2,3}(?![A-Za-z])[\w@.-]*", self._field("Language"))
         language = declared[0] if declared else ""
         is_translated = any(field.text for entry in entries if entry.key for field in entry.translations)
 
-        self.is_in_target = is_same_language(language, reading.target_lang) if language else is_translated
+        self.is_in_target = is_same_language(language, options.target_lang) if language else is_translated
         """Whether the translations that the file has are in the target language."""
-        self.is_in_source = not self.is_in_target and is_same_language(language, reading.source_lang)
+        self.is_in_source = not self.is_in_target and is_same_language(language, options.source_lang)
         if is_translated and not self.is_in_target:
-            if reading.side != "source":
-                raise builder.error(self._place, f"its language is {language}, not {reading.target_lang}")
-            if not (self.is_in_source or reading.confirmed):  # with confirmations, it is being read again
+            if options.side != "source":
+                raise builder.error(self._place, f"its language is {language}, not {options.target_lang}")
+            if not (self.is_in_source or options.confirmed):  # with confirmations, it is being read again
                 logger.warning(
-                    "%s is in %s: all is translated anew into %s", reading.path, language, reading.target_lang
+                    "%s is in %s: all is translated anew into %s", options.path, language, options.target_lang
                 )
         self._is_new = not (language and self.is_in_target)
         self._formula = self._field("Plural-Forms")
         if not self.is_in_target or not self._formula or "INTEGER" in self._formula:
-            self._formula = gettext_formula(reading.target_lang)
+            self._formula = gettext_formula(options.target_lang)
         rule = gettext_rule(self._formula)
         if rule is None:
             raise builder.error(self._place, f"Plural-Forms is not a valid formula: {self._formula}")
@@ -59,7 +59,7 @@ class PoHeader:
         if not re.search(r"charset=utf-8\b", self._field("Content-Type"), re.IGNORECASE):
             fields["Content-Type"] = _UTF8
         if self._is_new:
-            fields["Language"] = self._builder.reading.target_lang.replace("-", "_")
+            fields["Language"] = self._builder.options.target_lang.replace("-", "_")
             defaults = {"MIME-Version": "1.0", "Content-Transfer-Encoding": "8bit"}
             fields |= {name: self._field(name) or value for name, value in defaults.items()}
         if self._is_new and not self.is_in_target:
@@ -93,7 +93,7 @@ def _with_field(text: str, name: str, value: str) -> str:
     return (text.removesuffix("\n") + f"\n{name}: {value}\n").lstrip("\n")
 
 
-# gettext's PO and POT. An entry without a translation gets one, and is marked as fuzzy.
+# The entries.
 
 _DIALECTS = {
     **{f"{name}-format": PRINTF for name in ("c", "objc", "php", "perl", "awk", "java-printf")},
@@ -108,7 +108,7 @@ _CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emai
 @register("po", ".po", ".pot", opening=r'(?:#.*\n|\s)*+(?:msgctxt|msgid) "', bilingual=True)
 def read(builder: Builder) -> None:
     catalogue, entries = Catalogue(builder), read_entries(builder)
-    header, builder.marks_drafts = PoHeader(builder, entries), True
+    header, builder.marks_drafts = _PoHeader(builder, entries), True
     if header.entry is None:
         header.write()
     for entry in entries:
@@ -124,12 +124,12 @@ def read(builder: Builder) -> None:
 
 def _add_translation(catalogue: Catalogue, entry: PoEntry) -> None:
     """A fuzzy translation can be scored, but is no reference."""
-    is_usable = catalogue.builder.reading.side == "hypothesis" or "fuzzy" not in entry.flags
+    is_usable = catalogue.builder.options.side == "hypothesis" or "fuzzy" not in entry.flags
     for index, field in enumerate(entry.translations):
         catalogue.keep(f"{entry.key}[{index}]", field.start, [field.text if is_usable else ""])
 
 
-def _add_source(catalogue: Catalogue, header: PoHeader, entry: PoEntry) -> None:
+def _add_source(catalogue: Catalogue, header: _PoHeader, entry: PoEntry) -> None:
     builder, fields = catalogue.builder, entry.translations
     texts = {"one": entry.singular, "other": entry.plural or entry.singular}
     if header.is_in_source:  # as in the files whose msgid is only a key
@@ -140,9 +140,9 @@ def _add_source(catalogue: Catalogue, header: PoHeader, entry: PoEntry) -> None:
     kept = {index: field.text for index, field in enumerate(fields) if field.text and header.is_in_target}
     new_keys = {f"{entry.key}[{index}]" for index in range(len(forms)) if index not in kept}
     start, end = entry.flags_span
-    if not new_keys <= builder.reading.confirmed and "fuzzy" not in entry.flags:
+    if not new_keys <= builder.options.confirmed and "fuzzy" not in entry.flags:
         builder.replace(start, end, builder.text[start:end].replace("#,", "#, fuzzy,", 1) or "#, fuzzy\n")
-    elif not kept and new_keys <= builder.reading.confirmed and "fuzzy" in entry.flags:
+    elif not kept and new_keys <= builder.options.confirmed and "fuzzy" in entry.flags:
         builder.replace(start, end, re.sub(r", *fuzzy\b", "", builder.text[start:end]).removeprefix("#\n"))
 
     dialect = next((_DIALECTS[flag] for flag in entry.flags if flag in _DIALECTS), GUESSED)

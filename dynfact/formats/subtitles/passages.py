@@ -60,7 +60,7 @@ class Passage:
         ]
 
     def _lines(self, turn: Turn, parts: Parts) -> str:
-        """On as many lines as it had. A single one that has grown too wide becomes two."""
+        """A turn's text on as many lines as it had. A single line that has grown too wide becomes two."""
         if turn.is_lyrics:
             return spell(merged(parts), self._encode)
         has_grown = turn.share == 1 and _width(plain_text(parts)) > _LINE_WIDTH >= _width(turn.text)
@@ -79,11 +79,11 @@ def _join(frames: list[Framed], language: str) -> tuple[list[dict[int, int]], Pa
     whole = CodedText.of(parts)
     edges = [0, *_outside_tags(whole, sentence_starts(whole.text, language)), len(whole.text)]
     lengths = [{index: len(list(run)) for index, run in groupby(owners[start:end])} for start, end in pairwise(edges)]
-    before, *stretches = whole.cut(list(pairwise(edges)))
+    before, *sections = whole.cut(list(pairwise(edges)))
     joined = before.parts()
-    for index, stretch in enumerate(stretches):
+    for index, section in enumerate(sections):
         joined += [Code("", "break")] if index and index % 2 == 0 else []
-        joined += stretch.parts()
+        joined += section.parts()
     return lengths, joined
 
 

@@ -44,7 +44,7 @@ def read_vtt(builder: Builder) -> None:
     except webvtt.errors.MalformedFileError as error:
         raise builder.error(0, "not valid WebVTT: the file must begin with WEBVTT") from error
     except webvtt.errors.MalformedCaptionError as error:
-        raise DynfactError(f"{builder.reading.path} is not valid WebVTT: {first_line(error)}") from error
+        raise DynfactError(f"{builder.options.path} is not valid WebVTT: {first_line(error)}") from error
     # The library passes over some cues without text, so all of those are left out.
     timings = [timing for timing in timings if _HAS_TEXT.match(builder.text, timing.end())]
     _add_cues(builder, timings, list(filter(None, cues)), unescape, lambda text: _inert(escape(text)))
@@ -85,8 +85,8 @@ def _add_cues(
     if len(timings) != len(cues):
         place = timings[len(cues)].start() if len(timings) > len(cues) else len(builder.text)
         raise builder.error(place, "this cue cannot be read")
-    language = builder.reading.language
-    for group in join_sentences(turns, language) if builder.reading.to_translate else ([turn] for turn in turns):
+    language = builder.options.language
+    for group in join_sentences(turns, language) if builder.options.to_translate else ([turn] for turn in turns):
         passage = Passage(builder.text, group, language, encode)
         builder.segment(group[0].start, group[-1].end, passage.parts, passage.write, check=passage.check)
 

@@ -1,4 +1,4 @@
-"""A turn is what one speaker says in one cue. Most cues have only one."""
+"""Turns, each of which is what one speaker says in one cue, and joining those that a sentence runs over."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -66,7 +66,7 @@ def turns_of(text: str, spans: list[Span], shown: tuple[float, float], decode: C
 
 
 def _are_lyrics(first_line: str, visible: list[str]) -> bool:
-    """They have a note or a `#`, or are set as verse: in italics, each line with a capital and no full stop."""
+    """Lyrics have a note or a `#`, or are set as verse: in italics, each line with a capital and no full stop."""
     is_verse = all(line[:1].isupper() and not line.isupper() and not line.endswith(".") for line in visible)
     return any(map(_SUNG.search, visible)) or (len(visible) > 1 and is_verse and "<i>" in first_line)
 

@@ -37,10 +37,10 @@ def read(builder: Builder) -> None:
         for unit in units_in(builder.text, file, {}):
             _add(builder, unit)
             unmeasured += not can_measure(unit)
-    if unmeasured and builder.reading.side == "source":
+    if unmeasured and builder.options.side == "source":
         logger.warning(
             "%s: maxwidth is checked only in characters or bytes, and %d units measure it otherwise",
-            builder.reading.path,
+            builder.options.path,
             unmeasured,
         )
 
@@ -52,24 +52,24 @@ def _is_catalogue(file: Element) -> bool:
 
 
 def _declare_target_language(builder: Builder, element: Element, attribute: str) -> None:
-    reading, declared = builder.reading, element.attributes.get(attribute)
+    options, declared = builder.options, element.attributes.get(attribute)
     if declared is None and not element.is_empty_tag:
-        language = reading.target_lang.replace("_", "-")
+        language = options.target_lang.replace("_", "-")
         builder.replace(element.inner_start - 1, element.inner_start - 1, f' {attribute}="{language}"')
-    elif declared and not is_same_language(declared, reading.target_lang):
-        if reading.side == "reference":
-            raise builder.error(element.start, f"its target language is {declared}, not {reading.target_lang}")
-        if reading.side == "source":
-            logger.warning("%s declares the target language %s, not %s", reading.path, declared, reading.target_lang)
+    elif declared and not is_same_language(declared, options.target_lang):
+        if options.side == "reference":
+            raise builder.error(element.start, f"its target language is {declared}, not {options.target_lang}")
+        if options.side == "source":
+            logger.warning("%s declares the target language %s, not %s", options.path, declared, options.target_lang)
 
 
 def _add(builder: Builder, unit: Unit) -> None:
     place = unit.source.end
-    if builder.reading.side != "source":
+    if builder.options.side != "source":
         is_filler = unit.is_marked_new and unit.has_copy_of_source
-        builder.slot(place, place, [] if is_filler else unit.target_parts, spell_content, name=unit.name)
+        builder.slot(place, place, [] if is_filler else unit.target_parts, _spell_content, name=unit.name)
     elif unit.needs_translation:
-        add_target(builder, unit, size_check(unit))
+        _add_target(builder, unit, size_check(unit))
     else:
         builder.slot(place, place, unit.source_parts, lambda _: "", finished=True, name=unit.name)
 
@@ -79,7 +79,7 @@ def _add(builder: Builder, unit: Unit) -> None:
 _LEAST_MATCH = 50  # in per cent; less is no match, as in the reports
 
 
-def add_target(builder: Builder, unit: Unit, check: Check | None) -> None:
+def _add_target(builder: Builder, unit: Unit, check: Check | None) -> None:
     text, element = builder.text, unit.element
     opening, end = _opening(builder, unit), (unit.target or unit.source).end
     if unit.is_segment:  # its state is in its own start tag, so the slot begins there
@@ -91,10 +91,10 @@ def add_target(builder: Builder, unit: Unit, check: Check | None) -> None:
             builder.replace(element.start, element.inner_start, tag)
     if _target_start(unit) < unit.source.end:
         raise builder.error(element.start, "this unit has its <target> before its <source>")
-    builder.slot(start, end, unit.source_parts, spell_content, check=check, stamp=stamp, name=unit.name)
+    builder.slot(start, end, unit.source_parts, _spell_content, check=check, stamp=stamp, name=unit.name)
 
 
-def spell_content(translation: Parts) -> str:
+def _spell_content(translation: Parts) -> str:
     return spell(translation, escape)
 
 
@@ -108,7 +108,7 @@ def _opening(builder: Builder, unit: Unit) -> str:
         space = {name: value for name, value in unit.source.attributes.items() if name == "xml:space"}
         return with_attributes(f"<{unit.source.prefix}target>", space if unit.is_segment else {})
     tag = builder.text[unit.target.start : unit.target.inner_start].removesuffix(">").removesuffix("/") + ">"
-    language = builder.reading.target_lang.replace("_", "-")
+    language = builder.options.target_lang.replace("_", "-")
     if not is_same_language(unit.target.attributes.get("xml:lang", language), language):
         return with_attributes(tag, {"xml:lang": language})  # it was copied from the source with the text
     return tag

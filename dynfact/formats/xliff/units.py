@@ -66,7 +66,7 @@ class Unit:
 
 
 def units_in(text: str, element: Element, inherited: dict[str, str], name: str = "") -> Iterator[Unit]:
-    """Those that are not locked."""
+    """The units that are not locked."""
     own = {name.rpartition(":")[2]: value for name, value in element.attributes.items()}
     settings = inherited | {name: own[name] for name in _INHERITED if name in own}
     if element.name in ("file", "trans-unit", "unit", "segment"):
@@ -83,7 +83,7 @@ def units_in(text: str, element: Element, inherited: dict[str, str], name: str =
 
 
 def _wording(parts: Parts) -> str:
-    """Without codes and white space."""
+    """The text without codes and white space."""
     return "".join(word for part in parts if isinstance(part, str) for word in part.split())
 
 

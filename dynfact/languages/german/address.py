@@ -1,4 +1,4 @@
-"""How German addresses a reader."""
+"""How German addresses a reader, and the rules that rewrite "Sie" as "du"."""
 
 from typing import NamedTuple
 
@@ -19,14 +19,14 @@ def _agrees_with_du(text: str) -> bool:
         # Nouns have a capital, and so has a verb at the start of a question.
         words = [word.lower() if place == 0 else word for place, word in enumerate(words)]
         verbs = [word for word in words if word.islower() and _SECOND_PERSON_ENDING.search(word)]
-        verbs = [verb for verb in verbs if verb not in _NO_SECOND_PERSON and is_second_person(verb)]
+        verbs = [verb for verb in verbs if verb not in _NO_SECOND_PERSON and _is_second_person(verb)]
         if len(verbs) < sum(word.lower() == "du" for word in words):
             return False
     return True
 
 
 def _from_sie(text: str, source_pronouns: int, may_be_third_person: bool) -> str | None:
-    return to_du(text, len(regex.findall(r"\b(?:Sie|Ihnen)\b", text)) - source_pronouns, may_be_third_person)
+    return _to_du(text, len(regex.findall(r"\b(?:Sie|Ihnen)\b", text)) - source_pronouns, may_be_third_person)
 
 
 FORMS: dict[Formality, Form] = {
@@ -68,7 +68,7 @@ _OPENS_SUBORDINATE_CLAUSE = regex.compile(
     r"(?i)\b(?:dass|daß|wenn|weil|ob|als|da|damit|falls|bevor|nachdem|während|sobald|solange|sofern|obwohl|indem|bis"
     r"|sodass|was|wie|wo\w*|wann|warum|wen|wem|welche[mnrs]?|der|die|das|den|dem|denen|deren|dessen|je)\b"
 )
-_BEFORE_AN_ORDER = frozenset("bitte dann also nun jetzt anschließend".split())
+_BEFORE_IMPERATIVE = frozenset("bitte dann also nun jetzt anschließend".split())
 _SEVERAL_READERS = regex.compile(
     r"(?i)\bIhnen (?:allen|beiden)|\bunter Ihnen"
     r"|\b(?:viele|einige|manche|meiste|\w*jenige|jede|keine|wer|alle)[nr]? von Ihnen"
@@ -82,7 +82,7 @@ _TAKES_DIR = regex.compile(
 
 
 class _Verb(NamedTuple):
-    """The one whose subject is the reader."""
+    """The verb whose subject is the reader."""
 
     is_last: bool
     is_helper: bool
@@ -92,8 +92,8 @@ class _Unsure(Exception):
     pass
 
 
-def to_du(text: str, unspoken_subjects: int, may_be_third_person: bool) -> str | None:
-    """`unspoken_subjects` is how many more pronouns the text has than its source. Each of those is an order's."""
+def _to_du(text: str, unspoken_subjects: int, may_be_third_person: bool) -> str | None:
+    """`unspoken_subjects` is how many more pronouns the text has than its source. Each belongs to an imperative."""
     try:
         return _Rewriter(unspoken_subjects, may_be_third_person).rewrite(text)
     except _Unsure:
@@ -101,8 +101,8 @@ def to_du(text: str, unspoken_subjects: int, may_be_third_person: bool) -> str |
 
 
 class _Rewriter:
-    def __init__(self, orders_left: int, may_be_third_person: bool) -> None:
-        self._orders_left, self._may_be_third_person = orders_left, may_be_third_person
+    def __init__(self, imperatives_left: int, may_be_third_person: bool) -> None:
+        self._imperatives_left, self._may_be_third_person = imperatives_left, may_be_third_person
         self._last_verb: _Verb | None = None
         """That of the clause before."""
         self._had_reader = False
@@ -148,18 +148,22 @@ class _Rewriter:
         return after_preposition or bool(_OTHER_SUBJECTS & {word.lower() for word in words})
 
     def _change_subject(self, words: list[str], opens: bool, is_question: bool) -> _Verb | None:
-        """None if it was an order, whose neighbours have a "Sie" of their own."""
+        """None if it was an imperative, whose neighbours have a "Sie" of their own."""
         place = words.index("Sie")
         lowered = [word.lower() for word in words]
         before = lowered[0] if place == 1 else words[place - 1] if place else ""
-        if second_person(before) or before == "seien":
-            may_order = not is_question and set(lowered[: place - 1]) <= _BEFORE_AN_ORDER
-            if may_order and ((opens and place == 1) or self._orders_left > 0) and (order := imperative(before)):
-                words[place - 1 : place + 1] = [order]
-                self._orders_left -= 1
+        if _second_person(before) or before == "seien":
+            may_be_imperative = not is_question and set(lowered[: place - 1]) <= _BEFORE_IMPERATIVE
+            if (
+                may_be_imperative
+                and ((opens and place == 1) or self._imperatives_left > 0)
+                and (form := _imperative(before))
+            ):
+                words[place - 1 : place + 1] = [form]
+                self._imperatives_left -= 1
                 return None
             at, is_last = place - 1, False
-        elif is_inflected_verb(before):  # of another subject, whose object the reader is
+        elif _is_inflected_verb(before):  # of another subject, whose object the reader is
             raise _Unsure
         elif place <= 4 and _OPENS_SUBORDINATE_CLAUSE.search(" ".join(words[max(0, place - 3) : place])):
             at, is_last = len(words) - 1, True
@@ -168,18 +172,18 @@ class _Rewriter:
         else:
             raise _Unsure
         verb = _Verb(is_last, lowered[at] in _HELPERS)
-        if not (form := second_person(lowered[0] if at == 0 else words[at])) or words[at - 1] == "zu":
+        if not (form := _second_person(lowered[0] if at == 0 else words[at])) or words[at - 1] == "zu":
             raise _Unsure
         words[at], words[place] = form, "du"
         return verb
 
     def _change_shared_verb(self, words: list[str], before: str) -> _Verb | None:
-        """Of a clause that goes on after "und" with the subject of the one before."""
+        """Change the verb of a clause that goes on after "und" with the subject of the one before."""
         earlier = self._last_verb
         if not earlier or before.strip() not in _JOINING_WORDS or _OTHER_SUBJECTS & set(words):
             return None
         at = -1 if earlier.is_last else 0
-        form, is_helper = second_person(words[at]), words[at] in _HELPERS
+        form, is_helper = _second_person(words[at]), words[at] in _HELPERS
         if not form or words[-2:-1] == ["zu"]:
             return None
         if earlier.is_last and is_helper and not earlier.is_helper:  # then the verb before was an infinitive
@@ -215,14 +219,14 @@ def _lemma(word: str) -> str | None:
     return word_list("de").get(word)
 
 
-def is_inflected_verb(word: str) -> bool:
-    return word.islower() and (_lemma(word) or word) != word and bool(second_person(_lemma(word) or ""))
+def _is_inflected_verb(word: str) -> bool:
+    return word.islower() and (_lemma(word) or word) != word and bool(_second_person(_lemma(word) or ""))
 
 
-def is_second_person(word: str) -> bool:
-    """Of a word that ends like one. The subjunctive of old books, such as `werdest`, does not count."""
+def _is_second_person(word: str) -> bool:
+    """Whether a word with the ending for "du" is such a verb. An old subjunctive, such as `werdest`, is not."""
     lemma = _lemma(word)
-    return lemma is not None and (word != _stem(lemma) + "est" or word == second_person(lemma))
+    return lemma is not None and (word != _stem(lemma) + "est" or word == _second_person(lemma))
 
 
 def _with_ending(stem: str) -> str:
@@ -244,7 +248,7 @@ def _changed_stem(verb: str) -> str | None:
     return None
 
 
-def second_person(verb: str) -> str | None:
+def _second_person(verb: str) -> str | None:
     """`siehst` for `sehen`, in any tense. None if the word is not such a verb."""
     if verb in _IRREGULAR:
         return _IRREGULAR[verb]
@@ -262,11 +266,11 @@ def second_person(verb: str) -> str | None:
     return form if _lemma(form) or _lemma(form.removesuffix("st") + "t") == verb else None
 
 
-def imperative(verb: str) -> str | None:
-    """`sieh` for `sehen`, and `klicke` for `klicken`. None for a form that gives no order."""
+def _imperative(verb: str) -> str | None:
+    """`sieh` for `sehen`, and `klicke` for `klicken`. None for a form that has no imperative."""
     if verb in ("seien", "tun"):
         return _stem(verb)
-    if verb in _IRREGULAR or _lemma(verb) != verb or not second_person(verb):
+    if verb in _IRREGULAR or _lemma(verb) != verb or not _second_person(verb):
         return None
     stem = _changed_stem(verb)
     if stem and not regex.search(r"[äö]u?[^aeiou]*$", stem):

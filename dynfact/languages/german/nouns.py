@@ -58,7 +58,7 @@ class Noun:
         return self.genitive if slot.case == GENITIVE else self.oblique
 
     def slots_of(self, word: str) -> set[Slot]:
-        """Those in which the noun is spelt like this."""
+        """The slots in which the noun is spelt like this."""
         slots = {slot for slot in SLOTS if slot.gender in self.genders + PLURAL and self.form(slot) == word}
         if word in (self.singular + "s", self.singular + "es"):
             slots |= {Slot(GENITIVE, gender) for gender in self.genders if gender != "f"}
@@ -68,7 +68,7 @@ class Noun:
 @lru_cache(maxsize=2**14)
 def nouns_of(word: str) -> tuple[Noun, ...]:
     """What a word may be a form of. The noun whose singular it is comes first, and an unknown word is one."""
-    start = 0 if _lemma(word) else head_of(word)
+    start = 0 if _lemma(word) else _head_of(word)
     head = word[start:].capitalize()
     listed = _lemma(head) or head
     is_singular = listed == head or any(_is_form(head + ending, head) for ending in ("n", "en", "s"))
@@ -86,7 +86,7 @@ def nouns_of(word: str) -> tuple[Noun, ...]:
 
 
 def _declined(lemma: str) -> Noun:
-    lower, plural, head = lemma.lower(), _plural(lemma), lemma[head_of(lemma) :].lower()
+    lower, plural, head = lemma.lower(), _plural(lemma), lemma[_head_of(lemma) :].lower()
     if _LIKE_NAME.search(head):
         return Noun(lemma, lemma + "n", "m", lemma + "ns", lemma + "n")
     if _WEAK.search(head) and plural.endswith("n") and not _is_form(lemma + "es", lemma):
@@ -105,7 +105,7 @@ def _plural(lemma: str) -> str:
         mutated = _LAST_VOWEL.sub(lambda vowel: vowel[0].translate(str.maketrans("uU", "üÜ")), lemma, count=1)
     options = [mutated + ending for ending in ("er", "e", "") if mutated != lemma]
     options += [lemma.removesuffix(old) + new for old, new in _LOAN_PLURALS if lemma.endswith(old)]
-    options += [lemma + "en"] * bool(_PLURAL_IN_EN.search(lemma[head_of(lemma) :].lower()))
+    options += [lemma + "en"] * bool(_PLURAL_IN_EN.search(lemma[_head_of(lemma) :].lower()))
     options += [lemma] * _is_its_own_plural(lemma)
     options += [lemma + ending for ending in ("er", "se", "e", "nen", "ien", "en", "n", "s")]
     if plural := next((it for it in options if it == lemma or _is_form(it, lemma)), None):
@@ -185,7 +185,7 @@ def cuts_in(word: str) -> tuple[int, ...]:
     return tuple(islice(heads, 1))
 
 
-def head_of(word: str) -> int:
+def _head_of(word: str) -> int:
     """Where the part begins that gives a compound its gender and its endings."""
     start = max(word.rfind("-"), word.rfind(" ")) + 1
     return start + max(cuts_in(word[start:].capitalize()), default=0) if word[start:] else 0
@@ -198,7 +198,7 @@ def linked(noun: str) -> str:
         return noun + "s"
     if _DROPS_E.search(lower):
         return noun[:-1]
-    head = noun[head_of(noun) :].capitalize()
+    head = noun[_head_of(noun) :].capitalize()
     link = "n" if noun.endswith("e") and not _KEEPS_E.search(lower) else "en" * bool(_TAKES_EN.search(lower))
     return noun + link if word_list("de").get(head + link) == head else noun
 
@@ -206,10 +206,10 @@ def linked(noun: str) -> str:
 def joined(first: str, second: str) -> str:
     """One word, with a hyphen if it would be hard to read, or a side is no German noun. `first` has its link."""
     first, second = first.replace(" ", "-"), second.replace(" ", "-")
-    closed, last = first + second.lower(), first[head_of(first) :]
+    closed, last = first + second.lower(), first[_head_of(first) :]
     is_plain = len(closed) <= _LONGEST_CLOSED and all(regex.fullmatch(r"\p{L}\p{Ll}{2,}", it) for it in (first, second))
-    is_german = (is_noun(last) or is_noun(last.removesuffix("s"))) and is_noun(second[head_of(second) :])
-    is_legible = len(first) > 4 and (len(second) > 4 or head_of(closed) == len(first))
+    is_german = (is_noun(last) or is_noun(last.removesuffix("s"))) and is_noun(second[_head_of(second) :])
+    is_legible = len(first) > 4 and (len(second) > 4 or _head_of(closed) == len(first))
     if is_plain and is_german and is_legible:
         return closed
     return f"{first}-{second[0].upper()}{second[1:]}"
@@ -233,7 +233,7 @@ class Genders:
         if len(noun.genders) == 1:
             return noun.genders
         if noun not in self._asked:
-            self._asked[noun] = self._ask(capitalised(noun.singular[head_of(noun.singular) :]), noun.genders)
+            self._asked[noun] = self._ask(capitalised(noun.singular[_head_of(noun.singular) :]), noun.genders)
         return self._asked[noun]
 
     def _ask(self, head: str, genders: str) -> str:

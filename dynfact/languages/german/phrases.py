@@ -1,4 +1,4 @@
-"""The words that agree with a German noun: its determiner, its adjectives and its relative pronoun."""
+"""German noun phrases: the words that agree with a noun, and putting a noun in its place's case and number."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -96,7 +96,7 @@ class Phrase:
         return found["stem"] if found else ""
 
     def slots(self, with_adjectives: bool = True) -> set[Slot]:
-        """Those in which its words are as they stand."""
+        """The slots that its words agree with as they stand."""
         adjectives = [word.text.lower() for word in self.adjectives if with_adjectives]
         is_plural = any(map(_ONLY_PLURAL.fullmatch, [self.article, *adjectives]))
         return {
@@ -108,7 +108,7 @@ class Phrase:
         }
 
     def ending(self, slot: Slot) -> str:
-        """Of an adjective, which shows the case itself if the determiner does not."""
+        """An adjective's ending, which shows the case itself if the determiner does not."""
         is_strong = self._article_in(slot) in ("", self._stem)
         return (_STRONG if is_strong else _WEAK)[slot]
 
@@ -133,7 +133,7 @@ class Phrase:
         return stem + (_LIKE_EIN if is_like_ein else _LIKE_DIESER)[slot].strip("-")
 
 
-def phrase_before(words: Sequence[Tagged], noun: int) -> Phrase:
+def _phrase_before(words: Sequence[Tagged], noun: int) -> Phrase:
     adjectives: list[Tagged] = []
     index = noun - 1
     while index >= 0 and not _is_determiner(words, index):
@@ -192,7 +192,7 @@ def _before_attribute(words: Sequence[Tagged], last: int) -> int:
     return last
 
 
-def relative_pronouns(later: Sequence[Tagged], old_genders: set[str], gender: str) -> list[list[Edit]]:
+def _relative_pronouns(later: Sequence[Tagged], old_genders: set[str], gender: str) -> list[list[Edit]]:
     """Each way to make the pronoun among the words after a noun agree with a new gender."""
     if len(later) < 3 or later[0].text != "," or gender in old_genders:
         return [[]]
@@ -220,7 +220,7 @@ class NounPlace:
         self._earlier = [word for word in words if word.end <= start]
         self._later = [word for word in words if word.start >= end]
         self._inner = [it for it in words if start <= it.start and it.end < end and it.tag == "ADJ(A)"]
-        self.phrase = phrase_before(words, len(self._earlier))
+        self.phrase = _phrase_before(words, len(self._earlier))
         nouns = [noun] if noun else nouns_of(head) if head[0].isupper() else []
         own = {slot for it in nouns for slot in it.slots_of(head)}
         if not own & self._with_inner.slots() and self._may_begin_relative_clause():
@@ -254,7 +254,7 @@ class NounPlace:
         return {slot for slot in slots if slot.case in cases} or slots
 
     def _begins_clause(self) -> bool:
-        """There, "der Drucker" is a subject, whatever else its words could be."""
+        """At the start of a clause, "der Drucker" is a subject, whatever else its words could be."""
         determiner = self.phrase.determiner
         before = [word for word in self._earlier if determiner and word.end <= determiner.start]
         return determiner is not None and (not before or before[-1].tag == "KOUS")
@@ -285,7 +285,7 @@ class NounPlace:
         return source_is_plural and not self.phrase.has_no_plural and not self._may_be_singular_subject()
 
     def _may_be_singular_subject(self) -> bool:
-        """Then its number cannot change without the verb's."""
+        """A subject's number cannot change without the verb's."""
         clause = [
             word
             for side in (reversed(self._earlier), self._later)
@@ -303,5 +303,5 @@ class NounPlace:
         for slot in sorted({Slot(old.case, gender) for old in same_number}):
             words = " ".join([*(stem + self.phrase.ending(slot) for stem in adjectives), noun.form(slot)]) + rest
             edits = [*self.phrase.edits(self.text, slot), Edit(self.start, self.end, words)]
-            texts += [edited(self.text, edits + more) for more in relative_pronouns(self._later, old_genders, gender)]
+            texts += [edited(self.text, edits + more) for more in _relative_pronouns(self._later, old_genders, gender)]
         return list(dict.fromkeys(in_case_of(self.text, text) for text in texts))

@@ -18,7 +18,7 @@ _NOUN_PHRASE = regex.compile(
 )
 
 
-class NounTerm(NamedTuple):
+class _NounTerm(NamedTuple):
     """`grafische Ansicht der Daten` has an adjective, a noun and a rest."""
 
     adjectives: list[str]
@@ -73,10 +73,10 @@ class GermanTermGrammar(TermGrammar):
         singular = nouns_of(compound)[0].singular
         placement = Placement(text, first.start, first.start + len(compound), singular, singular != compound)
         # The article may have been chosen for either of the two words.
-        declined = self._declined(placement, _words_at(placement), NounTerm([], singular, ""), trusts_gender=False)
+        declined = self._declined(placement, _words_at(placement), _NounTerm([], singular, ""), trusts_gender=False)
         return list(dict.fromkeys([*(self.inflected(placement) or [text]), *declined]))
 
-    def _declined(self, placement: Placement, words: list[Tagged], term: NounTerm, trusts_gender: bool) -> list[str]:
+    def _declined(self, placement: Placement, words: list[Tagged], term: _NounTerm, trusts_gender: bool) -> list[str]:
         """With `trusts_gender` there is nothing to do if the phrase is right in any gender that the noun may have."""
         count = len(term.adjectives)
         names = words[count : count + len(term.noun.split())]
@@ -97,7 +97,7 @@ class GermanTermGrammar(TermGrammar):
         stems = [stem_of(word.text) for word in words[:count]]
         return place.filled(stems, noun, PLURAL if is_plural else self._gender(term, noun))
 
-    def _with_noun(self, placement: Placement, words: list[Tagged], term: NounTerm) -> list[str]:
+    def _with_noun(self, placement: Placement, words: list[Tagged], term: _NounTerm) -> list[str]:
         text, start, end, whole, *_ = placement
         before, after = text[words[0].start : start], text[end : words[-1].end]
         if after:  # the compound keeps its last part, and so its gender
@@ -111,8 +111,8 @@ class GermanTermGrammar(TermGrammar):
         gender = PLURAL if is_plural else placement.gender or self._gender(term, nouns_of(term.noun)[0])
         return place.filled([stem_of(it) for it in term.adjectives], noun, gender, term.rest)
 
-    def _gender(self, term: NounTerm, noun: Noun) -> str:
-        """An adjective in the glossary shows it."""
+    def _gender(self, term: _NounTerm, noun: Noun) -> str:
+        """An adjective in the glossary's term shows the noun's gender."""
         return {"r": "m", "s": "n", "e": "f"}[term.adjectives[-1][-1]] if term.adjectives else self._genders.of(noun)
 
 
@@ -152,9 +152,9 @@ def _with_verb(placement: Placement, words: list[Tagged]) -> list[str]:
     return with_verb(text, old, term) if old.tag.startswith("V") else []
 
 
-def _as_noun_term(term: str) -> NounTerm | None:
+def _as_noun_term(term: str) -> _NounTerm | None:
     found = _NOUN_PHRASE.fullmatch(term)
-    return NounTerm(found.captures("adjective"), found["noun"], found["rest"] or "") if found else None
+    return _NounTerm(found.captures("adjective"), found["noun"], found["rest"] or "") if found else None
 
 
 def _words_at(placement: Placement) -> list[Tagged]:

@@ -14,14 +14,14 @@ INFINITIVE = regex.compile(r"(?<!\S)\p{Ll}{2,}(?:en|ern|eln)$")
 _CLAUSE_END = r"\s*(?:[,.;:!?()]|$)|\s(?:und|oder)\b"
 
 
-def particle_of(verb: str) -> str:
+def _particle_of(verb: str) -> str:
     """The `an` of `annehmen`, which the word list gives away by `anzunehmen`."""
     cuts = range(2, len(verb) - 3)
     return next((verb[:cut] for cut in cuts if word_list("de").get(f"{verb[:cut]}zu{verb[cut:]}") == verb), "")
 
 
 def find_separated(verb: str, text: str, words: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    if not (particle := particle_of(verb)):
+    if not (particle := _particle_of(verb)):
         return []
     rest = regex.compile(rf"[^.;!?]*?\s{regex.escape(particle)}(?={_CLAUSE_END})")
     return [
@@ -39,7 +39,7 @@ def participles_of(verb: str) -> list[str]:
 
 def with_verb(text: str, old: Tagged, verb: str) -> list[str]:
     """The text with the verb in each form that the old one's may be."""
-    words, particle = tag(text, "de"), particle_of(verb)
+    words, particle = tag(text, "de"), _particle_of(verb)
     base, index = verb.removeprefix(particle), words.index(old)
     if old.tag.endswith(("(FIN)", "(IMP)")):
         return _with_finite_verb(text, old, words[index + 1 :], particle, base)

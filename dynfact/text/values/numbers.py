@@ -86,7 +86,7 @@ def _pieces(text: str, start: int, end: int) -> Iterator[Value]:
 
 
 def _is_short_scale(word: _Word, run: list[_Word], is_joined: bool, text: str) -> bool:
-    """Those such as "bn" and "Mio" count only as whole words after a number."""
+    """Short scales such as "bn" and "Mio" count only as whole words after a number."""
     return (is_joined or word.amount == 1000) and not text[word.end : word.end + 1].isalpha()
 
 

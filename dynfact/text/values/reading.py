@@ -1,4 +1,4 @@
-"""All the values that a text states."""
+"""Reading all the values that a text states, and writing dates and times."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,8 +18,8 @@ _RUNS_ON = re.compile(r"/|(?!(?:st|nd|rd|th|e|ème)\b)[^\W\d_]")  # as in "1/2" 
 def read_values(written: str, language: str) -> tuple[Value, ...]:
     """In the order of the text."""
     text = folded(written)
-    values = list(find_calendar_names(written, text, language))
-    for find in (find_dates_in_digits, find_times):
+    values = list(_find_calendar_names(written, text, language))
+    for find in (_find_dates_in_digits, _find_times):
         found = list(find(text, language))
         values, text = values + found, _without(found, text)
     numbers = [_with_unit(number, text, language) for number in find_numbers(text, language)]
@@ -62,7 +62,7 @@ def _with_unit(number: Value, text: str, language: str) -> Value:
 
 
 def _as_numbering(number: Value, written: str, language: str) -> Value:
-    """Those in "Section 2.105" and "version 3.100" have no decimal mark to change, and are copied."""
+    """The numbers in "Section 2.105" and "version 3.100" have no decimal mark to change, and are copied."""
     start, end = number.span
     label = re.search(r"(\w+|§)\.? ?$", written[max(0, start - 20) : start])
     if number.unit or not (label and re.fullmatch(r"\d+\.\d{3}", written[start:end])) or number.amount % 1 == 0:
@@ -95,7 +95,7 @@ _DAY_BEFORE = re.compile(r"\b[0-3]?\d(?:\.|st|nd|rd|th|er)? ?(?:of )?$")
 _NUMBER_AFTER = re.compile(r"\.? (?:the )?(?:[0-3]?\d(?:st|nd|rd|th)?|[12]\d{3})\b(?![.,]\d)")
 
 
-def find_dates_in_digits(text: str, language: str) -> Iterator[Value]:
+def _find_dates_in_digits(text: str, language: str) -> Iterator[Value]:
     for found in _IN_DIGITS.finditer(text):
         day, month, year = ("day", "month", "iso") if found["iso"] else ("a", "b", "year")
         is_open = False
@@ -111,7 +111,7 @@ def find_dates_in_digits(text: str, language: str) -> Iterator[Value]:
             yield _part(("number", years), found.span(year), [("number", years % 100)])
 
 
-def find_calendar_names(written: str, text: str, language: str) -> Iterator[Value]:
+def _find_calendar_names(written: str, text: str, language: str) -> Iterator[Value]:
     """`text` is `written`, folded. "May" and "mars" are surely months only beside a number."""
     for found in _name_pattern(language).finditer(text):
         (kind, amount), is_short = calendar_names(language)[found["name"]]
@@ -152,7 +152,7 @@ _HOUR = r"2[0-4]|[01]?[0-9]"
 _LAST_HOUR_OF_NIGHT = 5
 
 
-def find_times(text: str, language: str) -> Iterator[Value]:
+def _find_times(text: str, language: str) -> Iterator[Value]:
     """`text` is folded."""
     conventions = conventions_of(language)
     for found in _pattern(language).finditer(text):

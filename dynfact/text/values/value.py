@@ -1,4 +1,4 @@
-"""A value that a text states."""
+"""A value that a text states, and the names and marks that CLDR gives for a language's values."""
 
 import re
 from collections.abc import Iterable

@@ -1,1 +1,1 @@
-"""What is done with a draft that fails a check."""
+"""Repairs of a draft that fails a check."""

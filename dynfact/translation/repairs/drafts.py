@@ -1,4 +1,4 @@
-"""Check, don't hope: a sentence's draft is accepted, tried again, or flagged."""
+"""Checking each draft, and then accepting it, trying again in another way, or flagging it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -98,7 +98,7 @@ class _Checker:
                 _take_over(sentence, [retry], retry.parts, "without-memory")
 
     def retry_reworded(self, failed: Mapping[Sentence, DocumentState]) -> None:
-        for sentence, candidates in reworded_drafts(list(failed), self.backend, self.resources.pair[1]).items():
+        for sentence, candidates in _reworded_drafts(list(failed), self.backend, self.resources.pair[1]).items():
             if sound := self._first_sound(sentence, candidates):
                 self._accept(sentence, sound)
 
@@ -174,7 +174,7 @@ def _take_over(sentence: Sentence, retries: Sequence[Sentence], parts: Parts, re
 _QUOTATION_MARKS = '"“”„«» \u00a0'
 
 
-def reworded_drafts(
+def _reworded_drafts(
     sentences: Sequence[Sentence], backend: Backend, language: str
 ) -> Mapping[Sentence, list[Candidate]]:
     """More candidates for those of the sentences that can be reworded. They are still to be checked."""
@@ -182,7 +182,7 @@ def reworded_drafts(
     drafts = backend.draft([sentence.in_context(source=source) for sentence, source in attempts]) if attempts else []
     offers: dict[Sentence, list[Candidate]] = {}
     for (sentence, _), candidates in zip(attempts, drafts, strict=True):
-        if "invented" in sentence.flags:  # the rest of such a beam is pieces of the same invention
+        if "invented" in sentence.flags:  # the rest of such a beam is pieces of the same made-up sentence
             candidates = [replace(candidates[0], text=_as_label(candidates[0].text, sentence.source, language))]
         offers.setdefault(sentence, []).extend(replace(it, repairs=(*it.repairs, "reworded")) for it in candidates)
     return offers
@@ -198,7 +198,7 @@ def _sources(sentence: Sentence) -> Iterator[str]:
 
 
 def _as_label(text: str, source: str, language: str) -> str:
-    """Without what the rewording has added."""
+    """The translation without the quotation marks or the capital that the rewording has added."""
     if source == source.strip(_QUOTATION_MARKS):
         text = text.strip(_QUOTATION_MARKS)
     if source[0].islower() and text.istitle() and language_of(language).capitals_mark_names:

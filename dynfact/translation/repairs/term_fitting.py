@@ -1,4 +1,4 @@
-"""Edits of a draft that put a term in, or mend its grammar. The language's rules make them, and need no search."""
+"""Finding where a term belongs in a draft, and putting it there or mending its grammar by the language's rules."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -24,7 +24,7 @@ _BELONGS = 0.35  # the share of a word's attention that has to fall on a term
 _LEAST_PEAK = 0.2  # below this, the term was not translated at all
 
 
-class TermPlaces:
+class _TermPlaces:
     """The model is asked for its alignment only when need be."""
 
     def __init__(
@@ -122,7 +122,7 @@ class TermPlaces:
 
     @cached_property
     def _source_words(self) -> list[Span]:
-        """Those with a meaning of their own. The list of stop words holds many nouns."""
+        """The source's words that have a meaning of their own. The list of stop words holds many nouns."""
         return [
             word.span()
             for word in SPACED_WORD.finditer(self.source)
@@ -146,7 +146,7 @@ def _beside(text: str, span: Span, is_before: bool, separators: str) -> Span | N
     return found.span(1) if found else None
 
 
-# Edits of a draft that put a term in, or mend its grammar. The language's rules make them, and need no search.
+# The edits.
 
 # The nats that a translation may lose by obeying a rule. A rule can misread a sentence that the model wrote freely.
 _WORTH_IN_DRAFT, _WORTH_IN_REPAIR = 5.0, 12.0
@@ -203,7 +203,7 @@ class TermFitter:
         return sum(is_there[it] != wanted[it] for it in wanted if wanted[it] or not self._grammar.has_rules)
 
     def penalty(self, sentence: Sentence, candidate: Candidate) -> float:
-        """For being left unmended. Without rules, forms are only offers to the model, and only their number counts."""
+        """The cost of leaving a draft unmended. In a language without rules, only a term's wrong number costs."""
         if not self._grammar.has_rules:
             return _WORTH_IN_DRAFT * self.wrong_numbers(sentence, candidate.text) if _is_repaired(sentence) else 0.0
         if candidate != sentence.best:
@@ -213,10 +213,10 @@ class TermFitter:
     def _placement(self, text: str, span: Span, target: str, is_plural: bool) -> Placement:
         return Placement(text, *span, target, is_plural, self.glossary.genders.get(target, ""))
 
-    def _places(self, sentence: Sentence) -> TermPlaces:
+    def _places(self, sentence: Sentence) -> _TermPlaces:
         matches = [match for match in sentence.terms if match.term.binding]
         pair = self.glossary.source_lang, self.glossary.target_lang
-        return TermPlaces(sentence.source, sentence.best.text, matches, pair, self.backend.align)
+        return _TermPlaces(sentence.source, sentence.best.text, matches, pair, self.backend.align)
 
     @torch.no_grad()
     def _losses(self, pairs: Sequence[tuple[str, str]]) -> list[float]:

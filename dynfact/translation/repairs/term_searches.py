@@ -1,4 +1,4 @@
-"""Ways to search again for a translation that lacks a term."""
+"""Searching again for a translation that lacks a term, and letting the model choose among the candidates."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -81,7 +81,7 @@ class TermSearches:
 
 
 def with_terms_back(candidates: list[Candidate], masked: Masked) -> list[Candidate]:
-    """Those that have each stand-in once, with the terms in their places."""
+    """The candidates that have each stand-in once, with the terms in their places."""
     whole = []
     for candidate in candidates:
         coded, is_whole = masked.unmask(candidate.text)
@@ -110,7 +110,7 @@ Offers = Mapping[Sentence, list[Candidate]]
 
 @torch.no_grad()
 def losses_of(backend: Backend, offers: Offers) -> dict[Sentence, dict[Candidate, float]]:
-    """For the real source. A candidate that has no rival is not scored."""
+    """Each candidate's loss for the real source. One that has no rival is not scored."""
     losses = {sentence: dict.fromkeys(offered, 0.0) for sentence, offered in offers.items()}
     rivals = [(sentence, candidate) for sentence, own in losses.items() if len(own) > 1 for candidate in own]
     for first in range(0, len(rivals), _SCORED_AT_ONCE):
@@ -122,7 +122,7 @@ def losses_of(backend: Backend, offers: Offers) -> dict[Sentence, dict[Candidate
 
 
 def take_cheapest(backend: Backend, offers: Offers, penalty: Callable[[Sentence, Candidate], float]) -> list[Sentence]:
-    """By its loss and its penalty, both in nats. Returns the sentences that changed."""
+    """Choose each sentence's candidate by loss plus penalty, both in nats. Returns the sentences that changed."""
     changed = []
     for sentence, losses in losses_of(backend, offers).items():
         costs = {candidate: loss + penalty(sentence, candidate) for candidate, loss in losses.items()}

@@ -1,4 +1,4 @@
-"""Holding a translation to its terms. Each repair is tried only where the gentler ones before it failed."""
+"""Holding a translation to its terms and the document's earlier words. Gentler repairs are tried first."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -32,7 +32,7 @@ class TermRepairer:
         self.backend, self.glossary, self.language = backend, glossary, glossary.target_lang
         self._fitter = TermFitter(backend, glossary)
         self._searches = TermSearches(backend, self.language, self._fitter)
-        self._harmoniser = Harmoniser(backend, self.language, self._offences)
+        self._harmoniser = _Harmoniser(backend, self.language, self._offences)
 
     def flags(self, sentence: Sentence, candidate: Candidate) -> list[str]:
         """`term` if a candidate lacks one, and `forbidden` if it has a translation that the glossary forbids."""
@@ -155,14 +155,14 @@ def _edits(repair: str, draft: Candidate, texts: Sequence[str]) -> list[Candidat
 _FREE_CHOICE = 4.0  # nats that a translation may lose to agree with the document's earlier choices
 
 
-class Harmoniser:
+class _Harmoniser:
     """`offences` counts what a candidate does against the glossary, which must not grow."""
 
     def __init__(self, backend: Backend, language: str, offences: Callable[[Sentence, Candidate], int]) -> None:
         self.backend, self.language, self._offences = backend, language, offences
 
     def harmonise(self, sentences: Sequence[Sentence]) -> list[Sentence]:
-        """One word in each. Returns the sentences that changed."""
+        """Change at most one word in each sentence. Returns the sentences that changed."""
         offers = {it: [it.best, *self._more_consistent(it)] for it in sentences if self._departures(it, it.best)}
         return take_cheapest(self.backend, offers, lambda *offer: _FREE_CHOICE * len(self._departures(*offer)))
 
