@@ -8,6 +8,7 @@ from dynfact.languages import LANGUAGES
 from dynfact.text.values.numbers import DIGITS, amount_of
 from dynfact.text.values.value import folded
 
+_SIGN = regex.compile(r"\p{Sc}")
 _AMOUNT = regex.compile(
     rf"(?P<sign>\p{{Sc}})\s?(?P<number>{DIGITS})|(?<![\d.,])(?P<number>{DIGITS})\s?(?P<sign>\p{{Sc}})"
 )
@@ -15,7 +16,7 @@ _AMOUNT = regex.compile(
 
 def lost_amounts(source: str, translation: str) -> list[str]:
     """The source's amounts whose number or currency is not in the translation."""
-    amounts = list(_AMOUNT.finditer(_plain(source)))
+    amounts = list(_AMOUNT.finditer(_plain(source))) if _SIGN.search(source) else []
     if not amounts:
         return []
     # A space between digits may also stand between two numbers.

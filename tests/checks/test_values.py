@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dynfact.backends.protocol import Candidate
+from dynfact.checks.amounts import lost_amounts
 from dynfact.checks.comparison import Comparison
 from dynfact.text.values.reading import read_values
 
@@ -137,3 +138,18 @@ def test_any_text_can_be_compared_and_is_changed_only_for_a_fault(source, transl
     comparison = Comparison(source, translation, [], tuple(languages[:2]))
     is_changed = (comparison.corrected(translation), comparison.reworded(source)) != (translation, source)
     assert comparison.faults or not is_changed
+
+
+@pytest.mark.parametrize(
+    ("amount", "translation", "is_kept"),
+    [
+        ("$1,250", "1’250 $", True),
+        ("$1,250", "1,25 $", False),
+        ("$1.2345", "12345 $", False),
+        ("₹1,00,000", "100.000 ₹", True),
+        ("¥５００", "500 ¥", True),
+        ("1\u00a0250 €", "€125", False),
+    ],
+)
+def test_a_sum_of_money_is_read_in_any_language(amount, translation, is_kept):
+    assert lost_amounts(f"Pay {amount} now.", translation) == ([] if is_kept else [amount])

@@ -1,4 +1,4 @@
-"""Negations, leftovers and inventions; abbreviations, capitals, soft hyphens and typography."""
+"""Negations, leftovers, additions and old facts; abbreviations, capitals, soft hyphens and typography."""
 
 import re
 
@@ -7,8 +7,10 @@ from backends import Identity, Reversing, put_through, translate_lines
 
 from dynfact import Translator
 from dynfact.backends.protocol import Candidate
+from dynfact.checks.old_facts import has_old_fact
 from dynfact.checks.untranslated import is_untranslated
 from dynfact.memory.translation_memory import open_memory
+from dynfact.text.diff import NearMatch
 
 PAIR = ("en", "de")
 
@@ -198,3 +200,9 @@ def test_t5_gets_times_units_abbreviations_capitals_and_labels_right():
     }
     for segment in Translator(*PAIR, model="google-t5/t5-small").translate(list(expected)).segments:
         assert re.search(expected[segment.source], segment.text) and not segment.flags
+
+
+@pytest.mark.parametrize(("old", "is_flagged"), [('Start "Writer" now.', True), ("Writer starts now.", False)])
+def test_a_name_in_quotation_marks_is_an_old_fact_and_a_first_word_is_none(old, is_flagged):
+    match = NearMatch(old, "Starten Sie „Writer“.", 60)
+    assert has_old_fact('Start "Calc" now.', match.target, [match], PAIR) == is_flagged

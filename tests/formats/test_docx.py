@@ -4,6 +4,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+import web_pages
 from backends import Identity, Reversing, parse, resources_of, texts
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,7 +44,7 @@ def text_of(element):
 
 
 def styled(element):
-    """Stretches of text, each with the names of its properties."""
+    """Runs of text, each with the names of its properties."""
 
     def names(run):
         return "".join(it.tag.removeprefix(W) for it in run.findall(f"{W}rPr/*"))
@@ -114,6 +115,25 @@ def test_raised_and_lowered_text_holds_what_it_held(save):
         ("2", "vertAlign"),
         ("O PURE", ""),
     ]
+
+
+@pytest.mark.parametrize(
+    ("before", "raised", "after", "expected"),
+    [
+        ("see it", "1", " now", "NOW IT1 SEE"),
+        ("in 2019", "3", " too", "TOO 20193 IN"),
+        ("very long", "1, 2", " river", "RIVER LONG1, 2 VERY"),
+        ("ten km", "2", " wide", "WIDE km2 TEN"),
+        ("use ", "14", "C now", "NOW 14C USE"),
+        ("le 1", "er", " mai", "MAI 1ER LE"),
+        ("buy ", "discounted", " goods", "GOODS DISCOUNTED BUY"),
+    ],
+)
+def test_raised_text_is_read_as_in_html(save, before, raised, after, expected):
+    content = [run(before), run(raised, '<w:vertAlign w:val="superscript"/>'), run(after)]
+    assert text_of(body_of(translate(save(package(paragraph(*content))), Reversing()))) == expected
+    page = web_pages.translate(f"{before}<sup>{raised}</sup>{after}", "html", Reversing())
+    assert page.replace("<sup>", "").replace("</sup>", "") == expected
 
 
 def test_a_table_of_contents_keeps_its_field_and_its_tabs(save):

@@ -12,7 +12,7 @@ from dynfact.errors import DynfactError
 from dynfact.formats.document import ReadOptions
 from dynfact.formats.reading import parse_text
 from dynfact.memory.translation_memory import open_memory
-from dynfact.text.diff import NearMatch, Wording, as_percent, differences
+from dynfact.text.diff import NearMatch, Wording, as_percent, changed_spans, changes, differences
 from dynfact.text.markup import Code, partners, spell
 from dynfact.text.sentences import split_segment
 from dynfact.text.spans import protect
@@ -267,6 +267,17 @@ def test_differences_are_by_word():
         ("same", " months"),
         ("removed", "."),
     ]
+
+
+def test_every_diff_keeps_the_same_whole_words():
+    old, new = "Öffne die große Tür", "die große rote Tür"
+    assert [(kind, text.strip()) for kind, text in differences(old, new) if kind != "same"] == [
+        ("removed", "Öffne"),
+        ("added", "rote"),
+    ]
+    assert changes(old.split(), new.split()) == [(slice(0, 1), slice(0, 0)), (slice(3, 3), slice(2, 3))]
+    assert [new[start:end] for start, end in changed_spans(new, old)] == ["rote"]
+    assert as_percent(Wording(old).share("Öffne die kleine Tür")) == 75
 
 
 def test_differences_spell_both_texts():
