@@ -1,4 +1,4 @@
-"""TMX, in and out."""
+"""Reading and writing TMX, with the inline codes and keys of its units."""
 
 import json
 import re
@@ -9,51 +9,40 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import TextIO
-from xml.etree.ElementTree import Element, SubElement, TreeBuilder, tostring
+from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.parsers import expat
-from xml.sax.saxutils import escape, quoteattr
 
 from dynfact import __version__
 from dynfact.errors import DynfactError
 from dynfact.formats.catalogues.catalogue import short_key
 from dynfact.formats.files import read_chunks
+from dynfact.formats.xml import escape, parse_element, quoted
 from dynfact.languages.codes import LanguagePair, closest_language, region_of
 from dynfact.limits import MAX_CORPUS_BYTES, MAX_NESTING
 from dynfact.memory.entry import MemoryEntry, decode
-from dynfact.memory.store_file import about
+from dynfact.sqlite import about
 from dynfact.text.markup import Code, Parts, merged, partners, spell
 from dynfact.text.spans import tag_code
 
-# One `<tu>` of TMX: from its XML to text and codes, and back.
+# One `<tu>`: from its XML to text and codes, and back.
 
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OLD_LANGUAGE = re.compile(r"(<tuv\b[^<>]*?\s)lang(?=\s*=)")
 _OWN_KEY = "x-dynfact-key"
 _OTHER_KEYS = ("x-context", "x-msgctxt", "x-key", "x-resname", "id")
 
 
-def parse_element(xml: str) -> Element:
-    """Without the file's DTD, so no entity is ever expanded or fetched."""
-    builder, parser = TreeBuilder(), expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-    parser.CharacterDataHandler = builder.data
-    parser.Parse(xml, True)
-    return builder.close()
-
-
-def variants_of(unit: Element) -> dict[str, Element]:
+def _variants_of(unit: Element) -> dict[str, Element]:
     return {variant.get("xml:lang") or variant.get("lang", ""): variant for variant in unit.findall("tuv")}
 
 
 @lru_cache(maxsize=256)
-def choose_languages(offered: tuple[str, ...], pair: LanguagePair) -> tuple[str, str] | None:
+def _choose_languages(offered: tuple[str, ...], pair: LanguagePair) -> tuple[str, str] | None:
     source, target = (closest_language(language, list(offered)) for language in pair)
     return (source, target) if source and target and source != target else None
 
 
-def entry_of(xml: str, unit: Element, sides: list[Element], pair: LanguagePair) -> MemoryEntry:
+def _entry_of(xml: str, unit: Element, sides: list[Element], pair: LanguagePair) -> MemoryEntry:
     source, target = (_segment(side, is_ours=_OWN_KEY in xml) for side in sides)
     dates = [element.get(name, "") for element in (unit, *sides) for name in ("changedate", "creationdate")]
     date = max((_as_date(date) for date in dates if date), default="")
@@ -68,7 +57,7 @@ def key_in(xml: str) -> str:
 
 
 def _key_of(unit: Element) -> str:
-    """Ours, or else what another tool calls the string."""
+    """The key that dynfact wrote, or else what another tool calls the string."""
     properties = {it.get("type", "").lower(): it.text or "" for it in unit.iter("prop")}
     with suppress(KeyError, ValueError):
         return str(json.loads(properties[_OWN_KEY]))
@@ -117,7 +106,7 @@ def _parts(element: Element, names: dict[str, str], depth: int) -> Iterator[str 
 
 
 def unit_xml(source: Parts, target: Parts, pair: LanguagePair, key: str = "", date: str = "") -> str:
-    """For an entry that did not come from TMX. Numbers tie together the codes that both sides share."""
+    """The `<tu>` of an entry that did not come from TMX. Numbers tie together the codes that both sides share."""
     shared = [part for part in source if isinstance(part, Code) and part in target]
     closers = partners(shared)
     openers, serial = {closer: opener for opener, closer in closers.items()}, count(1)
@@ -136,14 +125,15 @@ def unit_xml(source: Parts, target: Parts, pair: LanguagePair, key: str = "", da
     keys = {_OWN_KEY: key and json.dumps(key, ensure_ascii=False), _OTHER_KEYS[0]: short_key(key)}
     children = [f'<prop type="{name}">{_escaped(value)}</prop>' for name, value in keys.items() if value]
     children += (
-        f"<tuv xml:lang={quoteattr(language)}><seg>{''.join(map(element, parts))}</seg></tuv>"
+        f"<tuv xml:lang={quoted(language)}><seg>{''.join(map(element, parts))}</seg></tuv>"
         for language, parts in zip(pair, (source, target), strict=True)
     )
     return (f'<tu changedate="{date}">' if date else "<tu>") + f"{''.join(children)}</tu>"
 
 
 def _escaped(text: str) -> str:
-    return escape(_NOT_IN_XML.sub(" ", text), {"\r": "&#13;"})
+    """A parser would read a bare carriage return as a line feed."""
+    return escape(text).replace("\r", "&#13;")
 
 
 # Reading TMX unit by unit, so that a large file needs little memory and a bad unit spoils no other.
@@ -197,18 +187,18 @@ class TmxReader:
                 yield line, entry if is_needed else f"is in {language}, where another is in {self._pair[1]}"
 
     def _entry(self, xml: str, languages: set[str]) -> tuple[MemoryEntry | str, str]:
-        """With the tag of its translation. The tags of a unit in other languages are added to `languages`."""
+        """The entry or its fault, and its target's language tag. A unit in other languages adds to `languages`."""
         try:
             unit = parse_element(xml)
         except expat.ExpatError as error:
             return f"is not valid XML ({expat.errors.messages[error.code]})", ""
         except UnicodeError:
             return "is not in the file's encoding", ""
-        variants = variants_of(unit)
-        if not (chosen := choose_languages(tuple(variants), self._pair)):
+        variants = _variants_of(unit)
+        if not (chosen := _choose_languages(tuple(variants), self._pair)):
             languages.update(language.lower() for language in variants)
             return f"is not in both {self._pair[0]} and {self._pair[1]}", ""
-        return entry_of(xml, unit, [variants[language] for language in chosen], self._pair), chosen[1]
+        return _entry_of(xml, unit, [variants[language] for language in chosen], self._pair), chosen[1]
 
     def _units(self) -> Iterator[tuple[int, str]]:
         """The line and the text of each. One that lacks its end tag ends where the next begins."""

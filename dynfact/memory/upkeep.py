@@ -1,4 +1,4 @@
-"""What a user does with a store: adding files, exporting it, and finding and removing wrong entries."""
+"""Keeping a store: adding files and corrections, exporting, searching and removing, and choosing a store."""
 
 import io
 import sqlite3
@@ -17,9 +17,10 @@ from dynfact.memory.entry import MemoryEntry, decode
 from dynfact.memory.files import MemoryFile
 from dynfact.memory.indexing import Indexer
 from dynfact.memory.store import Store
-from dynfact.memory.store_file import about, in_memory, is_store, open_to_read, open_to_write
+from dynfact.memory.store_file import in_memory, is_store, open_to_read, open_to_write
 from dynfact.memory.tmx import unit_xml, write_tmx
 from dynfact.outputs import check_replaceable, output_file
+from dynfact.sqlite import about
 from dynfact.text.diff import as_percent
 
 _LEAST_SHOWN = 0.5
@@ -44,7 +45,7 @@ class Found(NamedTuple):
 
 
 def add_files(store: Path, paths: Sequence[Path], pair: LanguagePair) -> list[Added]:
-    """All of the files, or none."""
+    """Either all of the files are added, or none is."""
     results = []
     with open_to_write(store, pair) as connection:
         for path in paths:
@@ -89,7 +90,7 @@ def search(store: Path, text: str, count: int) -> list[Found]:
 
 
 def remove(store: Path, ids: Sequence[int]) -> int:
-    """All of the entries, or none. An id is never given out again."""
+    """Either all of the entries are removed, or none is. An id is never given out again."""
     with open_to_write(store, None) as connection:
         indexer = Indexer(connection)
         for number in dict.fromkeys(ids):

@@ -1,24 +1,18 @@
-"""Filling the page's template. Whatever comes from a document is escaped there."""
+"""What both reports are made of: rows of marked text, plots, and the template, which escapes all document text."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any
 
-import regex
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dynfact.terms.glossary import Glossary
 from dynfact.terms.occurrences import find_term, missing
-from dynfact.text.spans import LETTER
 
 Mark = tuple[int, int, str]
-"""A stretch of a text, and its class."""
-
-_UNIT = regex.compile(rf"{LETTER}+|\S")
-_MOST_COMPARED = 2000  # words; comparing takes their square
+"""The start and end of a span of text, and its CSS class."""
 
 
 @dataclass
@@ -63,15 +57,6 @@ def term_marks(
     )
 
 
-def differences(text: str, other: str) -> list[Mark]:
-    """The words of `text` that `other` does not have there."""
-    ours, theirs = list(_UNIT.finditer(text)), _UNIT.findall(other)
-    if text == other or len(ours) + len(theirs) > _MOST_COMPARED:
-        return []
-    changes = SequenceMatcher(None, [it[0] for it in ours], theirs, autojunk=False).get_opcodes()
-    return [(ours[a].start(), ours[b - 1].end(), "diff") for kind, a, b, *_ in changes if kind != "equal" and b > a]
-
-
 def render(has_confidence: bool = False, **content: Any) -> str:
     environment = Environment(
         loader=PackageLoader("dynfact.reports"),
@@ -85,7 +70,7 @@ def render(has_confidence: bool = False, **content: Any) -> str:
 
 # Plots as coordinates for the page's SVG. They are text, so they stay sharp and their bars can be links.
 
-WIDTH, HEIGHT = 560, 170
+_WIDTH, _HEIGHT = 560, 170
 
 
 @dataclass
@@ -108,10 +93,10 @@ class Plot:
         return cls(title, across, count, math.floor(low / step) * step, math.ceil(high / step) * step)
 
     def x(self, place: float) -> float:
-        return round(WIDTH * place / self.count, 2)
+        return round(_WIDTH * place / self.count, 2)
 
     def y(self, value: float) -> float:
-        return round(HEIGHT * (self.high - value) / (self.high - self.low), 1)
+        return round(_HEIGHT * (self.high - value) / (self.high - self.low), 1)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:

@@ -1,4 +1,4 @@
-"""Finding a term's translation in a target text, inflected or inside a compound."""
+"""Finding wanted and forbidden translations of terms in a target text, inflected or inside a compound."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,8 +11,8 @@ from dynfact.languages import language_of
 from dynfact.languages.language import in_case_of
 from dynfact.languages.morphology import lemma_of
 from dynfact.terms.glossary import Glossary, Term, TermMatch
-from dynfact.text.spans import LETTER, Span
-from dynfact.text.words import UNSPACED, fold, stemmer
+from dynfact.text.spans import Span
+from dynfact.text.words import ANY_WORD, LETTER, SPACED_WORD, UNSPACED, fold, stemmer
 
 Strictness = Literal["stem", "inflected", "exact"]
 """`stem` is term recall's definition. A translation is held to `inflected`, which allows only a change of ending.
@@ -23,14 +23,13 @@ Both also accept any form that has the term's lemma.
 Occurrence = tuple[Span, ...]
 """A span for each word of a term, from where the term's letters begin to the end of the word that holds them."""
 
-_PARTS = regex.compile(r"[\p{L}\p{M}\p{N}]+[+#]*")
-_WORD = regex.compile(f"{LETTER}+")
+_PARTS = regex.compile(f"{ANY_WORD.pattern}[+#]*")  # C++ and C# are not C
 _REST_OF_WORD = regex.compile(f"{LETTER}*")
 _ANY_CASE = regex.IGNORECASE | regex.FULLCASE
 
 
 def occurrences(term: Term, text: str, language: str, strictness: Strictness = "inflected") -> dict[Occurrence, str]:
-    """Each with the target that it is of. A place that fits two of them counts once."""
+    """Each occurrence, with the target that it spells. A place that fits two targets counts once."""
     by_start: dict[int, tuple[Occurrence, str]] = {}
     for target in term.targets:
         for found in _occurrences_of(target, text, language, strictness, by_lemma=term.binding):
@@ -49,7 +48,7 @@ def find_term(term: Term, text: str, language: str) -> list[Span]:
 
 
 def own_occurrences(terms: Iterable[Term], text: str, language: str) -> dict[Term, dict[Occurrence, str]]:
-    """Without those that are only a part of another term's: `Seitenbereich` does not do for `Bereich` too."""
+    """Occurrences that are not part of another term's: `Seitenbereich` does not count for `Bereich` too."""
     found = {term: occurrences(term, text, language) for term in set(terms)}
     held = [(place[0][0], target) for own in found.values() for place, target in own.items()]
 
@@ -108,12 +107,12 @@ def _begins_compound(text: str, span: Span, target: str, language: str) -> bool:
 
 
 def _keeps_its_order(words: list[str], language: str) -> bool:
-    """A name, a label or a German noun phrase does. A verb moves away from the rest of its phrase."""
+    """A name, a label or a German noun phrase keeps its word order. A verb moves away from the rest of its phrase."""
     return (words[0][0].isupper() or words[-1][0].isupper()) and not language_of(language).ends_in_verb(words)
 
 
 def _follows(text: str, first: Span, second: Span) -> bool:
-    """In the same word, or in the next."""
+    """Whether the second span follows the first in the same word, or in the next."""
     return first[0] < second[0] and not regex.search(r"\w", text[first[1] : second[0]])
 
 
@@ -122,7 +121,7 @@ def _places_of(word: str, text: str, language: str, strictness: Strictness, by_l
     places = [(hit.start(), _REST_OF_WORD.match(text, hit.end()).end()) for hit in hits]
     if not by_lemma or UNSPACED.search(word):
         return places
-    words = [found.span() for found in _WORD.finditer(text)]
+    words = [found.span() for found in SPACED_WORD.finditer(text)]
     if strictness == "inflected" and known.class_of_term(word) != "verb":  # Aktualisierung does for aktualisieren
         starts = {end: start for start, end in words if not known.has_compounds}
         places = [it for it in places if not _is_another_word(text[starts.get(it[1], it[0]) : it[1]], word, language)]
@@ -131,7 +130,7 @@ def _places_of(word: str, text: str, language: str, strictness: Strictness, by_l
 
 
 def _is_another_word(written: str, word: str, language: str) -> bool:
-    """Polish `pieszo` begins like `pies`, and and German `Tasten` like `Taster`, but they are no forms of those."""
+    """Polish `pieszo` begins like `pies`, and German `Tasten` like `Taster`, but they are no forms of those."""
     known = language_of(language)
     written, word = known.respell(written), known.respell(word)
     if fold(word) in [fold(written), *known.singulars(fold(written))]:
@@ -164,8 +163,6 @@ def _pattern(word: str, language: str, strictness: Strictness) -> regex.Pattern:
 
 # Finding the translations that a glossary forbids. Unlike a wanted term, one must be there as a whole word.
 
-_WHOLE_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
-
 
 def forbidden_in(glossary: Glossary, source: str, text: str) -> list[str]:
     """What a translation of this source uses and must not, in any form or as part of a compound."""
@@ -197,10 +194,10 @@ def _is_wanted(start: int, target: str, wanted: Sequence[TermMatch], text: str, 
 
 
 def _starts(target: str, text: str, language: str) -> list[int]:
-    words, known = _WHOLE_WORD.findall(target), language_of(language)
+    words, known = ANY_WORD.findall(target), language_of(language)
     if UNSPACED.search(target) or not words:
         return [found.start() for found in regex.finditer(regex.escape(target), text, regex.IGNORECASE)]
-    parts = [part for found in _WHOLE_WORD.finditer(text) for part in known.compound_parts(text, *found.span())]
+    parts = [part for found in ANY_WORD.finditer(text) for part in known.compound_parts(text, *found.span())]
 
     def ends_of(word: str, first: int) -> list[int]:
         """After which parts the word ends, if it begins at this one. It may be a compound itself."""

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import count
 from threading import Lock
@@ -18,6 +17,7 @@ from dynfact.memory.store_file import in_memory
 from dynfact.memory.translation_memory import Memory
 from dynfact.terms.glossary import Glossary, Term, term_key
 from dynfact.terms.occurrences import missing
+from dynfact.text.diff import changes
 from dynfact.text.words import Word, find_words, fold, is_content, stemmer
 from dynfact.translation.address import Address
 from dynfact.translation.resources import Resources, extended
@@ -97,8 +97,7 @@ class ChangedWords:
     def _changes(self) -> list[tuple[list[Word], list[Word]]]:
         """Words of the draft, each with those that took their place."""
         old, new = find_words(self._draft, self._pair[1]), find_words(self._text, self._pair[1])
-        steps = SequenceMatcher(None, [it.text for it in old], [it.text for it in new], autojunk=False).get_opcodes()
-        return [(old[a:b], new[c:d]) for kind, a, b, c, d in steps if kind != "equal"]
+        return [(old[gone], new[come]) for gone, come in changes([it.text for it in old], [it.text for it in new])]
 
     @cached_property
     def _weights(self) -> np.ndarray:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from rapidfuzz import distance, process
+import numpy as np
 
-from dynfact.text.diff import NEAR_PERCENT
-from dynfact.text.words import find_words, fold, is_content, stemmer
+from dynfact.text.diff import NEAR_PERCENT, word_shares
+from dynfact.text.words import find_words, is_content, stemmer, words_of
 
 _FEW = 20  # segments; a word that is in no more than these is telling, even if it is on a list of common words
 _SHORT = 3  # letters
@@ -17,17 +17,15 @@ class Sources:
 
     def __init__(self, texts: Sequence[str], language: str) -> None:
         self._language, self._stem = language, stemmer(language)
-        self._words = [[fold(word.text) for word in find_words(text, language)] for text in texts]
+        self._words = list(map(words_of, texts))
         self._with_stem: dict[str, set[int]] = defaultdict(set)
-        for index, words in enumerate(self._words):
-            for word in words:
-                self._with_stem[self._stem(word)].add(index)
+        for index, text in enumerate(texts):
+            for word in find_words(text, language):
+                self._with_stem[self._stem(word.text)].add(index)
 
     def near(self, index: int) -> set[int]:
         """Those for which it is a near match."""
-        scorer, least = distance.Levenshtein.normalized_similarity, NEAR_PERCENT / 100
-        found = process.extract_iter(self._words[index], self._words, scorer=scorer, score_cutoff=least)
-        return {other for _, _, other in found}
+        return set(np.flatnonzero(word_shares([self._words[index]], self._words) >= NEAR_PERCENT / 100).tolist())
 
     def with_term(self, term: str) -> set[int]:
         return set.intersection(*(self._with_stem[self._stem(word.text)] for word in find_words(term, self._language)))
