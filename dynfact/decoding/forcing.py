@@ -15,7 +15,6 @@ from dynfact.decoding.sources import (
     PIECE_TOKENS,
     Document,
     Source,
-    apply_common_changes,
     as_sources,
     context_size,
     cut_documents,
@@ -68,7 +67,7 @@ def last_sentence_losses(
     model: DocumentModel, passages: Sequence[Sequence[Source]], targets: Sequence[Tokens], context: int | None
 ) -> Tensor:
     """For each passage, minus the log-probability of a translation of its last sentence, after the others."""
-    model, passages = apply_common_changes(with_context(model, context), passages)
+    model = with_context(model, context)
     encoded, history, rows = _read_context(model, passages, context)
     return _losses(model, encoded, history, dict(zip(rows, targets, strict=True)))
 

@@ -13,7 +13,7 @@ from dynfact.decoding.monitor import Watch
 from dynfact.decoding.pronouns import choose_pronouns
 from dynfact.decoding.rows import search_and_check, strays_from_draft
 from dynfact.decoding.settings import Progress, SearchSettings, no_progress
-from dynfact.decoding.sources import Source, apply_common_changes, cut_to_fit, longest_part, rounded_down, with_context
+from dynfact.decoding.sources import Source, cut_to_fit, longest_part, rounded_down, with_context
 from dynfact.languages.conventions import other_genders
 from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
@@ -39,9 +39,8 @@ def search_with_ensemble(
     narrowest = min((member.model for member in members), key=longest_part)
     in_parts = []
     for member in members:
-        model, documents = apply_common_changes(member.model, member.documents)
-        cut = [[_parts_of(narrowest, source) for source in document] for document in documents]
-        in_parts.append(Member(model, [list(chain.from_iterable(parts)) for parts in cut]))
+        cut = [[_parts_of(narrowest, source) for source in document] for document in member.documents]
+        in_parts.append(Member(member.model, [list(chain.from_iterable(parts)) for parts in cut]))
     found = _search_in_context(in_parts, settings, watch, progress)
     in_order = (found[index] for index in sorted(found))
     return [

@@ -1,7 +1,7 @@
 """Source sentences as the search is given them, and encoding each with its own document's weights."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain, groupby
 
@@ -60,20 +60,6 @@ def encode_sources(
             encoded.states += part.states
             encoded.context += part.context
     return encoded
-
-
-def apply_common_changes(
-    model: DocumentModel, documents: Sequence[Sequence[Source]]
-) -> tuple[DocumentModel, Sequence[Sequence[Source]]]:
-    """If all sentences have the same changes, the model with those and the sentences without. Else both as they are.
-
-    An architecture from another package may run its encoders at any time, so it has to be adapted throughout.
-    """
-    distinct = {source.changes for document in documents for source in document}
-    changes = distinct.pop() if len(distinct) == 1 else None
-    if changes is None:
-        return model, documents
-    return changes.applied_to(model), [[replace(source, changes=None) for source in document] for document in documents]
 
 
 # Cutting documents, and sentences, into what a model reads at once.

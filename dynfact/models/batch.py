@@ -1,7 +1,6 @@
 """Pieces of documents, flattened to one row for each sentence."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
 
@@ -44,10 +43,8 @@ class Encoded:
     """For each row, tokens × width: what the decoder attends to."""
     context: list[Tensor] = field(default_factory=list)
     """For each row, anything more that the architecture shows to its decoder."""
-    scopes: Sequence[Callable[[], AbstractContextManager[object]]] = ()
-    """Always empty. It stays for architectures that look at it."""
     changes: Sequence[ChangedWeights | None] = ()
-    """For each row, if documents have weights of their own: for an architecture that encodes late."""
+    """For each row, its document's own weights. An architecture that encodes after `encode` must apply them."""
 
 
 @dataclass

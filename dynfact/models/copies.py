@@ -3,7 +3,6 @@
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import MethodType
 from typing import Any, TypeVar
 
 import torch
@@ -16,9 +15,10 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 def light_copy(network: Network, weights: Mapping[str, Tensor] | None = None) -> Network:
-    """New modules around the same tensors, except that `weights` take the place of those of their names.
+    """Make new modules around the same tensors, except that `weights` replace those of the same names.
 
-    It takes milliseconds and next to no memory. Hooks, modes and attributes that are set on it are its own.
+    It takes milliseconds and next to no memory. Hooks, modes and attributes that are set on the copy are its own.
+    A plain list is shared with the original, so modules belong in an `nn.ModuleList`.
     """
     originals = dict(network.named_parameters()) if weights else {}
     new_weights = {id(originals[name]): weight for name, weight in (weights or {}).items() if name in originals}
@@ -26,13 +26,9 @@ def light_copy(network: Network, weights: Mapping[str, Tensor] | None = None) ->
     replacements: dict[int, Any] = new_weights | {id(module): object.__new__(type(module)) for module in modules}
 
     def rewired(value: Any) -> Any:
-        """An architecture may also keep its modules in plain lists and dictionaries."""
+        """A module keeps its children, weights and hooks in dictionaries."""
         if type(value) in (dict, OrderedDict):
-            return type(value)((rewired(key), rewired(item)) for key, item in value.items()) if value else type(value)()
-        if type(value) in (list, tuple):
-            return type(value)(map(rewired, value))
-        if isinstance(value, MethodType):
-            return MethodType(value.__func__, rewired(value.__self__))
+            return type(value)((key, rewired(item)) for key, item in value.items()) if value else type(value)()
         return replacements.get(id(value), value)
 
     for module in modules:

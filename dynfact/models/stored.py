@@ -12,8 +12,7 @@ from dynfact.models.vocabulary import Vocabulary
 from dynfact.models.weights import assemble, read_weights, write_weights
 from dynfact.storage import MANIFEST, StoredFormat, atomic_folder, read_json, write_json
 
-MODEL = StoredFormat("dynfact model", 2)
-_MODEL_WITHOUT_CUES = StoredFormat(MODEL.name, 1)  # version 2 adds only those, so earlier releases can read the rest
+MODEL = StoredFormat("dynfact model", 2)  # version 1 had no cues
 VOCABULARY_FILE = "vocabulary.json"
 _WEIGHTS_FILE = "model.safetensors"
 _WRAPPER = "network."  # the attribute under which fairseq's model holds ours
@@ -22,7 +21,7 @@ _WRAPPER = "network."  # the attribute under which fairseq's model holds ours
 def checkpoint_entry(model: DocumentModel) -> dict[str, Any]:
     """What goes into a checkpoint's `task_state`, so that the file needs nothing beside it."""
     entry = {"config": model.config.to_dict(), "vocabulary": model.vocabulary.to_dict()}
-    return {"dynfact": _MODEL_WITHOUT_CUES.stamp(entry)}
+    return {"dynfact": MODEL.stamp(entry)}
 
 
 def is_our_checkpoint(checkpoint: dict[str, Any]) -> bool:
@@ -42,9 +41,9 @@ def from_checkpoint(checkpoint: dict[str, Any], origin: Path) -> DocumentModel:
 
 
 def export_model(model: DocumentModel, folder: Path, sources: Sequence[Path] = ()) -> None:
-    manifest = _MODEL_WITHOUT_CUES.stamp({"config": model.config.to_dict()})
+    manifest = MODEL.stamp({"config": model.config.to_dict()})
     if model.cues is not type(model).cues and model.cues:
-        manifest = MODEL.stamp({"config": model.config.to_dict(), "cues": model.cues.pattern})
+        manifest["cues"] = model.cues.pattern
     with atomic_folder(folder, sources) as staging:
         write_json(staging / MANIFEST, manifest)
         write_json(staging / VOCABULARY_FILE, model.vocabulary.to_dict())

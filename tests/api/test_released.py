@@ -1,88 +1,88 @@
-"""A program that was written against a release keeps working. `released.json` only ever grows."""
+"""What the manual shows keeps working: `released.json` lists its flags, and the members of the public classes.
+
+A member's entry is null for an attribute, and otherwise lists its arguments. `_` is one that the manual gives by
+position and does not name, and those after `*` it gives by name.
+"""
 
 import inspect
 import json
-import pkgutil
+import re
 from argparse import ArgumentParser
 from pathlib import Path
 
 import pytest
-import torch
-from toy import random_sentences, tiny_model
+from toy import tiny_model
 
-from dynfact import Denoising
-from dynfact.adaptation.denoising.denoiser import Denoiser
+import dynfact
 from dynfact.cli.main import COMMANDS
-from dynfact.decoding.search import search_documents
-from dynfact.decoding.settings import SearchSettings
-from dynfact.decoding.sources import as_sources
-from dynfact.models.context import DocumentModel, Encoded, Ragged, register
-from dynfact.models.context.base import ARCHITECTURES
+from dynfact.models import context
+from dynfact.models.stored import export_model
 
-RELEASED = json.loads((Path(__file__).parents[1] / "stored/released.json").read_text())
+ROOT = Path(__file__).parents[2]
+RELEASED = json.loads((ROOT / "tests/stored/released.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def owners(tmp_path_factory):
+    """The public names, and an example of each kind of object that the API hands out."""
+    folder = tmp_path_factory.mktemp("released")
+    export_model(tiny_model(), folder / "model")
+    (folder / "in.txt").write_text("dog\n")
+    translator = dynfact.Translator("en", "de", model=folder / "model", beam=1)
+    translation, sheet = translator.translate(["dog"]), translator.open_text("dog")
+    evaluation = dynfact.score("en", "de", hypotheses=[[["a"]]], references=[[["a"]]], scoring=dynfact.Scoring(metrics=["chrf"]))  # fmt: skip
+    with translator.document() as document:
+        yield {name: getattr(module, name) for module in (dynfact, context) for name in module.__all__} | {
+            "translation": translation,
+            "segment": translation.segments[0],
+            "report": translator.translate_file(folder / "in.txt"),
+            "document": document,
+            "sheet": sheet,
+            "row": sheet.rows[0],
+            "evaluation": evaluation,
+            "system": evaluation.systems[0],
+        }
 
 
 @pytest.mark.parametrize("name", RELEASED["members"])
-def test_names_and_arguments(name):
-    module, _, attribute = name.rpartition(".")
-    assert attribute in pkgutil.resolve_name(module).__all__
-    owner = pkgutil.resolve_name(f"{module}:{attribute}")
+def test_members_are_there_and_take_their_arguments(name, owners):
+    assert name in owners
     for member, arguments in RELEASED["members"][name].items():
-        found = owner if member == "__call__" else getattr(owner, member)
+        found = owners[name] if member == "__call__" else getattr(owners[name], member)
         if arguments is not None:
-            old, now = arguments.split(), inspect.signature(found).parameters
-            positional = [name for name in now if now[name].kind != now[name].KEYWORD_ONLY]
-            assert set(old) <= now.keys()
-            assert positional[: len(old)] == old[: len(positional)]
-            assert all(now[name].default is not now[name].empty for name in now.keys() - old)
+            positional, _, keywords = (part.split() for part in arguments.partition("*"))
+            bound = inspect.signature(found).bind(*positional, **dict.fromkeys(keywords))
+            assert all(bound.arguments.get(argument) == argument for argument in positional if argument != "_")
 
 
 @pytest.mark.parametrize("program", RELEASED["flags"])
-def test_flags(program):
+def test_flags_are_there(program):
     parser, flags = ArgumentParser(), RELEASED["flags"][program].split()
-    name, _, mode = program.partition(" ")
+    name, *modes = program.split()
     if name == "dynfact":
-        COMMANDS[mode].add_arguments(parser)
+        COMMANDS[modes[0]].add_arguments(parser)
+        if modes[1:]:
+            parser = next(action for action in parser._actions if action.dest == "action").choices[modes[1]]
     else:
         from fairseq.models import ARCH_MODEL_REGISTRY
         from fairseq.tasks import TASK_REGISTRY
 
-        import dynfact.plugin  # noqa: F401
+        from dynfact import plugin  # noqa: F401
 
-        if mode == "generate":
+        if modes == ["generate"]:
             parser.add_argument("--beam")
         (TASK_REGISTRY | ARCH_MODEL_REGISTRY)[name].add_args(parser)
-        flags += [] if mode else RELEASED["flags"]["dynfact_sentence"].split()
+        flags += [] if modes else RELEASED["flags"]["dynfact_sentence"].split()
     assert set(flags) <= parser._option_string_actions.keys()
 
 
-class LateEncoder(DocumentModel):
-    """A user's subclass that runs its encoder only when decoding starts, and keeps a module in a plain list."""
-
-    def build(self):
-        self.kept = [self.transformer.encoder]
-
-    def encode(self, batch):
-        return Encoded(batch, [torch.zeros(1, 16)] * len(batch.sentences))
-
-    def source_states(self, encoded, rows, history):
-        tokens = [self.vocabulary.frame(encoded.batch.sentences[row]) for row in rows]
-        return self.kept[0](self.transformer.embed_source(Ragged.of_tokens(tokens, self.device)))
-
-
-def test_a_users_subclass_translates_and_adapts_as_the_class_that_it_copies(monkeypatch):
-    monkeypatch.setitem(ARCHITECTURES, "late", None)
-    del ARCHITECTURES["late"]
-    register("late")(LateEncoder)
-    ours, theirs = (tiny_model((name, {}), adapter=True) for name in ("sentence", "late"))
-    document, search = random_sentences(3), SearchSettings(beam=2, max_length_a=1, max_length_b=2)
-    settings = Denoising(lr=2.0, share=0.2)
-    changes, _ = Denoiser(ours, settings).learn(document)
-
-    def scores(model, changes):
-        return [found[0].score for found in search_documents(model, [as_sources(document, changes)], search)]
-
-    assert scores(theirs, None) == pytest.approx(scores(ours, None), abs=1e-5)
-    assert scores(theirs, changes) == pytest.approx(scores(ours, changes), abs=1e-5)
-    assert scores(theirs, changes) != pytest.approx(scores(theirs, None), abs=1e-4)
-    assert Denoiser(theirs, settings).documents_at_once == 1
+def test_nothing_is_listed_that_the_manual_does_not_show():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), ROOT / "examples/previous_sentence/__init__.py"]
+    words = set(re.findall(r"[\w-]+", " ".join(page.read_text() for page in pages)))
+    flags = {flag for flags in RELEASED["flags"].values() for flag in flags.split()}
+    assert flags <= words
+    # A field of the settings is shown as its flag.
+    words |= {re.sub("^--(adapt-|terms-|memory-)?", "", flag).replace("-", "_") for flag in flags}
+    for members in RELEASED["members"].values():
+        names = {name for member, arguments in members.items() for name in [member, *(arguments or "").split()]}
+        assert names - {"__call__", "_", "*"} <= words

@@ -150,10 +150,10 @@ def test_export_averages_the_weights_of_several_models(tmp_path, sentence_checkp
     expected = {name: sum(model.state_dict()[name] for model in models) / 3 for name in models[0].state_dict()}
     torch.testing.assert_close(load_model(tmp_path / "mean").state_dict(), expected)
 
-    assert dynfact("export", adapter_checkpoint, adapter_checkpoint, "-o", tmp_path / "same").returncode == 0
+    assert dynfact("export", adapter_checkpoint, adapter_checkpoint, tmp_path / "same").returncode == 0
     same, original = (load_model(path).state_dict() for path in (tmp_path / "same", adapter_checkpoint))
     torch.testing.assert_close(same, original, rtol=0, atol=0)
     assert_refused(dynfact("export", sentence_checkpoint, adapter_checkpoint, tmp_path / "no"), "another architecture")
     assert_refused(dynfact("export", sentence_checkpoint, folders[0], tmp_path / "no"), "another vocabulary")
     assert_refused(dynfact("export", adapter_checkpoint, adapter_checkpoint), "already exists")
-    assert_refused(dynfact("export", adapter_checkpoint), "name the folder")
+    assert_refused(dynfact("export", adapter_checkpoint), "required: DIR")

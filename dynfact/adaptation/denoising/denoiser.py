@@ -53,9 +53,7 @@ class Denoiser:
 
     @property
     def documents_at_once(self) -> int:
-        """An architecture from another package cannot be told which of a batch's rows have which weights."""
-        is_ours = type(self.model).__module__.startswith("dynfact.")
-        return max(1, int(_HELD_SHARE / self.settings.share)) if is_ours else 1
+        return max(1, int(_HELD_SHARE / self.settings.share))
 
     def learn(self, document: Document, name: object = None) -> tuple[ChangedWeights | None, AdaptationReport | None]:
         """With nothing to do, there are no changes and no report. The report is logged if there is a `name`."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 from torch import nn
 
@@ -45,10 +46,9 @@ class DocT(DocumentModel):
         self.window = self.options.context_sentences
         sizes = self.config.transformer
         encoder = Encoder(block_config(self.config, self.options.context_layers))
-        self._in_encoder = [ContextAttention(self.config) for _ in range(sizes.encoder.layers)]
-        self._in_decoder = [ContextAttention(self.config) for _ in range(sizes.decoder.layers)]
-        self.encoder_context = nn.ModuleDict({"encoder": encoder, "layers": nn.ModuleList(self._in_encoder)})
-        self.decoder_context = nn.ModuleList(self._in_decoder)
+        layers = nn.ModuleList(ContextAttention(self.config) for _ in range(sizes.encoder.layers))
+        self.encoder_context: Any = nn.ModuleDict({"encoder": encoder, "layers": layers})
+        self.decoder_context: Any = nn.ModuleList(ContextAttention(self.config) for _ in range(sizes.decoder.layers))
 
     def encode(self, batch: Batch) -> Encoded:
         windows = (batch.previous(row, self.options.context_sentences) for row in batch.rows)
@@ -56,7 +56,7 @@ class DocT(DocumentModel):
         context = self.encoder_context["encoder"](self.word_vectors(joined))
 
         def fuse(layer: int, states: Ragged) -> Ragged:
-            block = self._in_encoder[layer]
+            block = self.encoder_context["layers"][layer]
             return block(states, block.attention.memorise(context))
 
         return Encoded(batch, self.encode_sentences(batch.sentences, fuse).split(), context.split())
@@ -64,12 +64,12 @@ class DocT(DocumentModel):
     def start(self, encoded: Encoded, rows: Sequence[int], history: History) -> DecoderState:
         state = super().start(encoded, rows, history)
         context = Ragged.join([encoded.context[row] for row in rows])
-        state.sentences |= {block: block.attention.memorise(context) for block in self._in_decoder}
+        state.sentences |= {block: block.attention.memorise(context) for block in self.decoder_context}
         return state
 
     def decode(self, tokens: Ragged, state: DecoderState) -> Decoded:
         def fuse(layer: int, states: Ragged) -> Ragged:
-            block = self._in_decoder[layer]
+            block = self.decoder_context[layer]
             return block(states, state.sentences[block])
 
         return Decoded(self.transformer.decoder(self.transformer.embed_target(tokens), state, fuse)[0])

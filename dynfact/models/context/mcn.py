@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -100,9 +101,8 @@ class RecurrentAttention(nn.Module):
 class TargetMemory(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.each = [RecurrentAttention(config) for _ in range(config.transformer.decoder.layers)]
-        self.layers = nn.ModuleList(self.each)
-        heads = self.each[0].attention
+        self.layers: Any = nn.ModuleList(RecurrentAttention(config) for _ in range(config.transformer.decoder.layers))
+        heads = self.layers[0].attention
         self.biases = nn.Parameter(torch.zeros(2, heads.heads, 1, heads.head_width))
 
 
@@ -138,7 +138,7 @@ class MCN(DocumentModel):
         return Encoded(batch, self.encoder_context(local, sentence, sizes).split())
 
     def start(self, encoded: Encoded, rows: Sequence[int], history: History) -> DecoderState:
-        state, layers = super().start(encoded, rows, history), self.decoder_context.each
+        state, layers = super().start(encoded, rows, history), self.decoder_context.layers
         nothing = encoded.states[0].new_zeros(0, len(layers), self.config.transformer.width)
         remembered = [history.states.get(row - 1, nothing) if encoded.batch.position(row) else nothing for row in rows]
         previous = Ragged.join(remembered, pad_left=True)
@@ -151,7 +151,7 @@ class MCN(DocumentModel):
 
         def fuse(layer: int, states: Ragged) -> Ragged:
             inputs.append(self.at_unit_scale(states.values.detach()))
-            return self.decoder_context.each[layer](states, state, self.decoder_context.biases)
+            return self.decoder_context.layers[layer](states, state, self.decoder_context.biases)
 
         features = self.transformer.decoder(self.transformer.embed_target(tokens), state, fuse)[0]
         return Decoded(features, torch.stack(inputs, 1))
