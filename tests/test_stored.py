@@ -12,7 +12,7 @@ import torch
 from programs import assert_refused, dynfact
 from safetensors.torch import save_file
 
-from dynfact import DynfactError
+from dynfact import DynfactError, Search
 from dynfact.data.prepared import PreparedData
 from dynfact.decoding.forcing import score_documents
 from dynfact.jobs.resume import fingerprint, fingerprint_of_version_1
@@ -157,9 +157,9 @@ def test_a_resume_files_sentences_are_kept(old_job):
 def test_a_setting_of_a_later_release_does_not_refuse_a_resume_file():
     @dataclass(frozen=True, kw_only=True)
     class LaterSetup(Setup):
-        formality: str | None = None
+        dialect: str | None = None
 
-    given = {"source_lang": "en", "target_lang": "de", "model": "a/b", "beam": 2}
+    given = {"source_lang": "en", "target_lang": "de", "model": "a/b", "search": Search(beam=2)}
     for formula in (fingerprint, fingerprint_of_version_1):
         assert formula([], LaterSetup(**given)) == formula([], Setup(**given))
-        assert formula([], LaterSetup(**given, formality="formal")) != formula([], Setup(**given))
+        assert formula([], LaterSetup(**given, dialect="Swiss")) != formula([], Setup(**given))

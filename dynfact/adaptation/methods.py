@@ -40,8 +40,12 @@ def as_methods(adapt: Adapt) -> tuple[Method, ...]:
     return methods
 
 
-def choose_methods(adapt: Adapt, learns_terms: bool) -> Methods:
-    """By default a translator adapts to its memory and to corrections, and `learns_terms` if it has a use for that."""
-    default: Adapt = (Retrieval(), TermLearning()) if learns_terms else Retrieval()
-    by_kind: dict[type, Any] = {type(method): method for method in as_methods(default if adapt is None else adapt)}
+def default_kinds(has_cache: bool, has_tuned_start: bool) -> tuple[type, ...]:
+    """A translator adapts to its memory and to corrections. With a cache or a tuned start it also learns terms."""
+    return (Retrieval, TermLearning) if has_cache or has_tuned_start else (Retrieval,)
+
+
+def choose_methods(adapt: Adapt, default: tuple[type, ...]) -> Methods:
+    methods = [kind() for kind in default] if adapt is None else as_methods(adapt)
+    by_kind: dict[type, Any] = {type(method): method for method in methods}
     return Methods(by_kind.get(Denoising), by_kind.get(TermLearning), by_kind.get(Retrieval))

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dynfact.adaptation.methods import Adapt, as_methods, choose_methods
+from dynfact.adaptation.methods import Adapt, as_methods, choose_methods, default_kinds
 from dynfact.backends.model import Model
 from dynfact.decoding.settings import Search
 from dynfact.errors import DynfactError
@@ -117,7 +117,7 @@ class Translator:
         self._cache = CarriedCache(Path(cache), pair) if cache else None
 
         tuned = model.tuned if isinstance(model, Model) else Tuned.named(model or default_model(pair))
-        methods = choose_methods(adapt, learns_terms=bool(cache or tuned.start))
+        methods = choose_methods(adapt, default_kinds(bool(cache), bool(tuned.start)))
         with suggesting_another(model, pair):
             check_combination(tuned, methods, search, has_cache=bool(cache))
         model = shared_model(model, pair, _given(device=device, precision=precision))
@@ -134,8 +134,8 @@ class Translator:
             device=model.device,
             precision=model.precision,
             adapt=None if adapt is None else as_methods(adapt),
-            **asdict(search),
-            **asdict(checks),
+            search=search,
+            checks=checks,
         )
 
     @property
@@ -158,7 +158,7 @@ class Translator:
         other._resources = replace(
             own, checks=replace(own.checks, **_given(split=split)), **_given(formality=formality)
         )
-        other._setup = replace(self._setup, **_given(formality=formality, split=split))
+        other._setup = replace(self._setup, checks=other._resources.checks, **_given(formality=formality))
         if glossary:
             terms = extended(own.glossary, open_glossary(glossary, pair))
             other._resources = replace(other._resources, glossary=terms)

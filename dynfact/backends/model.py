@@ -104,7 +104,7 @@ def batches_for(device: torch.device) -> SearchSettings:
     if device.type != "cuda":
         return usual
     times = min(max(1, torch.cuda.mem_get_info(device)[0] // _BYTES_A_BATCH), 8)
-    return SearchSettings(batch_tokens=times * usual.batch_tokens, batch_sentences=times * usual.batch_sentences)
+    return SearchSettings(batch_tokens=times * usual.batch_tokens, batch_size=times * usual.batch_size)
 
 
 def load_on_device(name: str | Path | None, pair: LanguagePair, device: str, precision: str) -> DocumentModel:

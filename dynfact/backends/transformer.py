@@ -41,7 +41,7 @@ class TransformerBackend:
     def __init__(self, model: DocumentModel, search: SearchSettings) -> None:
         self.model, self.search = model, replace(search, attention=True)
         self.network: nn.Module = model.transformer
-        self.width, self.batch_sentences = model.config.transformer.width, search.batch_sentences
+        self.width, self.batch_sentences = model.config.transformer.width, search.batch_size
         self._source, self._target = model.vocabulary.source, model.vocabulary.target
         self._reader = with_context(model, search.context)  # refuses a context that the model cannot give
         self._unreadable_in_word = lru_cache(maxsize=2**16)(self._find_unreadable)
@@ -202,7 +202,7 @@ def omission_signs(attention: np.ndarray, source: Sequence[int], tokenizer: Toke
 
 def _words(tokens: Sequence[int], tokenizer: Tokenizer) -> list[tuple[str, slice]]:
     """Without punctuation, each with the place of its tokens."""
-    pieces = [tokenizer.pieces[token].strip("▁@") for token in tokens]
+    pieces = list(map(tokenizer.letters, tokens))
     starts = [
         place
         for place in range(1, len(tokens))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import dynfact
 from dynfact import Checks, Denoising, DynfactError, Retrieval, Search, TermLearning
-from dynfact.adaptation.flags import add_flags, given_flags
-from dynfact.adaptation.methods import KINDS, Adapt
+from dynfact.adaptation.flags import adapt_from_flags, add_flags
+from dynfact.adaptation.methods import KINDS, default_kinds
 from dynfact.cli.common import (
     add_format,
     add_glossary,
@@ -20,6 +20,7 @@ from dynfact.cli.common import (
 from dynfact.decoding.settings import SearchSettings
 from dynfact.jobs.workers import Team, joined_team
 from dynfact.languages.address import FORMALITIES
+from dynfact.models.tuned import Tuned
 
 logger = logging.getLogger(__name__)
 
@@ -75,13 +76,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--beam-margin",
         type=float,
         metavar="NATS",
-        help=f"drop hypotheses this far behind; inf keeps them all (default: {SearchSettings.margin})",
+        help=f"drop hypotheses this far behind; inf keeps them all (default: {SearchSettings.beam_margin})",
     )
     parser.add_argument(
         "--batch-size",
         type=int,
         metavar="N",
-        help=f"sentences searched at once (default: {SearchSettings.batch_sentences}; more on a large GPU)",
+        help=f"sentences searched at once (default: {SearchSettings.batch_size}; more on a large GPU)",
     )
     parser.add_argument("--no-split", dest="split", action="store_false", help="take each segment as one sentence")
     parser.add_argument(
@@ -128,7 +129,9 @@ def _translate(args: Namespace, team: Team | None) -> int:
         team=team,
     )
     job.check_destinations([args.model, args.glossary, *(args.memory or ()), *(args.previous or ())], [args.cache])
-    adapt = _adaptation(args, bool(args.memory or args.previous) or any(file.translated for file in job.files))
+    has_memory = bool(args.memory or args.previous) or any(file.translated for file in job.files)
+    default = default_kinds(bool(args.cache), bool(args.model and Tuned.named(args.model).start))
+    adapt = adapt_from_flags(args, default, has_memory)
     with job.claim():
         import_user_dir(args.user_dir)
         translator = dynfact.Translator(
@@ -152,23 +155,3 @@ def _translate(args: Namespace, team: Team | None) -> int:
         logger.warning("%s", miss)
     logger.info("%s", report.summary())
     return 1 if args.strict and report.counts()["flagged"] else 0
-
-
-def _adaptation(args: Namespace, has_memory: bool) -> Adapt:
-    """The methods that were asked for, or None if that is left to the translator."""
-    given: dict[type, dict] = {kind: given_flags(args, kind) for kind in (Denoising, TermLearning, Retrieval)}
-    kinds = list(KINDS[args.adapt or "off"])
-    if not args.adapt and (args.cache or (has_memory and given[TermLearning])):
-        kinds.append(TermLearning)
-    if not args.adapt and has_memory and (given[Retrieval] or not given[TermLearning]):
-        kinds.append(Retrieval)
-    if not has_memory and (Retrieval in kinds or given[Retrieval]):
-        raise DynfactError("adapting to a memory needs --memory or --previous")
-    for kind, prefix, name in [
-        (Denoising, "adapt", "denoise"),
-        (TermLearning, "terms", "terms"),
-        (Retrieval, "memory", "memory"),
-    ]:
-        if given[kind] and kind not in kinds:
-            raise DynfactError(f"--{prefix}-{next(iter(given[kind])).replace('_', '-')} needs --adapt {name}")
-    return tuple(kind(**given[kind]) for kind in kinds) if args.adapt or any(given.values()) else None

@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 
-from dynfact.adaptation.adadpi.settings import TermLearning
+from dynfact.adaptation.adadpi.settings import TermLearning, Update, with_tuned_settings
 from dynfact.adaptation.flags import add_flags, given_flags
 from dynfact.cli.common import add_glossary, add_languages, add_user_dir, import_user_dir, print_result
 from dynfact.errors import DynfactError
 from dynfact.storage import atomic_folder
-from dynfact.tuning.settings import METHODS, TRAINED_FOR, Tuning
+from dynfact.tuning.settings import METHODS, Tuning
 
 _OBJECTIVES = {"sft": "loss", "dpo": "DPO loss", "grpo": "reward", "dapo": "reward", "meta": "loss after an update"}
 
@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", metavar="D", help="default: a GPU if there is one")
     parser.add_argument("--precision", choices=["fp32", "fp16", "bf16"], default="fp32", help="default: fp32")
     add_user_dir(parser)
-    add_flags(parser, TermLearning, only=TRAINED_FOR)
+    add_flags(parser, TermLearning, only=[field.name for field in fields(Update)])
 
 
 def run(args: Namespace) -> int:
@@ -76,7 +76,7 @@ def run(args: Namespace) -> int:
         model = Tuned.named(args.model)
         splits = make_examples(train, glossary, tuning), make_examples(valid, glossary, tuning)
         if args.method == "meta":
-            learning = TermLearning(**model.learning | update)
+            learning = with_tuned_settings(TermLearning(**update), model.learning)
             loaded = Model(*pair, args.model, device=args.device, precision=args.precision)
             model, before, after = initialise(loaded, splits, glossary, tuning, learning, folder)
         else:

@@ -23,9 +23,7 @@ def _tokens_and_spread(text: str, tokenizer: Tokenizer, limit: int) -> tuple[lis
     owner = np.full(len(text), -1)
     for word in re.finditer(r"\S+", text):
         in_word = tokenizer.encode(word[0])
-        lengths = np.array(
-            [1 if token == tokenizer.unk else len(tokenizer.pieces[token].strip("▁@")) for token in in_word]
-        )
+        lengths = np.array([len(tokenizer.letters(token)) for token in in_word])
         if lengths.sum():
             middles = (np.arange(len(word[0])) + 0.5) * lengths.sum() / len(word[0])
             owner[word.start() : word.end()] = len(tokens) + np.searchsorted(lengths.cumsum(), middles)

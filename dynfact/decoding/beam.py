@@ -12,12 +12,12 @@ from torch import Tensor
 from dynfact.decoding.monitor import Monitor
 from dynfact.decoding.neighbours import Neighbours
 from dynfact.decoding.settings import SearchSettings
+from dynfact.decoding.strategies import Strategy
 from dynfact.models.batch import Tokens
 from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
 
 _FULL_ENOUGH = 0.75  # taking finished sentences out of a batch copies its caches, so it waits until it pays
-_BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -70,31 +70,6 @@ class Predictor:
     """Ids that are never produced."""
 
 
-class Strategy:
-    """Which continuations the search follows. As it stands, the likeliest ones.
-
-    The *candidates* of a sentence are the proposals of its first hypothesis, then those of its second, and so on.
-    """
-
-    def is_content(self, finished: list[Hypothesis], beam: int) -> bool:
-        """True to take no more endings for a sentence, even if a live hypothesis is ahead of all of these."""
-        return False
-
-    def propose(self, options: Tensor, requests: list[Request], step: int, beam: int) -> tuple[Tensor, Tensor]:
-        """From live hypotheses × vocabulary, a few continuations of each: their log-probabilities and their ids."""
-        # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
-        return _largest(options, min(beam + 1, options.shape[-1]))
-
-    def penalise(self, gains: Tensor, words: Tensor, totals: Tensor, step: int, beam: int) -> Tensor:
-        """The gains to go by. Each tensor is sentences × candidates, and `totals` are those of their hypotheses."""
-        return gains
-
-    def choose(self, candidates: Tensor, ends: Tensor, step: int, beam: int) -> tuple[Tensor, Tensor]:
-        """The places of the candidates that may finish, and of those that go on. `ends` is true at end markers."""
-        beam = min(beam, candidates.shape[1])
-        return candidates.topk(beam).indices, candidates.masked_fill(ends, -math.inf).topk(beam).indices
-
-
 @torch.no_grad()
 def beam_search(
     predictor: Predictor,
@@ -141,7 +116,7 @@ def beam_search(
         leading, picks = strategy.choose(candidates, is_end, step, beam)
 
         best = candidates.gather(1, leading)
-        ending = is_end.gather(1, leading) & best.isfinite() & (best >= best[:, :1] - settings.margin)
+        ending = is_end.gather(1, leading) & best.isfinite() & (best >= best[:, :1] - settings.beam_margin)
         rows, ranks = ending.nonzero(as_tuple=True)
         if len(rows):
             ends = leading[rows, ranks]
@@ -149,13 +124,13 @@ def beam_search(
             columns = rows, tokens[rows, ends // width], whole, best[rows, ranks], trails[rows, ends // width]
             for row, own, scores, total, trail in zip(*(column.tolist() for column in columns), strict=True):
                 cut_off = step >= requests[owners[row]].max_length
-                if not strategy.is_content(finished[owners[row]], beam):
+                if not strategy.is_content(len(finished[owners[row]]), beam):
                     finished[owners[row]].append(Hypothesis(own, scores, total / length, cut_off, trail=trail))
 
         totals = candidates.masked_fill(is_end, -math.inf).gather(1, picks)
         bars = [
-            math.inf if strategy.is_content(finished[owner], beam) else _bar(finished[owner], top, length, settings)
-            for owner, top in zip(owners, totals.amax(1).tolist(), strict=True)
+            math.inf if strategy.is_content(len(found), beam) else _bar(found, top, length, settings)
+            for found, top in zip((finished[owner] for owner in owners), totals.amax(1).tolist(), strict=True)
         ]
         totals = totals.where(totals >= totals.new_tensor(bars)[:, None], -math.inf)
         rows = totals.isfinite().any(1).nonzero()[:, 0]
@@ -185,20 +160,7 @@ def _bar(finished: list[Hypothesis], leader: float, length: float, settings: Sea
     best = max((found.score for found in finished), default=-math.inf) * length
     if not math.isfinite(leader) or (len(finished) >= settings.beam and leader <= best):
         return math.inf
-    return max(leader, best) - settings.margin
-
-
-def _largest(options: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`topk` over a vocabulary. Searching only the blocks with the highest peaks is several times faster."""
-    blocks, rest = divmod(options.shape[1], _BLOCK)
-    if blocks < 4 * count:
-        return options.topk(count)
-    peaks = options[:, : blocks * _BLOCK].unflatten(1, (blocks, _BLOCK)).amax(2)
-    inside = torch.arange(_BLOCK, device=options.device)
-    places = (peaks.topk(count).indices[..., None] * _BLOCK + inside).flatten(1)
-    places = torch.cat([places, (blocks * _BLOCK + inside[:rest]).expand(len(places), -1)], 1)
-    gains, picks = options.gather(1, places).topk(count)
-    return gains, places.gather(1, picks)
+    return max(leader, best) - settings.beam_margin
 
 
 def _fetch(gains: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:

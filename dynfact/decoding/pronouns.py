@@ -102,7 +102,7 @@ class Pronouns:
             return False
         if best.attention is None:
             return True
-        is_cue = [bool(self._cues.search(self._source.pieces[token].strip("▁"))) for token in source.tokens]
+        is_cue = [bool(self._cues.search(self._source.letters(token))) for token in source.tokens]
         return best.attention[span][:, is_cue].sum(1).max() >= _LEAST_ATTENTION
 
 
@@ -186,7 +186,7 @@ def _as_context(source: Source, hypotheses: list[Hypothesis] | None) -> Source |
 
 def _scores(reader: DocumentModel, asked: Sequence[Variants], settings: SearchSettings) -> list[list[float]]:
     sizes = [len(own.before.tokens) + sum(map(len, own.translations)) for own in asked]
-    batches = (asked[run.start : run.stop] for run in pack(sizes, settings.batch_tokens, settings.batch_sentences))
+    batches = (asked[run.start : run.stop] for run in pack(sizes, settings.batch_tokens, settings.batch_size))
     return [scores for _, batch in in_batches_that_fit(partial(score_variants, reader), batches) for scores in batch]
 
 

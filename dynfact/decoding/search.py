@@ -53,8 +53,8 @@ def search_with_ensemble(
 @torch.no_grad()
 def greedy_drafts(model: DocumentModel, sources: Mapping[int, Source], settings: SearchSettings) -> dict[int, Tokens]:
     """Quick translations without context, under their sources' keys. Those that failed are left out."""
-    at_once = settings.batch_sentences * settings.beam
-    greedy = replace(settings, beam=1, strategy=None, context=None, attention=False, batch_sentences=at_once)
+    at_once = settings.batch_size * settings.beam
+    greedy = replace(settings, beam=1, strategy=None, context=None, attention=False, batch_size=at_once)
     alone = [[replace(source, forced=())] for source in sources.values()]
     found = _search([Member(model.recast("sentence"), alone)], greedy, retry=False)
     return {key: found[index][0].tokens for index, key in enumerate(sources) if not found[index][0].flags}
@@ -153,7 +153,7 @@ def _search(
 def _batches(sizes: Mapping[int, int], settings: SearchSettings) -> Iterator[list[int]]:
     """The keys of `sizes`, from the shortest sentence to the longest."""
     ordered, start = sorted(sizes, key=sizes.__getitem__), 0
-    while waiting := ordered[start : start + settings.batch_sentences]:
+    while waiting := ordered[start : start + settings.batch_size]:
         fitting = len(pack([sizes[index] for index in waiting], settings.batch_tokens)[0])
         count = rounded_down(fitting, settings.batch_multiple)
         yield waiting[:count]

@@ -1,13 +1,13 @@
-"""How to search."""
+"""The settings of the search, and how it reports its progress."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from dynfact.errors import DynfactError
 
-if TYPE_CHECKING:
-    from dynfact.decoding.beam import Strategy
+if TYPE_CHECKING:  # it needs torch
+    from dynfact.decoding.strategies import Strategy
 
 Progress = Callable[[float], object]
 """Told each further share of the work that is done. The shares add up to 1."""
@@ -31,7 +31,7 @@ class SearchSettings:
     """How many previous sentences to read. None leaves that to the model."""
     length_penalty: float = 1.0
     """A hypothesis scores its log-probability over its length to this power."""
-    margin: float = 4.0
+    beam_margin: float = 4.0
     """A hypothesis is dropped once its log-probability is this far behind the best one's."""
     min_length: int = 1
     max_length_a: float = 3.0
@@ -45,27 +45,27 @@ class SearchSettings:
     attention: bool = False
     """Whether to give each hypothesis its attention to the source."""
     batch_tokens: int = 2000
-    batch_sentences: int = 48
-    """How much is searched at once. It changes speed and memory, not the result."""
+    batch_size: int = 48
+    """How many tokens and sentences are searched at once. They change speed and memory, not the result."""
     batch_multiple: int = 1
     """A batch has fewer sentences than this, or a multiple of it."""
 
     def __post_init__(self) -> None:
         if self.beam < 1:
             raise DynfactError(f"the beam must be at least 1, not {self.beam}")
-        if not self.margin > 0:
-            raise DynfactError(f"the beam margin must be above 0, not {self.margin}")
+        if not self.beam_margin > 0:
+            raise DynfactError(f"the beam margin must be above 0, not {self.beam_margin}")
         if not self.temperature > 0:
             raise DynfactError(f"the temperature must be above 0, not {self.temperature}")
         if self.context is not None and self.context < 0:
             raise DynfactError(f"the context must be 0 or more sentences, not {self.context}")
-        if min(self.batch_tokens, self.batch_sentences, self.batch_multiple) < 1:
+        if min(self.batch_tokens, self.batch_size, self.batch_multiple) < 1:
             raise DynfactError("a batch must hold at least 1 token and 1 sentence")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
-    """What a user chooses of the search. Each field is a flag, and None leaves it to the model and the device."""
+    """A user may override these fields of `SearchSettings`. None leaves one to the model and the device."""
 
     context: int | None = None
     beam: int | None = None
@@ -77,11 +77,4 @@ class Search:
 
     @property
     def given(self) -> dict[str, Any]:
-        """The fields of `SearchSettings` that are chosen here."""
-        chosen = {
-            "context": self.context,
-            "beam": self.beam,
-            "margin": self.beam_margin,
-            "batch_sentences": self.batch_size,
-        }
-        return {name: value for name, value in chosen.items() if value is not None}
+        return {name: value for name, value in asdict(self).items() if value is not None}

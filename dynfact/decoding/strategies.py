@@ -1,15 +1,64 @@
-"""Searches that follow other continuations than the likeliest."""
+"""Which continuations a beam search follows: the likeliest, diverse ones, or samples."""
 
 import math
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
-from dynfact.decoding.beam import Hypothesis, Request, Strategy
 from dynfact.errors import DynfactError
+
+_BLOCK = 128
+
+
+class Sentence(Protocol):
+    """A strategy reads only this of the request that a hypothesis belongs to."""
+
+    @property
+    def number(self) -> int: ...
+
+
+class Strategy:
+    """The base class follows the likeliest continuations.
+
+    The *candidates* of a sentence are the proposals of its first hypothesis, then those of its second, and so on.
+    """
+
+    def is_content(self, finished: int, beam: int) -> bool:
+        """Return true to end a sentence with so many finished hypotheses, even if a live one is ahead of them."""
+        return False
+
+    def propose(self, options: Tensor, requests: Sequence[Sentence], step: int, beam: int) -> tuple[Tensor, Tensor]:
+        """From live hypotheses × vocabulary, a few continuations of each: their log-probabilities and their ids."""
+        # At most one of a hypothesis's continuations ends it, so beam + 1 of them are enough.
+        return _largest(options, min(beam + 1, options.shape[-1]))
+
+    def penalise(self, gains: Tensor, words: Tensor, totals: Tensor, step: int, beam: int) -> Tensor:
+        """The gains to go by. Each tensor is sentences × candidates, and `totals` are those of their hypotheses."""
+        return gains
+
+    def choose(self, candidates: Tensor, ends: Tensor, step: int, beam: int) -> tuple[Tensor, Tensor]:
+        """The places of the candidates that may finish, and of those that go on. `ends` is true at end markers."""
+        beam = min(beam, candidates.shape[1])
+        return candidates.topk(beam).indices, candidates.masked_fill(ends, -math.inf).topk(beam).indices
+
+
+def _largest(options: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk` over a vocabulary. Searching only the blocks with the highest peaks is several times faster."""
+    blocks, rest = divmod(options.shape[1], _BLOCK)
+    if blocks < 4 * count:
+        return options.topk(count)
+    peaks = options[:, : blocks * _BLOCK].unflatten(1, (blocks, _BLOCK)).amax(2)
+    inside = torch.arange(_BLOCK, device=options.device)
+    places = (peaks.topk(count).indices[..., None] * _BLOCK + inside).flatten(1)
+    places = torch.cat([places, (blocks * _BLOCK + inside[:rest]).expand(len(places), -1)], 1)
+    gains, picks = options.gather(1, places).topk(count)
+    return gains, places.gather(1, picks)
+
 
 # Beam searches that keep their hypotheses apart. As in fairseq, the penalties stay in the scores.
 
@@ -25,11 +74,11 @@ class DiverseGroups(Strategy):
     groups: int
     strength: float = 0.5
 
-    def is_content(self, finished: list[Hypothesis], beam: int) -> bool:
+    def is_content(self, finished: int, beam: int) -> bool:
         """The first group's later endings would push those of the other groups out of the list."""
-        return self.groups > 1 and len(finished) >= beam
+        return self.groups > 1 and finished >= beam
 
-    def propose(self, options: Tensor, requests: list[Request], step: int, beam: int) -> tuple[Tensor, Tensor]:
+    def propose(self, options: Tensor, requests: Sequence[Sentence], step: int, beam: int) -> tuple[Tensor, Tensor]:
         if beam % self.groups or beam > options.shape[1]:
             raise DynfactError(f"a beam of {beam} must divide into {self.groups} groups, and not exceed the vocabulary")
         gains, words = super().propose(options, requests, step, 2 * beam)  # enough for all the shortlists
@@ -66,7 +115,7 @@ class DiverseSiblings(Strategy):
 
     rate: float
 
-    def propose(self, options: Tensor, requests: list[Request], step: int, beam: int) -> tuple[Tensor, Tensor]:
+    def propose(self, options: Tensor, requests: Sequence[Sentence], step: int, beam: int) -> tuple[Tensor, Tensor]:
         gains, words = super().propose(options, requests, step, beam)
         ranks = torch.arange(1, gains.shape[1] + 1, device=gains.device)
         return (gains - self.rate * ranks if step else gains), words
@@ -85,7 +134,7 @@ class Sampling(Strategy):
     top_p: float | None = None
     """Draw only from the fewest tokens whose probabilities reach this sum."""
 
-    def propose(self, options: Tensor, requests: list[Request], step: int, beam: int) -> tuple[Tensor, Tensor]:
+    def propose(self, options: Tensor, requests: Sequence[Sentence], step: int, beam: int) -> tuple[Tensor, Tensor]:
         """The token that leads once Gumbel noise is added is a fair draw.
 
         Unlike a draw by cumulative probabilities, it does not move with the rounding that the batch's shape causes.

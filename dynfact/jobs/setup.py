@@ -2,13 +2,17 @@
 
 import hashlib
 import math
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
-from dynfact.adaptation.fields import is_given
+from dynfact.adaptation.fields import all_values, changed_values
 from dynfact.adaptation.methods import Method
+from dynfact.decoding.settings import Search
+from dynfact.translation.settings import Checks
+
+_Values = Callable[[Any], dict[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,20 +22,15 @@ class Setup:
     source_lang: str
     target_lang: str
     model: str
-    context: int | None = None
     glossary: str | None = None
     memory: str | list[str] | None = None
     previous: list[str] | None = None
     cache: str | None = None
     formality: str | None = None
-    term_repairs: bool = True
-    beam: int | None = None
-    beam_margin: float | None = None
-    batch_size: int | None = None
+    search: Search = field(default_factory=Search)
+    checks: Checks = field(default_factory=Checks)
     device: str = "auto"
     precision: str = "fp32"
-    split: bool = True
-    protect: bool = True
     adapt: tuple[Method, ...] | None = None
     """None if that was left to the translator."""
 
@@ -42,30 +41,21 @@ class Setup:
         return [name for name in [self.model, self.glossary, *memories, *(self.previous or ())] if name]
 
     def to_dict(self) -> dict[str, Any]:
-        """All of it, as JSON."""
-        settings = {field.name: getattr(self, field.name) for field in fields(self)}
-        if self.beam_margin == math.inf:
-            settings["beam_margin"] = "inf"
-        return settings | {"adapt": {type(method).__name__: asdict(method) for method in self.adapt or ()}}
+        """Return all of it as JSON."""
+        return self._stored(all_values) | {"adapt": self._methods(all_values)}
 
     def choices(self) -> dict[str, Any]:
-        """Only what departs from the defaults, so that a later release's new settings do not change it."""
-        settings = self.to_dict()
-        chosen = {
-            field.name: settings[field.name] for field in fields(self) if getattr(self, field.name) != field.default
-        }
-        if self.adapt is not None:
-            chosen["adapt"] = {type(method).__name__: _choices_of(method) for method in self.adapt}
-        return chosen
+        """Return only what departs from the defaults, so that a later release's new settings do not change it."""
+        return self._stored(changed_values) | ({} if self.adapt is None else {"adapt": self._methods(changed_values)})
 
+    def _stored(self, values_of: _Values) -> dict[str, Any]:
+        """The fields of `search` and `checks` are stored beside the others."""
+        values = values_of(self) | values_of(self.search) | values_of(self.checks)
+        nested = ("search", "checks", "adapt")
+        return {name: "inf" if value == math.inf else value for name, value in values.items() if name not in nested}
 
-def _choices_of(method: Method) -> dict[str, Any]:
-    values = {field: getattr(method, field.name) for field in fields(method)}
-    return {
-        field.name: value
-        for field, value in values.items()
-        if value != field.default or is_given(value) != is_given(field.default)
-    }
+    def _methods(self, values_of: _Values) -> dict[str, Any]:
+        return {type(method).__name__: values_of(method) for method in self.adapt or ()}
 
 
 def describe(given: object, entries: Iterable[object]) -> str | None:

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dynfact.models.linear import Linear
@@ -55,27 +53,3 @@ class ChangedWeights:
             if name in self.places
         }
         return light_copy(network, weights)
-
-
-class _Dropout(nn.Module):
-    """Torch's own draws from a generator that all threads share."""
-
-    def __init__(self, rate: float, generator: torch.Generator | None) -> None:
-        super().__init__()
-        self.rate, self.generator = rate, generator
-
-    def forward(self, states: Tensor) -> Tensor:
-        if self.generator is None or not self.training or not self.rate:
-            return F.dropout(states, self.rate, self.training)
-        kept = torch.empty_like(states).bernoulli_(1 - self.rate, generator=self.generator)
-        return states * kept.div_(1 - self.rate)
-
-
-def with_dropout(network: Network, rate: float, generator: torch.Generator | None = None) -> Network:
-    """A light copy that drops out of embeddings and residual branches, whichever mode the model is in."""
-    copy = light_copy(network)
-    for parent in list(copy.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, nn.Dropout):
-                setattr(parent, name, _Dropout(rate, generator))
-    return copy

@@ -4,11 +4,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from dynfact.models.copies import Network, light_copy
+
 _LEVELS = 2**16  # one draw of 64 bits decides four values
 
 
 def dropout(states: Tensor, rate: float, training: bool) -> Tensor:
-    """`F.dropout`. On a CPU the rate is rounded to a multiple of 1/65,536."""
+    """This is `F.dropout`, except that on a CPU the rate is rounded to a multiple of 1/65,536."""
     dropped_levels = round(rate * _LEVELS)
     if not (training and states.is_cpu and 0 < dropped_levels < _LEVELS):
         return F.dropout(states, rate, training)
@@ -19,5 +21,23 @@ def dropout(states: Tensor, rate: float, training: bool) -> Tensor:
 
 
 class Dropout(nn.Dropout):
+    """Without a `generator` it draws from torch's own, which all threads share."""
+
+    def __init__(self, rate: float, generator: torch.Generator | None = None) -> None:
+        super().__init__(rate)
+        self.generator = generator
+
     def forward(self, input: Tensor) -> Tensor:
-        return dropout(input, self.p, self.training)
+        if self.generator is None or not self.training or not self.p:
+            return dropout(input, self.p, self.training)
+        return input * torch.empty_like(input).bernoulli_(1 - self.p, generator=self.generator).div_(1 - self.p)
+
+
+def with_dropout(network: Network, rate: float, generator: torch.Generator | None = None) -> Network:
+    """Make a light copy that drops out of embeddings and residual branches, whichever mode the model is in."""
+    copy = light_copy(network)
+    for parent in list(copy.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, nn.Dropout):
+                setattr(parent, name, Dropout(rate, generator))
+    return copy

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from dynfact.errors import DynfactError
-from dynfact.models.importers.huggingface import ModelFiles
 from dynfact.storage import MANIFEST, StoredFormat, read_json, write_json
 
 TUNED = StoredFormat("dynfact tuned model", 1)
@@ -39,6 +38,8 @@ class Tuned:
 
     @property
     def is_chat_model(self) -> bool:
+        from dynfact.models.importers.huggingface import ModelFiles  # it needs torch, which checking flags does not
+
         path = Path(self.base)
         return not (path.is_file() or (path / MANIFEST).is_file()) and ModelFiles(self.base).is_causal
 

@@ -174,6 +174,19 @@ class Tokenizer:
             return not self.pieces[previous].endswith("@@")
         return self.pieces[token].startswith("▁")
 
+    def letters(self, token: int, unknown: str = "\N{REPLACEMENT CHARACTER}") -> str:
+        """Return a token's piece without the marks of a word's start or continuation."""
+        return unknown if token == self.unk else self.pieces[token].strip("▁@")
+
+    def locate(self, ids: Sequence[int], unknown: str = "\N{REPLACEMENT CHARACTER}") -> tuple[str, list[slice]]:
+        """Return the tokens' letters with a space between words, and the place of each token in that text."""
+        text, spans = "", []
+        for place, token in enumerate(ids):
+            text += " " * (place > 0 and self.starts_word(ids[place - 1], token))
+            start, text = len(text), text + self.letters(token, unknown)
+            spans.append(slice(start, len(text)))
+        return text, spans
+
 
 @dataclass(frozen=True)
 class Vocabulary:

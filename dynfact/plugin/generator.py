@@ -251,14 +251,10 @@ def _membership(words: Sequence[str], tokens: Tokens, tokenizer: Tokenizer) -> n
 
     The tokens need not spell the text exactly: some letters are unknown or normalised, and punctuation may stand apart.
     """
-    text, spelt, starts = " ".join(words), "", []
-    for place, token in enumerate(tokens):
-        spelt += " " * (place > 0 and tokenizer.starts_word(tokens[place - 1], token))
-        starts.append(len(spelt))
-        spelt += "\N{REPLACEMENT CHARACTER}" if token == tokenizer.unk else tokenizer.pieces[token].strip("▁@")
+    text, (spelt, spans) = " ".join(words), tokenizer.locate(tokens)
     in_text = np.full(len(spelt) + 1, len(text))
     for edit in Levenshtein.opcodes(spelt, text):
         places = np.arange(edit.src_start, edit.src_end)
         in_text[places] = (places - edit.src_start + edit.dest_start).clip(max=edit.dest_end)
-    owners = [text.count(" ", 0, in_text[start]) for start in starts]
+    owners = [text.count(" ", 0, in_text[span.start]) for span in spans]
     return (np.arange(len(words))[:, None] == owners).astype(np.float32)

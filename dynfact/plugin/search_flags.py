@@ -12,11 +12,10 @@ from fairseq.dataclass.configs import GenerationConfig
 from sacrebleu.metrics import BLEU
 
 from dynfact.data.prepared import Split
-from dynfact.decoding.beam import Strategy
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import as_sources
-from dynfact.decoding.strategies import DiverseGroups, DiverseSiblings, Sampling
+from dynfact.decoding.strategies import DiverseGroups, DiverseSiblings, Sampling, Strategy
 from dynfact.errors import DynfactError
 from dynfact.languages import language_of
 from dynfact.models.context.base import DocumentModel
@@ -27,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 SEARCH_FLAGS = {
     "beam": "beam",
-    "beam_margin": "margin",
+    "beam_margin": "beam_margin",
     "context": "context",
     "lenpen": "length_penalty",
     "min_len": "min_length",
@@ -36,7 +35,7 @@ SEARCH_FLAGS = {
     "no_repeat_ngram_size": "no_repeat_ngram",
     "temperature": "temperature",
     "max_tokens": "batch_tokens",
-    "batch_size": "batch_sentences",
+    "batch_size": "batch_size",
     "required_batch_size_multiple": "batch_multiple",
 }
 _STRATEGIES = ("sampling", "diverse_beam_groups", "diversity_rate")
@@ -57,7 +56,7 @@ def generation_settings(args: Namespace) -> SearchSettings:
     if args.nbest > 1 or args.sampling or args.diverse_beam_groups > 1:  # pruning would leave the list short
         if args.beam_margin not in (None, math.inf):
             raise DynfactError("--beam-margin cannot be used with --nbest, --sampling or --diverse-beam-groups")
-        settings = replace(settings, margin=math.inf)
+        settings = replace(settings, beam_margin=math.inf)
     penalty = 0.0 if args.unnormalized else settings.length_penalty
     return replace(settings, length_penalty=penalty, strategy=_strategy(args), attention=bool(args.print_alignment))
 

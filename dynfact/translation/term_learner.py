@@ -170,7 +170,7 @@ class TermLearner:
 
     @property
     def _learns(self) -> bool:
-        return self.settings.by != "prompt" and self.settings.steps > 0
+        return self.settings.by != "prompt" and self.settings.update.steps > 0
 
     def _update_for(self, lessons: dict[Sentence, list[Pair]], trigger: str) -> bool:
         """One update on all the sentences' lessons. A sentence is reported with its weightiest trigger."""
@@ -186,7 +186,7 @@ class TermLearner:
         if not (pairs and self._learns):
             return False
         started, settings = time.perf_counter(), self.settings
-        strengths = {"missed": (settings.steps, settings.lr), "memory": (1, settings.memory_lr)}
+        strengths = {"missed": (settings.update.steps, settings.update.lr), "memory": (1, settings.memory_lr)}
         steps, lr = strengths.get(trigger, (1, settings.reminder_lr))
         lessons = [Lesson(Query(source, changes=self._changes), target) for source, target in dict.fromkeys(pairs)]
         self.report.losses.append(self.integrator.learn(lessons, steps, lr, focused=trigger == "missed"))

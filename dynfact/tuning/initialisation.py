@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -20,7 +20,7 @@ from dynfact.models.tuned import START_FILE, Tuned
 from dynfact.models.weights import read_weights
 from dynfact.terms.glossary import Glossary
 from dynfact.tuning.examples import Example, episodes
-from dynfact.tuning.settings import TRAINED_FOR, Tuning
+from dynfact.tuning.settings import Tuning
 
 
 def initialise(
@@ -43,9 +43,8 @@ def initialise(
     rates = (tuning.rate * min(10 * share, (1 + math.cos(math.pi * share)) / 2) for share in shares)
     start = meta_train(integrator, batches, rates, second_order=not tuning.first_order)
     save_file({name: weight.cpu() for name, weight in start.items()}, folder / START_FILE)
-    trained_for = {name: getattr(learning, name) for name in TRAINED_FOR}
     return (
-        replace(model.tuned, start=folder / START_FILE, learning=trained_for),
+        replace(model.tuned, start=folder / START_FILE, learning=asdict(learning.update)),
         before,
         held_out_loss(integrator, start, held_out),
     )

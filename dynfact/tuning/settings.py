@@ -6,8 +6,6 @@ from dynfact.errors import DynfactError
 
 METHODS = {"sft": 2e-4, "grpo": 5e-5, "dapo": 5e-5, "dpo": 5e-5, "meta": 1e-3}
 """With the learning rate of each."""
-TRAINED_FOR = ("steps", "lr", "optimizer", "modules", "rank", "alpha", "latents")
-"""The settings of the update that meta-initialisation rehearses."""
 
 
 @dataclass(frozen=True)

@@ -60,9 +60,11 @@ def random_models(sizes: dict) -> tuple[torch.nn.Module, DocumentModel]:
 def search(model: DocumentModel, sources: list[Source]) -> list[Hypothesis]:
     """Each translation is as long as its source."""
     steps, found = len(sources[0].tokens), []
-    settings = replace(batches_for(model.device), margin=math.inf, min_length=steps, max_length_a=0, max_length_b=steps)
-    for first in range(0, len(sources), settings.batch_sentences):
-        batch = sources[first : first + settings.batch_sentences]
+    settings = replace(
+        batches_for(model.device), beam_margin=math.inf, min_length=steps, max_length_a=0, max_length_b=steps
+    )
+    for first in range(0, len(sources), settings.batch_size):
+        batch = sources[first : first + settings.batch_size]
         encoded = encode_sources(model, [[source] for source in batch], 0, settings.batch_tokens)
         results = search_rows(model, encoded, History(), dict(enumerate(batch)), settings, retry=False)
         found += [hypotheses[0] for hypotheses in results.values()]
@@ -129,7 +131,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def report_speed(original: torch.nn.Module, model: DocumentModel, documents: list[Document]) -> None:
     sentences = [sentence for document in documents for sentence in document]
-    steps, size = len(sentences[0]), batches_for(model.device).batch_sentences
+    steps, size = len(sentences[0]), batches_for(model.device).batch_size
     batches = torch.tensor([[*sentence, 1] for sentence in sentences], device=model.device).split(size)
     options = {"num_beams": SearchSettings.beam, "min_new_tokens": steps, "max_new_tokens": steps + 1}
     theirs = seconds(lambda: [original.generate(batch, **options).tolist() for batch in batches])

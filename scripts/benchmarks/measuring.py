@@ -75,8 +75,8 @@ def _interleave(folds: list[list[list]]) -> list[list]:
 
 def _search(usual: SearchSettings, context: int | None, beam: int) -> SearchSettings:
     """As many hypotheses to a batch as at the default beam: fewer would leave the products waiting for memory."""
-    tokens, sentences = (it * usual.beam // beam for it in (usual.batch_tokens, usual.batch_sentences))
-    return SearchSettings(beam=beam, context=context, batch_tokens=tokens, batch_sentences=sentences)
+    tokens, sentences = (it * usual.beam // beam for it in (usual.batch_tokens, usual.batch_size))
+    return SearchSettings(beam=beam, context=context, batch_tokens=tokens, batch_size=sentences)
 
 
 def loss_tally(found: dict) -> Tally:

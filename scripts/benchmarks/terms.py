@@ -117,7 +117,7 @@ def learning_table(args: argparse.Namespace) -> None:
         model = settings.pop("model", args.model)
         translator = Translator(*PAIR, model=model, context=0, glossary=path, adapt=TermLearning(**settings))
         state = DocumentState(translator._resources)  # the test is of its weights alone, which the API never shows
-        if state.learner.settings.steps:
+        if state.learner.settings.update.steps:
             translate_segments({state: [[sources[index]] for index in teaching]})
         asked = [*(sources[index] for index in later), *(source for source, _ in free)]
         texts = [found[0].text for found in state.backend.draft([[Query(source)] for source in asked])]

@@ -143,7 +143,7 @@ def test_the_weights_carry_a_term_to_a_later_sentence(translator, keep, triggers
 
 def test_learning_leaves_no_trace_even_after_an_exception(translator, monkeypatch):
     learner = translator(adapt=STRONG, term_repairs=False)
-    backend, document = learner._resources.backend, ["cat is red.", "dog is new."]
+    backend, document = learner.resources.backend, ["cat is red.", "dog is new."]
     before, alone = snapshot(backend.network), learner.translate(document)
     after = learner.translate_documents([["dog is big."], document])[1]
     assert (after.segments, after.learning.sentences) == (alone.segments, alone.learning.sentences)
@@ -225,7 +225,7 @@ def test_the_cache_goes_from_chapter_to_chapter_and_through_a_resume(sentence_ch
 
 
 def test_a_word_keeps_its_most_frequent_translation_unless_it_was_corrected(translator):
-    knowledge, settled = DocumentState(translator(glossary=None, adapt="terms")._resources).learner.knowledge, []
+    knowledge, settled = DocumentState(translator(glossary=None, adapt="terms").resources).learner.knowledge, []
     knowledge.preview(["cat", "cat"])
     draft, correction = knowledge.note_draft, knowledge.note_correction
     for note, word in [(draft, "buch"), *[(draft, "katze")] * 2, (correction, "baum"), *[(draft, "katze")] * 2]:

@@ -160,7 +160,7 @@ def test_tuning_and_denoising_exclude_each_other(model):
 def test_a_chat_model_gets_the_pairs_as_turns_of_its_prompt(tiny_chat_model):
     memory = {"dog is big and red.": "baum ist hoch und rot.", "a tree": "ein baum"}
     translator = Translator(*PAIR, model=tiny_chat_model, memory=memory, checks=Checks(term_repairs=False))
-    chat, prompts = translator._resources.backend.chat, []
+    chat, prompts = translator.resources.backend.chat, []
     tokens = chat.tokens
     chat.tokens = lambda messages: prompts.append(messages) or tokens(messages)
     translator.translate(["dog is big."])

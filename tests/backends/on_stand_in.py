@@ -82,7 +82,7 @@ def test_the_search_waits_little_more_than_once_in_a_step(guided, device):
         neighbours = Neighbours(table, torch.ones(3, 3, device=device), has_word)
 
     def waits(steps):
-        search = SearchSettings(beam=2, margin=math.inf, min_length=steps, max_length_a=0, max_length_b=steps)
+        search = SearchSettings(beam=2, beam_margin=math.inf, min_length=steps, max_length_a=0, max_length_b=steps)
         wanted = {0: Source([5, 6, 7], forced=[8] * 6, neighbours=neighbours)}
         stand_in.waits.clear()
         search_rows(model, model.encode(Batch([[[5, 6, 7]]])), History(), wanted, search, retry=False)

@@ -137,7 +137,7 @@ def test_tuning_makes_a_folder_that_translate_loads(tiny_chat_model, tmp_path, m
     assert result.returncode == 0, result.stderr
     (record,) = json.loads((tmp_path / "out/dynfact.json").read_text())["history"]
     assert record["objective"] == "reward" or record["after"] < record["before"]
-    tuned, base = Translator(*PAIR, model=tmp_path / "out", adapt="terms")._resources, load(start)
+    tuned, base = Translator(*PAIR, model=tmp_path / "out", adapt="terms").resources, load(start)
     (settings, weights), lesson = tuned.learning, Lesson(Query("dog is big."), "hund ist hoch.")
     integrators = (
         Integrator(tuned.backend, settings, weights),
@@ -156,9 +156,9 @@ def test_meta_initialisation_of_a_translation_model(sentence_checkpoint, corpus,
     before, after = map(float, result.stdout.split(": ")[1].split("->"))
     assert after < before
     translator = Translator(*PAIR, model=tmp_path / "out")
-    assert (translator._resources.learning[0].rank, translator._resources.learning[0].steps) == (4, 1)
+    assert (translator.resources.learning[0].update.rank, translator.resources.learning[0].update.steps) == (4, 1)
     given = Translator(*PAIR, model=tmp_path / "out", adapt=TermLearning(steps=4))  # which is the default
-    assert (given._resources.learning[0].rank, given._resources.learning[0].steps) == (4, 4)
+    assert (given.resources.learning[0].update.rank, given.resources.learning[0].update.steps) == (4, 4)
     assert translator.translate(["cat is old."]).learning
 
 

@@ -37,7 +37,11 @@ def test_a_wide_beam_ranks_as_exhaustive_search_does(penalty):
     scores = score_documents(model, [[source]] * len(everything), everything)
     ranked = sorted(zip(everything, scores, strict=True), key=lambda it: -sum(it[1]) / len(it[1]) ** penalty)
     found = search(
-        model, [source], [Request([1], 3)], SearchSettings(beam=40, margin=math.inf, length_penalty=penalty), (3, 4, 5)
+        model,
+        [source],
+        [Request([1], 3)],
+        SearchSettings(beam=40, beam_margin=math.inf, length_penalty=penalty),
+        (3, 4, 5),
     )[0]
     assert [hypothesis.tokens for hypothesis in found] == [tokens for tokens, _ in ranked]
 

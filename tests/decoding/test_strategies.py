@@ -20,7 +20,7 @@ from dynfact.decoding.sources import Source, as_sources
 from dynfact.decoding.strategies import DiverseGroups, DiverseSiblings, Sampling
 from dynfact.models.batch import Batch
 
-SHORT = SearchSettings(beam=4, margin=math.inf, max_length_a=0, max_length_b=5)
+SHORT = SearchSettings(beam=4, beam_margin=math.inf, max_length_a=0, max_length_b=5)
 SOURCE = [5, 6, 7]
 
 
@@ -189,6 +189,6 @@ def test_batches_are_rounded_down_to_a_multiple(monkeypatch):
     monkeypatch.setattr(
         searching, "search_and_check", lambda rows, *rest: sizes.append(len(rows[0].wanted)) or search(rows, *rest)
     )
-    settings = replace(SHORT, batch_sentences=10, batch_multiple=4)
+    settings = replace(SHORT, batch_size=10, batch_multiple=4)
     search_documents(tiny_model(), [as_sources(random_sentences(23))], settings)
     assert sizes == [8, 8, 4, 3]

@@ -58,7 +58,7 @@ def test_batch_size_and_neighbours_do_not_change_a_translation(variant, unchecke
     model = tiny_model(variant, piece_sentences=3)
     documents = [random_sentences(size, seed=size) for size in (5, 1, 2)]
     together = [best.tokens for best in best_hypotheses(model, documents, SHORT)]
-    single = replace(SHORT, batch_sentences=1)
+    single = replace(SHORT, batch_size=1)
     assert together == [best.tokens for it in documents for best in best_hypotheses(model, [it], single)]
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from dynfact.decoding.beam import _largest
+from dynfact.decoding.strategies import Strategy
 from dynfact.kernels import library
 from dynfact.models.linear import int8_product, project
 
@@ -40,4 +40,4 @@ def test_the_blockwise_top_k_is_torchs():
     torch.manual_seed(0)
     options = torch.randn(50, 5003)
     options[0, -1], options[1, 256:262] = 9, torch.arange(10.0, 16.0)
-    assert all(map(torch.equal, _largest(options, 6), options.topk(6)))
+    assert all(map(torch.equal, Strategy().propose(options, [], step=0, beam=5), options.topk(6)))

@@ -22,7 +22,7 @@ _LESSONS_AT_ONCE = 12
 class Integrator:
     def __init__(self, shared: Backend, settings: TermLearning, start: Start) -> None:
         self.settings = settings
-        self.lora = Lora(start.weights, settings.alpha / settings.rank)
+        self.lora = Lora(start.weights, settings.update.alpha / settings.update.rank)
         self.backend = shared.for_document(self.lora)
         """It translates with the LoRA weights as they are at the moment."""
         self._focus = {layer: Focus() for layer in start.focused_layers}
@@ -71,7 +71,7 @@ class Integrator:
     ) -> tuple[list[float], Weights]:
         """Equations 6 and 7, `steps` times over the lessons: the mean loss of each pass, and the new weights."""
         batches, losses = math.ceil(len(lessons) / _LESSONS_AT_ONCE), [0.0] * steps
-        optimizer = Adam() if self.settings.optimizer == "adam" else clipped
+        optimizer = Adam() if self.settings.update.optimizer == "adam" else clipped
         focused = [name for name in names if _layer_of(name) in self._focus]
         plain = [name for name in names if name not in focused]
         moments: Weights = {}

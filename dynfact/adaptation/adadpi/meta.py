@@ -23,7 +23,7 @@ class Episode:
 
 def loss_after_update(integrator: Integrator, start: Weights, episode: Episode, second_order: bool) -> Tensor:
     """Equation 11, summed over the tests."""
-    settings, names = integrator.settings, integrator.trained(focused=True)
+    update, names = integrator.settings.update, integrator.trained(focused=True)
     integrator.reset()
     with torch.no_grad(), integrator.observing():
         integrator.backend.losses([*episode.document, *episode.lessons[:1]])
@@ -31,7 +31,7 @@ def loss_after_update(integrator: Integrator, start: Weights, episode: Episode, 
     # Fused attention has no second derivative.
     with sdpa_kernel([SDPBackend.MATH] if second_order else [SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]):
         _, integrator.lora.weights = integrator.update(
-            start, names, episode.lessons, settings.steps, settings.lr, second_order
+            start, names, episode.lessons, update.steps, update.lr, second_order
         )
     return integrator.backend.losses(episode.tests).sum()
 

@@ -2,10 +2,23 @@
 
 import math
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
-from dynfact.adaptation.fields import check_fields, flag, is_given
+from dynfact.adaptation.fields import all_values, check_fields, flag, optional_flag
+
+
+@dataclass(frozen=True)
+class Update:
+    """Meta-initialised weights are trained for these settings, and bring their own values of them."""
+
+    steps: int = 4
+    lr: float = 3e-3
+    optimizer: str = "adam"
+    modules: str = "focused"
+    rank: int = 16
+    alpha: float = 32.0
+    latents: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,32 +37,31 @@ class TermLearning:
     lessons: Literal["sentence", "pair"] = flag(
         "sentence", "learn a term from a sentence too, or only from the bare pair"
     )
-    steps: int = flag(4, "steps on a missed term's lessons; 0 for no updates at all", gives_way=True)
-    lr: float = flag(3e-3, "their learning rate", gives_way=True)
+    steps: int | None = optional_flag(Update.steps, "steps on a missed term's lessons; 0 for no updates at all")
+    lr: float | None = optional_flag(Update.lr, "their learning rate")
     memory_lr: float = flag(1e-3, "the rate of the single step on a close match or a correction")
     reminder_lr: float = flag(2e-4, "the rate of the single step that uncertainty triggers")
-    optimizer: Literal["adam", "sgd"] = flag(
-        "adam", "for all but the focused weights; each update starts it afresh", gives_way=True
+    optimizer: Literal["adam", "sgd"] | None = optional_flag(
+        Update.optimizer, "for all but the focused weights; each update starts it afresh"
     )
     keep: Literal["document", "sentence"] = flag("document", "how long what was learnt stays")
-    modules: Literal["focused", "qv", "attention", "mlp", "all"] = flag(
-        "focused",
-        "which projections get LoRA weights; focused is qv, with missed terms in feed-forward layers",
-        gives_way=True,
+    modules: Literal["focused", "qv", "attention", "mlp", "all"] | None = optional_flag(
+        Update.modules, "which projections get LoRA weights; focused is qv, with missed terms in feed-forward layers"
     )
-    rank: int = flag(16, "LoRA's rank", gives_way=True)
-    alpha: float = flag(32.0, "LoRA's alpha", gives_way=True)
-    latents: int = flag(0, "vectors of latent memory", gives_way=True)
+    rank: int | None = optional_flag(Update.rank, "LoRA's rank")
+    alpha: float | None = optional_flag(Update.alpha, "LoRA's alpha")
+    latents: int | None = optional_flag(Update.latents, "vectors of latent memory")
     noise: float = flag(0.0, "a control: the share of lessons that teach a wrong term")
     seed: int = flag(1, "seeds the LoRA weights and the noise")
 
     def __post_init__(self) -> None:
+        values = all_values(self)
         rules = {
-            **{name: (0 <= getattr(self, name) <= 1, "from 0 to 1") for name in ("rate", "threshold", "noise")},
-            **{name: (1 <= getattr(self, name) <= 1024, "from 1 to 1024") for name in ("window", "rank")},
-            **{name: (0 <= getattr(self, name) <= 1024, "from 0 to 1024") for name in ("steps", "latents")},
+            **{name: (0 <= values[name] <= 1, "from 0 to 1") for name in ("rate", "threshold", "noise")},
+            **{name: (1 <= values[name] <= 1024, "from 1 to 1024") for name in ("window", "rank")},
+            **{name: (0 <= values[name] <= 1024, "from 0 to 1024") for name in ("steps", "latents")},
             **{
-                name: (0 <= getattr(self, name) < math.inf, "0 or more")
+                name: (0 <= values[name] < math.inf, "0 or more")
                 for name in ("lr", "memory_lr", "reminder_lr", "alpha")
             },
             "layer": (self.layer >= -1, "-1 or more"),
@@ -57,10 +69,16 @@ class TermLearning:
         }
         check_fields(self, "terms", rules)
 
+    @property
+    def update(self) -> Update:
+        """It has the optional fields, with their defaults where they are None."""
+        values = all_values(self)
+        return Update(**{setting.name: values[setting.name] for setting in fields(Update)})
+
 
 def with_tuned_settings(settings: TermLearning, tuned: dict[str, Any]) -> TermLearning:
     """Meta-initialised weights bring the settings that they were trained for, unless others are given."""
-    return replace(settings, **{name: value for name, value in tuned.items() if not is_given(getattr(settings, name))})
+    return replace(settings, **{name: value for name, value in tuned.items() if getattr(settings, name) is None})
 
 
 @dataclass(frozen=True)

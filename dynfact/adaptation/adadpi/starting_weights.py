@@ -35,10 +35,11 @@ class Start(NamedTuple):
 
 def starting_weights(backend: Backend, settings: TermLearning, tuned: Weights | None = None) -> Start:
     """Weights that change nothing as yet, unless `tuned` has meta-initialised ones."""
-    layers = _linear_layers(backend.network, _LAYER_NAMES[settings.modules])
+    update = settings.update
+    layers = _linear_layers(backend.network, _LAYER_NAMES[update.modules])
     if not layers:
-        raise DynfactError(f"this model has no projections that --terms-modules {settings.modules} knows")
-    focused = _source_reading_layers(backend.network) if settings.modules == "focused" else {}
+        raise DynfactError(f"this model has no projections that --terms-modules {update.modules} knows")
+    focused = _source_reading_layers(backend.network) if update.modules == "focused" else {}
     generator = torch.Generator().manual_seed(settings.seed)
 
     def random(rows: int, columns: int) -> Tensor:
@@ -46,13 +47,13 @@ def starting_weights(backend: Backend, settings: TermLearning, tuned: Weights | 
 
     weights: Weights = {}
     for name, layer in layers.items():
-        weights[f"{name}.A"] = random(settings.rank, layer.in_features)
-        weights[f"{name}.B"] = torch.zeros(layer.out_features, settings.rank)
+        weights[f"{name}.A"] = random(update.rank, layer.in_features)
+        weights[f"{name}.B"] = torch.zeros(layer.out_features, update.rank)
     for name, layer in focused.items():
-        weights[f"{name}.A"] = torch.zeros(settings.rank, layer.in_features)
-        weights[f"{name}.B"] = F.normalize(random(layer.out_features, settings.rank), dim=0)
-    if settings.latents:
-        weights["latents.vectors"] = random(settings.latents, _LATENT_WIDTH)
+        weights[f"{name}.A"] = torch.zeros(update.rank, layer.in_features)
+        weights[f"{name}.B"] = F.normalize(random(layer.out_features, update.rank), dim=0)
+    if update.latents:
+        weights["latents.vectors"] = random(update.latents, _LATENT_WIDTH)
         weights["latents.projection"] = torch.zeros(backend.width, _LATENT_WIDTH)
     if tuned and _shapes(tuned) != _shapes(weights):
         raise DynfactError("the tuned weights are for another model, or another rank, modules or latents")

@@ -30,8 +30,9 @@ from dynfact.decoding.sources import Document, cut_to_fit
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch, Tokens, pack
 from dynfact.models.context.base import DocumentModel
-from dynfact.models.copies import ChangedWeights, light_copy, with_dropout
+from dynfact.models.copies import ChangedWeights, light_copy
 from dynfact.models.devices import in_batches_that_fit
+from dynfact.models.dropout import with_dropout
 
 logger = logging.getLogger(__name__)
 

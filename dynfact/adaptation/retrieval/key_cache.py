@@ -3,7 +3,6 @@
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate, pairwise
 from threading import Lock
 from typing import NamedTuple
 
@@ -156,13 +155,11 @@ def stems_of(text: str) -> set[str]:
 
 def words_by_token(tokens: Tokens, tokenizer: Tokenizer) -> list[str]:
     """The first word or mark that each token is part of."""
-    starts = [True, *(tokenizer.starts_word(*pair) for pair in pairwise(tokens))]
-    pieces = ("" if token == tokenizer.unk else tokenizer.pieces[token].strip("▁@") for token in tokens)
-    spelt = [(" " if start else "") + piece for piece, start in zip(pieces, starts, strict=False)]
-    words, found = _WORD.finditer("".join(spelt)), []
+    text, spans = tokenizer.locate(tokens, unknown="")
+    words, found = _WORD.finditer(text), []
     word = next(words, None)
-    for start, _ in pairwise(accumulate(map(len, spelt), initial=0)):
-        while word and word.end() <= start:
+    for span in spans:
+        while word and word.end() <= span.start:
             word = next(words, None)
         found.append(word[0] if word else "")
     return found

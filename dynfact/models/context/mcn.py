@@ -101,8 +101,9 @@ class RecurrentAttention(nn.Module):
 class TargetMemory(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.layers: Any = nn.ModuleList(RecurrentAttention(config) for _ in range(config.transformer.decoder.layers))
-        heads = self.layers[0].attention
+        layers = [RecurrentAttention(config) for _ in range(config.transformer.decoder.layers)]
+        self.layers: Any = nn.ModuleList(layers)
+        heads = layers[0].attention
         self.biases = nn.Parameter(torch.zeros(2, heads.heads, 1, heads.head_width))
 
 
