@@ -36,8 +36,6 @@ from dynfact.translation.settings import Checks
 from dynfact.worksheet.open_document import OpenDocument
 from dynfact.worksheet.worksheet import Worksheet
 
-# The ways in which a translator can be given its memory.
-
 Memories = MemorySource | Sequence[MemorySource]
 """A path, pairs of texts, or a list of several of those."""
 
@@ -67,9 +65,6 @@ def open_memories(sources: list[Any], previous: Sequence[str | Path] | None, pai
 def describe_memories(sources: list[Any]) -> str | list[str] | None:
     names = [describe(source, source) or "empty" for source in sources]
     return names[0] if len(names) == 1 else names or None
-
-
-# The translator: a model, the user's resources and settings, put together once.
 
 
 class Translator:

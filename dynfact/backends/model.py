@@ -22,7 +22,7 @@ from dynfact.models.tuned import Tuned
 
 
 class Model:
-    """Nothing that a translator does changes it.
+    """A loaded model, which nothing that a translator does changes.
 
     `name` is what `--model` takes. Without one, the default for the languages is loaded.
     """
@@ -50,7 +50,7 @@ class Model:
             from dynfact.backends.chat.loading import load_chat_model
 
             where = choose_device(device)
-            dtype = choose_precision(precision, where)
+            dtype = _choose_precision(precision, where)
             self.network, tokenizer = load_chat_model(self.tuned.base, self.tuned.adapters, dtype)
             adopt_linears(self.network.to(where), int8=precision == "int8")
             self._chat = Chat(tokenizer, self.pair)
@@ -86,16 +86,16 @@ def check_chat_search(search: Search, name: str) -> None:
 
 # Where, and in what precision, a model runs.
 
-PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16, "int8": torch.float32}
+_PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16, "int8": torch.float32}
 _BYTES_A_BATCH = 7 * 2**30
 
 
-def choose_precision(name: str, device: torch.device) -> torch.dtype:
-    if name not in PRECISIONS:
-        raise DynfactError(f"the precision must be one of {', '.join(PRECISIONS)}, not {name}")
+def _choose_precision(name: str, device: torch.device) -> torch.dtype:
+    if name not in _PRECISIONS:
+        raise DynfactError(f"the precision must be one of {', '.join(_PRECISIONS)}, not {name}")
     if name == "int8" and not (device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")):
         raise DynfactError("int8 runs only on an x86 CPU: on a GPU, use bf16")
-    return PRECISIONS[name]
+    return _PRECISIONS[name]
 
 
 def batches_for(device: torch.device) -> SearchSettings:
@@ -109,7 +109,7 @@ def batches_for(device: torch.device) -> SearchSettings:
 
 def load_on_device(name: str | Path | None, pair: LanguagePair, device: str, precision: str) -> DocumentModel:
     where = choose_device(device)
-    dtype = choose_precision(precision, where)
+    dtype = _choose_precision(precision, where)
     name = name or default_model(pair)
     is_download = not Path(name).exists()  # which nobody writes over, as they may a file of their own
     model = load_model(name, pair, mapped=is_download).to(where, dtype)

@@ -1,4 +1,4 @@
-"""Our Transformer as a back end."""
+"""Our Transformer as a back end, with its check for omissions and its primer for a form of address."""
 
 import math
 import unicodedata
@@ -91,8 +91,8 @@ class TransformerBackend:
         vocabulary = self.model.vocabulary
         documents = [
             [
-                (source, Primer.of(sentence, vocabulary))
-                for sentence, source in zip(passage, tokenise_passage(self.model, passage), strict=True)
+                (source, _Primer.of(sentence, vocabulary))
+                for sentence, source in zip(passage, _tokenise_passage(self.model, passage), strict=True)
             ]
             for passage in passages
         ]
@@ -132,7 +132,7 @@ class TransformerBackend:
     def losses(self, lessons: Sequence[Lesson]) -> Tensor:
         model, passages, targets = self.model, [], []
         for lesson in lessons:
-            *context, source = tokenise_passage(model, [*lesson.context, lesson.query])
+            *context, source = _tokenise_passage(model, [*lesson.context, lesson.query])
             passages.append([*context, replace(source, tokens=source.tokens[: model.max_source_tokens])])
             targets.append(self._target.encode(lesson.translation)[: model.max_target_tokens // 2])
         return last_sentence_losses(model, passages, targets, self.search.context)
@@ -141,7 +141,7 @@ class TransformerBackend:
         return align(self.model, source, target)
 
 
-def tokenise_passage(model: DocumentModel, passage: Passage) -> list[Source]:
+def _tokenise_passage(model: DocumentModel, passage: Passage) -> list[Source]:
     encode_source, encode_target = model.vocabulary.source.encode, model.vocabulary.target.encode
     changes = next((sentence.changes for sentence in passage if isinstance(sentence, Query)), None)
     sources = []
@@ -161,7 +161,7 @@ def score_translations(
     model: DocumentModel, items: Sequence[tuple[Sequence[tuple[str, str]], str, Sequence[str]]], context: int | None
 ) -> list[list[float]]:
     """An item is earlier pairs, a source and translations of it. Returns the log-probability of each of those."""
-    passages = [tokenise_passage(model, [*starmap(Settled, earlier), Query(source)]) for earlier, source, _ in items]
+    passages = [_tokenise_passage(model, [*starmap(Settled, earlier), Query(source)]) for earlier, source, _ in items]
     alternatives = [list(map(model.vocabulary.target.encode, translations)) for _, _, translations in items]
     return score_alternatives(model, passages, alternatives, context)
 
@@ -171,9 +171,7 @@ def score_translations(
 LIKELY = 0.78
 """From this chance on, a translation is flagged."""
 
-_COVERED = (
-    0.2  # of one token's attention; a word that gets less counts towards a gap, and one that gets more against it
-)
+_COVERED = 0.2  # of one token's attention; a word that gets less widens a gap, and one that gets more narrows it
 _ANCHORED = 0.35  # a token that gives no source token so much is a sign of free wording, not of an omission
 _FUNCTION_WORD = 0.4  # the weight of its letters, beside those of a content word
 # A logistic regression, fitted to references with and without a seeded omission. See scripts/benchmarks/omissions.py.
@@ -201,7 +199,7 @@ def omission_signs(attention: np.ndarray, source: Sequence[int], tokenizer: Toke
 
 
 def _words(tokens: Sequence[int], tokenizer: Tokenizer) -> list[tuple[str, slice]]:
-    """Without punctuation, each with the place of its tokens."""
+    """Return the words without punctuation, each with the place of its tokens."""
     pieces = list(map(tokenizer.letters, tokens))
     starts = [
         place
@@ -217,15 +215,15 @@ def _words(tokens: Sequence[int], tokenizer: Tokenizer) -> list[tuple[str, slice
 
 
 @dataclass(frozen=True)
-class Primer:
-    """An empty one changes nothing."""
+class _Primer:
+    """A sentence and its translation, to put before another. An empty primer changes nothing."""
 
     source: Tokens = ()
     translation: Tokens = ()
     avoided: tuple[Tokens, ...] = ()
 
     @classmethod
-    def of(cls, sentence: Query | Settled, vocabulary: Vocabulary) -> "Primer":
+    def of(cls, sentence: Query | Settled, vocabulary: Vocabulary) -> "_Primer":
         if isinstance(sentence, Settled) or not (sentence.formality and sentence.primer):
             return cls()
         source, target = vocabulary.source, vocabulary.target

@@ -1,4 +1,4 @@
-"""From raw parallel documents to a prepared folder."""
+"""From raw parallel documents to a prepared folder, with a vocabulary that is learnt or pretrained."""
 
 import io
 import logging
@@ -39,7 +39,7 @@ def prepare(
             vocabulary = load_vocabulary(pretrained, pair)
         else:
             source, target = ([line for document in splits["train"] for line in document[side]] for side in (0, 1))
-            learn = learn_bpe if subwords == "bpe" else learn_sentencepiece
+            learn = _learn_bpe if subwords == "bpe" else _learn_sentencepiece
             vocabulary = learn(pair, (source, target), vocab_size)
         write_prepared(folder, vocabulary, splits)
     for name, documents in splits.items():
@@ -60,7 +60,7 @@ def _vocabulary(source: Tokenizer, target: Tokenizer) -> Vocabulary:
     return Vocabulary(source, target, _PAD, _EOS, [], [_EOS], [_EOS])
 
 
-def learn_sentencepiece(pair: tuple[str, str], sides: tuple[list[str], list[str]], size: int) -> Vocabulary:
+def _learn_sentencepiece(pair: tuple[str, str], sides: tuple[list[str], list[str]], size: int) -> Vocabulary:
     """One unigram model for both languages, of at most `size` pieces."""
     import sentencepiece
 
@@ -87,20 +87,20 @@ def learn_sentencepiece(pair: tuple[str, str], sides: tuple[list[str], list[str]
     return _vocabulary(*(_tokenizer(language, pieces, SentencePiece.describe(model.getvalue())) for language in pair))
 
 
-def learn_bpe(pair: tuple[str, str], sides: tuple[list[str], list[str]], merges: int) -> Vocabulary:
+def _learn_bpe(pair: tuple[str, str], sides: tuple[list[str], list[str]], merges: int) -> Vocabulary:
     """For each language on its own: Moses or jieba words, then `merges` operations of subword-nmt."""
     return _vocabulary(*(_learn_bpe_side(language, side, merges) for language, side in zip(pair, sides, strict=True)))
 
 
 def _learn_bpe_side(language: str, sentences: list[str], merges: int) -> Tokenizer:
-    from subword_nmt.learn_bpe import learn_bpe as learn_codes
+    from subword_nmt.learn_bpe import learn_bpe
 
     words = Counter(chain.from_iterable(map(Words(language).split, sentences)))
     if all(len(word) < 2 for word in words):
         raise DynfactError(f"the {language} training text has nothing for BPE to merge")
     codes = io.StringIO()
     with redirect_stderr(io.StringIO()):
-        learn_codes([f"{word} {count}" for word, count in words.items()], codes, merges, min_frequency=1, is_dict=True)
+        learn_bpe([f"{word} {count}" for word, count in words.items()], codes, merges, min_frequency=1, is_dict=True)
     subwords = Words(codes=codes.getvalue())
     # Any character may end up alone in a new word, at its end or inside it.
     letters = {piece for letter in set("".join(words)) for piece in (letter, f"{letter}@@")}

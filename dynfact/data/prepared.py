@@ -56,7 +56,7 @@ class Side:
         return self._tokens[sentence].tolist()
 
     def text(self, sentence: int) -> str:
-        """As it was written, where that was kept: decoding would lose characters outside the vocabulary."""
+        """Return a sentence as it was written, if that was kept: decoding loses characters outside the vocabulary."""
         if self._text is None:
             return self._tokenizer.decode(self.tokens(sentence))
         return self._text[sentence].tobytes().decode()

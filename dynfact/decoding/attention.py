@@ -1,4 +1,4 @@
-"""Which characters of a translation come from which of its source, read off the model's attention."""
+"""Aligning a translation with its source by the model's attention, afterwards or during the search."""
 
 import re
 from collections.abc import Sequence

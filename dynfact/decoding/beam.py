@@ -164,7 +164,7 @@ def _bar(finished: list[Hypothesis], leader: float, length: float, settings: Sea
 
 
 def _fetch(gains: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
-    """To the CPU, in one transfer. A float holds any id below 16 million exactly."""
+    """Move both to the CPU in one transfer. A float holds any id below 16 million exactly."""
     both = torch.stack([gains, words.to(gains.dtype)]).cpu()
     return both[0], both[1].long()
 

@@ -21,7 +21,7 @@ _BATCHES_ENCODED_TOGETHER = 8  # enough to fill batches with sentences of like l
 
 @dataclass(frozen=True)
 class Member:
-    """A model of an ensemble, which mostly has only the one. Members' documents differ only in their adaptation."""
+    """One model of an ensemble, with its documents. Members' documents differ only in their adaptation."""
 
     model: DocumentModel
     documents: Documents
@@ -62,7 +62,7 @@ class EncodedDocuments:
         return Rows(self._model, self._encoded, self._history, wanted)
 
     def remember(self, indices: Sequence[int], found: Found) -> None:
-        """Let a model that reads its own translations have those of these sentences, unless they failed."""
+        """Give these sentences' translations, unless they failed, to a model that reads its own translations."""
         if self._model.history == "sequential":
             good = {index: found[index][0].tokens for index in indices if index in found and not found[index][0].flags}
             self._remember({index: self._row_of[index] for index in indices}, good)

@@ -39,7 +39,7 @@ class _AllStates(DecoderState):
 
 
 def mean_probability(log_probs: Sequence[Tensor]) -> Tensor:
-    """As a logarithm, like those that it is given."""
+    """Return the logarithm of the mean probability, from each decoder's log-probabilities."""
     return torch.stack(list(log_probs)).logsumexp(0) - math.log(len(log_probs))
 
 

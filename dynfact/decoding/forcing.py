@@ -29,7 +29,7 @@ from dynfact.models.copies import light_copy
 
 
 def with_end_markers(model: DocumentModel, targets: Sequence[Tokens]) -> Tensor:
-    """What each of a teacher-forced pass's predictions should be."""
+    """Return what a teacher-forced pass should predict: each target's tokens and end marker, laid end to end."""
     return torch.tensor([token for row in targets for token in (*row, model.vocabulary.eos)], device=model.device)
 
 

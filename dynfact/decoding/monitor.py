@@ -23,7 +23,7 @@ class Watch:
     """Told the uncertainty before a token is chosen. True means that the weights changed, and the step is redone."""
 
     def layer_and_heads(self, layers: int, heads: int) -> tuple[int, list[int]]:
-        """Of a decoder of that size. By default all heads of the middle layer, which is where models align words."""
+        """Return the layer and heads to watch. The default is all of the middle layer, where models align words."""
         layer = layers // 2 if self.layer is None else self.layer
         if not 0 <= layer < layers or not all(0 <= head < heads for head in self.heads):
             raise DynfactError(f"this model's decoder has layers 0 to {layers - 1}, and heads 0 to {heads - 1}")
@@ -31,7 +31,7 @@ class Watch:
 
 
 def uncertainty(log_probs: Tensor, scores: Tensor, mask: Tensor) -> Tensor:
-    """For each row. `scores` is rows × heads × keys, and `mask` (rows × keys) is true where a key is real."""
+    """Return each row's uncertainty. `scores` is rows × heads × keys, and `mask` (rows × keys) marks real keys."""
     lexical = -(log_probs.exp() * log_probs).nansum(-1) / math.log(log_probs.shape[-1])
     weights = scores.float().masked_fill(~mask[:, None], -math.inf).softmax(-1)
     return lexical * torch.special.entr(weights).sum(-1).mean(-1) / mask.sum(-1).clamp(min=2).log()

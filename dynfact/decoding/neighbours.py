@@ -73,7 +73,7 @@ class Neighbours:
 
 
 class Votes(NamedTuple):
-    """Each is rows × voters."""
+    """The nearest neighbours' votes. Each field is rows × voters."""
 
     tokens: Tensor
     signs: Tensor
@@ -83,7 +83,7 @@ class Votes(NamedTuple):
 
 
 def keys_of(model: DocumentModel, state: DecoderState, features: Ragged) -> Ragged:
-    """For the tokens that were read last: the input of the last feed-forward network, which retrieves best."""
+    """Return the latest tokens' keys (tokens × width): the last feed-forward input, which retrieves best."""
     if state.attended is None:  # an architecture with a decoder of its own
         return features.like(F.normalize(features.values.float()))
     residual, values = model.transformer.decoder.each_layer()[-1].ffn_residual, state.attended.values

@@ -31,7 +31,7 @@ _SETTLED_BY_MEMORY = math.log(0.9)
 _OPENING_MARKS = ("", '"', "„")  # a word is cut differently after one
 
 
-class Swap(NamedTuple):
+class _Swap(NamedTuple):
     old: str
     new: str
     chosen: tuple[bool, ...]
@@ -44,23 +44,23 @@ class _Occurrence(NamedTuple):
     has_capital: bool
 
 
-class Pronouns:
+class _Pronouns:
     def __init__(self, reader: DocumentModel) -> None:
         assert reader.cues is not None
         self._cues, self._source, self._target = reader.cues, reader.vocabulary.source, reader.vocabulary.target
         self._others = other_genders(self._target.language)
         self._spell = cache(self._tokens_of)
 
-    def swaps(self, source: Source, best: Hypothesis) -> Iterator[Swap]:
-        """Of the pronouns that translate the source's: each alone, and all of one form together."""
+    def swaps(self, source: Source, best: Hypothesis) -> Iterator[_Swap]:
+        """Yield the swaps for the pronouns that translate the source's: each alone, and all of one form together."""
         for old, others in self._others.items():
             free = tuple(self._is_free(source, best, own.span) for own in self._find(old, best.tokens))
             numbers = range(len(free))
             singly = [tuple(other == number for other in numbers) for number in numbers if free[number]]
             choices = [*singly, free] if len(singly) > 1 else singly
-            yield from (Swap(old, new, chosen) for chosen in choices for new in others)
+            yield from (_Swap(old, new, chosen) for chosen in choices for new in others)
 
-    def swapped(self, hypothesis: Hypothesis, swap: Swap) -> Hypothesis:
+    def swapped(self, hypothesis: Hypothesis, swap: _Swap) -> Hypothesis:
         """The new pronoun takes over the old one's probability and attention.
 
         A hypothesis that has the old one more or less often than the swap expects stays as it is.
@@ -82,7 +82,7 @@ class Pronouns:
         return self._target.encode(mark + (pronoun.capitalize() if has_capital else pronoun))
 
     def _find(self, pronoun: str, tokens: Tokens) -> list[_Occurrence]:
-        """As a whole word, from left to right."""
+        """Find where the pronoun stands as a whole word, from left to right."""
         found = []
         for mark in _OPENING_MARKS:
             for has_capital in (False, True):
@@ -148,9 +148,6 @@ def _log_probs(reader: DocumentModel, features: Tensor, tokens: Tensor) -> Tenso
     return torch.cat([log_softmax(reader.logits(own)).gather(1, wanted[:, None])[:, 0] for own, wanted in parts])
 
 
-# Context for pronouns alone.
-
-
 def choose_pronouns(
     reader: DocumentModel,
     documents: Sequence[Sequence[Source]],
@@ -160,7 +157,7 @@ def choose_pronouns(
     """`found` has hypotheses that were searched without context, by their sentence's index among all."""
     member, found = Member(reader, documents), dict(found)
     sources, readers = member.sources, member.sentences_with_context()
-    pronouns = Pronouns(reader)
+    pronouns = _Pronouns(reader)
     waiting = {index: swaps for index in readers if (swaps := list(pronouns.swaps(sources[index], found[index][0])))}
     # A pronoun may refer to the one in the sentence before, which therefore is settled first.
     while ready := {index: waiting[index] for index in waiting if index - 1 not in waiting}:
@@ -178,7 +175,7 @@ def choose_pronouns(
 
 
 def _as_context(source: Source, hypotheses: list[Hypothesis] | None) -> Source | None:
-    """With its translation, unless that failed."""
+    """Return the sentence with its translation, or None if that failed."""
     if hypotheses and not hypotheses[0].flags:
         return replace(source, translation=[*source.lead_in, *hypotheses[0].tokens])
     return source if source.translation else None
@@ -190,9 +187,9 @@ def _scores(reader: DocumentModel, asked: Sequence[Variants], settings: SearchSe
     return [scores for _, batch in in_batches_that_fit(partial(score_variants, reader), batches) for scores in batch]
 
 
-def _winners(swaps: Sequence[Swap], scores: Sequence[float], language: str) -> list[Swap]:
+def _winners(swaps: Sequence[_Swap], scores: Sequence[float], language: str) -> list[_Swap]:
     """For each pronoun its best swap, if that beats the translation as it is, whose score comes first."""
-    best: dict[str, Swap] = {}
+    best: dict[str, _Swap] = {}
     gains = [
         score - scores[0] + head_start(swap.new, language) - head_start(swap.old, language)
         for score, swap in zip(scores[1:], swaps, strict=True)

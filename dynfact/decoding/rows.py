@@ -32,7 +32,7 @@ def banned_ids(model: DocumentModel, tokenizer: Tokenizer, allow_unknown: bool =
 
 
 def log_softmax(logits: Tensor) -> Tensor:
-    """In fp32. The logits may be overwritten."""
+    """Return log-probabilities in fp32. The logits may be overwritten."""
     return operations.log_softmax(logits) if can_compute(logits) else logits.log_softmax(-1, torch.float32)
 
 
@@ -58,7 +58,7 @@ def search_rows(
     settings: SearchSettings,
     retry: bool = True,
 ) -> dict[int, list[Hypothesis]]:
-    """`search_and_check` for a single model, by row."""
+    """Run `search_and_check` for a single model, and return the hypotheses by row."""
     return dict(zip(wanted, search_and_check([Rows(model, encoded, history, wanted)], settings, retry), strict=True))
 
 

@@ -18,7 +18,7 @@ def no_progress(share: float) -> None:
 
 
 def scaled(progress: Progress, weight: float) -> Progress:
-    """For a part of the work, which is this share of all of it."""
+    """Return the progress of a part of the work, which is `weight` of all of it."""
     return lambda share: progress(share * weight)
 
 

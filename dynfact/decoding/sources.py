@@ -1,4 +1,4 @@
-"""Source sentences as the search is given them, and encoding each with its own document's weights."""
+"""Source sentences for the search: encoding them, and cutting them into what a model reads at once."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ def as_sources(sentences: Sequence[Tokens], changes: ChangedWeights | None = Non
 def encode_sources(
     model: DocumentModel, pieces: Sequence[Sequence[Source]], context: int | None, tokens_at_once: float
 ) -> Encoded:
-    """Only the encoders have a document's weights, so that documents can share the decoder's batches."""
+    """Encode each piece with its document's weights. The decoder has none, so documents share its batches."""
 
     def as_batch(some: Sequence[Sequence[Source]]) -> Batch:
         return Batch([[source.tokens for source in piece] for piece in some], context)

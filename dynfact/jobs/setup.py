@@ -17,7 +17,7 @@ _Values = Callable[[Any], dict[str, Any]]
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    """A new field's default must stand for what happened before there was such a field."""
+    """The settings of a job. A new field's default must stand for what happened before there was such a field."""
 
     source_lang: str
     target_lang: str

@@ -18,8 +18,8 @@ from dynfact.translation.document_state import FromFile
 from dynfact.translation.documents import CarriedCache, translate_documents
 from dynfact.translation.resources import Resources
 
-_GROUP_CHARACTERS = 20_000  # enough to fill batches, and little to lose at an interruption
-_CHARACTERS_A_ROW = 400  # of a batch, where batches are larger
+GROUP_CHARACTERS = 20_000  # enough to fill batches, and little to lose at an interruption
+CHARACTERS_A_ROW = 400  # of a batch, where batches are larger
 
 
 def translate_files(
@@ -65,7 +65,7 @@ class Documents:
 
     def groups(self, numbers: Sequence[int]) -> list[Sequence[int]]:
         """They are cut from the front, so a resumed run computes exactly what an unbroken one does."""
-        room = max(_GROUP_CHARACTERS, _CHARACTERS_A_ROW * self._resources.backend.batch_sentences)
+        room = max(GROUP_CHARACTERS, CHARACTERS_A_ROW * self._resources.backend.batch_sentences)
         runs = pack([self.sizes[number] for number in numbers], room, self._resources.documents_at_once)
         return [numbers[run.start : run.stop] for run in runs]
 

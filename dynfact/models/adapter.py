@@ -24,7 +24,7 @@ class Decoded(NamedTuple):
 
 
 class Adapter(nn.Module):
-    """It reads and writes through the source embedding table, which stays the Transformer's."""
+    """The adapter reads and writes through the source embedding table, which stays the Transformer's."""
 
     def __init__(
         self, transformer: Transformer, config: AdapterConfig, shared_tensors: int, unshared: dict[str, nn.Parameter]
@@ -44,7 +44,7 @@ class Adapter(nn.Module):
         self.log_rates = nn.Parameter(torch.zeros(shared_tensors)) if config.learnt_rates else None
 
     def rate_factors(self) -> Tensor | None:
-        """One for each tensor of the shared encoders, if they are learnt."""
+        """Return a factor on the rate for each tensor of the shared encoders, or None if they are not learnt."""
         return None if self.log_rates is None else (_RATE_PACE * self.log_rates.float()).exp()
 
     def copy_decoder(self, transformer: Transformer) -> None:

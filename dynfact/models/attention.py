@@ -1,4 +1,4 @@
-"""Multi-head attention over ragged sequences."""
+"""Multi-head attention over ragged sequences, in groups of rows of like length where that is faster."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -17,7 +17,7 @@ from dynfact.models.ragged import Ragged
 # attention would be half of a training step on a CPU. So rows of like length are padded together, and each such group
 # is computed alone.
 
-Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
+_Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 """Takes queries, keys and values (rows × heads × length × head width) and a bias."""
 
 _GROUP_COST = 2000  # a further group takes about as long as this many pairs of a query and a key
@@ -43,16 +43,19 @@ def _columns_needed(mask: Tensor) -> Tensor:
 
 
 def _padded_pairs(queries: Tensor, keys: Tensor) -> Tensor:
-    """What the first row costs, the first two rows padded together, and so on."""
+    """Count the pairs of a query and a key in the first row, in the first two padded together, and so on."""
     return queries.cummax(0).values * keys.cummax(0).values * torch.arange(1, len(keys) + 1)
 
 
 def _token_at(mask: Tensor) -> Tensor:
-    """rows × length. Padding repeats a real token, which the bias hides as a key and which is dropped as a query."""
+    """Return rows × length, the index of each place's token.
+
+    Padding repeats a real token, which the bias hides as a key and which is dropped as a query.
+    """
     return (mask.flatten().cumsum(0) - 1).clamp(min=0).view_as(mask)
 
 
-class Groups:
+class _Groups:
     """Where each group's queries and keys are, and how its results go back into the order of the tokens."""
 
     def __init__(self, query_mask: Tensor, key_mask: Tensor, keys_are_padded: bool) -> None:
@@ -63,7 +66,7 @@ class Groups:
         real = _end_to_end([query_mask[rows, :columns] for rows, columns, _ in self.groups]).nonzero()[:, 0]
         self.result_places = real[_end_to_end(self.query_places)[real].argsort()]
 
-    def attend(self, attend: Attend, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+    def attend(self, attend: _Attend, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
         """From tokens × heads × head width to tokens × all heads' width. `bias` is rows × ... × queries × keys."""
         inputs = zip(
             _by_group(queries, self.query_places),
@@ -77,9 +80,9 @@ class Groups:
 
 
 @lru_cache(maxsize=8)
-def groups_of(query_mask: Tensor, key_mask: Tensor, keys_are_padded: bool) -> Groups:
+def _groups_of(query_mask: Tensor, key_mask: Tensor, keys_are_padded: bool) -> _Groups:
     """All layers are given the very same masks, so they share the groups. True marks a real token."""
-    return Groups(query_mask, key_mask, keys_are_padded)
+    return _Groups(query_mask, key_mask, keys_are_padded)
 
 
 def _end_to_end(parts: list[Tensor]) -> Tensor:
@@ -91,8 +94,6 @@ def _by_group(tokens: Tensor, places: list[Tensor]) -> list[Tensor]:
     parts = tokens.index_select(0, _end_to_end(places)).split([where.numel() for where in places])
     return [part.unflatten(0, where.shape).transpose(1, 2) for part, where in zip(parts, places, strict=True)]
 
-
-# Multi-head attention over ragged sequences.
 
 # Finite, also in fp16, so that a row with no key at all gives numbers and not NaN.
 MASKED = -3e4
@@ -172,17 +173,17 @@ class Attention(nn.Module):
             return self._by_kernel(queries, memory.keys, memory.values, bias)
         if _is_worth_grouping(states) and len(states.mask) == len(memory.mask):
             keys, values = (part.transpose(1, 2).flatten(0, 1) for part in (memory.keys, memory.values))
-            groups = groups_of(states.mask, memory.mask, keys_are_padded=True)
+            groups = _groups_of(states.mask, memory.mask, keys_are_padded=True)
             return self._by_groups(groups, queries, keys, values, bias)
         return self.attend(states, self.split_heads(queries, len(memory.mask)), memory, bias)
 
     def attend_to_own(self, states: Ragged, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-        """`keys` and `values` are those of the same tokens: tokens × all heads' width."""
+        """Attend to the same tokens' `keys` and `values`, which are tokens × all heads' width."""
         if not _is_worth_grouping(states):
             keys, values = (self.split_heads(states.like(part)) for part in (keys, values))
             return self(states, Memory(keys, values, states.mask), bias)
         queries = states.like(self.q_proj(states.values))
-        return self._by_groups(groups_of(states.mask, states.mask, keys_are_padded=False), queries, keys, values, bias)
+        return self._by_groups(_groups_of(states.mask, states.mask, keys_are_padded=False), queries, keys, values, bias)
 
     def attend_to_past(self, states: Ragged, keys: Tensor, values: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
         """`keys` and `values` are tokens × all heads' width. Each row reads those in its `columns` (rows × length)."""
@@ -206,12 +207,12 @@ class Attention(nn.Module):
             )
         )
 
-    def _by_groups(self, groups: Groups, queries: Ragged, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+    def _by_groups(self, groups: _Groups, queries: Ragged, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
         asking, keys, values = (it.reshape(-1, self.heads, self.head_width) for it in (queries.values, keys, values))
         return self.out_proj(groups.attend(self._mix, asking, keys, values, bias.expand(len(queries.mask), -1, -1, -1)))
 
     def attend(self, states: Ragged, queries: Tensor, memory: Memory, bias: Tensor) -> Tensor:
-        """`forward` from the projected queries on."""
+        """Do what `forward` does, with queries that are projected already."""
         mixed = self._mix(queries, memory.keys, memory.values, bias)
         return self.out_proj(states.pack(mixed.transpose(1, 2).reshape(*states.mask.shape, -1)))
 

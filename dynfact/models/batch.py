@@ -13,7 +13,7 @@ Tokens = Sequence[int]
 
 
 class Batch:
-    """Context never passes from one piece to another. `reach` narrows every window further."""
+    """Each row is a sentence. Context never passes between pieces, and `reach` narrows every window further."""
 
     def __init__(self, pieces: Sequence[Sequence[Tokens]], reach: int | None = None) -> None:
         self.sentences: list[Tokens] = list(chain.from_iterable(pieces))

@@ -1,4 +1,4 @@
-"""Choosing a device, and staying within its memory."""
+"""Choosing a device, and going on with smaller batches when it runs out of memory."""
 
 import logging
 import os
@@ -11,8 +11,6 @@ import torch
 from dynfact.errors import DynfactError, first_line
 
 logger = logging.getLogger(__name__)
-
-# From what a user gave as `--device` to a device, for this program or for another.
 
 
 def choose_device(name: str) -> torch.device:
@@ -36,8 +34,6 @@ def showing_only(name: str) -> dict[str, str]:
         raise DynfactError(f"cannot use the device {name}: CUDA_VISIBLE_DEVICES is {visible!r}")
     return {"CUDA_VISIBLE_DEVICES": visible.split(",")[number].strip()}
 
-
-# Going on with smaller batches when a device runs out of memory.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -15,7 +15,7 @@ Product = Callable[[Tensor], Tensor]
 
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 # With nothing wider than AVX2 to use, oneDNN is no faster than the BLAS, and slower at a weight's gradient.
-_BLAS_TRAINS_FASTER = torch.backends.cpu.get_cpu_capability() == "AVX2"
+BLAS_TRAINS_FASTER = torch.backends.cpu.get_cpu_capability() == "AVX2"
 _LARGE = 2**16  # weights; below this, setting up oneDNN costs more than it saves
 
 # oneDNN keeps a kernel for each number of rows. With its usual room for 1024, a long job grows by half a gigabyte.
@@ -53,7 +53,7 @@ def project(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
         return F.linear(states, weight, bias)
     if not torch.is_grad_enabled():
         return _onednn(states, weight, bias)
-    return F.linear(states, weight, bias) if _BLAS_TRAINS_FASTER else _OneDnnLinear.apply(states, weight, bias)
+    return F.linear(states, weight, bias) if BLAS_TRAINS_FASTER else _OneDnnLinear.apply(states, weight, bias)
 
 
 @torch.no_grad()

@@ -1,4 +1,4 @@
-"""From whatever the user named to a model."""
+"""Loading whichever model the user named, or the average of several."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +20,7 @@ from dynfact.storage import MANIFEST
 
 
 def default_model(pair: LanguagePair) -> str:
-    """OPUS-MT has many rare pairs that the table lacks, so for those its usual name is tried."""
+    """Return the default model's name. For a pair that the table lacks, OPUS-MT's usual name is tried."""
     choice = default_choice(pair)
     return choice.name if choice else "Helsinki-NLP/opus-mt-{}-{}".format(*map(primary_language, pair))
 
@@ -67,14 +67,11 @@ def load_vocabulary(name: str, pair: LanguagePair) -> Vocabulary:
     """The vocabulary of a model that is to be trained further. A hub model's weights are not fetched."""
     if Path(name).exists():
         return load_model(name, pair, any_pair=True).vocabulary
-    return huggingface.load_vocabulary(huggingface.ModelFiles(name), pair, any_pair=True)
-
-
-# One model from the mean of several checkpoints' weights.
+    return huggingface.describe(huggingface.ModelFiles(name), pair, any_pair=True)[1]
 
 
 def have_one_shape(first: ModelConfig, second: ModelConfig) -> bool:
-    """Whether they differ at most in how they were trained."""
+    """Tell whether two models differ at most in how they were trained."""
 
     def shape(config: ModelConfig) -> ModelConfig:
         rates = replace(config.transformer, dropout=0, attention_dropout=0, activation_dropout=0)
@@ -85,7 +82,10 @@ def have_one_shape(first: ModelConfig, second: ModelConfig) -> bool:
 
 @torch.no_grad()
 def average_models(names: Sequence[str], pair: LanguagePair | None = None) -> DocumentModel:
-    """It is a running mean, so two models are in memory at a time, and equal weights stay exactly as they are."""
+    """Average the models' weights.
+
+    It is a running mean, so two models are in memory at a time, and equal weights stay exactly as they are.
+    """
     mean = load_model(names[0], pair)
     weights = mean.state_dict()
     for count, name in enumerate(names[1:], start=2):

@@ -36,7 +36,7 @@ NLLB_LANGUAGES = """
     war_Latn wol_Latn xho_Latn ydd_Hebr yor_Latn yue_Hant zho_Hans zho_Hant zsm_Latn zul_Latn
 """.split()
 
-MADLAD_LANGUAGES = """
+_MADLAD_LANGUAGES = """
     af ak am an ar as av ay az ba be bg bi bm bn bo br bs ca ce ceb ch ckb co cs cv cy da de dv dz ee el en eo es et
     eu fa ff fi fil fj fo fr fr_CA fy ga gd gl gn gu gv ha haw he hi hmn ho hr ht hu hy id ig io is it iu ja jv ka
     kg kj kk kl km kn ko kr ks ku kv kw ky la lb lg li ln lo lt lu lv mg mh mi mk ml mn mr ms mt my ne nl nn no nr
@@ -46,11 +46,8 @@ MADLAD_LANGUAGES = """
 """Only the larger ones, of over 400."""
 
 
-# The published translation models that dynfact suggests. docs/models.md says where these facts come from.
-
-
 @dataclass(frozen=True)
-class Published:
+class _Published:
     name: str
     licence: str
     sources: list[str]
@@ -60,14 +57,14 @@ class Published:
     """How its vocabulary spells a tag."""
 
 
-def _opus(name: str, sources: str, targets: str, has_tags: bool = False) -> Published:
-    return Published(f"Helsinki-NLP/{name}", "CC-BY-4.0", sources.split(), targets.split(), ">>{}<<" * has_tags)
+def _opus(name: str, sources: str, targets: str, has_tags: bool = False) -> _Published:
+    return _Published(f"Helsinki-NLP/{name}", "CC-BY-4.0", sources.split(), targets.split(), ">>{}<<" * has_tags)
 
 
-M2M100 = Published("facebook/m2m100_418M", "MIT", M2M100_LANGUAGES, M2M100_LANGUAGES, "__{}__")
-MADLAD = Published("google/madlad400-3b-mt", "Apache-2.0", MADLAD_LANGUAGES, MADLAD_LANGUAGES, "<2{}>")
-NLLB = Published("facebook/nllb-200-distilled-600M", "CC-BY-NC-4.0", NLLB_LANGUAGES, NLLB_LANGUAGES, "{}")
-MULTILINGUAL = [M2M100, MADLAD, NLLB]
+_M2M100 = _Published("facebook/m2m100_418M", "MIT", M2M100_LANGUAGES, M2M100_LANGUAGES, "__{}__")
+_MADLAD = _Published("google/madlad400-3b-mt", "Apache-2.0", _MADLAD_LANGUAGES, _MADLAD_LANGUAGES, "<2{}>")
+_NLLB = _Published("facebook/nllb-200-distilled-600M", "CC-BY-NC-4.0", NLLB_LANGUAGES, NLLB_LANGUAGES, "{}")
+_MULTILINGUAL = [_M2M100, _MADLAD, _NLLB]
 
 # By source language, the targets for which there is an opus-mt-SOURCE-TARGET.
 _OPUS_PAIRS = {
@@ -113,7 +110,7 @@ _OPUS_INTO_ENGLISH = """
 """.split()
 
 DEFAULTS = [
-    Published("google-t5/t5-base", "Apache-2.0", ["en"], ["de", "fr", "ro"]),
+    _Published("google-t5/t5-base", "Apache-2.0", ["en"], ["de", "fr", "ro"]),
     *(_opus(f"opus-mt-{source}-en", source, "en") for source in _OPUS_INTO_ENGLISH),
     *(
         _opus(f"opus-mt-{source}-{target}", source, target)
@@ -131,7 +128,7 @@ DEFAULTS = [
     _opus("opus-mt-tc-big-en-lt", "en", "lt"),
     _opus("opus-mt-tc-big-en-lv", "en", "lv"),
     # The vocabulary that opus-mt-tc-big-en-ko has on Hugging Face does not fit its weights.
-    replace(M2M100, sources=["en"], targets=["ko"]),
+    replace(_M2M100, sources=["en"], targets=["ko"]),
     _opus("opus-mt-roa-en", "pt ro", "en"),
     _opus("opus-mt-gmq-en", "nb nn", "en"),
     _opus("opus-mt-tc-big-zls-en", "bs hr sl sr", "en"),
@@ -190,18 +187,18 @@ def default_choice(pair: LanguagePair) -> Choice | None:
 
 
 def choices(pair: LanguagePair) -> list[Choice]:
-    """The default first, if there is one."""
+    """List the models that translate a pair. The default comes first, if there is one."""
     own = _serving(DEFAULTS, pair) if default_choice(pair) else []
-    return list(dict.fromkeys([*own, *_serving(MULTILINGUAL, pair)]))
+    return list(dict.fromkeys([*own, *_serving(_MULTILINGUAL, pair)]))
 
 
 def suggestion(pair: LanguagePair) -> Choice:
-    """A multilingual model other than the default. Failing all, MADLAD-400, whose list here is not whole."""
-    others = (choice for choice in _serving(MULTILINGUAL, pair) if choice != default_choice(pair))
-    return next(others, Choice(MADLAD.name, "", MADLAD.licence))
+    """Suggest a multilingual model other than the default, or else MADLAD-400, whose list here is incomplete."""
+    others = (choice for choice in _serving(_MULTILINGUAL, pair) if choice != default_choice(pair))
+    return next(others, Choice(_MADLAD.name, "", _MADLAD.licence))
 
 
-def _serving(models: list[Published], pair: LanguagePair) -> Iterator[Choice]:
+def _serving(models: list[_Published], pair: LanguagePair) -> Iterator[Choice]:
     for model in models:
         if model_tag(pair[0], model.sources, to_read=True) and (tag := model_tag(pair[1], model.targets)):
             yield Choice(model.name, model.tag_form.format(tag), model.licence)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 
 def send(values: Tensor | Sequence, device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
-    """From the CPU to a device. Any other way of doing so first waits for all that a GPU has yet to do."""
+    """Move values from the CPU to a device. Any other way first waits for all that a GPU has yet to do."""
     return torch.as_tensor(values, dtype=dtype).to(device, non_blocking=True)
 
 
@@ -45,7 +45,7 @@ class Ragged:
 
     @classmethod
     def dense(cls, padded: Tensor) -> "Ragged":
-        """From rows × length × ..., all of it real."""
+        """Wrap a tensor of rows × length × ... that has no padding."""
         mask = padded.new_ones(padded.shape[:2], dtype=torch.bool)
         return cls(padded.flatten(0, 1), mask, torch.arange(mask.numel(), device=mask.device))
 
@@ -53,7 +53,7 @@ class Ragged:
         return Ragged(values, self.mask, self.places)
 
     def to(self, device: torch.device) -> "Ragged":
-        """From the CPU."""
+        """Move these sequences from the CPU to a device."""
         return Ragged(send(self.values, device), send(self.mask, device), send(self.places, device))
 
     def split(self) -> list[Tensor]:

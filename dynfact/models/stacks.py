@@ -1,4 +1,4 @@
-"""The encoder and the decoder. Both take embeddings, so that several can share one table."""
+"""The encoder, the decoder and their positions. Both take embeddings, so that several can share one table."""
 
 import math
 from collections.abc import Callable
@@ -64,7 +64,7 @@ class _Stack(nn.Module):
     def __init__(self, config: TransformerConfig, stack: StackConfig, is_decoder: bool) -> None:
         super().__init__()
         self.config = stack
-        self.positions = Positions(config, stack, causal=is_decoder)
+        self.positions = _Positions(config, stack, causal=is_decoder)
         self.embedding_norm = Norm(config) if config.embedding_norm else nn.Identity()
         self.dropout = Dropout(config.dropout)
         self.layers = nn.ModuleList(Layer(config, stack, is_decoder) for _ in range(stack.layers))
@@ -143,7 +143,7 @@ def sinusoids(positions: Tensor, width: int, marian: bool = False) -> Tensor:
     return nn.functional.pad(torch.cat([angles.sin(), angles.cos()], 1), (0, width % 2))
 
 
-class Positions(nn.Module):
+class _Positions(nn.Module):
     def __init__(self, config: TransformerConfig, stack: StackConfig, causal: bool) -> None:
         super().__init__()
         self.config, self.kind, self.causal = config, stack.positions, causal

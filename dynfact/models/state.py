@@ -70,7 +70,7 @@ class DecoderState:
         return self.hypotheses[_ANCESTORS]
 
     def add_tokens(self, tokens: Ragged) -> Tensor:
-        """Give each a slot, and return those."""
+        """Give each token a slot in the past, and return those slots."""
         count, is_first = len(tokens.values), not self.capacity
         if is_first:
             self.capacity, self.free = count, torch.arange(count, device=tokens.mask.device)

@@ -24,7 +24,7 @@ class Tuned:
 
     @classmethod
     def named(cls, name: str | Path) -> "Tuned":
-        """Any other model is a base with nothing on top."""
+        """Read a tuned folder. Any other model counts as a base with nothing on top."""
         folder = Path(name)
         manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).is_file() else None
         if not isinstance(manifest, dict) or manifest.get("format") != TUNED.name:

@@ -16,10 +16,8 @@ from typing import Any, Protocol
 from dynfact.languages import LANGUAGES, language_of
 from dynfact.languages.language import UNKNOWN_LETTER
 
-# Ways to cut text into vocabulary pieces and to join them again.
 
-
-class Segmenter(Protocol):
+class _Segmenter(Protocol):
     def split(self, text: str) -> list[str]: ...
 
     def join(self, pieces: list[str]) -> str: ...
@@ -43,8 +41,8 @@ class SentencePiece:
         return self._processor.decode_pieces(pieces).replace("▁", " ")
 
 
-class HuggingFace:
-    """The content of a `tokenizer.json`."""
+class _HuggingFace:
+    """The `model` is the content of a `tokenizer.json`."""
 
     def __init__(self, model: str) -> None:
         import tokenizers
@@ -96,24 +94,21 @@ def _find_tokens(language: str, moses: Any, text: str) -> list[str]:
     return [word for word, _, _ in segmented if word.strip()]
 
 
-_KINDS: dict[str, Callable[..., Segmenter]] = {
+_KINDS: dict[str, Callable[..., _Segmenter]] = {
     "sentencepiece": SentencePiece,
-    "huggingface": HuggingFace,
+    "huggingface": _HuggingFace,
     "words": Words,
 }
 
 
-def build_segmenter(description: dict[str, Any]) -> Segmenter:
+def _build_segmenter(description: dict[str, Any]) -> _Segmenter:
     """`description` holds a `kind` and the arguments of that kind."""
     return _build(**description)
 
 
 @lru_cache(maxsize=1)  # both sides of a model mostly have the same
-def _build(kind: str, **arguments: str | None) -> Segmenter:
+def _build(kind: str, **arguments: str | None) -> _Segmenter:
     return _KINDS[kind](**arguments)
-
-
-# Text to token ids and back, for one language pair.
 
 
 @dataclass(frozen=True)
@@ -127,8 +122,8 @@ class Tokenizer:
     segmenter: dict[str, Any]
 
     @cached_property
-    def _segmenter(self) -> Segmenter:
-        return build_segmenter(self.segmenter)
+    def _segmenter(self) -> _Segmenter:
+        return _build_segmenter(self.segmenter)
 
     @cached_property
     def _special(self) -> frozenset[int]:

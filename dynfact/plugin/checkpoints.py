@@ -1,4 +1,4 @@
-"""Telling a wrong checkpoint in one line, before fairseq trips over it."""
+"""Checking checkpoints and `--model-overrides`, so that a mistake is one line and not fairseq's traceback."""
 
 import ast
 import os

@@ -1,4 +1,7 @@
-"""Documents as fairseq datasets. They batch themselves: fairseq would re-sort them, and some forks drop a batch."""
+"""Documents as fairseq datasets, and a dictionary that keeps our ids and prints plain text.
+
+The datasets batch themselves: fairseq would re-sort them, and some forks drop a batch.
+"""
 
 import logging
 from collections import deque
@@ -20,8 +23,6 @@ from dynfact.models.batch import Tokens, pack
 from dynfact.models.vocabulary import Tokenizer, Vocabulary
 
 logger = logging.getLogger(__name__)
-
-# A fairseq `Dictionary` that keeps a vocabulary's own ids, and prints plain text.
 
 
 class TextDictionary(Dictionary):
@@ -49,9 +50,6 @@ class TextDictionary(Dictionary):
         return self.tokenizer.decode(ids)
 
 
-# Documents as fairseq datasets. They batch themselves: fairseq would re-sort them, and some forks drop a batch.
-
-
 @dataclass(frozen=True)
 class Passage:
     """A document, or a piece of one."""
@@ -67,7 +65,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Limits:
-    """Of one batch. Nothing is padded, so tokens are real tokens, on the longer side."""
+    """The limits of one batch. Nothing is padded, so tokens are real tokens, on the longer side."""
 
     tokens: float
     sentences: float

@@ -1,4 +1,4 @@
-"""Our adaptation and search in the place of fairseq's sequence generator."""
+"""Our adaptation, search and alignments in the place of fairseq's sequence generator."""
 
 import logging
 import math
@@ -37,7 +37,7 @@ from dynfact.plugin.search_flags import generation_settings
 
 logger = logging.getLogger(__name__)
 
-Adapted = list[list[list[Source]]]
+_Adapted = list[list[list[Source]]]
 """For each model, each passage's sources."""
 
 
@@ -54,7 +54,7 @@ class DocumentGenerator:
         self.eos = self.vocabulary.eos  # fairseq reads it
         for model in models:
             with_context(model, self.search.context)  # refuses a context that the model cannot give, before any work
-        self.ensemble = adapted_models(models, args, memory)
+        self.ensemble = _adapted_models(models, args, memory)
         self._others = others
         if others and not any(own.denoises for own in self.ensemble):
             raise DynfactError("--adapt-to-another needs a model that has an adapter, and --adapt-copies above 0")
@@ -81,7 +81,7 @@ class DocumentGenerator:
         return results
 
     def _search(
-        self, passages: list[Passage], adapted: Adapted, settings: SearchSettings, prefix_size: int
+        self, passages: list[Passage], adapted: _Adapted, settings: SearchSettings, prefix_size: int
     ) -> list[list[Hypothesis]]:
         def begun(passage: Passage, sources: list[Source]) -> list[Source]:
             targets = passage.targets or [[]] * len(sources)
@@ -96,7 +96,7 @@ class DocumentGenerator:
         ]
         return search_with_ensemble(members, settings)
 
-    def _score(self, passages: list[Passage], adapted: Adapted) -> list[list[Hypothesis]]:
+    def _score(self, passages: list[Passage], adapted: _Adapted) -> list[list[Hypothesis]]:
         targets = [target for passage in passages for target in passage.targets]
         by_model = [
             own.score(passages, documents, self.search.context)
@@ -112,8 +112,8 @@ class DocumentGenerator:
             found.append([Hypothesis(list(target), log_probs, score, attention=attention)])
         return found
 
-    def _attention_of_references(self, passages: list[Passage], adapted: Adapted) -> list[Any]:
-        """From a search that is forced to write them."""
+    def _attention_of_references(self, passages: list[Passage], adapted: _Adapted) -> list[Any]:
+        """Get each reference's attention from a search that is forced to write it."""
         limit = min(longest_part(own.model) for own in self.ensemble)
         for passage in passages:
             for index, source, target in zip(passage.ids, passage.sources, passage.targets, strict=True):
@@ -125,7 +125,7 @@ class DocumentGenerator:
     def _for_fairseq(self, hypothesis: Hypothesis, source: str, source_tokens: Tokens) -> dict[str, Any]:
         alignment = None
         if kind := self.args.print_alignment:
-            printed = soft_alignment if kind == "soft" else hard_alignment
+            printed = _soft_alignment if kind == "soft" else hard_alignment
             alignment = printed(word_attention(self.vocabulary, source, source_tokens, hypothesis))
         return {
             "tokens": torch.tensor([*hypothesis.tokens, self.eos]),
@@ -138,7 +138,7 @@ class DocumentGenerator:
 # One model of `fairseq-generate`, with the ways in which the flags adapt it to each document.
 
 
-class AdaptedModel:
+class _AdaptedModel:
     def __init__(self, model: DocumentModel, denoiser: Denoiser | None, args: Namespace, memory: Memory | None) -> None:
         self.model, self._denoiser, self._memory = model, denoiser, memory
         self._retriever = _retriever(model, args, denoiser)
@@ -176,7 +176,7 @@ class AdaptedModel:
         return scores
 
 
-def adapted_models(models: Sequence[DocumentModel], args: Namespace, split: Split | None) -> list[AdaptedModel]:
+def _adapted_models(models: Sequence[DocumentModel], args: Namespace, split: Split | None) -> list[_AdaptedModel]:
     """In an ensemble, the flags for denoising are meant for those models that have an adapter."""
     tuning, feedback, vocabulary = given_flags(args, Denoising), _feedback(models[0], args), models[0].vocabulary
     denoising, memory = Denoising(**tuning), None
@@ -188,7 +188,7 @@ def adapted_models(models: Sequence[DocumentModel], args: Namespace, split: Spli
     def denoiser(model: DocumentModel) -> Denoiser | None:
         return Denoiser(model, denoising, feedback) if denoising.copies and (model.adapter or is_for_all) else None
 
-    return [AdaptedModel(model, denoiser(model), args, memory) for model in models]
+    return [_AdaptedModel(model, denoiser(model), args, memory) for model in models]
 
 
 def _retriever(model: DocumentModel, args: Namespace, denoiser: Denoiser | None) -> Retriever | None:
@@ -239,7 +239,7 @@ def hard_alignment(weights: np.ndarray) -> list[tuple[int, int]]:
     return [(int(row.argmax()), place) for place, row in enumerate(weights) if row.any()]
 
 
-def soft_alignment(weights: np.ndarray) -> list[list[str]]:
+def _soft_alignment(weights: np.ndarray) -> list[list[str]]:
     """fairseq's form has a last row and column for the two end markers. Here they go only with each other."""
     with_ends = np.pad(weights, (0, 1))
     with_ends[-1, -1] = 1

@@ -1,4 +1,4 @@
-"""Our models under fairseq's interface."""
+"""Our models under fairseq's interface, and building them from its flags."""
 
 import logging
 from argparse import ArgumentParser, Namespace
@@ -30,7 +30,7 @@ class FairseqDocumentModel(BaseFairseqModel):
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
-        add_model_flags(parser, ARCHITECTURES[cls.architecture])
+        _add_model_flags(parser, ARCHITECTURES[cls.architecture])
 
     @classmethod
     def build_model(cls, args: Namespace, task: Any) -> "FairseqDocumentModel":
@@ -77,7 +77,7 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def add_model_flags(parser: ArgumentParser, architecture: type[DocumentModel]) -> None:
+def _add_model_flags(parser: ArgumentParser, architecture: type[DocumentModel]) -> None:
     """fairseq leaves a flag of this group out of the result unless it was given."""
     parser.add_argument(
         "--pretrained", metavar="NAME", help="start from a Hugging Face model, a folder or a checkpoint"

@@ -24,10 +24,10 @@ def mark_linear_layers(network: nn.Module) -> None:
             vars(module.weight)["param_group"] = NAME
 
 
-def orthogonalised(matrix: Tensor) -> Tensor:
+def _orthogonalised(matrix: Tensor) -> Tensor:
     """About U·Vᵀ of the matrix's singular value decomposition, by Newton-Schulz iteration."""
     if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+        return _orthogonalised(matrix.T).T
     linear, cubic, quintic = _POLYNOMIAL
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(_ROUNDS):
@@ -57,7 +57,7 @@ def _muon_update(gradient: Tensor, state: dict[str, Any]) -> Tensor:
     if not state:
         state["mean"] = torch.zeros_like(gradient)
     ahead = gradient.lerp(state["mean"].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
-    return orthogonalised(ahead) * (_ADAM_STEP_SIZE * max(gradient.shape) ** 0.5)
+    return _orthogonalised(ahead) * (_ADAM_STEP_SIZE * max(gradient.shape) ** 0.5)
 
 
 def _adam_update(gradient: Tensor, state: dict[str, Any]) -> Tensor:

@@ -1,4 +1,4 @@
-"""From fairseq's flags for generation to the settings of our search."""
+"""From fairseq's flags to the settings of our search, for generation and for `--eval-bleu`."""
 
 import json
 import logging
@@ -24,7 +24,7 @@ from dynfact.plugin.model import flag_of
 
 logger = logging.getLogger(__name__)
 
-SEARCH_FLAGS = {
+_SEARCH_FLAGS = {
     "beam": "beam",
     "beam_margin": "beam_margin",
     "context": "context",
@@ -43,12 +43,12 @@ _NEEDS = {"sampling_topk": "sampling", "sampling_topp": "sampling", "diverse_bea
 _ONLY_IN_A_SEARCH = (*_STRATEGIES, "temperature", "prefix_size", "no_repeat_ngram_size", "min_len", "nbest")
 
 
-def search_settings(flags: dict[str, Any]) -> SearchSettings:
-    return SearchSettings(**{ours: flags[flag] for flag, ours in SEARCH_FLAGS.items() if flags.get(flag) is not None})
+def _search_settings(flags: dict[str, Any]) -> SearchSettings:
+    return SearchSettings(**{ours: flags[flag] for flag, ours in _SEARCH_FLAGS.items() if flags.get(flag) is not None})
 
 
 def generation_settings(args: Namespace) -> SearchSettings:
-    settings = search_settings(vars(args))
+    settings = _search_settings(vars(args))
     if not 1 <= args.nbest <= args.beam:
         raise DynfactError(f"--nbest must be between 1 and --beam {args.beam}, not {args.nbest}")
     if args.score_reference and (unused := _given(args, *_ONLY_IN_A_SEARCH)):
@@ -96,10 +96,10 @@ class ValidationBleu:
     def __init__(self, args: Namespace, target_lang: str) -> None:
         try:
             flags = dict(json.loads(args.eval_bleu_args))
-            self.search = search_settings(flags)
+            self.search = _search_settings(flags)
         except (ValueError, TypeError) as error:
             raise DynfactError('--eval-bleu-args must be JSON such as {"beam": 5}') from error
-        for name in flags.keys() - SEARCH_FLAGS.keys():
+        for name in flags.keys() - _SEARCH_FLAGS.keys():
             raise DynfactError(f"--eval-bleu-args does not support {name}")
         self.print_samples = args.eval_bleu_print_samples
         self.bleu = BLEU(tokenize=language_of(target_lang).bleu_tokenizer)

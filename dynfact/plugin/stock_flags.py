@@ -19,7 +19,7 @@ _GROUPS = [
     configs.CheckpointConfig,
     configs.GenerationConfig,
 ]
-_NEVER = {
+NEVER = {
     "tpu": "TPUs need batches of a fixed shape",
     "bf16": "fairseq takes it to mean a TPU; use --fp16",
     "memory_efficient_bf16": "fairseq takes it to mean a TPU; use --fp16",
@@ -32,8 +32,8 @@ _NEVER = {
     "dataset_impl": "the data is always read from a memory map",
     "combine_valid_subsets": "each split is validated alone; name them in --valid-subset",
 }
-_NOT_IN_TRAINING = dict.fromkeys(["num_shards", "shard_id"], "it divides the work of fairseq-generate")
-_NOT_IN_GENERATION = {
+NOT_IN_TRAINING = dict.fromkeys(["num_shards", "shard_id"], "it divides the work of fairseq-generate")
+NOT_IN_GENERATION = {
     "constraints": "use dynfact translate --glossary",
     "lm_path": "a language model would need the same vocabulary, and no task here trains one",
     "lm_weight": "a language model would need the same vocabulary, and no task here trains one",
@@ -61,7 +61,7 @@ _CRITERIA = (CRITERION, "label_smoothed_cross_entropy", "cross_entropy")
 
 
 def refuse_unsupported(args: Namespace, generating: bool) -> None:
-    reasons = _NEVER | (_NOT_IN_GENERATION if generating else _NOT_IN_TRAINING)
+    reasons = NEVER | (NOT_IN_GENERATION if generating else NOT_IN_TRAINING)
     for name in _changed(args):
         if name in reasons or (generating and name not in _IN_GENERATION):
             _refuse(flag_of(name), reasons.get(name, "it would have no effect on this search"))
@@ -74,7 +74,7 @@ def refuse_unsupported(args: Namespace, generating: bool) -> None:
     if args.criterion not in _CRITERIA:
         _refuse(f"--criterion {args.criterion}", "the tasks bring their own criterion")
     if args.ddp_backend == "fully_sharded":
-        _refuse("--ddp-backend fully_sharded", _NEVER["model_parallel_size"])
+        _refuse("--ddp-backend fully_sharded", NEVER["model_parallel_size"])
     if args.scoring == "bleu":
         raise DynfactError("--scoring bleu would count subwords: leave it out to get sacreBLEU on plain text")
     if args.required_batch_size_multiple < 1:

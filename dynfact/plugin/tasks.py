@@ -44,7 +44,7 @@ from dynfact.storage import MANIFEST
 Step = tuple[Tensor, int, dict[str, Any]]
 
 
-def positive(text: str) -> int:
+def _positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)
     return int(text)
@@ -100,7 +100,7 @@ class DocumentTranslationTask(LegacyFairseqTask):
     @classmethod
     def add_training_args(cls, parser: ArgumentParser) -> None:
         parser.add_argument(
-            "--max-doc-sentences", type=positive, metavar="N", help="sentences in a piece (default: 30)"
+            "--max-doc-sentences", type=_positive, metavar="N", help="sentences in a piece (default: 30)"
         )
         parser.add_argument("--label-smoothing", type=float, default=0.0, metavar="P", help="default: 0")
         parser.add_argument("--eval-bleu", action="store_true", help="also report BLEU in validation")
@@ -219,7 +219,7 @@ class DocumentTranslationTask(LegacyFairseqTask):
         )
 
     def objectives(self) -> list[str]:
-        """Taken in turn, one for each update."""
+        """These objectives are taken in turn, one for each update."""
         return ["translation"]
 
     def train_step(
@@ -300,7 +300,7 @@ class DocumentDenoisingTask(DocumentTranslationTask):
     def add_training_args(cls, parser: ArgumentParser) -> None:
         super().add_training_args(parser)
         parser.add_argument("--freeze-translator", action="store_true", help="train the adapter's decoder alone")
-        parser.add_argument("--adapter-layers", type=positive, metavar="N", help="default: as many as the decoder")
+        parser.add_argument("--adapter-layers", type=_positive, metavar="N", help="default: as many as the decoder")
         parser.add_argument(
             "--adapter-shares", choices=get_args(SharedEncoders), help="encoders to share (default: both)"
         )

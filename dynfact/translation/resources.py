@@ -1,4 +1,4 @@
-"""What all of a translator's documents share. None of it changes while they are translated."""
+"""What all of a translator's documents share, and how it is put together. Translating changes none of it."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -56,9 +56,6 @@ class Resources:
         return tuner.documents_at_once if tuner else math.inf
 
 
-# From what a translator is given to the resources that its documents share.
-
-
 def check_combination(tuned: Tuned, methods: Methods, search: Search, has_cache: bool) -> None:
     """Refuse what the model cannot do before its weights are fetched."""
     if has_cache and not methods.learning:
@@ -77,7 +74,7 @@ def check_combination(tuned: Tuned, methods: Methods, search: Search, has_cache:
 
 
 def shared_model(model: Model | str | Path | None, pair: LanguagePair, placement: dict[str, str]) -> Model:
-    """`placement` has the device and the precision, if they were given."""
+    """Load a model, or check a loaded one. `placement` has the device and the precision, if they were given."""
     if not isinstance(model, Model):
         return Model(*pair, model, **placement)
     if model.pair != pair:
@@ -108,7 +105,7 @@ def assemble(
 
 
 def extended(glossary: Glossary, more: Glossary) -> Glossary:
-    """A new one with the terms of both. Where they differ, `more` holds."""
+    """Return a new glossary with the terms of both. Where they differ, `more` holds."""
     forbidden = [term for it in (glossary, more) if it.forbidden for term in it.forbidden.terms.values()]
     overruled = {(key, target) for key, term in more.terms.items() for target in term.targets}
     forbidden = [

@@ -31,7 +31,7 @@ from dynfact.tuning.settings import Tuning
 
 # DAPO (Yu et al. 2025) clips higher than GRPO, averages over tokens, has no KL term and ignores cut-off samples.
 # Its samples serve two steps, since the clip cannot act until the policy differs from the one that drew them.
-_POLICY = {
+POLICY = {
     "grpo": {"loss_type": "grpo", "beta": 0.04},
     "dapo": {
         "loss_type": "dapo",
@@ -64,7 +64,7 @@ def _rows(
             rows.append(row | {"completion": space + example.reference})
         elif tuning.method == "dpo" and (wrong := perturbed(example, glossary, random)):
             rows.append(row | {"chosen": space + example.reference, "rejected": space + wrong})
-        elif tuning.method in _POLICY and example.terms:
+        elif tuning.method in POLICY and example.terms:
             rows.append(row | {"reference": example.reference, "terms": [list(it.targets) for it in example.terms]})
         if len(rows) == count:
             break
@@ -116,10 +116,10 @@ def align(
         return [reward(*it, glossary.target_lang, tuning.constraint_weight) for it in each]
 
     kind, options, extras = tuning.method.upper(), {}, {}
-    if tuning.method in _POLICY:
+    if tuning.method in POLICY:
         longest = max(len(chat.encode(it)) for it in train["reference"])
         kind, extras = "GRPO", {"reward_funcs": quality_and_terms}
-        options = _POLICY[tuning.method] | {"num_generations": tuning.generations, "max_completion_length": longest + 8}
+        options = POLICY[tuning.method] | {"num_generations": tuning.generations, "max_completion_length": longest + 8}
     with tempfile.TemporaryDirectory() as scratch, redirect_stdout(sys.stderr):
         config = getattr(trl, f"{kind}Config")(
             output_dir=scratch,
@@ -141,7 +141,7 @@ def align(
         torch.manual_seed(tuning.seed)
         layers = rf".*\.({QUERIES_AND_VALUES})"
         lora = peft.LoraConfig(r=16, lora_alpha=32, lora_dropout=0.1, target_modules=layers, task_type="CAUSAL_LM")
-        trainer_class = DAPOTrainer if tuning.method == "dapo" else getattr(trl, f"{kind}Trainer")
+        trainer_class = _DAPOTrainer if tuning.method == "dapo" else getattr(trl, f"{kind}Trainer")
         trainer = trainer_class(
             network,
             args=config,
@@ -172,11 +172,11 @@ def align(
 Batch = dict[str, Tensor]
 """trl's samples, each tensor with a row for each. A sentence's samples are a group of neighbouring rows."""
 
-MOST_ROUNDS = 10
+_MOST_ROUNDS = 10
 _TOKEN_COUNT = "num_items_in_batch"
 
 
-class DAPOTrainer(GRPOTrainer):
+class _DAPOTrainer(GRPOTrainer):
     """Samples that all get the same reward teach nothing, so other sentences take their place in the batch."""
 
     def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> Batch:
@@ -185,13 +185,13 @@ class DAPOTrainer(GRPOTrainer):
             return sample(inputs)
         wanted, sampled = len(inputs) // size, 0
         groups: list[Batch] = []
-        while len(groups) < wanted and sampled < MOST_ROUNDS * wanted:
+        while len(groups) < wanted and sampled < _MOST_ROUNDS * wanted:
             batch = sample(self._other_sentences(wanted) if sampled else inputs)
-            groups += filter(teaches, split_groups(batch, size))
+            groups += filter(_teaches, _split_groups(batch, size))
             sampled += wanted
         self._metrics["train"]["groups_dropped"].append(1 - len(groups) / sampled)
         if groups:
-            return join_groups(groups[:wanted], self.processing_class.pad_token_id)
+            return _join_groups(groups[:wanted], self.processing_class.pad_token_id)
         print(f"stopping early: the samples of {sampled} sentences in a row were alike or cut off", file=sys.stderr)
         self.control.should_training_stop = True
         return batch
@@ -201,17 +201,17 @@ class DAPOTrainer(GRPOTrainer):
         return [self.train_dataset[index] for index in chosen.repeat_interleave(self.num_generations).tolist()]
 
 
-def teaches(group: Batch) -> bool:
-    """Whether its rewards differ. A sample that was cut off has no tokens in its mask, and gives no gradient."""
+def _teaches(group: Batch) -> bool:
+    """Tell whether a group's rewards differ. A cut-off sample has an empty mask, and gives no gradient."""
     return bool(group["advantages"].max() > group["advantages"].min() and group["completion_mask"].any())
 
 
-def split_groups(batch: Batch, size: int) -> list[Batch]:
+def _split_groups(batch: Batch, size: int) -> list[Batch]:
     starts = range(0, len(batch["advantages"]), size)
     return [{name: rows[at : at + size] for name, rows in batch.items() if name != _TOKEN_COUNT} for at in starts]
 
 
-def join_groups(groups: list[Batch], padding: int) -> Batch:
+def _join_groups(groups: list[Batch], padding: int) -> Batch:
     """Prompts are padded on the left, and all that is about their completions on the right."""
     batch = {"advantages": torch.cat([group["advantages"] for group in groups])}
     for name in groups[0].keys() - batch.keys():

@@ -36,7 +36,7 @@ class Example:
 
 
 def make_examples(documents: Sequence[ParallelDocument], glossary: Glossary, tuning: Tuning) -> list[Example]:
-    """Shuffled."""
+    """Make examples from the documents' sentences, and shuffle them."""
     examples = []
     for sources, targets in documents:
         pairs = list(zip(sources, targets, strict=True))

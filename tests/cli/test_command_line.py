@@ -106,8 +106,8 @@ def test_an_interrupted_job_resumes_from_the_last_finished_document(translate, f
 
     monkeypatch.setattr(translating, "translate_documents", interrupted_once)
     with monkeypatch.context() as patch:  # the second run groups the documents differently, as another device does
-        patch.setattr(translating, "_GROUP_CHARACTERS", 1)
-        patch.setattr(translating, "_CHARACTERS_A_ROW", 0)
+        patch.setattr(translating, "GROUP_CHARACTERS", 1)
+        patch.setattr(translating, "CHARACTERS_A_ROW", 0)
         assert translate(*flags).returncode == 130
     assert sorted(os.listdir(folder)) == ["in.txt", "out.txt.resume"]  # noqa: PTH208
     with (folder / "out.txt.resume").open("a") as journal:
@@ -187,7 +187,7 @@ def test_an_export_needs_nothing_else_and_is_versioned(translate, folder, adapte
 
     assert_refused(dynfact("export", adapter_checkpoint, "model"), "already exists")
     manifest = folder / "model/dynfact.json"
-    manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 99'))
+    manifest.write_text(manifest.read_text().replace('"version": 2', '"version": 99'))
     assert_refused(translate("in.txt", "--model=model"), "version 99", "upgrade")
 
 

@@ -86,7 +86,7 @@ def test_weights_that_fail_to_download_get_the_same_advice(monkeypatch, tmp_path
     monkeypatch.setattr(
         "huggingface_hub.try_to_load_from_cache", lambda _, name: name if name == "config.json" else None
     )
-    monkeypatch.setattr("dynfact.models.importers.huggingface._describe", lambda *_: (None, None))
+    monkeypatch.setattr("dynfact.models.importers.huggingface.describe", lambda *_: (None, None))
     assert ModelFiles("a/b").family == "marian"
     with pytest.raises(DynfactError, match=r"network is down.* add --model facebook/m2m100_418M$"):
         Model("de", "en")

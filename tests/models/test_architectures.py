@@ -130,8 +130,11 @@ def test_mcn_local_states_ignore_other_sentences():
 
 def test_mcn_global_attention_follows_its_equation():
     layer = tiny_model(("mcn", {})).encoder_context
-    words, sentence = torch.randn(5, 16), torch.tensor([0, 0, 1, 2, 25])
-    heads = layer.attention
+    heads, sentence, seen = layer.attention, torch.tensor([0, 0, 1, 2, 25]), []
+    for projection in (heads.q_proj, heads.out_proj):
+        projection.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    layer(Ragged.dense(torch.randn(1, 5, 16)), sentence, [5])
+    words, attended = seen
     q, k, v = (project(words).view(5, 2, 8) for project in (heads.q_proj, heads.k_proj, heads.v_proj))
     expected = torch.zeros(5, 2, 8)
     for t in range(5):
@@ -139,7 +142,7 @@ def test_mcn_global_attention_follows_its_equation():
         for head in range(2):
             weights = ((k[:, head] + layer.distance_keys[distance]) @ q[t, head] / 8**0.5).softmax(0)
             expected[t, head] = weights @ (v[:, head] + layer.distance_values[distance])
-    torch.testing.assert_close(layer._attend(words, sentence), heads.out_proj(expected.flatten(1)))
+    torch.testing.assert_close(attended, expected.flatten(1))
 
 
 def test_mcn_from_scratch_has_only_the_recurrent_self_attention():

@@ -6,7 +6,6 @@ import pytest
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from dynfact.models import attention
 from dynfact.models.attention import Attention, length_groups, mask_to_bias
 from dynfact.models.ragged import Ragged
 
@@ -28,7 +27,7 @@ def derivatives(compute, inputs):
 @pytest.mark.parametrize("pad_left", [False, True])
 @pytest.mark.parametrize("kind", ["own", "other", "other with empty rows"])
 @pytest.mark.parametrize("seed", range(3))
-def test_values_and_first_and_second_gradients_are_those_of_the_padded_batch(seed, kind, pad_left, monkeypatch):
+def test_values_and_first_and_second_gradients_are_those_of_the_padded_batch(seed, kind, pad_left):
     torch.manual_seed(seed)
     rng, heads = random.Random(seed), Attention(WIDTH, HEADS)
     states, context = sentences(rng, pad_left=pad_left), sentences(rng, int("empty" not in kind), pad_left)
@@ -36,16 +35,23 @@ def test_values_and_first_and_second_gradients_are_those_of_the_padded_batch(see
     by_position = torch.randn(HEADS, length, length, requires_grad=True)
     assert pad_left or len(length_groups(states.mask, states.mask)) > 1
 
-    def compute():
+    read = states if kind == "own" else context
+
+    def bias():
+        return mask_to_bias(read.mask[:, None, None], torch.float32) + (by_position if kind == "own" else 0)
+
+    def grouped():
         if kind != "own":
             return heads(states, heads.memorise(context))
-        bias = mask_to_bias(states.mask[:, None, None], torch.float32) + by_position
-        return heads.attend_to_own(states, heads.k_proj(states.values), heads.v_proj(states.values), bias)
+        return heads.attend_to_own(states, heads.k_proj(states.values), heads.v_proj(states.values), bias())
+
+    def padded():
+        queries, memory = heads.split_heads(states.like(heads.q_proj(states.values))), heads.memorise(read)
+        weights = (queries @ memory.keys.mT * heads.scale + bias()).softmax(-1)
+        return heads.out_proj(states.pack((weights @ memory.values).transpose(1, 2).flatten(2)))
 
     inputs = [states.values, heads.v_proj.weight, by_position if kind == "own" else context.values]
-    grouped = derivatives(compute, inputs)
-    monkeypatch.setattr(attention, "_is_worth_grouping", lambda _: False)
-    torch.testing.assert_close(grouped, derivatives(compute, inputs), atol=1e-3, rtol=1e-3)
+    torch.testing.assert_close(derivatives(grouped, inputs), derivatives(padded, inputs), atol=1e-3, rtol=1e-3)
 
 
 def test_one_long_sentence_does_not_pad_the_others():

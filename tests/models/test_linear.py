@@ -13,7 +13,7 @@ from dynfact.models.linear import int8_product, project
 
 @pytest.mark.parametrize("shape", [(300, 256), (3, 100, 256), (1, 256)])
 def test_values_and_first_and_second_gradients_are_torchs(shape, monkeypatch):
-    monkeypatch.setattr("dynfact.models.linear._BLAS_TRAINS_FASTER", False)
+    monkeypatch.setattr("dynfact.models.linear.BLAS_TRAINS_FASTER", False)
     torch.manual_seed(0)
     inputs = [torch.randn(size, requires_grad=True) for size in (shape, (320, 256), (320,))]
 

@@ -136,7 +136,7 @@ def test_the_manual_names_each_flag_that_has_a_reason_to_be_refused():
     from dynfact.plugin import stock_flags
 
     manual = (ROOT / "docs/training.md").read_text()
-    names = stock_flags._NEVER | stock_flags._NOT_IN_GENERATION | stock_flags._NOT_IN_TRAINING
+    names = stock_flags.NEVER | stock_flags.NOT_IN_GENERATION | stock_flags.NOT_IN_TRAINING
     assert [name for name in names if f"`--{name.replace('_', '-')}`" not in manual] == []
 
 

@@ -53,7 +53,7 @@ def sample(tiny_chat_model, flags, tmp_path, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(trl.GRPOTrainer, "_compute_loss", spy)
             patch.setattr(chat_training, "reward", reward)
-            patch.setitem(chat_training._POLICY["dapo"], "mask_truncated_completions", False)  # all of this model's
+            patch.setitem(chat_training.POLICY["dapo"], "mask_truncated_completions", False)  # all of this model's
             sizes = ["--steps=4", "--batch-size=6", "--generations=2", "--lr=1e-2"]
             result = dynfact("tune", method, "--model", tiny_chat_model, *flags, *sizes, "-o", tmp_path / method)
         assert result.returncode == 0, result.stderr

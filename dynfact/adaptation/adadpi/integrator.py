@@ -1,4 +1,4 @@
-"""The context-to-parameter integrator (section 3.3): one document's LoRA weights, and the update that teaches them."""
+"""AdaDPI's integrator (section 3.3): one document's LoRA weights, their update, and the threshold for it."""
 
 import math
 from bisect import insort
@@ -25,7 +25,7 @@ class Integrator:
         self.lora = Lora(start.weights, settings.update.alpha / settings.update.rank)
         self.backend = shared.for_document(self.lora)
         """It translates with the LoRA weights as they are at the moment."""
-        self._focus = {layer: Focus() for layer in start.focused_layers}
+        self._focus = {layer: _Focus() for layer in start.focused_layers}
 
     def trained(self, focused: bool, factor: str = "A") -> list[str]:
         """The weights that an update changes. A focused one changes one factor, of layers that no other touches."""
@@ -46,7 +46,7 @@ class Integrator:
 
     def reset(self) -> None:
         self.lora.reset()
-        self._focus = {layer: Focus() for layer in self._focus}
+        self._focus = {layer: _Focus() for layer in self._focus}
 
     def learn(self, lessons: Sequence[Lesson], steps: int, lr: float, focused: bool = False) -> tuple[float, float]:
         """Returns the mean loss at the first step and at the last. A failure leaves the weights as they were."""
@@ -71,7 +71,7 @@ class Integrator:
     ) -> tuple[list[float], Weights]:
         """Equations 6 and 7, `steps` times over the lessons: the mean loss of each pass, and the new weights."""
         batches, losses = math.ceil(len(lessons) / _LESSONS_AT_ONCE), [0.0] * steps
-        optimizer = Adam() if self.settings.update.optimizer == "adam" else clipped
+        optimizer = _Adam() if self.settings.update.optimizer == "adam" else _clipped
         focused = [name for name in names if _layer_of(name) in self._focus]
         plain = [name for name in names if name not in focused]
         moments: Weights = {}
@@ -105,7 +105,7 @@ _MOMENTUM = 0.5
 _REACH = 100  # sizes a step so that one learning rate serves this and Adam
 
 
-class Focus:
+class _Focus:
     """What one layer's inputs are usually like, from the first tokens of a document."""
 
     def __init__(self) -> None:
@@ -114,7 +114,7 @@ class Focus:
         self._whitening: tuple[Tensor, Tensor, Tensor] | None = None
 
     def observe(self, inputs: Tensor, outputs: Tensor) -> None:
-        """Both are any shape × width."""
+        """Keep a layer's inputs and the sizes of its outputs. Both are any shape × width."""
         if self._room:
             rows, results = (side.detach().flatten(0, -2)[: self._room].float() for side in (inputs, outputs))
             self._seen.append((rows.clone(), results.norm(dim=-1)))
@@ -122,7 +122,7 @@ class Focus:
             self._whitening = None
 
     def whiten(self, gradient: Tensor) -> Tensor:
-        """Of a gradient of rank × width, what the observed inputs do not explain. A ridge regression, twice."""
+        """Remove from a gradient (rank × width) what the observed inputs explain, by a ridge regression done twice."""
         rows, factor, _ = self._prepared(gradient)
         for _ in range(2):
             gradient = gradient - torch.cholesky_solve(rows @ gradient.T, factor).T @ rows
@@ -147,14 +147,14 @@ class Focus:
 # From gradients to the direction of a step. Unlike torch's optimisers, these can be differentiated through.
 
 
-def clipped(gradients: Sequence[Tensor]) -> list[Tensor]:
+def _clipped(gradients: Sequence[Tensor]) -> list[Tensor]:
     """Plain SGD, with a norm of at most 1."""
     norm = (torch.stack([gradient.square().sum() for gradient in gradients]).sum() + 1e-20).sqrt()
     return [gradient / norm.clamp(min=1) for gradient in gradients]
 
 
-class Adam:
-    """Its epsilon follows each tensor's own scale, which keeps second derivatives bounded."""
+class _Adam:
+    """Adam with an epsilon that follows each tensor's own scale, which keeps second derivatives bounded."""
 
     def __init__(self) -> None:
         self._steps = 0
@@ -177,7 +177,7 @@ _ENOUGH_TO_CALIBRATE = 5
 
 
 class Threshold:
-    """The fixed one, or else the score that the wanted share of the document's sentences so far has passed."""
+    """The threshold is the fixed one, or else the score that the wanted share of sentences has passed so far."""
 
     def __init__(self, settings: TermLearning) -> None:
         self.settings = settings

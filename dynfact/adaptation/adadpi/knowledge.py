@@ -61,8 +61,6 @@ class CacheBuilder:
         return earlier
 
 
-# AdaDPI's knowledge base: the glossary and the discourse cache, and the lessons that they give.
-
 _SUMMARY_EVERY = 20
 _MOST_LESSONS = 2
 

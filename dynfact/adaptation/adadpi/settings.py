@@ -1,4 +1,4 @@
-"""How to learn terms, and what a document's learning reports."""
+"""The settings of AdaDPI, and the report of what a document learnt."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Dynamic-FACT's update: a few SGD steps on a small share of the encoders, in a copy of them."""
+"""Dynamic-FACT's update, a few SGD steps on a small share of the encoders, and its rehearsal in training."""
 
 import logging
 import math
@@ -49,7 +49,7 @@ class Denoiser:
         if settings.task != "translation":
             adapter_of(model)
         self.model, self.settings, self.feedback = model, settings, feedback
-        self.adaptable, self._reports_loss = AdaptableWeights(model, settings), reports_loss
+        self.adaptable, self._reports_loss = _AdaptableWeights(model, settings), reports_loss
         self._random_places = self.adaptable.at_random(settings.seed) if settings.select == "random" else None
 
     @property
@@ -107,11 +107,11 @@ class Denoiser:
         choice = [places.to(model.device) for places in chosen]
         for tensor, places in zip(tensors, choice, strict=True):
             tensor.requires_grad_(len(places) > 0)
-        values = pick([tensor.detach() for tensor in tensors], choice).float()
+        values = _pick([tensor.detach() for tensor in tensors], choice).float()
         for number, copy in enumerate(copies):
             if number > 0:
                 gradients = _gradients(objective, noisy, copy, tensors)
-            values += self.adaptable.step(pick(gradients, choice), choice).detach()
+            values += self.adaptable.step(_pick(gradients, choice), choice).detach()
             parts = values.to(tensors[0].dtype).split([len(places) for places in choice])
             for tensor, places, part in zip(tensors, choice, parts, strict=True):
                 tensor.detach().view(-1).index_copy_(0, places, part)
@@ -133,7 +133,7 @@ class Denoiser:
 def _gradients(
     objective: Objective, model: DocumentModel, copy: list[Pieces], tensors: Sequence[Tensor]
 ) -> list[Tensor]:
-    """Of the copy's mean loss, in fp32. That of a frozen tensor is zero."""
+    """Return the gradients of the copy's mean loss, in fp32. That of a frozen tensor is zero."""
     totals = [torch.zeros_like(tensor, dtype=torch.float32) for tensor in tensors]
     trained = [index for index, tensor in enumerate(tensors) if tensor.requires_grad]
 
@@ -155,7 +155,7 @@ def _gradients(
 # Which of the encoders' weights an adaptation may change, and by how much.
 
 
-def pick(tensors: Sequence[Tensor], choice: Sequence[Tensor]) -> Tensor:
+def _pick(tensors: Sequence[Tensor], choice: Sequence[Tensor]) -> Tensor:
     """The chosen entries of each tensor, laid end to end."""
     return torch.cat([tensor.reshape(-1)[where] for tensor, where in zip(tensors, choice, strict=True)])
 
@@ -167,7 +167,7 @@ def _height(name: str) -> float:
     return 0 if re.search(r"\.(positions|embedding_norm)\.", name) else float("inf")
 
 
-class AdaptableWeights:
+class _AdaptableWeights:
     """The weights to choose among: the shared encoders', never an embedding table's.
 
     A choice is a list of flat indices for each of `named`.
@@ -226,7 +226,7 @@ def rehearsed_logits(
 
     One step of K times the length stands in for the K steps.
     """
-    adaptable, learns = AdaptableWeights(model, settings), torch.is_grad_enabled()
+    adaptable, learns = _AdaptableWeights(model, settings), torch.is_grad_enabled()
     start = {name: weight.clone().requires_grad_() for name, weight in adaptable.named.items()}
     # Fused attention has no second derivative.
     with torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
@@ -239,7 +239,7 @@ def rehearsed_logits(
     else:
         places = adaptable.largest(torch.cat([gradient.detach().flatten() for gradient in gradients]))
     places = [where.to(model.device) for where in places]
-    changes = (settings.copies * adaptable.step(pick(gradients, places).float(), places)).split(list(map(len, places)))
+    changes = (settings.copies * adaptable.step(_pick(gradients, places).float(), places)).split(list(map(len, places)))
     adapted = {
         name: weight.flatten().index_add(0, where, change.to(weight.dtype)).view_as(weight)
         for (name, weight), where, change in zip(start.items(), places, changes, strict=True)

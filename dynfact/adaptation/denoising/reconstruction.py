@@ -1,4 +1,4 @@
-"""The reconstruction task of section 2.1: what the adapter reads, and what it should write."""
+"""Dynamic-FACT's reconstruction task (section 2.1), its controls, and its feedback experiment."""
 
 import hashlib
 import json
@@ -31,8 +31,8 @@ from dynfact.models.state import DecoderState
 from dynfact.models.vocabulary import Tokenizer
 from dynfact.storage import writing
 
-TOKEN_SHARE = 0.15
-OMITTED_SHARE = 0.1
+_TOKEN_SHARE = 0.15
+_OMITTED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def corrupt(piece: Sequence[Tokens], model: DocumentModel, random: Random, maske
 def _corrupt_sentence(sentence: Tokens, model: DocumentModel, random: Random, masked: bool) -> Example:
     """The target is the chosen tokens in order: each was replaced, deleted, or had another put before it."""
     tokenizer = model.vocabulary.source
-    chosen = set(random.sample(range(len(sentence)), int(TOKEN_SHARE * len(sentence) + random.random())))
+    chosen = set(random.sample(range(len(sentence)), int(_TOKEN_SHARE * len(sentence) + random.random())))
     damaged: list[int] = []
     for place, token in enumerate(sentence):
         if place not in chosen:
@@ -76,7 +76,7 @@ def _corrupt_sentence(sentence: Tokens, model: DocumentModel, random: Random, ma
 
 def _choose_omitted(count: int, random: Random) -> list[int]:
     """Never two neighbours, since each is written from the other."""
-    wanted = max(1, round(OMITTED_SHARE * count)) if count > 1 else 0
+    wanted = max(1, round(_OMITTED_SHARE * count)) if count > 1 else 0
     omitted: list[int] = []
     for index in random.sample(range(count), count):
         if len(omitted) < wanted and all(abs(index - other) > 1 for other in omitted):
@@ -163,7 +163,7 @@ class Objective:
         return [self.batches(self._corrupted(Random(self.seed + copy))) for copy in range(count)]
 
     def loss(self, model: DocumentModel, pieces: Pieces) -> Tensor:
-        """Summed over the predictions."""
+        """Return the cross-entropy, summed over the predictions."""
         targets = [example.target for example in chain(*pieces)]
         if self.task == "translation":
             batch = Batch([[example.source for example in piece] for piece in pieces])

@@ -1,4 +1,4 @@
-"""How to adapt, and what an adaptation reports."""
+"""The settings of Dynamic-FACT, and the report of an adaptation."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -40,7 +40,7 @@ class PairStates(NamedTuple):
 
 
 class KeyCache:
-    """What was used longest ago goes first. Threads may share it, since a pair's keys depend on nothing else."""
+    """A least-recently-used cache. Threads may share it, since a pair's keys depend on nothing else."""
 
     def __init__(self, model: DocumentModel, most_bytes: int = _CACHE_BYTES) -> None:
         self.model, self._room = model, most_bytes

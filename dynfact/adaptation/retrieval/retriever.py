@@ -1,4 +1,4 @@
-"""From a document's sentences and its memory to what the model is given for each."""
+"""Recalling pairs from the memory for a document, and giving them to the model as votes, tuning or examples."""
 
 import heapq
 import math
@@ -46,7 +46,7 @@ class Retriever:
 
 
 class Guidance(NamedTuple):
-    """For one sentence."""
+    """What the memory gives the model for one sentence."""
 
     neighbours: Neighbours | None = None
     examples: tuple[Pair, ...] = ()
@@ -115,7 +115,7 @@ class Recollection:
         return pairs, torch.stack([matches, shared.log1p(), torch.full_like(matches, coverage)], 2)
 
     def _of_use(self, pairs: list[Pair], evidence: Tensor) -> tuple[list[Pair], Tensor, list[float]]:
-        """Of a memory about something else, only the near matches. Also gives each sentence its share of the trust."""
+        """Keep only near matches if the memory is about something else. Give each sentence its share of the trust."""
         coverage, is_near = float(evidence[0, 0, 2]) if pairs else 0.0, evidence[..., 0] >= NEAR_PERCENT / 100
         relevance = (coverage - _LEAST_COVERAGE) / (_FULL_COVERAGE - _LEAST_COVERAGE)
         relevance = 1.0 if self._has_corrections else min(1.0, max(0.0, relevance))
@@ -186,7 +186,7 @@ def choose_pairs(memory: Memory, sentences: Sequence[str], budget: float) -> dic
 
 
 def _worth_of_phrases(memory: Memory, sentences: Sequence[str]) -> dict[Phrase, float]:
-    """Of those whose words the memory has: more for rare words, and for each sentence that needs them."""
+    """Weigh the phrases whose words the memory has: more for rare words, and for each sentence that needs them."""
     size, worth = len(memory), {}
     for phrase, count in Counter(phrase for sentence in sentences for phrase in _phrases(sentence)).items():
         frequencies = list(map(memory.frequency, phrase))

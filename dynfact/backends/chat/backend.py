@@ -1,4 +1,4 @@
-"""A chat model as a back end."""
+"""A chat model as a back end: asking for a translation, checking the reply, and aligning it."""
 
 import sys
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from dynfact.models.lora import Lora
 from dynfact.text.spans import Span
 from dynfact.text.words import is_in_source_language
 
-DEFAULT_CONTEXT = 3
+_DEFAULT_CONTEXT = 3
 
 
 class ChatBackend:
@@ -38,7 +38,7 @@ class ChatBackend:
 
     def __init__(self, network: Any, chat: Chat, context: int | None = None, lora: Lora | None = None) -> None:
         self.network, self.chat, self._lora = network, chat, lora
-        self.context = DEFAULT_CONTEXT if context is None else context
+        self.context = _DEFAULT_CONTEXT if context is None else context
         self.width = network.get_input_embeddings().embedding_dim
         # A model that is recurrent throughout has no limit.
         self._positions = getattr(network.config.get_text_config(), "max_position_embeddings", sys.maxsize)
@@ -123,7 +123,7 @@ class ChatBackend:
         return replace(candidate, flags=tuple(flags), uncertainty=written.uncertainty, log_probs=log_probs)
 
     def _tokens_before(self, translation: str, written: Written) -> int:
-        """How many are of a preamble, or of blank lines."""
+        """Count the tokens that belong to a preamble, or to blank lines."""
         start, count = self.chat.decode(written.tokens).rfind(translation), 0
         while count < len(written.tokens) and len(self.chat.decode(written.tokens[: count + 1])) <= start:
             count += 1
@@ -214,7 +214,7 @@ def _end_of_preamble(text: str, source: str, target_lang: str) -> int:
 
 @torch.no_grad()
 def align(network: Any, chat: Chat, source: str, target: str) -> np.ndarray:
-    """By the middle layers' attention to the source, from the token before each of the translation's."""
+    """Align by the middle layers' attention to the source, from the token before each of the translation's."""
     request = chat.prompt("translate", source=source)
     prompt = chat.tokens([{"role": "user", "content": request}, {"role": "assistant", "content": target}])
     asked = prompt.tokens_before(prompt.reply_start)

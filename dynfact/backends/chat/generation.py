@@ -1,4 +1,4 @@
-"""Greedy generation, with AdaDPI's monitor."""
+"""Greedy generation from a chat model, with a lasting cache, AdaDPI's monitor, and no reasoning in the reply."""
 
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
@@ -31,7 +31,7 @@ class Written(NamedTuple):
 class Generator:
     def __init__(self, network: Any, ends: Collection[int], lora: Lora | None = None) -> None:
         self._config, self._ends = network.config.get_text_config(), ends
-        self._reader = Reader(network, lora)
+        self._reader = _Reader(network, lora)
 
     @torch.no_grad()
     def generate(
@@ -72,7 +72,7 @@ class Generator:
         return Written(tokens, log_probs, True, peak)
 
     def _uncertainty(self, log_probs: Tensor, watch: Watch, tap: Tap, written: int) -> float:
-        """By the attention to the prompt. Where none can be seen, the words' entropy decides alone."""
+        """Use the attention to the prompt. Where none can be seen, the entropy of the words decides alone."""
         scores = log_probs.new_zeros(1, 2)  # heads × keys
         if tap.seen:
             layer, heads = watch.layer_and_heads(self._config.num_hidden_layers, tap.heads)
@@ -98,7 +98,7 @@ class Speaker:
         self._generator, self._template, self._positions = generator, template, positions
 
     def reply(self, prompt: Prompt, limit: int, is_done: IsDone, watch: Watch | None = None) -> Written:
-        """If the prompt or the model opens a thought, this is what follows the thought."""
+        """Generate a reply. If the prompt or the model opens a thought, the reply is what follows the thought."""
         template, reusable = self._template, prompt.tokens_before(prompt.request_start)
         given, text = len(prompt.tokens) - prompt.tokens_before(prompt.reply_start), prompt.text
         if given:
@@ -120,12 +120,12 @@ class Speaker:
         return self._generator.generate(tokens, len(tokens) - 1, limit, is_done, watch)
 
     def _marker_in(self, tokens: list[int], prompt: Prompt) -> str:
-        """One that the request has is being translated."""
+        """Find a marker of reasoning. One that the request has too is being translated, and does not count."""
         found = ANY_THOUGHT_MARKER.findall(self._template.decode(tokens, with_markers=True))
         return next((marker for marker in found if marker not in prompt.request), "")
 
     def _thought(self, prompt: list[int], reusable: int, end: str, room: int) -> str:
-        """With its end. One that goes on too long is closed, so that there is `room` for a reply all the same."""
+        """Generate a thought up to its end marker. One that is too long is closed, to leave `room` for a reply."""
 
         def is_closed(tokens: list[int]) -> bool:
             return end in self._template.decode(tokens[-_LONGEST_MARKER:], with_markers=True)
@@ -154,7 +154,7 @@ def run(network: Any, tokens: list[int], lora: Lora | None = None, **options: An
         return run(network, tokens[:1] * len(latents) + tokens, **options)
 
 
-class Reader:
+class _Reader:
     """The tokens that a network has read, in whichever of transformers' caches it makes for itself."""
 
     def __init__(self, network: Any, lora: Lora | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Loading a Hugging Face chat model, with any adapters that `dynfact tune` made for it."""
+"""Loading a Hugging Face chat model with its adapters, and reading its attention scores."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ def load_chat_model(name: str, adapters: Sequence[Path], dtype: torch.dtype) -> 
         loader = transformers.AutoModelForCausalLM if is_listed else transformers.AutoModelForImageTextToText
         model = loader.from_pretrained(name, dtype=dtype, trust_remote_code=False)
         _drop_other_senses(model)
-        make_tappable(model)
+        _make_tappable(model)
         for adapter in adapters:
             from peft import PeftModel
 
@@ -70,7 +70,7 @@ class Tap:
 
     @property
     def heads(self) -> int:
-        """How many every layer has."""
+        """Every layer has at least this many heads."""
         return min(layer.query.shape[1] for layer in self.seen.values())
 
     def scores(self, layer: int, queries: slice) -> Tensor:
@@ -103,7 +103,7 @@ def tapping() -> Iterator[Tap]:
         _tap.reset(token)
 
 
-def make_tappable(network: Any) -> None:
+def _make_tappable(network: Any) -> None:
     """transformers chooses fused attention unless a family needs its own, as Gemma 2 does to cap its scores."""
     from transformers import AttentionInterface, AttentionMaskInterface
 

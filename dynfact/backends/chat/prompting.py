@@ -1,4 +1,4 @@
-"""From a query to the messages that ask for its translation."""
+"""From a query to the messages that ask for its translation, and from those to a chat model's tokens."""
 
 import re
 from collections.abc import Sequence
@@ -13,8 +13,6 @@ from dynfact.backends.protocol import Query, Settled
 from dynfact.errors import DynfactError, first_line
 from dynfact.languages.codes import language_name
 from dynfact.text.spans import Span
-
-# From messages to a model's tokens, through its own chat template.
 
 Message = dict[str, str]
 
@@ -117,11 +115,11 @@ class ChatTemplate:
         return bool(self._marker.search(text))
 
     def _cut(self, text: str) -> str:
-        """So that neither the template nor the tokenizer finds a marker in it."""
+        """Break the markers in a text, so that neither the template nor the tokenizer finds them."""
         return self._marker.sub(lambda marker: marker[0][0] + _CUT + marker[0][1:], text)
 
     def tokenise(self, text: str) -> tuple[list[int], list[Span]]:
-        """In one piece unless it has cuts, since SentencePiece reads the start of a text as the start of a word."""
+        """Tokenise in one piece, except at cuts: SentencePiece reads a text's start as the start of a word."""
         tokens, spans, start = [], [], 0
         for number, piece in enumerate(text.split(_CUT)):
             lead = _CUT if number else ""  # takes the space that SentencePiece would put before the piece
@@ -145,9 +143,6 @@ class ChatTemplate:
         return self.tokenizer.apply_chat_template(
             messages, tokenize=False, add_generation_prompt=add_generation_prompt, enable_thinking=False
         )
-
-
-# From a query to the messages that ask for its translation.
 
 
 @cache

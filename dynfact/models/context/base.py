@@ -149,7 +149,7 @@ class DocumentModel(nn.Module):
         return self.transformer.encoder(self.transformer.embed_source(tokens), fuse)
 
     def without_markers(self, states: Tensor) -> Tensor:
-        """Of one sentence's encoder states, those of its words."""
+        """From one sentence's encoder states (tokens × width), drop those of the model's markers."""
         return states[len(self.vocabulary.source_prefix) : len(states) - len(self.vocabulary.source_suffix)]
 
     def word_vectors(self, sentences: Sequence[Tokens], side: Literal["source", "target"] = "source") -> Ragged:

@@ -103,12 +103,8 @@ class ModelFiles:
         return weights
 
 
-def load_vocabulary(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> Vocabulary:
-    return _describe(files, pair, any_pair)[1]
-
-
-def _describe(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> tuple[SimpleNamespace, Vocabulary]:
-    """The configuration with transformers' defaults filled in, and the vocabulary."""
+def describe(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> tuple[SimpleNamespace, Vocabulary]:
+    """Return the configuration with transformers' defaults filled in, and the vocabulary."""
     files.require_translator()
     request = *pair, any_pair
     description = kept_description(files.folder, request)
@@ -121,7 +117,7 @@ def _describe(files: ModelFiles, pair: tuple[str, str], any_pair: bool) -> tuple
 
 
 def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool, mapped: bool = False) -> DocumentModel:
-    original, vocabulary = _describe(files, pair, any_pair)
+    original, vocabulary = describe(files, pair, any_pair)
     config, weights = _FAMILIES[files.family](original, files.weights())
     model = assemble(ModelConfig(config), vocabulary, weights, files.name, mapped)
     reads_instruction = files.family == "t5" and vocabulary.source.decode(vocabulary.source_prefix)  # not MADLAD-400
@@ -132,22 +128,22 @@ def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool, mapped: bool 
 
 # What transformers made of a model's small files, kept so that later runs need not import it, which takes seconds.
 
-DESCRIPTION = StoredFormat("dynfact model description", 1)
+_DESCRIPTION = StoredFormat("dynfact model description", 1)
 _SMALL_FILES = (".json", ".model", ".spm", ".txt")
 
 
 def kept_description(folder: Path, request: object) -> dict[str, Any] | None:
-    """`request` is whatever else it depends on. A damaged one counts as missing."""
+    """Read a cached description, or None if it is missing or damaged. `request` is what else it depends on."""
     with suppress(DynfactError, OSError):
         path = _path_for(folder, request)
-        return DESCRIPTION.check(read_json(path), path)
+        return _DESCRIPTION.check(read_json(path), path)
     return None
 
 
 def keep_description(folder: Path, request: object, description: dict[str, Any]) -> None:
     """A cache that cannot be written only costs time."""
     with suppress(DynfactError, OSError), atomic_file(_path_for(folder, request)) as staging:
-        write_json(staging, DESCRIPTION.stamp(description))
+        write_json(staging, _DESCRIPTION.stamp(description))
 
 
 def _path_for(folder: Path, request: object) -> Path:

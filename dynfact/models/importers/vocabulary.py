@@ -41,7 +41,7 @@ def import_vocabulary(name: str, config: Any, original: Any, pair: LanguagePair,
             tags.piece(pair[0], to_read=True)
         prefix = original.encode(tags.piece(pair[1]), add_special_tokens=False)
     elif family in ("t5", "mt5"):
-        prefix = source.encode(t5_instruction(name, config, pair, any_pair))
+        prefix = source.encode(_t5_instruction(name, config, pair, any_pair))
     elif family == "marian":
         prefix = [ids[tags.piece(pair[1])]] if tags.pieces else []
         if not any_pair:
@@ -113,7 +113,7 @@ class LanguageTags:
         raise DynfactError(f"{fault}; dynfact models lists other models")
 
 
-def t5_instruction(name: str, config: Any, pair: LanguagePair, any_pair: bool) -> str:
+def _t5_instruction(name: str, config: Any, pair: LanguagePair, any_pair: bool) -> str:
     source, target = map(primary_language, pair)
     tasks = {
         task.removeprefix("translation_").replace("_", " "): settings.get("prefix", "")
