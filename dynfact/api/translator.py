@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dynfact.adaptation.methods import Adapt, as_methods, choose_methods
+from dynfact.adaptation.methods import Adapt, as_methods, choose_methods, default_kinds
 from dynfact.backends.model import Model
 from dynfact.decoding.settings import Search
 from dynfact.errors import DynfactError
@@ -35,8 +35,6 @@ from dynfact.translation.results import Translation
 from dynfact.translation.settings import Checks
 from dynfact.worksheet.open_document import OpenDocument
 from dynfact.worksheet.worksheet import Worksheet
-
-# The ways in which a translator can be given its memory.
 
 Memories = MemorySource | Sequence[MemorySource]
 """A path, pairs of texts, or a list of several of those."""
@@ -67,9 +65,6 @@ def open_memories(sources: list[Any], previous: Sequence[str | Path] | None, pai
 def describe_memories(sources: list[Any]) -> str | list[str] | None:
     names = [describe(source, source) or "empty" for source in sources]
     return names[0] if len(names) == 1 else names or None
-
-
-# The translator: a model, the user's resources and settings, put together once.
 
 
 class Translator:
@@ -117,7 +112,7 @@ class Translator:
         self._cache = CarriedCache(Path(cache), pair) if cache else None
 
         tuned = model.tuned if isinstance(model, Model) else Tuned.named(model or default_model(pair))
-        methods = choose_methods(adapt, learns_terms=bool(cache or tuned.start))
+        methods = choose_methods(adapt, default_kinds(bool(cache), bool(tuned.start)))
         with suggesting_another(model, pair):
             check_combination(tuned, methods, search, has_cache=bool(cache))
         model = shared_model(model, pair, _given(device=device, precision=precision))
@@ -134,8 +129,8 @@ class Translator:
             device=model.device,
             precision=model.precision,
             adapt=None if adapt is None else as_methods(adapt),
-            **asdict(search),
-            **asdict(checks),
+            search=search,
+            checks=checks,
         )
 
     @property
@@ -158,7 +153,7 @@ class Translator:
         other._resources = replace(
             own, checks=replace(own.checks, **_given(split=split)), **_given(formality=formality)
         )
-        other._setup = replace(self._setup, **_given(formality=formality, split=split))
+        other._setup = replace(self._setup, checks=other._resources.checks, **_given(formality=formality))
         if glossary:
             terms = extended(own.glossary, open_glossary(glossary, pair))
             other._resources = replace(other._resources, glossary=terms)

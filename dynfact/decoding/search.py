@@ -13,7 +13,7 @@ from dynfact.decoding.monitor import Watch
 from dynfact.decoding.pronouns import choose_pronouns
 from dynfact.decoding.rows import search_and_check, strays_from_draft
 from dynfact.decoding.settings import Progress, SearchSettings, no_progress
-from dynfact.decoding.sources import Source, apply_common_changes, cut_to_fit, longest_part, rounded_down, with_context
+from dynfact.decoding.sources import Source, cut_to_fit, longest_part, rounded_down, with_context
 from dynfact.languages import language_of
 from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
@@ -39,9 +39,8 @@ def search_with_ensemble(
     narrowest = min((member.model for member in members), key=longest_part)
     in_parts = []
     for member in members:
-        model, documents = apply_common_changes(member.model, member.documents)
-        cut = [[_parts_of(narrowest, source) for source in document] for document in documents]
-        in_parts.append(Member(model, [list(chain.from_iterable(parts)) for parts in cut]))
+        cut = [[_parts_of(narrowest, source) for source in document] for document in member.documents]
+        in_parts.append(Member(member.model, [list(chain.from_iterable(parts)) for parts in cut]))
     found = _search_in_context(in_parts, settings, watch, progress)
     in_order = (found[index] for index in sorted(found))
     return [
@@ -54,8 +53,8 @@ def search_with_ensemble(
 @torch.no_grad()
 def greedy_drafts(model: DocumentModel, sources: Mapping[int, Source], settings: SearchSettings) -> dict[int, Tokens]:
     """Quick translations without context, under their sources' keys. Those that failed are left out."""
-    at_once = settings.batch_sentences * settings.beam
-    greedy = replace(settings, beam=1, strategy=None, context=None, attention=False, batch_sentences=at_once)
+    at_once = settings.batch_size * settings.beam
+    greedy = replace(settings, beam=1, strategy=None, context=None, attention=False, batch_size=at_once)
     alone = [[replace(source, forced=())] for source in sources.values()]
     found = _search([Member(model.recast("sentence"), alone)], greedy, retry=False)
     return {key: found[index][0].tokens for index, key in enumerate(sources) if not found[index][0].flags}
@@ -155,7 +154,7 @@ def _search(
 def _batches(sizes: Mapping[int, int], settings: SearchSettings) -> Iterator[list[int]]:
     """The keys of `sizes`, from the shortest sentence to the longest."""
     ordered, start = sorted(sizes, key=sizes.__getitem__), 0
-    while waiting := ordered[start : start + settings.batch_sentences]:
+    while waiting := ordered[start : start + settings.batch_size]:
         fitting = len(pack([sizes[index] for index in waiting], settings.batch_tokens)[0])
         count = rounded_down(fitting, settings.batch_multiple)
         yield waiting[:count]

@@ -1,7 +1,6 @@
 """Pieces of documents, flattened to one row for each sentence."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
 
@@ -14,7 +13,7 @@ Tokens = Sequence[int]
 
 
 class Batch:
-    """Context never passes from one piece to another. `reach` narrows every window further."""
+    """Each row is a sentence. Context never passes between pieces, and `reach` narrows every window further."""
 
     def __init__(self, pieces: Sequence[Sequence[Tokens]], reach: int | None = None) -> None:
         self.sentences: list[Tokens] = list(chain.from_iterable(pieces))
@@ -44,10 +43,8 @@ class Encoded:
     """For each row, tokens × width: what the decoder attends to."""
     context: list[Tensor] = field(default_factory=list)
     """For each row, anything more that the architecture shows to its decoder."""
-    scopes: Sequence[Callable[[], AbstractContextManager[object]]] = ()
-    """Always empty. It stays for architectures that look at it."""
     changes: Sequence[ChangedWeights | None] = ()
-    """For each row, if documents have weights of their own: for an architecture that encodes late."""
+    """For each row, its document's own weights. An architecture that encodes after `encode` must apply them."""
 
 
 @dataclass

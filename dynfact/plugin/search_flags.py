@@ -1,4 +1,4 @@
-"""From fairseq's flags for generation to the settings of our search."""
+"""From fairseq's flags to the settings of our search, for generation and for `--eval-bleu`."""
 
 import json
 import logging
@@ -12,11 +12,10 @@ from fairseq.dataclass.configs import GenerationConfig
 from sacrebleu.metrics import BLEU
 
 from dynfact.data.prepared import Split
-from dynfact.decoding.beam import Strategy
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import as_sources
-from dynfact.decoding.strategies import DiverseGroups, DiverseSiblings, Sampling
+from dynfact.decoding.strategies import DiverseGroups, DiverseSiblings, Sampling, Strategy
 from dynfact.errors import DynfactError
 from dynfact.languages import language_of
 from dynfact.models.context.base import DocumentModel
@@ -25,9 +24,9 @@ from dynfact.plugin.model import flag_of
 
 logger = logging.getLogger(__name__)
 
-SEARCH_FLAGS = {
+_SEARCH_FLAGS = {
     "beam": "beam",
-    "beam_margin": "margin",
+    "beam_margin": "beam_margin",
     "context": "context",
     "lenpen": "length_penalty",
     "min_len": "min_length",
@@ -36,7 +35,7 @@ SEARCH_FLAGS = {
     "no_repeat_ngram_size": "no_repeat_ngram",
     "temperature": "temperature",
     "max_tokens": "batch_tokens",
-    "batch_size": "batch_sentences",
+    "batch_size": "batch_size",
     "required_batch_size_multiple": "batch_multiple",
 }
 _STRATEGIES = ("sampling", "diverse_beam_groups", "diversity_rate")
@@ -44,12 +43,12 @@ _NEEDS = {"sampling_topk": "sampling", "sampling_topp": "sampling", "diverse_bea
 _ONLY_IN_A_SEARCH = (*_STRATEGIES, "temperature", "prefix_size", "no_repeat_ngram_size", "min_len", "nbest")
 
 
-def search_settings(flags: dict[str, Any]) -> SearchSettings:
-    return SearchSettings(**{ours: flags[flag] for flag, ours in SEARCH_FLAGS.items() if flags.get(flag) is not None})
+def _search_settings(flags: dict[str, Any]) -> SearchSettings:
+    return SearchSettings(**{ours: flags[flag] for flag, ours in _SEARCH_FLAGS.items() if flags.get(flag) is not None})
 
 
 def generation_settings(args: Namespace) -> SearchSettings:
-    settings = search_settings(vars(args))
+    settings = _search_settings(vars(args))
     if not 1 <= args.nbest <= args.beam:
         raise DynfactError(f"--nbest must be between 1 and --beam {args.beam}, not {args.nbest}")
     if args.score_reference and (unused := _given(args, *_ONLY_IN_A_SEARCH)):
@@ -57,7 +56,7 @@ def generation_settings(args: Namespace) -> SearchSettings:
     if args.nbest > 1 or args.sampling or args.diverse_beam_groups > 1:  # pruning would leave the list short
         if args.beam_margin not in (None, math.inf):
             raise DynfactError("--beam-margin cannot be used with --nbest, --sampling or --diverse-beam-groups")
-        settings = replace(settings, margin=math.inf)
+        settings = replace(settings, beam_margin=math.inf)
     penalty = 0.0 if args.unnormalized else settings.length_penalty
     return replace(settings, length_penalty=penalty, strategy=_strategy(args), attention=bool(args.print_alignment))
 
@@ -97,10 +96,10 @@ class ValidationBleu:
     def __init__(self, args: Namespace, target_lang: str) -> None:
         try:
             flags = dict(json.loads(args.eval_bleu_args))
-            self.search = search_settings(flags)
+            self.search = _search_settings(flags)
         except (ValueError, TypeError) as error:
             raise DynfactError('--eval-bleu-args must be JSON such as {"beam": 5}') from error
-        for name in flags.keys() - SEARCH_FLAGS.keys():
+        for name in flags.keys() - _SEARCH_FLAGS.keys():
             raise DynfactError(f"--eval-bleu-args does not support {name}")
         self.print_samples = args.eval_bleu_print_samples
         self.bleu = BLEU(tokenize=language_of(target_lang).bleu_tokenizer)

@@ -6,14 +6,14 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from dynfact.decoding.beam import _largest
+from dynfact.decoding.strategies import Strategy
 from dynfact.kernels import library
 from dynfact.models.linear import int8_product, project
 
 
 @pytest.mark.parametrize("shape", [(300, 256), (3, 100, 256), (1, 256)])
 def test_values_and_first_and_second_gradients_are_torchs(shape, monkeypatch):
-    monkeypatch.setattr("dynfact.models.linear._BLAS_TRAINS_FASTER", False)
+    monkeypatch.setattr("dynfact.models.linear.BLAS_TRAINS_FASTER", False)
     torch.manual_seed(0)
     inputs = [torch.randn(size, requires_grad=True) for size in (shape, (320, 256), (320,))]
 
@@ -40,4 +40,4 @@ def test_the_blockwise_top_k_is_torchs():
     torch.manual_seed(0)
     options = torch.randn(50, 5003)
     options[0, -1], options[1, 256:262] = 9, torch.arange(10.0, 16.0)
-    assert all(map(torch.equal, _largest(options, 6), options.topk(6)))
+    assert all(map(torch.equal, Strategy().propose(options, [], step=0, beam=5), options.topk(6)))
