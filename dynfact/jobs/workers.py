@@ -11,10 +11,12 @@ from contextlib import contextmanager
 from datetime import timedelta
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dynfact.errors import DynfactError, first_line
-from dynfact.jobs.ledger import Ledger
+
+if TYPE_CHECKING:  # it brings in torch, which the command's start must not wait for
+    from dynfact.jobs.ledger import Ledger
 
 logger = logging.getLogger(__name__)
 
@@ -179,7 +181,7 @@ def ending_together(team: Team) -> Iterator[Team]:
 class Leader:
     """`job` is a fingerprint, by which each of the others sees whether it has the same job."""
 
-    def __init__(self, team: Team, ledger: Ledger, job: dict[str, Any]) -> None:
+    def __init__(self, team: Team, ledger: "Ledger", job: dict[str, Any]) -> None:
         self._team, self._ledger, self._job = team, ledger, job
 
     def share_out(self, sizes: Mapping[int, int]) -> list[int]:

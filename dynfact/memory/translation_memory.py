@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -40,28 +39,18 @@ class Exact(NamedTuple):
     is_approved: bool = False
     """True if it was made for this key or this place."""
     written: str | None = None
-    """How the file must spell it, if it goes in as it was. Its codes are then its own."""
+    """How the file must spell it, if it goes in as it was. The codes of `parts` may then be its own."""
 
 
 class Memory:
     """An earlier store wins a tie. Within a store, the newer entry does."""
 
     def __init__(self, pair: LanguagePair, stores: Sequence[Store] = (), previous: Previous | None = None) -> None:
-        self.pair, self._previous = pair, previous
-        self._corrections = Store(in_memory(pair))
-        self.stores = [self._corrections, *stores]
-
-    def add(self, source: str, target: str) -> None:
-        """A correction, which comes before all else and is written to no file."""
-        entries = as_entries([(source, target)])
-        self._corrections.add(replace(entry, date=f"{len(self._corrections):016}") for entry in entries)
+        self.pair, self.stores, self._previous = pair, stores, previous
 
     def before(self, other: "Memory") -> "Memory":
         """A view of both, in which this one wins ties. It sees what is added to either."""
-        view = Memory.__new__(Memory)
-        view.pair, view._corrections, view.stores = self.pair, self._corrections, [*self.stores, *other.stores]
-        view._previous = self._previous or other._previous
-        return view
+        return Memory(self.pair, [*self.stores, *other.stores], self._previous or other._previous)
 
     def __len__(self) -> int:
         return sum(map(len, self.stores))
@@ -92,10 +81,11 @@ class Memory:
             if not (pieces := store.of_string(key, source)):
                 continue
             target, flags = pieces[0].target, ("ambiguous",) * (len({piece.translation for piece in pieces}) > 1)
-            if place.takes_spelling and slot.message and key == place.key:
-                return Exact(target, flags, True, slot.message.write(target))
+            written = slot.message.write(target) if slot.message and key == place.key else None
+            if place.takes_spelling and written is not None:
+                return Exact(target, flags, True, written)
             if translation := _with_own_codes(parts, pieces[0], align):
-                return Exact(translation, flags, True)
+                return Exact(translation, flags, True, written)
         return None
 
     def _for_text(self, parts: Parts, align: Aligner) -> Exact | None:

@@ -7,7 +7,7 @@ from threading import Thread
 
 import pytest
 from backends import Identity
-from programs import assert_refused, dynfact
+from programs import assert_refused, dynfact, spawn
 from serving import Held, known
 
 from dynfact import DynfactError
@@ -79,6 +79,14 @@ def test_the_other_commands_keep_the_same_rule(command):
     assert_refused(dynfact(*command.split()), "mine.html", "--overwrite")
     assert [dynfact(*command.split(), *more).returncode for more in (["--overwrite"], [])] == [0, 0]
     assert mode("mine.html") == mode("store") == 0o600
+
+
+def test_a_refusal_does_not_wait_for_torch():
+    call = f"main({['translate', 'in.txt', *NO_MODEL, '-o', 'site/a.txt']})"
+    result = spawn(
+        "python", "-c", f"import sys; from dynfact.cli.main import main; print({call}, 'torch' in sys.modules)"
+    )
+    assert result.stdout == "2 False\n"
 
 
 def test_a_report_is_an_output_too():

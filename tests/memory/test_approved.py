@@ -116,7 +116,7 @@ def test_a_string_keeps_its_own_text_and_stays_approved(way):
     dynfact("memory", "export", "a.store", "a.tmx")
     if way == "worksheet":
         (sheet := known(memory="a.store").open_file(Path("new.po").read_bytes(), "new.po")).translate()
-        assert sheet.write().decode().startswith(approved[: approved.index("#, c-format")])
+        assert sheet.write().decode() == approved
         return
     memory = ["first.tsv", {"memory": "old.po", "store": "a.store"}.get(way, "a.tmx")]
     options = {"previous": ["new.po", "old.po"]} if way == "previous" else {"memory": memory}

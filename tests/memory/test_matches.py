@@ -6,17 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from backends import exact_parts
+from backends import Identity, exact_parts, resources_of
 
 from dynfact.errors import DynfactError
 from dynfact.formats.document import ReadOptions
 from dynfact.formats.reading import parse_text
+from dynfact.memory.entry import MemoryEntry
 from dynfact.memory.translation_memory import open_memory
 from dynfact.text.diff import NearMatch, Wording, as_percent, changed_spans, changes, differences
 from dynfact.text.markup import Code, partners, spell
 from dynfact.text.sentences import split_segment
 from dynfact.text.spans import protect
 from dynfact.text.words import words_of
+from dynfact.translation.corrections import Correction, Corrections
 
 PAIR = ("en", "de")
 DICTIONARY = {"Save": "Speichern", "Click": "Klicke", "red": "rote", "door": "Tür", "Open": "Öffne", "now": "jetzt"}
@@ -195,15 +197,18 @@ def test_a_translation_brings_no_line_break_that_the_file_lacks(source):
     assert exact_parts(memory, [" Go home now."], align) == [" Geh jetzt heim."]
 
 
-def test_a_correction_is_seen_at_once_and_only_by_its_own_view():
-    shared, corrections = open_memory([{"Go home.": "Geh heim."}], PAIR), open_memory([], PAIR)
-    view = corrections.before(shared)
-    assert view.frequency("HOME") == 1
-    for target in ["Ab nach Hause.", "Heim mit dir.", "Ab nach Hause."]:
-        corrections.add("Go home.", target)
-        assert exact_parts(view, ["Go home."], align) == [target]
+def test_a_correction_comes_first_and_only_in_its_own_view():
+    shared, corrections = open_memory([{"Go home.": "Geh heim."}], PAIR), Corrections(resources_of(Identity()))
+
+    def corrected(key, source, target):
+        corrections.note(key, Correction(MemoryEntry([source], [target]), source, "", target))
+        return corrections.memory().before(shared)
+
+    for key, target in [(1, "Ab nach Hause."), (2, "Heim mit dir."), (1, "Ab nach Hause.")]:
+        view = corrected(key, "Go home.", target)
+        assert view.exact(["Go home."], align)[:2] == ([target], ())
         assert view.matches("Go home now.", 3) == [NearMatch("Go home.", target, 75)]
-    corrections.add("Go home. Stay there.", "Lauf heim. Bleib dort.")
+    view = corrected(3, "Go home. Stay there.", "Lauf heim. Bleib dort.")
     assert view.with_phrase(["go", "home"], 3) == [("Go home.", "Lauf heim.")]
     assert (view.frequency("home") > 1, exact_parts(shared, ["Go home."], align)) == (True, ["Geh heim."])
 
