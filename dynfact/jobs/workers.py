@@ -78,6 +78,7 @@ class Team:
         """End the job for everyone, unless it has ended."""
         self._outbox.put({"end": error})
         self._exchanger.join()
+        self._group = None  # its threads would abort the process if they were still there as Python exits
 
     def _exchange(self) -> None:
         ends: list[Message] = []
@@ -120,12 +121,12 @@ def joined_team() -> Iterator[Team | None]:
     try:
         store, rank, size = next(rendezvous("env://", timeout=_PATIENCE))
         attempt = PrefixStore(f"dynfact/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
-        group = process_group(attempt, rank, size, _own_address())
+        team = Team(process_group(attempt, rank, size, _own_address()), int(os.environ["LOCAL_RANK"]))
     except (OSError, RuntimeError) as error:
         raise DynfactError(f"worker {os.environ['RANK']} cannot reach the others: {first_line(error)}") from error
     if rank:
         logging.getLogger("dynfact").setLevel(logging.ERROR)  # the leader gives the same warnings
-    with ending_together(Team(group, int(os.environ["LOCAL_RANK"]))) as team:
+    with ending_together(team):
         yield team
 
 

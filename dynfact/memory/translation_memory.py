@@ -82,10 +82,10 @@ class Memory:
                 continue
             target, flags = pieces[0].target, ("ambiguous",) * (len({piece.translation for piece in pieces}) > 1)
             written = slot.message.write(target) if slot.message and key == place.key else None
-            if place.takes_spelling and written is not None:
-                return Exact(target, flags, True, written)
-            if translation := _with_own_codes(parts, pieces[0], align):
-                return Exact(translation, flags, True, written)
+            is_as_it_was = place.takes_spelling and written is not None
+            translation = None if is_as_it_was else _with_own_codes(parts, pieces[0], align)
+            if translation or written is not None:
+                return Exact(translation or target, flags, True, written)
         return None
 
     def _for_text(self, parts: Parts, align: Aligner) -> Exact | None:

@@ -52,7 +52,7 @@ class Row:
         """A person's. It is written to the file in the place of the draft, unless it would damage the file."""
         self.is_confirmed = False
         self._restored: Restored | None = None
-        """The draft as it came from the loop, unless it was saved in between."""
+        """The draft as the file would get it."""
 
     @property
     def text(self) -> str | None:
@@ -93,7 +93,8 @@ class Row:
 
     def saved_draft(self) -> dict[str, Any]:
         """As JSON, for `restore_draft`."""
-        return asdict(self.draft) if self.draft else {}
+        written = self._restored and self._restored.written
+        return asdict(self.draft) | ({"written": written} if written else {}) if self.draft else {}
 
     def restore_draft(self, saved: dict[str, Any]) -> None:
         if not saved:
@@ -101,7 +102,7 @@ class Row:
         known = {field.name: _as_tuples(saved[field.name]) for field in fields(Segment) if field.name in saved}
         matches = (MemoryMatch(**{name: _as_tuples(it) for name, it in match.items()}) for match in saved["matches"])
         if (draft := replace(Segment(**known), matches=tuple(matches))) != self.draft:
-            self.draft, self._restored = draft, None
+            self.draft, self._restored = draft, Restored(draft, self.labels.read(draft.text), saved.get("written"))
 
     def take_draft(self, restored: Restored) -> None:
         self._restored = restored = checked_in(self.slot, restored)
@@ -109,7 +110,7 @@ class Row:
 
     def context(self, pair: LanguagePair) -> Sequence[Settled]:
         """What later rows read of it. A flagged draft and an unconfirmed edit lend only their source."""
-        if self.edit is None and self._restored:
+        if self.edit is None and self._restored and self._restored.as_context:
             return self._restored.as_context
         is_sound = self.is_confirmed or (self.edit is None and self.draft is not None and not self.draft.flags)
         return as_context(self.slot.text.strip(), self.plain(self.text or "") if is_sound else "", pair)
@@ -130,10 +131,7 @@ class Row:
         """What the file gets."""
         if self.edit is not None and self._is_sound(self.edit):
             return Restored(Segment(self.source, self.edit, self.flags), self.labels.read(self.edit))
-        if self.draft is None:
-            return Restored(Segment(self.source, self.source, ("untranslated",)), self.slot.parts)
-        draft = replace(self.draft, flags=self.flags) if self.edit is None else self.draft
-        return self._restored or Restored(draft, self.labels.read(draft.text))
+        return self._restored or Restored(Segment(self.source, self.source, ("untranslated",)), self.slot.parts)
 
     def _is_sound(self, text: str) -> bool:
         try:

@@ -12,8 +12,8 @@ from programs import assert_refused, dynfact
 from dynfact import Model, Search, TermLearning, Translator
 from dynfact.adaptation.adadpi.integrator import Integrator
 from dynfact.adaptation.adadpi.starting_weights import starting_weights
+from dynfact.backends.chat.attention import tapping
 from dynfact.backends.chat.generation import Generator, run
-from dynfact.backends.chat.loading import tapping
 from dynfact.backends.protocol import Lesson, Query, Settled
 from dynfact.decoding.monitor import Watch
 from dynfact.errors import DynfactError

@@ -116,7 +116,10 @@ def test_a_string_keeps_its_own_text_and_stays_approved(way):
     dynfact("memory", "export", "a.store", "a.tmx")
     if way == "worksheet":
         (sheet := known(memory="a.store").open_file(Path("new.po").read_bytes(), "new.po")).translate()
-        assert sheet.write().decode() == approved
+        reopened = known().open_file(Path("new.po").read_bytes(), "new.po")
+        for row, saved in zip(reopened.rows, sheet.rows, strict=True):
+            row.restore_draft(json.loads(json.dumps(saved.saved_draft())))
+        assert sheet.write().decode() == reopened.write().decode() == approved
         return
     memory = ["first.tsv", {"memory": "old.po", "store": "a.store"}.get(way, "a.tmx")]
     options = {"previous": ["new.po", "old.po"]} if way == "previous" else {"memory": memory}

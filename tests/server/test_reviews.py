@@ -146,5 +146,5 @@ def test_t5_takes_a_corrected_word_to_the_segments_that_have_it(tmp_path):
         confirm(client, path, 0, "Entfernen Sie das Sieb.")
         after = settled(client, path)
         assert ("Sieb" in before[2]["text"], "das Sieb " in after[2]["text"]) == (False, True)
-        assert ["added", "Sieb"] in after[2]["changes"]
+        assert ["added", "das Sieb"] in after[2]["changes"]
         assert after[3] == before[3]

@@ -11,8 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from dynfact.backends.chat.attention import tapping
 from dynfact.backends.chat.generation import Generator, Speaker, Written, run
-from dynfact.backends.chat.loading import tapping
 from dynfact.backends.chat.prompting import ANY_THOUGHT_MARKER, Chat, Prompt
 from dynfact.backends.protocol import Candidate, Lesson, Passage, Query, Settled
 from dynfact.checks.untranslated import is_untranslated

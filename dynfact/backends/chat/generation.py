@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dynfact.backends.chat.loading import Tap, tapping
+from dynfact.backends.chat.attention import Tap, tapping
 from dynfact.backends.chat.prompting import ANY_THOUGHT_MARKER, THOUGHT_MARKERS, ChatTemplate, Prompt, open_thought
 from dynfact.decoding.monitor import Watch, uncertainty
 from dynfact.errors import DynfactError

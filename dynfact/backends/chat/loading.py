@@ -1,17 +1,14 @@
-"""Loading a Hugging Face chat model with its adapters, and reading its attention scores."""
+"""Loading a Hugging Face chat model with any adapters that `dynfact tune` made for it."""
 
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 import transformers
-from torch import Tensor, nn
 from transformers.utils.logging import disable_progress_bar
 
+from dynfact.backends.chat.attention import make_tappable
 from dynfact.errors import DynfactError, first_line
 
 
@@ -27,7 +24,7 @@ def load_chat_model(name: str, adapters: Sequence[Path], dtype: torch.dtype) -> 
         loader = transformers.AutoModelForCausalLM if is_listed else transformers.AutoModelForImageTextToText
         model = loader.from_pretrained(name, dtype=dtype, trust_remote_code=False)
         _drop_other_senses(model)
-        _make_tappable(model)
+        make_tappable(model)
         for adapter in adapters:
             from peft import PeftModel
 
@@ -47,83 +44,3 @@ def _drop_other_senses(model: Any) -> None:
     for name, part in list(model.base_model.named_children()):
         if isinstance(part, transformers.PreTrainedModel) and words not in part.modules():
             setattr(model.base_model, name, None)
-
-
-# Seeing a model's attention scores, while its layers keep the attention that transformers chose for them.
-
-
-class Attending(NamedTuple):
-    query: Tensor
-    key: Tensor
-    """Both are 1 × heads × tokens × head width."""
-    mask: Tensor | None
-    """1 × 1 × queries × keys. Where a key is visible, it is true, or else a zero that is added to the score."""
-    scale: float
-    cap: float | None
-
-
-class Tap:
-    """Holds what each layer with attention was given in the latest pass."""
-
-    def __init__(self) -> None:
-        self.seen: dict[int, Attending] = {}
-
-    @property
-    def heads(self) -> int:
-        """Every layer has at least this many heads."""
-        return min(layer.query.shape[1] for layer in self.seen.values())
-
-    def scores(self, layer: int, queries: slice) -> Tensor:
-        """heads × queries × keys. The last key is the latest token's; a sliding window may lack the first ones."""
-        query, key, mask, scale, cap = self.seen[layer]
-        grouped = query[0, :, queries].unflatten(0, (key.shape[1], -1)).float()
-        scores = (grouped.flatten(1, 2) @ key[0].float().mT * scale).view(query.shape[1], -1, key.shape[2])
-        if cap:
-            scores = cap * (scores / cap).tanh()
-        if mask is None:
-            return scores
-        is_visible = mask if mask.dtype == torch.bool else mask == 0
-        return scores.masked_fill(~is_visible[0, :, queries], torch.finfo(scores.dtype).min)
-
-    def nearest(self, layer: int) -> int:
-        """The layer with attention that is closest to this one, which may be recurrent or convolutional."""
-        return min(self.seen, key=lambda other: abs(other - layer))
-
-
-_tap: ContextVar[Tap | None] = ContextVar("tap", default=None)  # each thread has its own
-
-
-@contextmanager
-def tapping() -> Iterator[Tap]:
-    tap = Tap()
-    token = _tap.set(tap)
-    try:
-        yield tap
-    finally:
-        _tap.reset(token)
-
-
-def _make_tappable(network: Any) -> None:
-    """transformers chooses fused attention unless a family needs its own, as Gemma 2 does to cap its scores."""
-    from transformers import AttentionInterface, AttentionMaskInterface
-
-    chosen = network.config.get_text_config()._attn_implementation
-    name = f"dynfact_{chosen}"
-
-    def attend(
-        module: nn.Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: Tensor | None, **options: Any
-    ) -> Any:
-        tap, layer = _tap.get(), getattr(module, "layer_idx", None)
-        if tap and layer is not None:
-            scale = options.get("scaling") or query.shape[-1] ** -0.5
-            tap.seen[layer] = Attending(query.detach(), key.detach(), attention_mask, scale, options.get("softcap"))
-        own = sys.modules[type(module).__module__].eager_attention_forward
-        return AttentionInterface().get_interface(chosen, own)(module, query, key, value, attention_mask, **options)
-
-    def mask(**options: Any) -> Tensor:
-        # Some families allow for a mask that was skipped only if the attention has transformers' own name.
-        return AttentionMaskInterface()[chosen](**options | {"allow_is_causal_skip": False})
-
-    AttentionInterface.register(name, attend)
-    AttentionMaskInterface.register(name, mask)
-    network.set_attn_implementation(name)
