@@ -1,4 +1,4 @@
-"""What a job has done so far. The resume file and the workers' messages both consist of its entries."""
+"""What a job has done so far: a record of each finished document, and the saved sentences of the others."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
@@ -11,9 +11,8 @@ from dynfact.translation.documents import TranslatedDocument
 from dynfact.translation.results import Segment
 from dynfact.translation.writing import checked_in, needs_no_review, written_in
 
-# A translated document as JSON: what the report says of it, and under `FOR_THE_FILE` what its file gets.
-
 Record = dict[str, Any]
+"""A translated document: what the report says of it, and under `FOR_THE_FILE` what its file gets."""
 
 FOR_THE_FILE = ("written", "approved")
 
@@ -45,15 +44,13 @@ def _entry(slot: Slot, segment: Segment, parts: Parts) -> dict[str, Any]:
     }
 
 
-# What a job has done so far. The resume file and the workers' messages both consist of its entries.
-
 LedgerEntry = dict[str, Any]
 """Either finished `documents` by their number in the job, with the discourse `cache` after them, or one `document` and
 some of its `sentences`."""
 
 
 class Ledger:
-    """`keep` is told of each new entry."""
+    """The resume file and the workers' messages consist of its entries. `keep` is told of each new entry."""
 
     def __init__(
         self, earlier: Iterable[LedgerEntry] = (), keep: Callable[[LedgerEntry], None] = lambda entry: None

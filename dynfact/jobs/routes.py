@@ -1,4 +1,4 @@
-"""Which files a translation reads, and where each result goes."""
+"""Which files a job reads and where each result goes, with the working copy of what a folder holds besides."""
 
 import filecmp
 import logging
@@ -15,8 +15,6 @@ from dynfact.outputs import listed, output_file
 from dynfact.storage import limit_readers, writing
 
 logger = logging.getLogger(__name__)
-
-# A folder's contents, and making a working copy of what is not translated.
 
 _VERSION_CONTROL = {".git", ".hg", ".svn", ".bzr", ".jj"}
 _OUR_OWN = (".dynfact.resume", ".dynfact-")
@@ -115,9 +113,6 @@ class Copies:
             with writing(destination):
                 destination.unlink(missing_ok=True)
                 destination.symlink_to(target)
-
-
-# Which files a translation reads, and where each result goes.
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ _NEIGHBOURS = 5
 _LEAST_SCORE = -2.5
 _GAP_COST = 4
 _LONGEST_DOUBT = 50  # segments; a longer run without one sure pair is not the translation
+_SUBTITLES = ("srt", "vtt")
 _LINK_LABEL = re.compile(r"(?:\]\[|\[\^)([^\[\]]+)\]")
 _ANCHORS = re.compile(r'(?:<a id="[^"]*"></a>| *\{:? *#[^{}\n]*\})+(?=[ #]*$)', re.MULTILINE)
 _ANCHOR_ABOVE = re.compile(r'^<a id="[^"]*"></a>', re.MULTILINE)
@@ -97,11 +98,8 @@ class Previous:
         theirs = _spellings(translation) if source.format == translation.format else {}
         uses = Counter(sign for place in places.values() for sign in _signs(place))
         for own, other in pairs:
-            if (
-                own not in places
-                or not other.text.strip()
-                or self._is_copy(entry := MemoryEntry(own.parts, other.parts))
-            ):
+            entry = MemoryEntry(own.parts, other.parts)
+            if own not in places or not other.text.strip() or self._is_copy(entry):
                 continue
             flags = ("unsure-pair",) if (own, other) in doubtful else ("old-fact",) * self._is_outdated(entry)
             spelling = _portable(ours[own], theirs[other]) if own in ours and other in theirs else ""
@@ -127,20 +125,22 @@ def _signs(place: Place) -> tuple[Hashable, ...]:
 def _read_both(
     source: Path, translation: Path, pair: LanguagePair, format: str | None
 ) -> tuple[ParsedFile, ParsedFile]:
-    def read(path: Path, side: Side, to_translate: bool = True) -> ParsedFile:
-        check_limits(file := read_file(ReadOptions(path, *pair, side), format, to_translate=to_translate))
+    def read(path: Path, side: Side, format: str | None = format, joins_cues: bool = False) -> ParsedFile:
+        check_limits(file := read_file(ReadOptions(path, *pair, side), format, to_translate=joins_cues))
         return file
 
     ours = read(source, "source")
     try:
         # What is fuzzy in a PO file has not been approved.
-        theirs = read(translation, "reference" if ours.format == "po" else "hypothesis", to_translate=False)
+        theirs = read(translation, "reference" if ours.format == "po" else "hypothesis")
     except DynfactError:  # a file with both languages that is not our own output
-        theirs = read(translation, "reference", to_translate=False)
-    if theirs.format in ("srt", "vtt"):
-        cues = read(source, "source", to_translate=False)
-        is_parallel = len(cues.slots) == len(theirs.slots) and ours.format == theirs.format
-        theirs = _joined_alike(theirs, cues, ours) if is_parallel else read(translation, "hypothesis")
+        theirs = read(translation, "reference")
+    if ours.format in _SUBTITLES:
+        cues, ours = ours, read(source, "source", ours.format, joins_cues=True)
+        if len(cues.slots) == len(theirs.slots) and ours.format == theirs.format:
+            return ours, _joined_alike(theirs, cues, ours)
+    if theirs.format in _SUBTITLES:
+        theirs = read(translation, "hypothesis", theirs.format, joins_cues=True)
     return ours, theirs
 
 

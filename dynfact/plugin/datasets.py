@@ -131,7 +131,7 @@ class TrainingPieces(_Passages):
             )
         # A document is cut where a pair is left out, so no sentence gets a false neighbour.
         runs = (list(run) for ids in split.documents for keep, run in groupby(ids, usable.__getitem__) if keep)
-        self.stretches = [range(run[0], run[-1] + 1) for run in runs]
+        self.id_ranges = [range(run[0], run[-1] + 1) for run in runs]
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
@@ -141,7 +141,7 @@ class TrainingPieces(_Passages):
         sentences = min(self.piece_sentences, limits.sentences)
         pieces = [
             ids[run.start : run.stop]
-            for ids in self.stretches
+            for ids in self.id_ranges
             for run in pack(self.sizes[ids.start : ids.stop].tolist(), limits.tokens, sentences)
         ]
         shuffled = [pieces[index] for index in np.random.default_rng(seed).permutation(len(pieces))]

@@ -17,39 +17,10 @@ from dynfact.translation.repairs.drafts import check_and_repair
 from dynfact.translation.segments import Restored, SplitSegment, restore, split_and_protect
 from dynfact.translation.sentence import Sentence, segment_confidence, sentence_confidence
 
-# Which sentences are drafted together.
-
 Window = Mapping[DocumentState, Sequence[Sentence]]
 """For each document, its next sentences: those that are drafted before any of them is committed."""
 
 WINDOW_BATCHES = 4
-
-
-def windows(sentences: Window, length: int) -> Iterator[Window]:
-    """The first stretch of every document, then the second, and so on.
-
-    A stretch has `length` sentences. No window has more than that of sentences that a memory guides.
-    """
-    for turn in zip_longest(*(_stretches(document, own, length) for document, own in sentences.items())):
-        stretches = [(document, own) for document, own in zip(sentences, turn, strict=True) if own]
-        tables = [len(own) if document.is_guided else 0 for document, own in stretches]
-        for run in pack(tables, length):
-            yield dict(stretches[run.start : run.stop])
-
-
-def _stretches(document: DocumentState, sentences: Sequence[Sentence], length: int) -> list[Sequence[Sentence]]:
-    """They grow with the batches only where a cut changes no translation."""
-    backend = document.backend
-    reads_context = backend.context_start(1) == 0
-    if document.resources.window:
-        length = document.resources.window
-    elif not (reads_context or document.is_guided):
-        length = max(length, WINDOW_BATCHES * backend.batch_sentences)
-    return [sentences[start : start + length] for start in range(0, len(sentences), length)]
-
-
-# The way of a document. Every back end and every kind of adaptation takes it.
-
 GUIDED_WINDOW = 4 * BLOCK  # sentences whose tables are held at once, and that an interruption can cost
 
 
@@ -192,3 +163,26 @@ def _unfinished(window: Window) -> Window:
         for document, sentences in window.items()
     }
     return {document: sentences for document, sentences in waiting.items() if sentences}
+
+
+def windows(sentences: Window, length: int) -> Iterator[Window]:
+    """The first run of every document, then the second, and so on.
+
+    A run has `length` sentences. No window has more than that of sentences that a memory guides.
+    """
+    for turn in zip_longest(*(_runs(document, own, length) for document, own in sentences.items())):
+        runs = [(document, own) for document, own in zip(sentences, turn, strict=True) if own]
+        tables = [len(own) if document.is_guided else 0 for document, own in runs]
+        for group in pack(tables, length):
+            yield dict(runs[group.start : group.stop])
+
+
+def _runs(document: DocumentState, sentences: Sequence[Sentence], length: int) -> list[Sequence[Sentence]]:
+    """They grow with the batches only where a cut changes no translation."""
+    backend = document.backend
+    reads_context = backend.context_start(1) == 0
+    if document.resources.window:
+        length = document.resources.window
+    elif not (reads_context or document.is_guided):
+        length = max(length, WINDOW_BATCHES * backend.batch_sentences)
+    return [sentences[start : start + length] for start in range(0, len(sentences), length)]

@@ -21,8 +21,6 @@ from dynfact.translation.recall import best_matches, exact_match
 from dynfact.translation.results import Segment
 from dynfact.translation.sentence import Sentence
 
-# A sentence in the form that a model reads best, and its translation in the form that the sentence had.
-
 
 class PlainForm(NamedTuple):
     written: CodedText
@@ -49,9 +47,6 @@ class PlainForm(NamedTuple):
             return self.written.parts()
         language = document.resources.pair[1]
         return with_capitals(self.read, self.in_capitals, sentence.parts, language, document.backend.align)
-
-
-# From a segment to the sentences that the model is given, and from their translations back to a segment.
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,11 @@ def test_a_string_keeps_its_own_text_and_stays_approved(way):
     assert translate("new.po", **options) == (approved, [[]] * 8)
 
 
+def test_an_old_version_may_have_any_suffix():
+    save(a_json='{\n"a": "Open"}', a_json_old='{\n"a": "Open"}', de_json_old='{\n"a": "Auf"}')
+    assert translate("a.json", previous=["a.json.old", "de.json.old"])[0] == '{\n"a": "Auf"}'
+
+
 def test_a_new_key_or_a_changed_source_is_not_approved():
     save(old_po=HEADER + "\n".join(entry.format(*texts) for entry, texts in APPROVED[:2]))
     save(new_po=HEADER + 'msgctxt "menu"\nmsgid "Open"\nmsgstr ""\n\nmsgctxt "shop"\nmsgid "Open now"\nmsgstr ""\n')

@@ -1,4 +1,4 @@
-"""One file under review. The database has the truth: each change is written there first, and then read back."""
+"""One file under review, and its segments as the page sees them. Each change goes to the database first."""
 
 import hashlib
 import json
@@ -15,8 +15,6 @@ from starlette.exceptions import HTTPException
 from dynfact import Translator, Worksheet
 from dynfact.server.database import Database
 from dynfact.server.lanes import Turn, turn_of
-
-# What is kept of each segment of a review, and what the page is told of it.
 
 Runs = list[tuple[str, str]]
 
@@ -99,8 +97,6 @@ def view_of(sheet: Worksheet, index: int, progress: Progress) -> SegmentView:
         changes=row.differences_from(progress.previous or "") if is_changed else None,
     )
 
-
-# One file under review. The database has the truth: each change is written there first, and then read back.
 
 _NEXT_REVISION = """
     UPDATE reviews SET revision = revision + 1, changed = strftime('%Y-%m-%dT%H:%M:%fZ') WHERE id = ?
