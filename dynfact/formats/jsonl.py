@@ -18,7 +18,7 @@ _OF_EITHER_SIDE = ["text", "sentences", "segments"]
 _DOCUMENT_FIELDS = ["doc_id", "docid", "document_id", "doc", "document"]
 
 
-@register("jsonl", ".jsonl", ".ndjson", opening=r'\{\s*"[^"\n]*"\s*:[^\n]*\}[ \t]*(\n|$)', bilingual=True)
+@register("jsonl", ".jsonl", ".ndjson", opening=r'\{[ \t]*"[^"\n]*"\s*:[^\n]*\}[ \t]*(\n|$)', bilingual=True)
 def read(builder: Builder) -> None:
     current = ""
     for start, end, line in each_line(builder.text):

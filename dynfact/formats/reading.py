@@ -78,4 +78,4 @@ def check_limits(parsed: ParsedFile) -> None:
 
 def check_format(name: str | None) -> None:
     if name and name not in FORMATS:
-        raise DynfactError(f"--format must be one of {', '.join(FORMATS)}, not {name}")
+        raise DynfactError(f"--format must be one of {', '.join(sorted(FORMATS))}, not {name}")

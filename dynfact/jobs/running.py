@@ -76,16 +76,16 @@ def _write_report(report: Report, path: Path, suffix: str, glossary: Glossary) -
 
 
 def follow(team: Team, files: Sequence[ParsedFile], resources: Resources, setup: Setup) -> None:
-    orders = team.receive(wait=True)
-    if orders is None:  # the job has no documents
+    task = team.receive(wait=True)
+    if task is None:  # the job has no documents
         return
-    if different := differences(orders["job"], fingerprint_of_copy(files, setup)):
+    if different := differences(task["job"], fingerprint_of_copy(files, setup)):
         raise DynfactError(f"every node needs the same command and files, but these differ: {', '.join(different)}")
 
     def advance(characters: float) -> None:
         team.receive()  # which raises if the job has failed elsewhere
         team.send({"characters": characters})
 
-    documents = Documents(resources, files, Ledger(orders["earlier"], lambda entry: team.send({"entry": entry})))
-    for group in documents.groups(orders["share"]):
+    documents = Documents(resources, files, Ledger(task["earlier"], lambda entry: team.send({"entry": entry})))
+    for group in documents.groups(task["share"]):
         documents.translate(group, advance)
