@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import shutil
@@ -23,6 +24,7 @@ os.environ["XDG_STATE_HOME"] = ASSETS.name  # nor do the receipts of their outpu
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 shorten_fairseqs_start()
+gc.set_threshold(100_000)  # by default, the millions of objects of torch and transformers are gone through too often
 
 
 def pytest_collection_modifyitems(items):

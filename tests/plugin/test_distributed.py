@@ -9,7 +9,7 @@ import torch
 from programs import TINY, spawn, train, training_flags, weights_of
 from toy import changed
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("warm_programs")]
 
 # Five batches an epoch, so that one worker gets a dummy at the end of each.
 FLAGS = [

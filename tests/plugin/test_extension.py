@@ -3,7 +3,7 @@
 import pytest
 from programs import ROOT, TINY, assert_refused, dynfact, hypotheses, spawn, training_flags
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("warm_programs")]
 
 USER_DIR = ROOT / "examples/previous_sentence"
 
