@@ -40,6 +40,7 @@ _CONVERSIONS = {
         ".adoc .asciidoc .tex .pod .texi": "extract its text as PO with po4a",
         ".ipynb": "convert it to Markdown with jupytext",
         ".ass .ssa .sub .sbv .ttml": "convert it to .srt or .vtt, as ffmpeg can",
+        ".svg": "it is a picture, whose text itstool can extract as PO",
         ".mo": "convert it to PO with msgunfmt",
         ".tmx": "give it as --memory",
         ".tbx": "give it as --glossary",

@@ -24,6 +24,7 @@ from dynfact.languages.codes import (
     tag_named,
 )
 from dynfact.limits import MAX_FILE_BYTES
+from dynfact.text.words import is_in_source_language
 
 logger = logging.getLogger(__name__)
 
@@ -41,9 +42,9 @@ _TEXT_WORDS = regex.compile(
     r"|label|entry|preferred|approved|in|benennung|bezeichnung|begriff|terminus|übersetzung|traduction)s?"
 )
 _LANGUAGE_HEADING = regex.compile(
-    rf"(?:(?<source>{_SIDES[0]}|from)|(?<target>{_SIDES[1]}|to))?.?(?:language|lang|locale|sprache|langue)(?:.?(?:code|id))?"
+    rf"(?:(?<source>{_SIDES[0]}|from)|(?<target>{_SIDES[1]}|to))?.?(?:language|lang|lng|locale|sprache|langue)(?:.?(?:code|id))?"
 )
-KEEP = regex.compile(r"dnt|do.?not.?translate|don.?t.?translate|no.?translate|(?:non.?|un)translatable", regex.I)
+KEEP = regex.compile(r"(?:dnt|(?:do.?not|don.?t|no).?translate|(?:non.?|un)translatable)[?!:]?", regex.I)
 TRANSLATE = regex.compile(
     r"(?:is.?)?translat(?:able|e)\??|translation.?(?:needed|required)|needs.?translation", regex.I
 )
@@ -70,7 +71,8 @@ class Table(NamedTuple):
     bad_rows: list[BadRow]
 
 
-def tables_in(path: Path, pair: Pair) -> list[Table]:
+def tables_in(path: Path, pair: Pair, has_notes: bool = False) -> list[Table]:
+    """With `has_notes`, only some rows of a tab-separated file without a header may have further cells."""
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         tables, separator = _sheets(path), ""
     else:
@@ -81,7 +83,7 @@ def tables_in(path: Path, pair: Pair) -> list[Table]:
     tables = [rows for own in tables if (rows := [row for row in own if any(row.cells)])]
     if len(tables) > 1 and not (tables := [rows for rows in tables if _header(rows, path, pair)]):
         raise DynfactError(f"{path} has several sheets, and none has columns headed {pair[0]} and {pair[1]}")
-    return [_in_languages(_table(rows, path, pair, separator), path, pair) for rows in tables]
+    return [_in_languages(_table(rows, path, pair, separator, has_notes), path, pair) for rows in tables]
 
 
 def _is_comment(row: Row) -> bool:
@@ -137,15 +139,20 @@ def _names_of(language: str, pair: Pair) -> set[str]:
 def _naming(cells: list[str], side: int, pair: Pair) -> dict[int, bool]:
     """The short cells that name the language among other words, and whether those are words such as `term`."""
     names, found = _names_of(pair[side], pair), {}
+
+    def is_name(word: str) -> bool:
+        """Also as in `Deutscher Begriff`, and by a code of three letters."""
+        word = word.casefold()
+        is_inflected = len(word) > 5 and regex.sub(r"e[rsn]?$", "", word) in names
+        return word in names or is_inflected or (len(word) == 3 and is_same_language(word, pair[side]))
+
     for index, cell in enumerate(cells):
-        words = regex.findall(r"\p{Lu}?\p{Ll}+|\p{L}+", cell[:100])
-        others = [word.casefold() for word in words if word.casefold() not in names]
-        is_plain = all(map(_TEXT_WORDS.fullmatch, others))
-        # In lower case, "en" and "de" are words of several languages.
-        if len(others) < len(words) <= 4 and (
-            is_plain or any(it.casefold() in names and not it.islower() for it in words)
-        ):
-            found[index] = is_plain
+        without_regions = regex.sub(r"(?<=\b[a-z]{2})[-_](?:[A-Z]{2}|Han[st])\b", "", cell[:100])
+        words = regex.findall(r"\p{Lu}?\p{Ll}+|\p{L}+", without_regions)
+        if len(words) <= 4 and (own := list(filter(is_name, words))):
+            is_plain = all(_TEXT_WORDS.fullmatch(word.casefold()) for word in words if word not in own)
+            if is_plain or not all(map(str.islower, own)):  # "en" and "de" are words of several languages
+                found[index] = is_plain
     return found
 
 
@@ -170,7 +177,7 @@ def _header(rows: list[Row], path: Path, pair: Pair) -> tuple[int, int, int] | N
     return None
 
 
-def _table(rows: list[Row], path: Path, pair: Pair, separator: str) -> Table:
+def _table(rows: list[Row], path: Path, pair: Pair, separator: str, has_notes: bool) -> Table:
     if found := _header(rows, path, pair):
         index, source, target = found
         header, rows = rows[index].cells, [row for row in rows[index + 1 :] if row.cells != rows[index].cells]
@@ -179,8 +186,8 @@ def _table(rows: list[Row], path: Path, pair: Pair, separator: str) -> Table:
         header, rows = [], _below_title(rows, path, separator)
         widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1 and not row.has_prose_comma)
         usual = min(widths, key=lambda width: (-widths[width], width), default=2)
-        # Between tabs, further cells are notes. A comma may be a sentence's own.
-        rows, bad_rows = _sorted_out(rows, usual if separator not in ("", "\t") else None, has_header=False)
+        is_free = not separator or (has_notes and separator == "\t")
+        rows, bad_rows = _sorted_out(rows, None if is_free else usual, has_header=False)
         source, target = _without_header(rows, path, pair) if rows else (0, 1)
     width = max(len(header), 2, *(len(row.cells) for row in rows))
     rows = [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
@@ -190,12 +197,16 @@ def _table(rows: list[Row], path: Path, pair: Pair, separator: str) -> Table:
 def _sorted_out(rows: list[Row], width: int | None, has_header: bool) -> tuple[list[Row], list[BadRow]]:
     """The good rows and the bad. In one with a separator too many, the columns have moved."""
     good, bad = [], []
+    # Where rows leave out their last cells, one with a separator too many may come to the right width.
+    has_short_rows = width is not None and any(1 < len(row.cells) < width for row in rows)
     for row in rows:
         cause = row.fault
         if width is not None and not cause and (len(row.cells) > width or row.has_prose_comma):
             has_surplus = any(cell and not KEEP.fullmatch(cell) for cell in row.cells[width:])
             if has_surplus or (row.has_prose_comma and len(row.cells) != width):
                 cause = f"has {len(row.cells)} cells, where {'the header has' if has_header else 'others have'} {width}"
+            elif row.has_prose_comma and has_short_rows:
+                cause = "may have the separator in its text: put that cell in quotation marks"
         if cause:
             bad.append((row.line, cause))
         else:
@@ -251,9 +262,13 @@ def _without_header(rows: list[Row], path: Path, pair: Pair) -> tuple[int, int]:
     line, cells, *_ = rows[0]
     codes = {cell.casefold() for cell in cells if is_language_code(cell)}
     named = [column_of(cells, side, pair) for side in (0, 1)]
-    is_named = [column is not None for column in named]
     others = {language_name(code).casefold() for code in "de en es fr it ja nl pl pt ro ru zh".split()}
-    if len(codes) > 1 or len(others & {cell.casefold() for cell in cells}) > 1:
+    # Such as `English term`, beside a heading that names no language or the wrong one.
+    headings = [
+        [at for at, plain in _naming(cells, side, pair).items() if plain and " " in cells[at]] for side in (0, 1)
+    ]
+    is_named = [column is not None or bool(own) for column, own in zip(named, headings, strict=True)]
+    if len(codes) > 1 or len(others & {cell.casefold() for cell in cells}) > 1 or (any(headings) and not all(is_named)):
         absent = " or ".join(language for language, found in zip(pair, is_named, strict=True) if not found)
         raise DynfactError(f"{path}, line {line}: the header {', '.join(filter(None, cells))} has no column {absent}")
     columns = [
@@ -263,6 +278,9 @@ def _without_header(rows: list[Row], path: Path, pair: Pair) -> tuple[int, int]:
         raise DynfactError(f"{path} has one column of words: head its columns {pair[0]} and {pair[1]}")
     if named[1] == columns[0] and column_of(cells[columns[1] :], 1, pair) is None:
         raise DynfactError(f"{path}, line {line}: {cells[columns[0]]!r} comes first: head the other column {pair[0]}")
+    first, second = (" ".join("".join(row.cells[at : at + 1]) for row in rows[:_HEADER_ROWS]) for at in columns[:2])
+    if is_in_source_language(second, pair) and is_in_source_language(first, (pair[1], pair[0])):
+        raise DynfactError(f"{path} seems to have its translations first: head the columns {pair[1]} and {pair[0]}")
     if len(columns) > 2:
         logger.warning("%s has no header: taking %r to be translated as %r", path, cells[columns[0]], cells[columns[1]])
     return columns[0], columns[1]

@@ -130,7 +130,7 @@ def read_glossary(path: Path, pair: Pair) -> Glossary:
     if suffix_of(path) in (".tbx", ".xml"):
         return _glossary_of(_read_tbx(path, pair), path, pair)
     found = _Termbase([], [], {})
-    for table in tables_in(path, pair):
+    for table in tables_in(path, pair, has_notes=True):
         rest, forbidden = _take_forbidden(table, pair)
         entries, bad_rows = entries_of(rest)
         _name_skipped(bad_rows, path)

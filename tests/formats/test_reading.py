@@ -122,6 +122,7 @@ GOOD = {"Open it, then wait.": "Öffnen, dann warten.", "Last.": "Letzte."}
         ("m.tsv", "# of items\tAnzahl\n# only a comment", {"# of items": "Anzahl"}, None),
         ("m.tsv", '"Hi.\tHallo.\nSo.\tAlso.\nBye."\tTschüss.', {'"Hi.': "Hallo.", "So.": "Also.", 'Bye."': "Tschüss."}, None),
         ("m.tsv", '"Hi."\t„Hallo.“', {'"Hi."': "„Hallo.“"}, None),
+        ("m.tsv", "Open\tthe lid\tDeckel auf", {}, "has 3 cells"),
         ("m.tsv", "no tab, none", {}, "has no translation"),
     ],
     ids=lambda value: str(value)[:20],
@@ -143,6 +144,13 @@ def test_a_bad_row_is_named_and_changes_no_other(name, row, more, bad, has_heade
         ("ID;English term;German translation;Comment\n1;pump;Pumpe;a device", {}),
         ("Benennung DE;Definition DE;Benennung EN\nPumpe;ein Gerät;pump", {}),
         ("Wording (German),Wording (English)\nPumpe,pump", {}),
+        ("Deutscher Begriff;Englischer Begriff\nPumpe;pump", {}),
+        ("ger,eng\nPumpe,pump", {}),
+        ("Target text [de-DE],Source text [en-US]\nPumpe,pump", {}),
+        ("English muffin,Toastbrötchen\npump,Pumpe", {"English muffin": "Toastbrötchen"}),
+        ("source,target,tgt_lng\npump,Pumpe,de\nglove,gant,fr", {}),
+        ("en,de,Do not translate?\npump,Pumpe,\nCloud,,TRUE", {"Cloud": "Cloud"}),
+        ("en,de,note\npump,Pumpe\nwait,warte, bitte", {}),
         ("src_lang,tgt_lang,source text,target text\nen,de,pump,Pumpe\nde,en,Tür,door", {}),
         ("SourceTerm,TargetTerm,SourceLanguage,TargetLanguage\npump,Pumpe,eng,ger\nglove,gant,eng,fre", {}),
         ("Term,Translation,Language\npump,Pumpe,German\nglove,gant,French\nOK,OK,", {"OK": "OK"}),
@@ -154,9 +162,17 @@ def test_a_glossarys_columns_and_conditions(text, expected):
     assert terms(file("g.csv", text)) == {"pump": "Pumpe"} | expected
 
 
-@pytest.mark.parametrize("text", ["Deutsch;Bedeutung\nPumpe;pump", "Text EN;Name EN;Text DE\na;b;c"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Deutsch;Bedeutung\nPumpe;pump",
+        "Text EN;Name EN;Text DE\na;b;c",
+        "English term,French term\npump,pompe",
+        "Die Tür ist nicht zu.\tThe door is not shut at the moment.",
+    ],
+)
 def test_columns_in_doubt_are_refused(text):
-    with pytest.raises(DynfactError, match=r"(?i)head the"):
+    with pytest.raises(DynfactError, match=r"(?i)head the|has no column de"):
         terms(file("g.csv", text))
 
 
