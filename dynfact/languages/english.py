@@ -1,6 +1,7 @@
 """English."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -47,10 +48,14 @@ class English(Language):
     def stands_alone(self, text: str, start: int, end: int) -> bool:
         """The `file` of "file size", "the size of the file" or "saving files" does not: each may become a compound."""
         words = tag(text, "en")
-        own = [word.tag for word in words if word.start < end and start < word.end]
-        earlier = (word.tag for word in reversed(words) if word.end <= start and word.tag not in _BEFORE_NOUN)
+        first, stop = (
+            bisect_right(words, start, key=lambda it: it.end),
+            bisect_left(words, end, key=lambda it: it.start),
+        )
+        own = [word.tag for word in words[first:stop]]
+        earlier = (words[at].tag for at in reversed(range(first)) if words[at].tag not in _BEFORE_NOUN)
         is_complement = next(earlier, "") in ("PRF", "PRP", "VVG")
-        after = next((word for word in words if word.start >= end), None)
+        after = words[stop] if stop < len(words) else None
         is_last = after is None or after.text in ".;:!?" or after.tag.startswith(_AFTER_PHRASE)
         return bool(own) and own[-1] in _NOUNS and is_last and not is_complement
 

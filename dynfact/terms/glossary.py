@@ -1,5 +1,6 @@
 """Terms, and finding them in a source text."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -120,7 +121,8 @@ class Glossary:
             return None
         if not term.binding or not (classes := self._language.word_classes(text)):
             return term
-        here = [kind for start, end, kind in classes if start < match.end and match.start < end]
+        first = bisect_right(classes, match.start, key=lambda word: word[1])
+        here = [kind for _, _, kind in classes[first : bisect_left(classes, match.end, key=lambda word: word[0])]]
         target_language = language_of(self.target_lang)
         kinds: dict[str, WordClass] = {target: target_language.class_of_term(target) for target in term.targets}
         is_conjugated = term_key(written) != term_key(term.source) and not self.is_plural(match, text)

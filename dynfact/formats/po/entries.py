@@ -16,6 +16,7 @@ _OBSOLETE = re.compile(r"^[ \t]*#~.*", re.MULTILINE)
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([\dA-Fa-f]{1,2})|(.))")
 _ESCAPED = dict(zip(b'abfnrtv\\"', b'\a\b\f\n\r\t\v\\"', strict=True))
 _WIDTH = 78
+_LONGEST_WRAPPED = 500  # characters without a space; Babel's wrapping takes the square of that
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,7 @@ def read_entries(builder: Builder) -> list[PoEntry]:
 def spell_field(keyword: str, text: str, wraps: bool = True) -> str:
     from babel.messages.pofile import normalize
 
+    wraps = wraps and max(map(len, text.split()), default=0) <= _LONGEST_WRAPPED
     spelt = normalize(text, width=_WIDTH if wraps else 0)
     return f"{keyword} " + re.sub(r"[\0-\t\v-\x1f]", lambda control: f"\\{ord(control[0]):03o}", spelt)
 
