@@ -19,17 +19,17 @@ _SUFFIXES = ["".join(it) for it in product(["", ".txt", ".sgm", ".xml", ".jsonl"
 
 def read_parallel(corpus: str, source_lang: str, target_lang: str) -> list[ParallelDocument]:
     source, target = read_sides(corpus, source_lang, target_lang)
-    return list(zip(align(source, source), align(source, target, lenient=_has_docids(corpus)), strict=True))
+    return list(zip(align(source, source), align(source, target, lenient=has_docids(corpus)), strict=True))
 
 
-def _has_docids(corpus: str) -> bool:
+def has_docids(corpus: str) -> bool:
     return Path(f"{corpus}.docids").exists()
 
 
 def read_sides(corpus: str, source_lang: str, target_lang: str) -> tuple[ParsedFile, ParsedFile]:
     """`corpus` is a prefix, two files with a comma between them, or one file that holds both sides."""
     source_path, target_path = _find_sides(corpus, source_lang, target_lang)
-    docids = Path(f"{corpus}.docids") if _has_docids(corpus) else None
+    docids = Path(f"{corpus}.docids") if has_docids(corpus) else None
     options = ReadOptions(source_path, source_lang, target_lang, docids=docids)
     source = read_file(options, max_bytes=MAX_CORPUS_BYTES, to_translate=False)
     if source_path == target_path and not FORMATS[source.format].bilingual:

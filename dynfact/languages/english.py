@@ -48,10 +48,8 @@ class English(Language):
     def stands_alone(self, text: str, start: int, end: int) -> bool:
         """The `file` of "file size", "the size of the file" or "saving files" does not: each may become a compound."""
         words = tag(text, "en")
-        first, stop = (
-            bisect_right(words, start, key=lambda it: it.end),
-            bisect_left(words, end, key=lambda it: it.start),
-        )
+        first = bisect_right(words, start, key=lambda it: it.end)
+        stop = bisect_left(words, end, key=lambda it: it.start)
         own = [word.tag for word in words[first:stop]]
         earlier = (words[at].tag for at in reversed(range(first)) if words[at].tag not in _BEFORE_NOUN)
         is_complement = next(earlier, "") in ("PRF", "PRP", "VVG")

@@ -11,7 +11,7 @@ from pathlib import Path
 from dynfact.errors import DynfactError
 from dynfact.formats.document import ParsedFile, Slot
 from dynfact.formats.files import read_text, unify_newlines
-from dynfact.formats.parallel import align, read_sides
+from dynfact.formats.parallel import align, has_docids, read_sides
 from dynfact.formats.reading import choose_format
 from dynfact.formats.registry import suffix_of
 from dynfact.formats.tables import entries_of, tables_in
@@ -82,7 +82,7 @@ def _parallel(corpus: str, pair: LanguagePair) -> Iterator[tuple[str, MemoryEntr
             yield f"line {number}", MemoryEntry([lines[0][:-1].decode()], [lines[1][:-1].decode()])
         return
     source, target = read_sides(corpus, *pair)
-    texts = chain.from_iterable(align(source, target, lenient=Path(f"{corpus}.docids").exists()))
+    texts = chain.from_iterable(align(source, target, lenient=has_docids(corpus)))
     strings = dict(pairs_by_key(source, target))
     for number, (slot, text) in enumerate(zip(source.slots, texts, strict=True), start=1):
         yield (

@@ -101,13 +101,8 @@ _KINDS: dict[str, Callable[..., _Segmenter]] = {
 }
 
 
-def _build_segmenter(description: dict[str, Any]) -> _Segmenter:
-    """`description` holds a `kind` and the arguments of that kind."""
-    return _build(**description)
-
-
 @lru_cache(maxsize=1)  # both sides of a model mostly have the same
-def _build(kind: str, **arguments: str | None) -> _Segmenter:
+def _build_segmenter(kind: str, **arguments: str | None) -> _Segmenter:
     return _KINDS[kind](**arguments)
 
 
@@ -123,7 +118,7 @@ class Tokenizer:
 
     @cached_property
     def _segmenter(self) -> _Segmenter:
-        return _build_segmenter(self.segmenter)
+        return _build_segmenter(**self.segmenter)
 
     @cached_property
     def _special(self) -> frozenset[int]:

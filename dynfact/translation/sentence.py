@@ -69,6 +69,11 @@ class Sentence:
         return self.candidates[0]
 
     @property
+    def binding_terms(self) -> list[TermMatch]:
+        """Those that its translation must have."""
+        return [match for match in self.terms if match.term.binding]
+
+    @property
     def is_from_memory(self) -> bool:
         return "memory" in self.repairs
 

@@ -194,7 +194,7 @@ class TermFitter:
     def wrong_numbers(self, sentence: Sentence, text: str) -> int:
         """How many terms a translation has in the plural and the source has not, or the other way round."""
         wanted: dict[str, bool] = {}
-        for match in (it for it in sentence.terms if it.term.binding and not _is_kept(it.term)):
+        for match in (it for it in sentence.binding_terms if not _is_kept(it.term)):
             if (plural := self._grammar.plural(match.term.targets[0])) != match.term.targets[0]:
                 wanted[plural] = wanted.get(plural, False) or self.glossary.is_plural(match, sentence.source)
         respell = language_of(self.glossary.target_lang).respell
@@ -214,9 +214,8 @@ class TermFitter:
         return Placement(text, *span, target, is_plural, self.glossary.genders.get(target, ""))
 
     def _places(self, sentence: Sentence) -> _TermPlaces:
-        matches = [match for match in sentence.terms if match.term.binding]
         pair = self.glossary.source_lang, self.glossary.target_lang
-        return _TermPlaces(sentence.source, sentence.best.text, matches, pair, self.backend.align)
+        return _TermPlaces(sentence.source, sentence.best.text, sentence.binding_terms, pair, self.backend.align)
 
     @torch.no_grad()
     def _losses(self, pairs: Sequence[tuple[str, str]]) -> list[float]:

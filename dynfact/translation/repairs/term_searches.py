@@ -73,11 +73,11 @@ class TermSearches:
 
     def _missed_then_all(self, sentence: Sentence) -> list[list[TermMatch]]:
         missed = {match.term for match in self._missed(sentence)}
-        binding = [match for match in sentence.terms if match.term.binding]
+        binding = sentence.binding_terms
         return [[match for match in binding if match.term in missed], binding]
 
     def _missed(self, sentence: Sentence) -> list[TermMatch]:
-        return missing([match for match in sentence.terms if match.term.binding], sentence.best.text, self.language)
+        return missing(sentence.binding_terms, sentence.best.text, self.language)
 
 
 def with_terms_back(candidates: list[Candidate], masked: Masked) -> list[Candidate]:

@@ -41,7 +41,7 @@ class TermRepairer:
 
     def missed(self, sentence: Sentence, candidate: Candidate) -> list[TermMatch]:
         """The glossary's terms that a candidate lacks."""
-        return missing([match for match in sentence.terms if match.term.binding], candidate.text, self.language)
+        return missing(sentence.binding_terms, candidate.text, self.language)
 
     def repair(self, sentences: Sequence[Sentence]) -> None:
         with_terms = [it for it in sentences if it.terms or self.glossary.forbidden_for(it.source)]
