@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from dynfact.kernels import operations
 from dynfact.kernels.library import can_compute
+from dynfact.models.devices import without_cudnn_attention
 from dynfact.models.linear import Linear
 from dynfact.models.ragged import Ragged
 
@@ -216,6 +217,7 @@ class Attention(nn.Module):
         mixed = self._mix(queries, memory.keys, memory.values, bias)
         return self.out_proj(states.pack(mixed.transpose(1, 2).reshape(*states.mask.shape, -1)))
 
+    @without_cudnn_attention()
     def _mix(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
         dropout = self.dropout if self.training else 0.0
         return F.scaled_dot_product_attention(queries, keys, values, bias.to(queries.dtype), dropout, scale=self.scale)

@@ -4,6 +4,8 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import Lock
 from typing import TypeVar
 
 import torch
@@ -33,6 +35,27 @@ def showing_only(name: str) -> dict[str, str]:
     if number >= len(visible.split(",")):
         raise DynfactError(f"cannot use the device {name}: CUDA_VISIBLE_DEVICES is {visible!r}")
     return {"CUDA_VISIBLE_DEVICES": visible.split(",")[number].strip()}
+
+
+_cudnn_lock = Lock()
+_cudnn_settings: list[bool] = []
+"""What each call that is under way found, the host program's setting first."""
+
+
+@contextmanager
+def without_cudnn_attention() -> Iterator[None]:
+    """In half precision torch picks cuDNN's attention, which plans anew for every shape, and ours keep changing.
+
+    The setting belongs to the whole process, so the last of our threads to leave puts the host program's back.
+    """
+    with _cudnn_lock:
+        _cudnn_settings.append(torch.backends.cuda.cudnn_sdp_enabled())
+        torch.backends.cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        with _cudnn_lock:
+            torch.backends.cuda.enable_cudnn_sdp(_cudnn_settings.pop())
 
 
 Item = TypeVar("Item")
