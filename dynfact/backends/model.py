@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from dynfact.backends.chat.backend import ChatBackend
+from dynfact.backends.chat.int8 import use_int8
 from dynfact.backends.chat.prompting import Chat
 from dynfact.backends.protocol import Backend
 from dynfact.backends.transformer import TransformerBackend
@@ -52,8 +53,10 @@ class Model:
             where = choose_device(device)
             dtype = _choose_precision(precision, where)
             self.network, tokenizer = load_chat_model(self.tuned.base, self.tuned.adapters, dtype)
-            adopt_linears(self.network.to(where), int8=precision == "int8")
+            adopt_linears(self.network.to(where))
             self._chat = Chat(tokenizer, self.pair)
+            if precision == "int8":
+                use_int8(self.network)
         else:
             self.network = load_on_device(self.tuned.base, self.pair, device, precision).requires_grad_(False)
             self.network.transformer.use_shortlist()

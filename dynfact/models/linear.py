@@ -99,10 +99,8 @@ class Linear(nn.Linear):
         return project(input, self.weight, self.bias)
 
 
-def adopt_linears(network: nn.Module, int8: bool = False) -> None:
+def adopt_linears(network: nn.Module) -> None:
     """Give another library's model our products."""
     for module in network.modules():
         if type(module) is nn.Linear:
             module.__class__ = Linear
-        if int8 and isinstance(module, Linear):
-            module.int8 = int8_product(module.weight, module.bias)
