@@ -57,7 +57,9 @@ def convert(model: str, folder: Path) -> None:
 
 
 def measure(engine: str, options: dict, source: Path) -> Run:
-    output, started = source.with_suffix(".out"), time.perf_counter()
+    output = source.with_suffix(".out")
+    output.unlink(missing_ok=True)  # dynfact would not write over what another engine wrote
+    started = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, ENGINES, engine, json.dumps(options), source, output], stdout=subprocess.PIPE
     ) as process:
