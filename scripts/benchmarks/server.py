@@ -142,11 +142,11 @@ class Benchmark:
 
 
 @contextmanager
-def server(model: str) -> Iterator[tuple[httpx2.Client, psutil.Process]]:
+def server(*flags: str) -> Iterator[tuple[httpx2.Client, psutil.Process]]:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "dynfact", "serve", "-s", "en", "-t", "de", "--port", "0", "--data", folder]
         command.append("--no-key")
-        with subprocess.Popen([*command, "--model", model], stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen([*command, *flags], stderr=subprocess.PIPE, text=True) as process:
             try:
                 address = next(filter(None, (re.search(r"http://127\.0\.0\.1:\d+", line) for line in process.stderr)))
                 with httpx2.Client(base_url=address[0], timeout=300, trust_env=False) as client:
@@ -162,7 +162,7 @@ def main() -> None:
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     args = parser.parse_args()
-    with server(args.model) as (client, process):
+    with server("--model", args.model) as (client, process):
         benchmark = Benchmark(args.data, args.model, client, process)
         for part in args.only:
             getattr(benchmark, part)()
