@@ -73,15 +73,14 @@ class Model:
     def backend(self, search: Search) -> Backend:
         if isinstance(self.network, DocumentModel):
             return TransformerBackend(self.network, self.search_settings(search))
-        return ChatBackend(self.network, self._chat, search.context)
+        return ChatBackend(self.network, self._chat, search.context, search.batch_size)
 
 
 def check_chat_search(search: Search, name: str) -> None:
-    """A chat model is decoded greedily, one sentence at a time."""
+    """A chat model is decoded greedily."""
     for flag, is_given in [
         ("--beam above 1", (search.beam or 1) > 1),
         ("--beam-margin", search.beam_margin is not None),
-        ("--batch-size above 1", (search.batch_size or 1) > 1),
     ]:
         if is_given:
             raise DynfactError(f"{flag} is for translation models, and {name} is a chat model")

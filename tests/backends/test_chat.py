@@ -15,7 +15,8 @@ from dynfact.adaptation.adadpi.integrator import Integrator
 from dynfact.adaptation.adadpi.knowledge import cache_builder_for
 from dynfact.adaptation.adadpi.starting_weights import starting_weights
 from dynfact.backends.chat.backend import read_reply
-from dynfact.backends.chat.generation import Generator, run
+from dynfact.backends.chat.generation import Generator, Request
+from dynfact.backends.chat.reading import run
 from dynfact.backends.protocol import Lesson, Query, Settled
 from dynfact.models.lora import Lora
 from dynfact.terms.cache import DiscourseCache
@@ -32,7 +33,8 @@ def test_generation_is_transformers_own(tiny_chat_model):
     backend = load(tiny_chat_model)
     prompt = backend.chat.tokens(backend.chat.messages(Query("dog is big."))).tokens
     expected = backend.network.generate(torch.tensor([prompt]), do_sample=False, max_new_tokens=8)[0, len(prompt) :]
-    assert Generator(backend.network, ()).generate(prompt, 0, 8, lambda _: False).tokens == expected.tolist()
+    (written,) = Generator(backend.network, ()).generate([Request(prompt, 0, 8, lambda _: False)])
+    assert written.tokens == expected.tolist()
 
 
 def test_the_latent_memory_follows_the_first_token(tiny_chat_model):

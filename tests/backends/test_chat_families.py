@@ -12,8 +12,10 @@ from programs import assert_refused, dynfact
 from dynfact import Model, Search, TermLearning, Translator
 from dynfact.adaptation.adadpi.integrator import Integrator
 from dynfact.adaptation.adadpi.starting_weights import starting_weights
+from dynfact.backends.chat import joined_cache
 from dynfact.backends.chat.attention import tapping
-from dynfact.backends.chat.generation import Generator, run
+from dynfact.backends.chat.generation import Generator, Request
+from dynfact.backends.chat.reading import run
 from dynfact.backends.protocol import Lesson, Query, Settled
 from dynfact.decoding.monitor import Watch
 from dynfact.errors import DynfactError
@@ -42,6 +44,11 @@ def own_log_probs(network, prompt, reply):
     return network(torch.tensor([prompt + reply[:-1]]), use_cache=False).logits[0, -len(reply) :].log_softmax(-1)
 
 
+def request_for(prompt, limit, watch=None):
+    given = len(prompt.tokens) - prompt.tokens_before(prompt.reply_start)
+    return Request(prompt.tokens, prompt.tokens_before(prompt.request_start), limit, lambda _: False, watch, given)
+
+
 def assert_conversation_is_transformers_own(family, backend, original):
     """The context grows, terms come and go, and the window moves on. Returns the tokens read for each prompt."""
     generator, passes, counts = Generator(backend.network, ()), [], []
@@ -56,7 +63,7 @@ def assert_conversation_is_transformers_own(family, backend, original):
         prompt = backend.chat.tokens(messages)
         assert prompt.tokens == own_tokens(family, messages)
         passes.clear()
-        written = generator.generate(prompt.tokens, prompt.tokens_before(prompt.request_start), 3, lambda _: False, watch)  # fmt: skip
+        (written,) = generator.generate([request_for(prompt, 3, watch)])
         expected = own_log_probs(original, prompt.tokens, written.tokens)
         torch.testing.assert_close(passes[-1][1][0, -1].log_softmax(-1), expected[-1], atol=2e-4, rtol=0)
         assert written.tokens == expected.argmax(1).tolist()
@@ -70,6 +77,42 @@ def test_translation_with_and_without_context_is_transformers_own(family):
     counts = assert_conversation_is_transformers_own(family, family.model.backend(Search()).for_document(), family.original)  # fmt: skip
     read, length = counts[2]
     assert (read < length - 30) == (family.name != "jamba")  # the instruction was not read again
+
+
+def assert_batches_are_transformers_own(backend, original):
+    """Three conversations go on from their replies, in another order. Returns the shapes of each turn's passes."""
+    generator, passes, turns = Generator(backend.network, ()), [], []
+    backend.network.register_forward_pre_hook(lambda _, args: passes.append(tuple(args[0].shape)))
+    asked = [(Query("dog is big."), EARLIER), (Query("it is old.", prefix="Das Haus"), EARLIER[1:]), (Query("big."), [])]  # fmt: skip
+    requests = [request_for(backend.chat.tokens(backend.chat.messages(*it)), limit) for it, limit in zip(asked, (2, 7, 4), strict=True)]  # fmt: skip
+    requests[2] = requests[2]._replace(prompt=requests[2].prompt[-5:], reusable=0)  # within any sliding window
+    for _ in range(2):
+        passes.clear()
+        following = []
+        for request, written in zip(requests, generator.generate(requests), strict=True):
+            prompt = request.prompt[: len(request.prompt) - request.given]
+            expected = own_log_probs(original, prompt, written.tokens)
+            assert written.tokens[request.given :] == expected.argmax(1).tolist()[request.given :]
+            assert written.log_probs == pytest.approx(expected[range(len(expected)), written.tokens].tolist(), abs=2e-4)
+            prompt = [*prompt, *written.tokens, 20, 21]
+            following.insert(0, request._replace(prompt=prompt, reusable=len(prompt) - 1, given=0))
+        requests = following
+        turns.append(list(passes))
+    return turns
+
+
+def test_a_batch_is_transformers_own_and_finished_rows_leave_it_with_their_caches(family, monkeypatch):
+    monkeypatch.setattr(joined_cache, "_SPARE_TOKENS", 2)
+    first, second = assert_batches_are_transformers_own(family.model.backend(Search()).for_document(), family.original)
+    assert first[3:] == second[3:] == [(3, 1), (2, 1), (2, 1), (1, 1), (1, 1), (1, 1)]
+    assert (second[:3] == [(1, 3)] * 3) == (family.name != "jamba")
+
+
+@pytest.mark.parametrize("family", ["lfm2"], indirect=True)
+def test_a_cache_of_an_unknown_kind_goes_singly(family, monkeypatch):
+    monkeypatch.setattr(joined_cache, "_KNOWN_LAYERS", joined_cache._KNOWN_LAYERS[:1])
+    first, _ = assert_batches_are_transformers_own(family.model.backend(Search()).for_document(), family.original)
+    assert {rows for rows, _ in first} == {1}
 
 
 def test_a_reply_is_scored_as_transformers_scores_it(family):
@@ -132,6 +175,8 @@ def test_a_model_with_no_attention_at_all_translates(tmp_path):
     config = {"hidden_size": 16, "vocab_size": SIZES["vocab_size"], "num_hidden_layers": 1, "state_size": 4}
     result = translate_with("falcon_mamba", "FalconMambaForCausalLM", config, tmp_path)
     assert (result.returncode, bool(result.stdout.strip())) == (0, True), result.stderr
+    backend = Model(*PAIR, tmp_path).backend(Search()).for_document()
+    assert_batches_are_transformers_own(backend, transformers.AutoModelForCausalLM.from_pretrained(tmp_path))
 
 
 def test_a_model_that_keeps_its_state_to_itself_is_refused(tmp_path):

@@ -108,7 +108,7 @@ class Scripted(torch.nn.Module):
 
 def draft(chat_template, *script, source="The house is old.", tokenizer=QWENS, pair=PAIR):
     tokenizer = make_tokenizer(tokenizer, chat_template)
-    backend = ChatBackend(Scripted(tokenizer, script), Chat(tokenizer, pair))
+    backend = ChatBackend(Scripted(tokenizer, script), Chat(tokenizer, pair), batch_size=1)
     return backend.draft([[Query(source)]])[0][0], backend
 
 

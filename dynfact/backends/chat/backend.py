@@ -12,8 +12,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from dynfact.backends.chat.attention import tapping
-from dynfact.backends.chat.generation import Generator, Speaker, Written, run
+from dynfact.backends.chat.generation import Generator, IsDone, Question, Speaker, Written
 from dynfact.backends.chat.prompting import ANY_THOUGHT_MARKER, Chat, Prompt
+from dynfact.backends.chat.reading import run
 from dynfact.backends.protocol import Candidate, Lesson, Passage, Query, Settled
 from dynfact.checks.untranslated import is_untranslated
 from dynfact.decoding.attention import by_character
@@ -23,36 +24,60 @@ from dynfact.decoding.settings import Progress, no_progress
 from dynfact.languages import LANGUAGES, language_of
 from dynfact.languages.codes import LanguagePair, language_name, primary_language
 from dynfact.models.copies import light_copy
+from dynfact.models.devices import without_cudnn_attention
 from dynfact.models.lora import Lora
 from dynfact.text.spans import Span
 from dynfact.text.words import is_in_source_language
 
 _DEFAULT_CONTEXT = 3
+_TOKENS_A_ROW = 1024  # a prompt with its context and its reply, and some to spare
+
+
+def default_batch_size(network: Any) -> int:
+    """As many rows as have room for their caches: in half a GPU's free memory, or else in half the weights' size."""
+    config = network.config.get_text_config()
+    heads = getattr(config, "num_attention_heads", 1)
+    head_width = getattr(config, "head_dim", None) or config.hidden_size // heads
+    width = 2 * (getattr(config, "num_key_value_heads", None) or heads) * head_width
+    row = _TOKENS_A_ROW * config.num_hidden_layers * width * network.dtype.itemsize
+    if network.device.type == "cuda":
+        room, most = torch.cuda.mem_get_info(network.device)[0] // 2, 64
+    else:
+        room, most = max(2**30, sum(weight.nbytes for weight in network.parameters()) // 2), 16
+    return min(max(1, room // row), most)
 
 
 class ChatBackend:
-    """It keeps key-value caches from one sentence to the next, so each document takes its own, by `for_document`."""
+    """It keeps key-value caches from one sentence to the next, so threads take their own, by `for_document`."""
 
     drafts_together = False
-    batch_sentences = 1
 
-    def __init__(self, network: Any, chat: Chat, context: int | None = None, lora: Lora | None = None) -> None:
+    def __init__(
+        self,
+        network: Any,
+        chat: Chat,
+        context: int | None = None,
+        batch_size: int | None = None,
+        lora: Lora | None = None,
+    ) -> None:
         self.network, self.chat, self._lora = network, chat, lora
+        self.batch_sentences = batch_size or default_batch_size(network)
         self.context = _DEFAULT_CONTEXT if context is None else context
         self.width = network.get_input_embeddings().embedding_dim
         # A model that is recurrent throughout has no limit.
         self._positions = getattr(network.config.get_text_config(), "max_position_embeddings", sys.maxsize)
         listed = network.generation_config.eos_token_id
         ends = {*chat.ends, *(listed if isinstance(listed, list) else [listed])}
-        # Other prompts have a cache of their own, so that they do not push the document's out.
-        self._translator = Speaker(Generator(network, ends, lora), chat, self._positions)
-        self._helper = Speaker(Generator(network, ends, lora), chat, self._positions)
+        # Other prompts have a cache of their own, so that they do not push the documents' out.
+        self._translator = Speaker(Generator(network, ends, lora), chat, self._positions, self.batch_sentences)
+        self._helper = Speaker(Generator(network, ends, lora), chat, self._positions, self.batch_sentences)
 
     def for_document(self, lora: Lora | None = None) -> "ChatBackend":
         network = light_copy(self.network)
         if lora:
             lora.attach_to(network)
-        return ChatBackend(network, self.chat, self.context, lora)
+        # What AdaDPI observes of a layer, and what it leaves in a cache, belongs to one conversation.
+        return ChatBackend(network, self.chat, self.context, 1 if lora else self.batch_sentences, lora)
 
     def unreadable(self, text: str) -> list[tuple[int, int]]:
         """A tokenizer of bytes reads everything."""
@@ -68,56 +93,50 @@ class ChatBackend:
     def draft(
         self, passages: Sequence[Passage], watch: Watch | None = None, progress: Progress = no_progress
     ) -> list[list[Candidate]]:
-        found = []
-        for passage in passages:
-            context: list[Settled] = []
-            for sentence in passage:
-                if isinstance(sentence, Query):
-                    found.append([self._translate(sentence, context, watch)])
-                else:
-                    context.append(sentence)
-            progress(1 / len(passages))
-        return found
+        """A malformed reply is asked for again, more sternly and without context."""
+        asked = [
+            (query, [it for it in passage[:place] if isinstance(it, Settled)] if self.context else [])
+            for passage in passages
+            for place, query in enumerate(passage)
+            if isinstance(query, Query)
+        ]
+        replies = self._translator.replies([self._question(*it, watch) for it in asked], progress)
+        found = [self._candidate(*it, reply) for it, reply in zip(asked, replies, strict=True)]
+        failed = {number: query for number, (query, _) in enumerate(asked) if found[number].flags and not query.prefix}
+        replies = self._helper.replies(list(map(self._sterner_question, failed.values())))
+        for (number, query), reply in zip(failed.items(), replies, strict=True):
+            first, second = found[number], self._candidate(query, (), reply)
+            if not second.flags or self.chat.thought_end:  # the first reply of one that thinks may be reasoning
+                found[number] = replace(second, repairs=("retried", *second.repairs), uncertainty=first.uncertainty)
+        return [[candidate] for candidate in found]
 
-    def _translate(self, query: Query, context: Sequence[Settled], watch: Watch | None) -> Candidate:
-        """A malformed reply is asked for again, more sternly and without context.
+    def _question(self, query: Query, context: Sequence[Settled], watch: Watch | None) -> Question:
+        limit, is_done = self._stops(query)
+        return Question(self._prompt(query, context, limit), limit, is_done, watch)
 
-        A model that always thinks may do so only then, since it takes many times as long.
-        """
-        limit = 3 * len(self.chat.encode(query.source)) + 24
-        first = self._reply(query, context, self._prompt(query, context, limit), limit, self._translator, watch)
-        if not first.flags or query.prefix:
-            return first
-        thinks = bool(self.chat.thought_end)
+    def _sterner_question(self, query: Query) -> Question:
+        """A model that always thinks may do so only now, since it takes many times as long."""
         messages = self.chat.messages(replace(query, summary="", examples=()), (), "insist")
-        prompt = self.chat.thinking_tokens(messages) if thinks else self.chat.tokens(messages)
-        second = self._reply(query, (), prompt, limit, self._helper)
-        if second.flags and not thinks:  # the first reply of one that thinks may be reasoning
-            return first
-        return replace(second, repairs=("retried", *second.repairs), uncertainty=first.uncertainty)
+        prompt = self.chat.thinking_tokens(messages) if self.chat.thought_end else self.chat.tokens(messages)
+        return Question(prompt, *self._stops(query))
 
-    def _reply(
-        self,
-        query: Query,
-        context: Sequence[Settled],
-        prompt: Prompt,
-        limit: int,
-        speaker: Speaker,
-        watch: Watch | None = None,
-    ) -> Candidate:
-        source = self.chat.encode(query.source)
+    def _stops(self, query: Query) -> tuple[int, IsDone]:
+        """The most tokens that a translation may have, and what ends it sooner."""
+        length = len(self.chat.encode(query.source))
 
         def is_done(tokens: list[int]) -> bool:
             line, _, rest = self.chat.decode(tokens).strip().partition("\n")
             has_second_line = bool(rest.strip()) and not line.rstrip().endswith(":")
-            return has_second_line or most_repeats(tokens[-96:]) >= 8 + len(source)
+            return has_second_line or most_repeats(tokens[-96:]) >= 8 + length
 
-        written = speaker.reply(prompt, limit, is_done, watch)
+        return 3 * length + 24, is_done
+
+    def _candidate(self, query: Query, context: Sequence[Settled], written: Written) -> Candidate:
         candidate = read_reply(self.chat.decode(written.tokens), query, context, self.chat.pair)
         flags = list(candidate.flags)
         if written.cut_off:
             flags.append("cut-off")
-        if loops(source, written.tokens):
+        if loops(self.chat.encode(query.source), written.tokens):
             flags.append("loop")
         log_probs = tuple(written.log_probs[self._tokens_before(candidate.text, written) :])
         return replace(candidate, flags=tuple(flags), uncertainty=written.uncertainty, log_probs=log_probs)
@@ -144,8 +163,10 @@ class ChatBackend:
         asked = self.chat.tokens([{"role": "user", "content": self.chat.prompt(prompt, **values)}])
         if len(asked.tokens) + limit > self._positions:
             return ""
-        return self.chat.decode(self._helper.reply(asked, limit, lambda written: False).tokens).strip()
+        (reply,) = self._helper.replies([Question(asked, limit, lambda written: False)])
+        return self.chat.decode(reply.tokens).strip()
 
+    @without_cudnn_attention()
     def losses(self, lessons: Sequence[Lesson]) -> Tensor:
         losses = []
         for query, translation, context in lessons:
@@ -213,6 +234,7 @@ def _end_of_preamble(text: str, source: str, target_lang: str) -> int:
 
 
 @torch.no_grad()
+@without_cudnn_attention()
 def align(network: Any, chat: Chat, source: str, target: str) -> np.ndarray:
     """Align by the middle layers' attention to the source, from the token before each of the translation's."""
     request = chat.prompt("translate", source=source)

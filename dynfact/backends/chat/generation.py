@@ -1,75 +1,144 @@
-"""Greedy generation from a chat model, with a lasting cache, AdaDPI's monitor, and no reasoning in the reply."""
+"""Greedy generation from a chat model in batches, with AdaDPI's monitor, and no reasoning in the reply."""
 
-from collections.abc import Callable, Collection
+import collections.abc
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
-from copy import deepcopy
-from os.path import commonprefix
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, NamedTuple, TypeVar
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from dynfact.backends.chat.attention import Tap, tapping
 from dynfact.backends.chat.prompting import ANY_THOUGHT_MARKER, THOUGHT_MARKERS, ChatTemplate, Prompt, open_thought
+from dynfact.backends.chat.reading import Reader, Rows
 from dynfact.decoding.monitor import Watch, uncertainty
+from dynfact.decoding.settings import Progress, no_progress
 from dynfact.errors import DynfactError
+from dynfact.models.batch import pack
+from dynfact.models.devices import in_batches_that_fit, without_cudnn_attention
 from dynfact.models.lora import Lora
+from dynfact.models.ragged import send
 
 IsDone = Callable[[list[int]], bool]
 
 
-class Written(NamedTuple):
+class Request(NamedTuple):
+    prompt: list[int]
+    reusable: int
+    """A cache is reused for at most this many of the prompt's tokens."""
+    limit: int
+    """Of new tokens."""
+    is_done: IsDone
+    watch: Watch | None = None
+    given: int = 0
+    """This many of the prompt's last tokens count as the first that were written."""
+
+
+@dataclass
+class Written:
     tokens: list[int]
-    log_probs: list[float]
+    log_probs: list[float] = field(default_factory=list)
     """Of each token, and then of the end marker if there was one."""
-    cut_off: bool
-    uncertainty: float
+    cut_off: bool = True
+    uncertainty: float = 0.0
     """The highest that a `Watch` saw."""
 
 
+class _Row(NamedTuple):
+    request: Request
+    reader: Reader
+    written: Written
+
+
 class Generator:
+    """It keeps a cache for each row of its largest batch, and gives a prompt the one that begins most like it."""
+
     def __init__(self, network: Any, ends: Collection[int], lora: Lora | None = None) -> None:
-        self._config, self._ends = network.config.get_text_config(), ends
-        self._reader = _Reader(network, lora)
+        self._network, self._ends, self._lora = network, ends, lora
+        self._config = network.config.get_text_config()
+        self._readers: list[Reader] = []
+        """Those that have waited longest come first."""
 
     @torch.no_grad()
-    def generate(
-        self, prompt: list[int], reusable: int, limit: int, is_done: IsDone, watch: Watch | None = None, given: int = 0
-    ) -> Written:
-        """At most `limit` new tokens. The prompt's last `given` tokens count as the first that were written.
+    @without_cudnn_attention()
+    def generate(self, requests: Sequence[Request]) -> list[Written]:
+        """Each prompt is read by itself, so that none is padded. Then the replies are written in one batch."""
+        from dynfact.backends.chat.joined_cache import can_join  # it imports transformers
 
-        The cache is reused for at most the first `reusable` tokens.
-        """
+        rows = [
+            _Row(request, reader, Written(request.prompt[len(request.prompt) - request.given :]))
+            for request, reader in zip(requests, self._readers_for(requests), strict=True)
+        ]
         try:
-            self._reader.keep_start_of(prompt[:reusable])
-            with tapping() if watch else nullcontext(Tap()) as tap:
-                return self._write(prompt, limit, is_done, watch, tap, given)
+            together = []
+            for row in (row for row in rows if row.request.limit > 0):
+                row.reader.keep_start_of(row.request.prompt[: row.request.reusable])
+                with tapping() if row.request.watch else nullcontext(Tap()) as tap:
+                    following = self._read_prompt(row)
+                    if row.request.watch or not can_join(row.reader.cache):
+                        self._write([row], following, tap)
+                    else:
+                        together.append((row, following))
+            if together:
+                self._write([row for row, _ in together], torch.cat([it for _, it in together]), Tap())
         except BaseException:
-            self._reader.forget()  # a pass may have stopped between two layers
+            for reader in self._readers:  # a pass may have stopped between two layers
+                reader.forget()
             raise
+        return [row.written for row in rows]
 
-    def _write(
-        self, prompt: list[int], limit: int, is_done: IsDone, watch: Watch | None, tap: Tap, given: int
-    ) -> Written:
-        reader, peak = self._reader, 0.0
-        unread, tokens = prompt[len(reader.tokens) :], prompt[len(prompt) - given :]
-        rows = reader.read(unread, given + 1)
-        log_probs = rows[range(given), tokens].tolist()
-        for step in range(limit):
-            following = (reader.read(unread) if step else rows)[-1]
-            if watch:
-                score = self._uncertainty(following, watch, tap, len(tokens))
-                peak = max(peak, score)
-                if watch.pause and watch.pause(score):
-                    reader.keep_start_of(reader.tokens[: -len(unread)])
-                    following = reader.read((prompt + tokens[given:])[len(reader.tokens) :])[-1]
-            best = following.max(0)
-            unread = [int(best.indices)]
-            log_probs.append(float(best.values))
-            if unread[0] in self._ends or is_done(tokens := tokens + unread):
-                return Written(tokens, log_probs, False, peak)
-        return Written(tokens, log_probs, True, peak)
+    def _readers_for(self, requests: Sequence[Request]) -> list[Reader]:
+        """The best matches are served first, so that a prompt that begins anew does not take another's cache."""
+        self._readers += [Reader(self._network, self._lora) for _ in range(len(requests) - len(self._readers))]
+        starts = [request.prompt[: request.reusable] for request in requests]
+        pairs = product(range(len(requests)), self._readers)
+        chosen: dict[int, Reader] = {}
+        for number, reader in sorted(pairs, key=lambda pair: -pair[1].in_common(starts[pair[0]])):
+            if number not in chosen and reader not in chosen.values():
+                chosen[number] = reader
+        self._readers.sort(key=lambda reader: reader in chosen.values())
+        return [chosen[number] for number in range(len(requests))]
+
+    def _read_prompt(self, row: _Row) -> Tensor:
+        """1 × vocabulary: the log-probabilities of the first new token."""
+        request, reader, written = row
+        log_probs = reader.read(request.prompt[len(reader.tokens) :], request.given + 1)
+        if request.given:
+            written.log_probs += log_probs.gather(1, send(written.tokens, log_probs.device)[:, None])[:, 0].tolist()
+        return log_probs[-1:]
+
+    def _write(self, rows: Sequence[_Row], following: Tensor, tap: Tap) -> None:
+        """`following` is rows × vocabulary. A step reads from the device once, and a finished row leaves at once."""
+        batch, row_of = Rows([row.reader for row in rows]), {row.reader: row for row in rows}
+        while True:
+            if watch := rows[0].request.watch:
+                following = self._watched(rows[0], following, watch, tap)
+            best = following.max(1)
+            found = torch.stack([best.values, best.indices.float()], 1).tolist()
+            for reader, (log_prob, token) in zip(list(batch.readers), found, strict=True):
+                if not self._add(row_of[reader], int(token), log_prob):
+                    batch.leave(reader)
+            if not batch.readers:
+                return
+            following = batch.read([row_of[reader].written.tokens[-1] for reader in batch.readers])
+
+    def _add(self, row: _Row, token: int, log_prob: float) -> bool:
+        """Returns whether the row goes on."""
+        request, _, written = row
+        written.log_probs.append(log_prob)
+        if token not in self._ends:
+            written.tokens.append(token)
+        written.cut_off = token not in self._ends and not request.is_done(written.tokens)
+        return written.cut_off and len(written.tokens) < request.given + request.limit
+
+    def _watched(self, row: _Row, following: Tensor, watch: Watch, tap: Tap) -> Tensor:
+        """Note a step's uncertainty. If that changes the weights, its pass is made again."""
+        request, reader, written = row
+        score = self._uncertainty(following[0], watch, tap, len(written.tokens))
+        written.uncertainty = max(written.uncertainty, score)
+        return reader.read_again() if watch.pause and watch.pause(score) else following
 
     def _uncertainty(self, log_probs: Tensor, watch: Watch, tap: Tap, written: int) -> float:
         """Use the attention to the prompt. Where none can be seen, the entropy of the words decides alone."""
@@ -90,115 +159,84 @@ class Generator:
 LONGEST_THOUGHT = 1024  # tokens
 _LONGEST_MARKER = 16  # tokens
 
+Result = TypeVar("Result")
+Steps = collections.abc.Generator[Request, Written, Result]
+"""It yields each request that it needs, and is sent what was written, so that many can share their batches."""
+
+
+class Question(NamedTuple):
+    prompt: Prompt
+    limit: int
+    is_done: IsDone
+    watch: Watch | None = None
+
 
 class Speaker:
-    """A conversation's cache, and the replies that follow from it. `positions` is how many tokens a model can hold."""
+    """Conversations' caches, and the replies that follow. `positions` is how many tokens a model can hold."""
 
-    def __init__(self, generator: Generator, template: ChatTemplate, positions: int) -> None:
-        self._generator, self._template, self._positions = generator, template, positions
+    def __init__(self, generator: Generator, template: ChatTemplate, positions: int, batch_size: int) -> None:
+        self._generator, self._template, self._positions, self._batch_size = generator, template, positions, batch_size
 
-    def reply(self, prompt: Prompt, limit: int, is_done: IsDone, watch: Watch | None = None) -> Written:
-        """Generate a reply. If the prompt or the model opens a thought, the reply is what follows the thought."""
+    def replies(self, questions: Sequence[Question], progress: Progress = no_progress) -> list[Written]:
+        """Those of like length share a batch."""
+        order = sorted(range(len(questions)), key=lambda number: questions[number].limit)
+        batches = [order[run.start : run.stop] for run in pack([1] * len(order), self._batch_size)]
+        found: dict[int, Written] = {}
+        for _, replies in in_batches_that_fit(lambda batch: self._replies({n: questions[n] for n in batch}), batches):
+            found |= replies
+            progress(len(replies) / len(questions))
+        return [found[number] for number in range(len(questions))]
+
+    def _replies(self, questions: dict[int, Question]) -> dict[int, Written]:
+        steps = {number: self._reply(*question) for number, question in questions.items()}
+        requests, found = {number: next(steps[number]) for number in steps}, {}
+        while requests:
+            try:
+                answers = self._generator.generate(list(requests.values()))
+            except torch.OutOfMemoryError:
+                self._batch_size = max(1, len(questions) // 2)  # the next window would not fit either
+                raise
+            for number, written in zip(list(requests), answers, strict=True):
+                try:
+                    requests[number] = steps[number].send(written)
+                except StopIteration as stop:
+                    found[number] = stop.value
+                    del requests[number]
+        return found
+
+    def _reply(self, prompt: Prompt, limit: int, is_done: IsDone, watch: Watch | None) -> Steps[Written]:
+        """If the prompt or the model opens a thought, the reply is what follows the thought."""
         template, reusable = self._template, prompt.tokens_before(prompt.request_start)
         given, text = len(prompt.tokens) - prompt.tokens_before(prompt.reply_start), prompt.text
         if given:
-            return self._generator.generate(prompt.tokens, reusable, limit, is_done, watch, given)
+            return (yield Request(prompt.tokens, reusable, limit, is_done, watch, given))
         marker = open_thought(text)
 
         def stops(tokens: list[int]) -> bool:
             return bool(self._marker_in(tokens, prompt)) or is_done(tokens)
 
         if not marker:
-            written = self._generator.generate(prompt.tokens, reusable, limit, stops, watch)
+            written = yield Request(prompt.tokens, reusable, limit, stops, watch)
             if not (marker := self._marker_in(written.tokens, prompt)):
                 return written
             text += template.decode(written.tokens, with_markers=True).partition(marker)[0] + marker
             reusable = len(prompt.tokens) - 1
         if marker in THOUGHT_MARKERS:  # or it closed a thought that it had not opened
-            text += self._thought(template.tokenise(text)[0], reusable, THOUGHT_MARKERS[marker], limit)
+            text += yield from self._thought(template.tokenise(text)[0], reusable, THOUGHT_MARKERS[marker], limit)
         tokens = template.tokenise(text)[0]
-        return self._generator.generate(tokens, len(tokens) - 1, limit, is_done, watch)
+        return (yield Request(tokens, len(tokens) - 1, limit, is_done, watch))
 
     def _marker_in(self, tokens: list[int], prompt: Prompt) -> str:
         """Find a marker of reasoning. One that the request has too is being translated, and does not count."""
         found = ANY_THOUGHT_MARKER.findall(self._template.decode(tokens, with_markers=True))
         return next((marker for marker in found if marker not in prompt.request), "")
 
-    def _thought(self, prompt: list[int], reusable: int, end: str, room: int) -> str:
+    def _thought(self, prompt: list[int], reusable: int, end: str, room: int) -> Steps[str]:
         """Generate a thought up to its end marker. One that is too long is closed, to leave `room` for a reply."""
 
         def is_closed(tokens: list[int]) -> bool:
             return end in self._template.decode(tokens[-_LONGEST_MARKER:], with_markers=True)
 
         limit = min(LONGEST_THOUGHT, self._positions - len(prompt) - room - _LONGEST_MARKER)
-        thought = self._generator.generate(prompt, reusable, limit, is_closed).tokens
-        return self._template.decode(thought, with_markers=True).partition(end)[0] + end
-
-
-# Giving a chat model tokens, with a cache that lasts from one prompt to the next.
-
-
-def run(network: Any, tokens: list[int], lora: Lora | None = None, **options: Any) -> Any:
-    """One pass. The latent memory of `lora` follows the first token, as offsets from that token's vector.
-
-    The network is given token ids and not vectors, since some families look up more than one vector for each.
-    """
-    if not (lora and lora.has_latents):
-        return network(torch.tensor([tokens], device=network.device), **options)
-    latents = lora.latents()
-
-    def add_latents(_: nn.Module, __: object, vectors: Tensor) -> Tensor:
-        return vectors + F.pad(latents, (0, 0, 1, len(tokens) - 1)).to(vectors.dtype)
-
-    with network.get_input_embeddings().register_forward_hook(add_latents):  # on the document's own light copy
-        return run(network, tokens[:1] * len(latents) + tokens, **options)
-
-
-class _Reader:
-    """The tokens that a network has read, in whichever of transformers' caches it makes for itself."""
-
-    def __init__(self, network: Any, lora: Lora | None = None) -> None:
-        self._network, self._lora = network, lora
-        # Given several tokens, transformers starts a Mamba 1 layer from nothing, and not from its cached state.
-        self._can_go_on = not any(hasattr(module, "dt_proj") for module in network.modules())
-        self.forget()
-
-    def forget(self) -> None:
-        self.tokens: list[int] = []
-        self._cache: Any = None
-        self._saved: tuple[int, Any] = 0, None
-        self._resets = self._lora.resets if self._lora else 0
-
-    def read(self, tokens: list[int], rows: int = 1) -> Tensor:
-        """rows × vocabulary: the log-probabilities of what follows each of the last tokens."""
-        lora = None if self.tokens else self._lora
-        output = run(self._network, tokens, lora, cache=self._cache, use_cache=True, logits_to_keep=rows)
-        self._cache = output.get("cache")
-        if not hasattr(self._cache, "layers"):
-            family = self._network.config.model_type
-            raise DynfactError(f"{family} models are not supported: they keep their state outside transformers' cache")
-        self.tokens += tokens
-        return output.logits[0, -rows:].float().log_softmax(-1)
-
-    def keep_start_of(self, tokens: list[int]) -> None:
-        """Go back to the last token that agrees with these. An update leaves the cache as it is (AdaDPI A.1.2)."""
-        length = len(commonprefix([self.tokens, tokens]))  # noqa: RUF071
-        if not (length and self._can_go_on) or (self._lora and self._lora.resets != self._resets):
-            self.forget()
-        elif length < len(self.tokens):
-            self._go_back_to(length)
-
-    def _go_back_to(self, length: int) -> None:
-        from transformers.cache_utils import DynamicLayer  # slow to import, and only a chat model needs it
-
-        if all(type(layer) is DynamicLayer for layer in self._cache.layers):
-            self._cache.crop(length - len(self.tokens))
-            del self.tokens[length:]
-            return
-        # A recurrent state or a sliding window cannot give tokens back. So read on from a copy of an earlier
-        # cache, and save this one, since the next prompt is likely to agree at least this far.
-        start, self._cache = self._saved if self._saved[0] <= length else (0, None)
-        self.tokens, unread = self.tokens[:start], self.tokens[start:length]
-        if unread:
-            self.read(unread)
-        self._saved = length, deepcopy(self._cache)
+        thought = yield Request(prompt, reusable, limit, is_closed)
+        return self._template.decode(thought.tokens, with_markers=True).partition(end)[0] + end
