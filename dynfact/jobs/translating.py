@@ -65,7 +65,9 @@ class Documents:
 
     def groups(self, numbers: Sequence[int]) -> list[Sequence[int]]:
         """They are cut from the front, so a resumed run computes exactly what an unbroken one does."""
-        room = max(GROUP_CHARACTERS, CHARACTERS_A_ROW * self._resources.backend.batch_sentences)
+        backend = self._resources.backend
+        a_row = CHARACTERS_A_ROW if backend.drafts_together else GROUP_CHARACTERS  # or a row is a whole document
+        room = max(GROUP_CHARACTERS, a_row * backend.batch_sentences)
         runs = pack([self.sizes[number] for number in numbers], room, self._resources.documents_at_once)
         return [numbers[run.start : run.stop] for run in runs]
 

@@ -112,6 +112,16 @@ class DocumentState:
             runs[-1].append(sentence)
         return runs
 
+    def unrelated_runs(self, sentences: Sequence[Sentence], longest: int) -> list[Sequence[Sentence]]:
+        """Consecutive sentences, cut before each that reads the one before it."""
+        reads_context = self.backend.context_start(1) == 0
+        runs: list[list[Sentence]] = []
+        for sentence in sentences:
+            if not runs or len(runs[-1]) == longest or (reads_context and sentence not in self._fresh_starts):
+                runs.append([])
+            runs[-1].append(sentence)
+        return list(runs)
+
     def give_context(self, sentences: Sequence[Sentence]) -> None:
         """To the sentences that come next: the history, and what is known so far of each other."""
         for run in self.related_runs(sentences):

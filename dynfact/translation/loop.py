@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain, pairwise, zip_longest
 
 from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection
 from dynfact.backends.protocol import Passage
@@ -28,6 +28,8 @@ def translate_segments(
     documents: Mapping[DocumentState, Sequence[Parts]], progress: Progress = no_progress
 ) -> list[list[Restored]]:
     """Translate the next segments of some documents, of which there are at most `documents_at_once`."""
+    for earlier, document in pairwise(documents):
+        document.backend = earlier.backend  # a chat model's holds the caches of all that share its batches
     segments = {
         document: [split_and_protect(document, *placed) for placed in zip_longest(own, document.from_file.places)]
         for document, own in documents.items()
@@ -181,6 +183,8 @@ def _runs(document: DocumentState, sentences: Sequence[Sentence], length: int) -
     """They grow with the batches only where a cut changes no translation."""
     backend = document.backend
     reads_context = backend.context_start(1) == 0
+    if not (backend.drafts_together or document.learner):
+        return document.unrelated_runs(sentences, max(BLOCK, backend.batch_sentences))
     if document.resources.window:
         length = document.resources.window
     elif not (reads_context or document.is_guided):

@@ -39,7 +39,7 @@ class Resources:
 
     @property
     def window(self) -> int | None:
-        """How many sentences are drafted before any is committed. None stands for all, of several documents too."""
+        """How many related sentences are drafted before any is committed. None stands for all."""
         if not self.backend.drafts_together:
             return 1
         if self.learning is None:
@@ -50,8 +50,10 @@ class Resources:
 
     @property
     def documents_at_once(self) -> float:
-        if self.window is not None:
+        if self.learning:
             return 1
+        if not self.backend.drafts_together:  # each is a row of the batch, and keeps its cache there
+            return self.backend.batch_sentences
         tuner = self.denoiser or (self.retriever.tuner if self.retriever else None)
         return tuner.documents_at_once if tuner else math.inf
 

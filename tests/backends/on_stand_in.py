@@ -10,8 +10,9 @@ import torch
 from programs import ROOT
 from toy import VARIANTS, best_hypotheses, random_sentences, tiny_model, variant_id
 
-from dynfact import Denoising, Retrieval, TermLearning, Translator
+from dynfact import Denoising, Model, Retrieval, TermLearning, Translator
 from dynfact.adaptation.retrieval.key_cache import KeyCache
+from dynfact.backends.chat.generation import Generator, Request
 from dynfact.decoding.neighbours import Neighbours
 from dynfact.decoding.rows import search_rows
 from dynfact.decoding.settings import SearchSettings
@@ -89,6 +90,19 @@ def test_the_search_waits_little_more_than_once_in_a_step(guided, device):
         return len(stand_in.waits)
 
     assert 14 <= waits(16) - waits(2) <= 16
+
+
+def test_a_chat_models_step_waits_once_for_all_its_rows(tiny_chat_model, device):
+    networks = {where: Model("en", "de", tiny_chat_model, device=where).network for where in ("cpu", device)}
+
+    def generate(where, steps):
+        stand_in.waits.clear()
+        requests = [Request([5, 6, 7][:length], 0, steps + length, lambda _: False) for length in (1, 3, 2)]
+        return [it.tokens for it in Generator(networks[where], ()).generate(requests)], len(stand_in.waits)
+
+    tokens, waits = generate(device, 4)
+    assert tokens == generate("cpu", 4)[0]
+    assert waits - generate(device, 1)[1] == 3
 
 
 def test_gpu_check_runs(device, monkeypatch, capsys):
