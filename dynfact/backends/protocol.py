@@ -1,8 +1,8 @@
 """What the translation of text asks of a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from torch import Tensor, nn
@@ -71,7 +71,31 @@ class Candidate:
     """The chance that it leaves out a part of the source."""
 
 
+Candidates = Sequence[Candidate]
+"""Those of one query, best first."""
+
+
+class LazyCandidates(Sequence[Candidate]):
+    """Each is made from its rank when it is first read. Of most sentences, only the best ever is."""
+
+    def __init__(self, count: int, make: Callable[[int], Candidate]) -> None:
+        self._ranks, self._make = range(count), make
+        self._made: dict[int, Candidate] = {}
+
+    def __len__(self) -> int:
+        return len(self._ranks)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[rank] for rank in self._ranks[index]]
+        if (rank := self._ranks[index]) not in self._made:
+            self._made[rank] = self._make(rank)
+        return self._made[rank]
+
+
 class Backend(Protocol):
+    """A subclass gets the defaults."""
+
     network: nn.Module
     width: int
     """Of the vectors that the network reads."""
@@ -79,6 +103,8 @@ class Backend(Protocol):
     """True if it can draft consecutive sentences in one go, and documents side by side."""
     batch_sentences: int
     """How many sentences it searches at once."""
+    is_accelerated: bool = False
+    """True if a call takes about as long for a full batch as for one sentence, and the processor only waits for it."""
 
     def for_document(self, lora: Lora | None = None) -> "Backend":
         """A back end for one document to use, over the same weights and any LoRA weights of its own."""
@@ -92,9 +118,13 @@ class Backend(Protocol):
     def reads_translations(self, source: str) -> bool:
         """Whether the translations of those sentences are read too, for this one."""
 
+    def stands_alone(self, source: str) -> bool:
+        """True if it is sure that neither this sentence nor a later one reads any before it."""
+        return False
+
     def draft(
         self, passages: Sequence[Passage], watch: Watch | None = None, progress: Progress = no_progress
-    ) -> list[list[Candidate]]:
+    ) -> Sequence[Candidates]:
         """The candidates of each query of all passages, best first."""
 
     def losses(self, lessons: Sequence[Lesson]) -> Tensor:
@@ -102,3 +132,7 @@ class Backend(Protocol):
 
     def align(self, source: str, target: str) -> np.ndarray:
         """Target characters × source characters: where each comes from. Rows add up to at most 1."""
+
+    def align_all(self, pairs: Sequence[tuple[str, str]]) -> list[np.ndarray]:
+        """The same for several sources and their translations."""
+        return [self.align(source, target) for source, target in pairs]

@@ -2,19 +2,19 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import chain, pairwise, starmap
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise, starmap
 
 import numpy as np
 import regex
 from torch import Tensor, nn
 
-from dynfact.backends.protocol import Candidate, Lesson, Passage, Query, Settled
+from dynfact.backends.alignment import align_all
+from dynfact.backends.protocol import Backend, Candidate, Candidates, LazyCandidates, Lesson, Passage, Query, Settled
 from dynfact.checks.untranslated import is_untranslated
-from dynfact.decoding.attention import align
 from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.forcing import last_sentence_losses, score_alternatives
 from dynfact.decoding.monitor import Watch
@@ -33,17 +33,34 @@ from dynfact.text.words import is_content, is_in_source_language
 _LONGER_THAN_TITLES = 6  # words; a name or a title may rightly stay in its language
 _LONG_ENOUGH_TO_COMPARE = 14  # tokens
 _LEAST_LENGTH_RATIO = 0.45
+_LONGEST_KEPT = 1000  # characters
+_WORD = regex.compile(r"\S{1,200}")
 
 
-class TransformerBackend:
+@dataclass
+class _Read:
+    """A source as the model reads it."""
+
+    tokens: list[int]
+    tokenizer: Tokenizer
+
+    @cached_property
+    def text(self) -> str:
+        return self.tokenizer.decode(self.tokens)
+
+
+class TransformerBackend(Backend):
     drafts_together = True
 
     def __init__(self, model: DocumentModel, search: SearchSettings) -> None:
         self.model, self.search = model, replace(search, attention=True)
         self.network: nn.Module = model.transformer
         self.width, self.batch_sentences = model.config.transformer.width, search.batch_size
+        self.is_accelerated = model.device.type != "cpu"
         self._source, self._target = model.vocabulary.source, model.vocabulary.target
         self._reader = with_context(model, search.context)  # refuses a context that the model cannot give
+        self._cues = None if self._reader is model else self._reader.cues
+        self._read_lately = lru_cache(maxsize=2**13)(self._tokenise)
         self._unreadable_in_word = lru_cache(maxsize=2**16)(self._find_unreadable)
 
     def for_document(self, lora: Lora | None = None) -> "TransformerBackend":
@@ -57,10 +74,21 @@ class TransformerBackend:
             own.model.transformer.decoder.latents = lora.latents
         return own
 
+    def _read(self, text: str) -> _Read:
+        """Most steps of the loop ask about the same sentence."""
+        return self._read_lately(text) if len(text) <= _LONGEST_KEPT else self._tokenise(text)
+
+    def _tokenise(self, text: str) -> _Read:
+        return _Read(self._source.encode(text), self._source)
+
     def unreadable(self, text: str) -> list[tuple[int, int]]:
+        has_unknown = len(text) > _LONGEST_KEPT or self._source.unk in self._read(text).tokens
+        if text.isascii() and not has_unknown:
+            return []
         return [
             (word.start() + start, word.start() + end)
-            for word in regex.finditer(r"\S{1,200}", text)
+            for word in _WORD.finditer(text)
+            if has_unknown or not word[0].isascii()
             for start, end in self._unreadable_in_word(word[0])
         ]
 
@@ -83,28 +111,32 @@ class TransformerBackend:
         return max(0, index - context_size(self._reader, self.search.context))
 
     def reads_translations(self, source: str) -> bool:
-        return self._reader.history != "none" and self._reader.wants_context(self._source.encode(source))
+        return self._reader.history != "none" and self._reader.wants_context(self._read(source).tokens)
+
+    def stands_alone(self, source: str) -> bool:
+        """A model that was trained on single sentences reads the one before only for a sentence with a cue."""
+        if self._cues:
+            return not self._cues.search(self._read(source).text)
+        return context_size(self._reader, self.search.context) == 0
 
     def draft(
         self, passages: Sequence[Passage], watch: Watch | None = None, progress: Progress = no_progress
-    ) -> list[list[Candidate]]:
-        vocabulary = self.model.vocabulary
-        documents = [
-            [
-                (source, _Primer.of(sentence, vocabulary))
-                for sentence, source in zip(passage, _tokenise_passage(self.model, passage), strict=True)
-            ]
-            for passage in passages
-        ]
-        primed = [[primer.put_before(source) for source, primer in document] for document in documents]
-        found = search_documents(self.model, primed, self.search, watch, progress)
-        asked = ((source, primer) for source, primer in chain(*documents) if not source.is_context)
+    ) -> list[Candidates]:
+        documents, asked = [], []
+        for passage in passages:
+            primers = [_Primer.of(sentence, self.model.vocabulary) for sentence in passage]
+            sources = _tokenise_passage(self.model, passage, lambda text: self._read(text).tokens)
+            documents.append([primer.put_before(source) for primer, source in zip(primers, sources, strict=True)])
+            queries = (own for own in zip(passage, primers, strict=True) if isinstance(own[0], Query))
+            asked += [(self._read(query.source), primer) for query, primer in queries]
+        found = search_documents(self.model, documents, self.search, watch, progress)
         return [
-            [self._candidate(source, primer.take_from(hypothesis)) for hypothesis in hypotheses]
+            LazyCandidates(len(hypotheses), partial(self._candidate, source, primer, hypotheses))
             for (source, primer), hypotheses in zip(asked, found, strict=True)
         ]
 
-    def _candidate(self, source: Source, hypothesis: Hypothesis) -> Candidate:
+    def _candidate(self, source: _Read, primer: "_Primer", hypotheses: Sequence[Hypothesis], rank: int) -> Candidate:
+        hypothesis = hypotheses[rank]
         text = language_of(self._target.language).respell(self._target.decode(hypothesis.tokens))
         flags = set(hypothesis.flags)
         if not text:
@@ -113,11 +145,12 @@ class TransformerBackend:
         if length >= _LONG_ENOUGH_TO_COMPARE and len(hypothesis.tokens) < _LEAST_LENGTH_RATIO * length:
             flags.add("short")
         pair = self._source.language, self._target.language
-        is_copy = is_untranslated(self._source.decode(source.tokens), text, pair)
+        is_copy = is_untranslated(source.text, text, pair)
         if is_copy or (len(text.split()) >= _LONGER_THAN_TITLES and is_in_source_language(text, pair)):
             flags.add("untranslated")
-        attention = hypothesis.attention
-        omission = 0.0 if attention is None else omission_chance(attention, source.tokens, self._source)
+        omission = 0.0
+        if (attention := hypothesis.attention) is not None:
+            omission = omission_chance(primer.take_from(attention), source.tokens, self._source)
         if omission >= LIKELY and not flags:
             flags.add("dropped")
         return Candidate(
@@ -138,11 +171,16 @@ class TransformerBackend:
         return last_sentence_losses(model, passages, targets, self.search.context)
 
     def align(self, source: str, target: str) -> np.ndarray:
-        return align(self.model, source, target)
+        return self.align_all([(source, target)])[0]
+
+    def align_all(self, pairs: Sequence[tuple[str, str]]) -> list[np.ndarray]:
+        return align_all(self.model, pairs, self.search.batch_tokens)
 
 
-def _tokenise_passage(model: DocumentModel, passage: Passage) -> list[Source]:
-    encode_source, encode_target = model.vocabulary.source.encode, model.vocabulary.target.encode
+def _tokenise_passage(
+    model: DocumentModel, passage: Passage, encode: Callable[[str], Tokens] | None = None
+) -> list[Source]:
+    encode_source, encode_target = encode or model.vocabulary.source.encode, model.vocabulary.target.encode
     changes = next((sentence.changes for sentence in passage if isinstance(sentence, Query)), None)
     sources = []
     for sentence in passage:
@@ -191,23 +229,23 @@ def chance_from_signs(gap: float, freedom: float) -> float:
 def omission_signs(attention: np.ndarray, source: Sequence[int], tokenizer: Tokenizer) -> tuple[float, float]:
     """The size of the worst run of neglected words, and how many tokens of the translation have no clear origin."""
     peaks, gap, worst = attention.max(0).tolist(), 0.0, 0.0
-    for word, span in _words(source, tokenizer):
-        weight = len(word) / 4 * (1 if is_content(word, tokenizer.language) else _FUNCTION_WORD)
-        gap = max(0.0, gap + weight * math.log(_COVERED / (max(peaks[span]) + 1e-3)))
-        worst = max(worst, gap)
-    return math.log1p(worst), float((_ANCHORED - attention.max(1)).clip(min=0).sum())
-
-
-def _words(tokens: Sequence[int], tokenizer: Tokenizer) -> list[tuple[str, slice]]:
-    """Return the words without punctuation, each with the place of its tokens."""
-    pieces = list(map(tokenizer.letters, tokens))
+    pieces = list(map(tokenizer.letters, source))
     starts = [
         place
-        for place in range(1, len(tokens))
-        if tokenizer.starts_word(tokens[place - 1], tokens[place]) or not pieces[place].isalnum()
+        for place in range(1, len(source))
+        if not pieces[place].isalnum() or tokenizer.starts_word(source[place - 1], source[place])
     ]
-    words = [("".join(pieces[start:end]), slice(start, end)) for start, end in pairwise([0, *starts, len(tokens)])]
-    return [(word, span) for word, span in words if word.isalnum()]
+    for start, end in pairwise([0, *starts, len(source)]):
+        if weight := _weight_of("".join(pieces[start:end]), tokenizer.language):
+            gap = max(0.0, gap + weight * math.log(_COVERED / (max(peaks[start:end]) + 1e-3)))
+            worst = max(worst, gap)
+    return math.log1p(worst), float(np.maximum(_ANCHORED - attention.max(1), 0).sum())
+
+
+@lru_cache(maxsize=2**16)
+def _weight_of(word: str, language: str) -> float:
+    """Punctuation has none."""
+    return len(word) / 4 * (1 if is_content(word, language) else _FUNCTION_WORD) if word.isalnum() else 0.0
 
 
 # Leading a translation model to a form of address. It is given a short sentence in that form before the one to
@@ -244,7 +282,6 @@ class _Primer:
             avoided=[*self.avoided, *source.avoided],
         )
 
-    def take_from(self, hypothesis: Hypothesis) -> Hypothesis:
-        if not self.source or hypothesis.attention is None:
-            return hypothesis
-        return replace(hypothesis, attention=hypothesis.attention[:, len(self.source) :])
+    def take_from(self, attention: np.ndarray) -> np.ndarray:
+        """`attention` is target tokens × source tokens."""
+        return attention[:, len(self.source) :]

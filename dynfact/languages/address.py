@@ -1,11 +1,13 @@
 """Forms of address: whether a reader is "Sie" or "du"."""
 
+from functools import lru_cache
+
 import regex
 
 from dynfact.errors import DynfactError
 from dynfact.languages import language_of
 from dynfact.languages.codes import LanguagePair
-from dynfact.languages.conventions import Formality
+from dynfact.languages.conventions import Formality, compiled
 from dynfact.languages.morphology import LETTERS
 
 FORMALITIES: tuple[Formality, ...] = ("formal", "informal")
@@ -24,22 +26,24 @@ def check_formality(formality: str | None, language: str) -> None:
         raise DynfactError(f"there are no rules for addressing a reader in {language}: leave --formality out")
 
 
-def forms_used(source: str, translation: str, pair: LanguagePair) -> set[Formality]:
+@lru_cache(maxsize=2**12)
+def forms_used(source: str, translation: str, pair: LanguagePair) -> frozenset[Formality]:
     """A word that can be of the third person counts only if the source has the second person and no third."""
     forms = language_of(pair[1]).forms_of_address
-    used = {name for name, form in forms.items() if regex.search(form.marks, translation)}
+    used = frozenset(name for name, form in forms.items() if compiled(form.marks).search(translation))
     if used or not forms or not addresses_someone(source, pair[0]):
         return used
-    doubtful = [name for name, form in forms.items() if regex.search(form.doubtful_marks, translation)]
-    return set() if _may_have_third_person(source, pair[0]) else set(doubtful[-1:])
+    doubtful = [name for name, form in forms.items() if compiled(form.doubtful_marks).search(translation)]
+    return frozenset(() if _may_have_third_person(source, pair[0]) else doubtful[-1:])
 
 
 def addresses_someone(source: str, language: str) -> bool:
-    return bool(set(LETTERS.findall(source.lower())) & set(language_of(language).second_person))
+    text = source.lower()
+    return any(word in text and word in LETTERS.findall(text) for word in language_of(language).second_person)
 
 
 def _may_have_third_person(source: str, language: str) -> bool:
-    return bool(regex.search(language_of(language).third_person, source))
+    return bool(compiled(language_of(language).third_person).search(source))
 
 
 def rewritten(formality: Formality, source: str, translation: str, pair: LanguagePair) -> str | None:

@@ -2,7 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
+
+import regex
+
+
+@cache
+def compiled(pattern: str) -> regex.Pattern[str]:
+    """For a language's patterns. The functions of `regex` take longer to find a pattern again than to match it."""
+    return regex.compile(pattern)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise
 from operator import itemgetter
 from typing import Literal
 
@@ -30,10 +30,14 @@ Parts = Sequence[str | Code]
 def merged(parts: Iterable[str | Code]) -> list[str | Code]:
     """With neighbouring texts joined, and empty ones dropped."""
     result: list[str | Code] = []
-    for is_text, run in groupby(filter(None, parts), key=lambda part: isinstance(part, str)):
-        items = list(run)
-        result += ["".join(map(str, items))] if is_text else items
-    return result
+    texts: list[str] = []
+    for part in parts:
+        if not isinstance(part, str):
+            result += ["".join(texts), part] if texts else [part]
+            texts = []
+        elif part:
+            texts.append(part)
+    return [*result, "".join(texts)] if texts else result
 
 
 def as_text(parts: Parts, codes: Collection[Code]) -> list[str | Code]:
@@ -106,6 +110,8 @@ class CodedText:
         return cls("".join(texts), words, anchors)
 
     def parts(self) -> list[str | Code]:
+        if not (self.words or self.anchors):
+            return [self.text] if self.text else []
         result: list[str | Code] = []
         done = 0
         for offset, code in sorted(self.anchors + self.words, key=by_offset):

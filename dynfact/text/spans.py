@@ -1,5 +1,6 @@
 """Finding what must not be translated in plain text: addresses, placeholders, tags and markers."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 import regex
@@ -23,6 +24,12 @@ _PATTERNS = {
     "marker": r"<\|[^<>|\s]{1,40}\|>|@@+|▁+|>>\w+<<|(?<!\w)\w*[^\W_]_\w+|(?<!\w)__\w+",
 }
 _PROTECTED = regex.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items()))
+# Each of them holds one of these, and most prose has none.
+_SIGN = re.compile(r"[\n\t\\@/<>%{$`&_▁]|:\S|\.[a-z]|www\.")
+
+
+def _find_protected(text: str) -> Iterable[regex.Match[str]]:
+    return _PROTECTED.finditer(text) if _SIGN.search(text) else ()
 
 
 def tag_code(raw: str) -> Code:
@@ -35,7 +42,7 @@ def tag_code(raw: str) -> Code:
 
 def protected_spans(text: str) -> Iterator[tuple[Span, str]]:
     """Each with its kind: break, address, path, tag, placeholder or marker."""
-    return ((match.span(), str(match.lastgroup)) for match in _PROTECTED.finditer(text))
+    return ((match.span(), str(match.lastgroup)) for match in _find_protected(text))
 
 
 def _cut_out(text: str, codes: Iterable[tuple[Span, Code]]) -> Iterator[str | Code]:
@@ -54,15 +61,17 @@ def protect(parts: Parts, unknown: Callable[[str], list[Span]]) -> tuple[list[st
     made: set[Code] = set()
 
     def known_kinds(text: str) -> Iterator[tuple[Span, Code]]:
-        for match in _PROTECTED.finditer(text):
+        for match in _find_protected(text):
             code = tag_code(match[0]) if match["tag"] else Code(match[0], "break" if match["break"] else "word")
             yield match.span(), code
 
     def unreadable(text: str) -> Iterator[tuple[Span, Code]]:
+        if not (spans := unknown(text)):
+            return
         marked = bytearray(len(text))
-        for start, end in unknown(text):
+        for start, end in spans:
             marked[start:end] = b"\1" * (end - start)
-        for word in SPACED_WORD.finditer(text) if any(marked) else ():
+        for word in SPACED_WORD.finditer(text):
             if any(marked[word.start() : word.end()]):
                 marked[word.start() : word.end()] = b"\1" * len(word[0])
         for run in regex.finditer(b"\1+", bytes(marked)):
@@ -74,7 +83,7 @@ def protect(parts: Parts, unknown: Callable[[str], list[Span]]) -> tuple[list[st
         parts = merged(
             it for part, codes in found for it in (_cut_out(part, codes) if isinstance(part, str) else [part])
         )
-    return _loose_tags_as_words(list(parts), made), made
+    return _loose_tags_as_words(list(parts), made) if made else list(parts), made
 
 
 def _loose_tags_as_words(parts: list[str | Code], made: set[Code]) -> list[str | Code]:

@@ -1,5 +1,6 @@
 """Quotation marks, dashes and hyphens: plain ones for a model that cannot read others, and the target's own after."""
 
+import re
 from collections.abc import Callable, Iterator
 
 import regex
@@ -22,6 +23,8 @@ _SOFT_HYPHEN = r"\u00ad|&shy;|&#173;|&#[xX]0*[aA][dD];"
 # Scripts without capitals may need a zero-width space to part their words.
 _INVISIBLE = regex.compile(rf"{_SOFT_HYPHEN}|(?<=\p{{LC}})[\u200b\u2060\ufeff]+(?=\p{{LC}})")
 _CODE, _TAG = "\ufffc", "\ufff9"
+_CODE_OR_TAG = re.compile(f"([{_CODE}{_TAG}])")
+_WITH_DASH = regex.compile(r"(?<!\w)\w*[‐‑‒−–]\w+")
 _MARK = regex.compile(r"""[«‹][ \u00a0\u202f](?=\S)|(?<=\S)[ \u00a0\u202f][»›](?!\w)|["“”„«»'‘’‚‹›]""")
 _BEFORE_OPENING = regex.compile(r"""(?r)(?:^|[\s(\[—–/"“„«‘‚'：，])\ufff9*""")
 _AFTER_CLOSING = regex.compile(r"\ufff9*(?:$|[^\w\ufffc\ufff9¿¡(])")
@@ -53,20 +56,23 @@ def is_typeset(parts: Parts) -> bool:
 
 def with_typography(source: Parts, translation: Parts, language: str, has_curly_marks: bool) -> Parts:
     """Where the source has typographic marks, the translation gets those of its language. Codes stay as they are."""
-    written, text = _seen(source), _seen(translation)
-    for word in set(regex.findall(r"(?<!\w)\w*[‐‑‒−–]\w+", written)):  # a range or a name that was copied
+    written = _seen(source)
+    if not (has_curly_marks or _TYPOGRAPHIC.search(written)):
+        return merged(translation)
+    text = _seen(translation)
+    for word in set(_WITH_DASH.findall(written)):  # a range or a name that was copied
         plain = _TYPOGRAPHIC.sub("-", word)
         if plain not in written:
             text = regex.sub(rf"(?<!\w){regex.escape(plain)}(?!\w)", word, text)
     if "…" in written and "..." not in written:
         text = text.replace("...", "…")
     if typography := typography_of(language):
-        if regex.search("—| – ", written) and " - " not in written:
+        if ("—" in written or " – " in written) and " - " not in written:
             text = regex.sub(r"(?<=\S) - (?=\S)", typography.dash, text)
         if has_curly_marks:
             text = _with_spaces(_with_quotation_marks(text, written, typography), typography)
     codes = (part for part in _pieces(translation) if isinstance(part, Code))
-    parts = [next(codes) if piece in (_CODE, _TAG) else piece for piece in regex.split(f"([{_CODE}{_TAG}])", text)]
+    parts = [next(codes) if piece in (_CODE, _TAG) else piece for piece in _CODE_OR_TAG.split(text)]
     return merged(part.raw if isinstance(part, Code) and part.name == _CODE else part for part in parts)
 
 
@@ -77,7 +83,7 @@ def _has_plain(text: str, unreadable: Unreadable) -> bool:
 def _pieces(parts: Parts) -> Iterator[str | Code]:
     """The characters that stand for codes here are codes themselves, if the text has them."""
     for part in parts:
-        for piece in regex.split(f"([{_CODE}{_TAG}])", part) if isinstance(part, str) else [part]:
+        for piece in _CODE_OR_TAG.split(part) if isinstance(part, str) else [part]:
             yield Code(str(piece), name=_CODE) if piece in (_CODE, _TAG) else piece
 
 

@@ -19,11 +19,13 @@ _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 UNSPACED = regex.compile(_UNSPACED)
 LETTER = rf"(?:(?!{_UNSPACED})[\p{{L}}\p{{M}}\p{{N}}])"
 """A pattern for a letter or digit of a script that puts spaces between its words."""
-SPACED_WORD = regex.compile(f"{LETTER}+")
+SPACED_WORD = regex.compile(rf"[[a-zA-Z\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+", regex.VERSION1)
 """It skips the other scripts, where a word's edges cannot be seen."""
 ANY_WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 """In any script, so a Chinese clause is one."""
-_WORD_BY_SCRIPT = regex.compile(rf"{LETTER}+|\p{{Han}}+|[\p{{Katakana}}ー]+|\p{{Hiragana}}+|\p{{Thai}}+")
+_WORD_BY_SCRIPT = regex.compile(
+    rf"{SPACED_WORD.pattern}|\p{{Han}}+|[\p{{Katakana}}ー]+|\p{{Hiragana}}+|\p{{Thai}}+", regex.VERSION1
+)
 
 # Punctuation inside a word.
 CASED_WORD = regex.compile(rf"{ANY_WORD.pattern}(?:['’.]{LETTERS.pattern})*")
@@ -97,9 +99,14 @@ def is_content(word: str, language: str) -> bool:
 
 def is_in_source_language(text: str, pair: tuple[str, str]) -> bool:
     """By the function words that only one of the two languages has."""
-    words = [fold(word.text) for word in find_words(text, "en") if len(word.text) > 1]
-    kinds = [(not is_content(word, pair[0]), not is_content(word, pair[1])) for word in words]
-    return kinds.count((True, False)) >= 3 + 2 * kinds.count((False, True))
+    words = _WORD_BY_SCRIPT.findall(fold(text))
+    ours, theirs = (sum(map(_own_function_words(*own).__contains__, words)) for own in (pair, pair[::-1]))
+    return ours >= 3 + 2 * theirs
+
+
+@cache
+def _own_function_words(language: str, other: str) -> frozenset[str]:
+    return frozenset(word for word in _stop_words(language) if is_content(word, other))
 
 
 # The words and punctuation marks by which texts are indexed and compared. Stored keys are made of these words.

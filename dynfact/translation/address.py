@@ -1,13 +1,13 @@
 """Holding a document to one form of address: the one that was asked for, or its memory's, or that of its own start."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import regex
 from rapidfuzz import fuzz
 
-from dynfact.backends.protocol import Backend, Candidate, Passage
+from dynfact.backends.protocol import Backend, Candidate, Candidates, Query
 from dynfact.languages import language_of
 from dynfact.languages.address import (
     Formality,
@@ -19,6 +19,7 @@ from dynfact.languages.address import (
     verbs_agree,
 )
 from dynfact.text.markup import plain_text
+from dynfact.translation.gathering import Gatherer
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
 
@@ -40,7 +41,7 @@ class Address:
         """A person's latest choice holds for the rest of the document."""
         used = forms_used(source, translation, self._pair)
         if len(used) == 1 and self._applies_to(source) and not self._is_asked:
-            self._form, self._is_decided = used.pop(), True
+            self._form, self._is_decided = next(iter(used)), True
 
     def decide_by(self, sentences: Sequence[Sentence]) -> None:
         """By the first of them that addresses someone, unless the form is decided already."""
@@ -48,28 +49,27 @@ class Address:
             if not self._is_decided and self._applies_to(sentence.source):
                 self._decide(forms_used(sentence.source, sentence.so_far().translation or "", self._pair))
 
-    def hold(self, sentences: Sequence[Sentence], backend: Backend) -> None:
-        """Draft again those of the document's next sentences that have another form."""
+    def rewrite(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """Put the drafts of the document's next sentences into its form by rule. Returns those that still lack it."""
         self.decide_by(sentences)
         if self._form is None:
-            return
+            return []
         drafted = [sentence for sentence in sentences if not sentence.as_context and self._applies_to(sentence.source)]
         for sentence in drafted:
             self._rewrite(sentence)
-        waiting = [sentence for sentence in drafted if self._needs_leading(sentence)]
-        plain = {sentence: sentence.best.text for sentence in waiting}
-        for primer in primers(self._form, self._pair):
-            queries = [replace(sentence.query, formality=self._form, primer=primer) for sentence in waiting]
-            passages: list[Passage] = [
-                [*sentence.context, query] for sentence, query in zip(waiting, queries, strict=True)
-            ]
-            for sentence, query, found in zip(
-                waiting, queries, backend.draft(passages) if waiting else (), strict=True
-            ):
-                if better := self._better(sentence, found, plain[sentence]):
-                    sentence.query, sentence.candidates = query, better
-                    sentence.has_failed = False
-            waiting = [sentence for sentence in waiting if self._needs_leading(sentence)]
+        return [sentence for sentence in drafted if self._needs_leading(sentence)]
+
+    def leading_queries(self, sentence: Sentence) -> list[Query]:
+        """One for each primer, the best first."""
+        assert self._form is not None
+        return [replace(sentence.query, formality=self._form, primer=it) for it in primers(self._form, self._pair)]
+
+    def take_led(self, sentence: Sentence, query: Query, found: Candidates, plain: str) -> bool:
+        """Take any better drafts that a leading query has found. Returns whether the sentence has its form now."""
+        if better := self._better(sentence, found, plain):
+            sentence.query, sentence.candidates = query, better
+            sentence.has_failed = False
+        return not self._needs_leading(sentence)
 
     def flag_others(self, sentences: Sequence[Sentence]) -> None:
         """Of finished sentences. Their translations are sound otherwise, so they stay context."""
@@ -96,7 +96,7 @@ class Address:
         """A document that quotes people may rightly have them use either form."""
         return self._is_asked or not _QUOTATION_MARK.search(source)
 
-    def _decide(self, used: set[Formality]) -> None:
+    def _decide(self, used: frozenset[Formality]) -> None:
         """A memory that uses both forms leaves the document free."""
         if not used:
             return
@@ -104,7 +104,7 @@ class Address:
             ((commonest, count),) = counts.most_common(1)
             self._form, self._is_decided = commonest if count >= _CLEAR_MAJORITY * counts.total() else None, True
         elif len(used) == 1:
-            self._form, self._is_decided = used.pop(), True
+            self._form, self._is_decided = next(iter(used)), True
 
     def _forms_in_memory(self) -> Counter[Formality]:
         memory, words = self._resources.memory, language_of(self._pair[0]).second_person
@@ -127,9 +127,23 @@ class Address:
             return 1 if addresses_someone(sentence.source, self._pair[0]) else 2
         return 2 if verbs_agree(self._form, candidate.text, self._pair[1]) else 0
 
-    def _better(self, sentence: Sentence, found: Sequence[Candidate], plain: str) -> list[Candidate]:
+    def _better(self, sentence: Sentence, found: Candidates, plain: str) -> list[Candidate]:
         """A primer also changes words that it should leave alone, so those nearest to the plain draft come first."""
         bar = self._rank(sentence, sentence.best)
         better = [own for own in found if not sentence.faults(own) and self._rank(sentence, own) > bar]
         better.sort(key=lambda own: (self._rank(sentence, own), fuzz.ratio(own.text, plain)), reverse=True)
         return [replace(own, repairs=(*own.repairs, "address")) for own in better]
+
+
+def hold_to_forms(window: Mapping[Address, Sequence[Sentence]], backend: Backend) -> None:
+    """Draft again those of each document's next sentences that have another form than their document."""
+    owners = {sentence: address for address, sentences in window.items() for sentence in address.rewrite(sentences)}
+    plain = {sentence: sentence.best.text for sentence in owners}
+    left = {sentence: address.leading_queries(sentence) for sentence, address in owners.items()}
+    model = Gatherer(backend)
+    with model.expecting([*sentence.context, query] for sentence in left for query in left[sentence]):
+        while asked := {sentence: queries.pop(0) for sentence, queries in left.items() if queries}:
+            drafts = model.draft([[*sentence.context, query] for sentence, query in asked.items()])
+            for (sentence, query), found in zip(asked.items(), drafts, strict=True):
+                if owners[sentence].take_led(sentence, query, found, plain[sentence]):
+                    del left[sentence]

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from dynfact.adaptation.denoising.settings import AdaptationReport
 from dynfact.adaptation.retrieval.retriever import Recollection
-from dynfact.backends.protocol import Query, Settled
+from dynfact.backends.protocol import Candidates, Passage, Query, Settled
+from dynfact.decoding.settings import Progress
 from dynfact.formats.document import Place
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.copies import ChangedWeights
@@ -76,6 +77,11 @@ class DocumentState:
     @cached_property
     def recollection(self) -> Recollection | None:
         return Recollection(self.resources.retriever, self.memory, self._as_read) if self.resources.retriever else None
+
+    def draft(self, passages: Sequence[Passage], progress: Progress) -> Sequence[Candidates]:
+        if self.learner:
+            return self.learner.draft(passages, progress)
+        return self.backend.draft(passages, progress=progress)
 
     def new_sentence(self, text: CodedText, second_try: bool = False) -> Sentence:
         """At first a name stands in for itself, and anything else as `[1]`. On a second try all look like names."""

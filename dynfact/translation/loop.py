@@ -6,12 +6,13 @@ from dataclasses import replace
 from itertools import chain, pairwise, zip_longest
 
 from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection
-from dynfact.backends.protocol import Passage
 from dynfact.decoding.settings import Progress, no_progress, scaled
 from dynfact.models.batch import pack
 from dynfact.text.markup import Parts
+from dynfact.translation.address import hold_to_forms
 from dynfact.translation.checkpoints import recall_again
 from dynfact.translation.document_state import DocumentState
+from dynfact.translation.drafting import Run, draft_and_check, runs_of
 from dynfact.translation.recall import recall
 from dynfact.translation.repairs.drafts import check_and_repair
 from dynfact.translation.segments import Restored, SplitSegment, restore, split_and_protect
@@ -22,6 +23,8 @@ Window = Mapping[DocumentState, Sequence[Sentence]]
 
 WINDOW_BATCHES = 4
 GUIDED_WINDOW = 4 * BLOCK  # sentences whose tables are held at once, and that an interruption can cost
+ACCELERATION = 4
+"""A window grows by this on an accelerator. It is fixed, since free memory must not move a cut that changes a word."""
 
 
 def translate_segments(
@@ -50,8 +53,7 @@ def translate_segments(
             adapt(document, window[document])
         while unfinished := _unfinished(window):
             draft(window, window_progress)
-            for document in unfinished:
-                document.address.hold(window[document], document.backend)
+            hold_to_forms({it.address: window[it] for it in unfinished}, next(iter(unfinished)).backend)
             check_and_repair(unfinished)
             assess(unfinished)
             reopen_misled(window, unfinished)
@@ -98,19 +100,13 @@ def _adapt_to_memory(document: DocumentState, recollection: Recollection, senten
 def draft(window: Window, progress: Progress) -> None:
     """Give each unfinished sentence its candidates. The finished ones among them are read as context."""
     unfinished = _unfinished(window)
-    passages: list[Passage] = []
+    first = next(iter(unfinished))  # documents that share a window share a back end, and have no learner
+    runs: list[Run] = []
     for document in unfinished:
         document.give_context(window[document])
-        for run in document.related_runs(window[document]):
-            if any(sentence.as_context is None for sentence in run):
-                passages.append([*run[0].context, *(sentence.as_context or sentence.query for sentence in run)])
-    first = next(iter(unfinished))  # documents that share a window share a back end, and have no learner
-    found = (
-        first.learner.draft(passages, progress) if first.learner else first.backend.draft(passages, progress=progress)
-    )
-    for sentence, candidates in zip(chain(*unfinished.values()), found, strict=True):
-        sentence.candidates = candidates
-        sentence.has_failed = bool(sentence.faults(sentence.best))
+        for related in document.related_runs(window[document]):
+            runs += runs_of(related, first.backend)
+    draft_and_check(runs, first.backend, first.draft, progress)
     for document, sentences in unfinished.items():
         document.give_context(window[document])
         if document.learner:
@@ -149,7 +145,9 @@ def commit(window: Window) -> None:
         if document.learner:
             document.learner.commit(sentences)
         for sentence in sentences:
-            sentence.query = replace(sentence.query, neighbours=None)  # the tables are large
+            sentence.candidates = sentence.candidates[:1]  # the others hold on to their search
+            if sentence.query.neighbours:
+                sentence.query = replace(sentence.query, neighbours=None)  # the tables are large
 
 
 def _restore(document: DocumentState, split: SplitSegment) -> Restored:
@@ -172,6 +170,8 @@ def windows(sentences: Window, length: int) -> Iterator[Window]:
 
     A run has `length` sentences. No window has more than that of sentences that a memory guides.
     """
+    if any(document.backend.is_accelerated for document in sentences):
+        length *= ACCELERATION
     for turn in zip_longest(*(_runs(document, own, length) for document, own in sentences.items())):
         runs = [(document, own) for document, own in zip(sentences, turn, strict=True) if own]
         tables = [len(own) if document.is_guided else 0 for document, own in runs]
@@ -189,4 +189,6 @@ def _runs(document: DocumentState, sentences: Sequence[Sentence], length: int) -
         length = document.resources.window
     elif not (reads_context or document.is_guided):
         length = max(length, WINDOW_BATCHES * backend.batch_sentences)
+    elif backend.is_accelerated and not document.is_guided:
+        length *= ACCELERATION
     return [sentences[start : start + length] for start in range(0, len(sentences), length)]

@@ -1,12 +1,12 @@
 """One sentence on its way through the loop."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any
 
-from dynfact.backends.protocol import Candidate, Passage, Query, Settled
+from dynfact.backends.protocol import Candidate, Candidates, Passage, Query, Settled
 from dynfact.checks.amounts import lost_amounts
 from dynfact.checks.comparison import Comparison
 from dynfact.formats.catalogues.placeholders import is_in_order
@@ -37,8 +37,7 @@ class Sentence:
     context: tuple[Settled, ...] = ()
 
     # What was drafted.
-    candidates: list[Candidate] = field(default_factory=list)
-    """Best first."""
+    candidates: Candidates = ()
     has_failed: bool = False
     """True if its draft had a fault, repaired since or not, or a term is still missing."""
 
@@ -54,6 +53,7 @@ class Sentence:
     is_without_readings: bool = False
     """True if it was translated on a second try, in which all stand-ins look like names."""
     _comparisons: dict[tuple[str, tuple[TermMatch, ...]], Comparison] = field(default_factory=dict, repr=False)
+    _faults: dict[tuple[str, bool, tuple[TermMatch, ...]], tuple[str, ...]] = field(default_factory=dict, repr=False)
 
     @property
     def source(self) -> str:
@@ -108,15 +108,19 @@ class Sentence:
 
     def faults(self, candidate: Candidate) -> tuple[str, ...]:
         """All that is wrong with a candidate, apart from its terms."""
-        faults = list(candidate.flags)
-        translation, is_complete = self.masked.unmask(candidate.text)
+        key = candidate.text, "loop" in candidate.flags, tuple(self.terms)
+        if key not in self._faults:
+            self._faults[key] = tuple(self._faults_of_text(*key[:2]))
+        return candidate.flags + self._faults[key]
+
+    def _faults_of_text(self, text: str, is_loop: bool) -> Iterator[str]:
+        translation, is_complete = self.masked.unmask(text)
         if not (is_complete and is_in_order(self.masked.original, translation)):
-            faults.append("placeholder")
-        if self.lost_amounts(candidate.text):
-            faults.append("amount")
-        elif "loop" not in faults and (comparison := self.compared_with(candidate.text)):  # a loop fails every check
-            faults += comparison.faults
-        return tuple(faults)
+            yield "placeholder"
+        if self.lost_amounts(text):
+            yield "amount"
+        elif not is_loop and (comparison := self.compared_with(text)):  # a loop fails every check
+            yield from comparison.faults
 
     def compared_with(self, translation: str) -> Comparison | None:
         """None if that is switched off, or too little is known of one of the languages."""
@@ -128,11 +132,11 @@ class Sentence:
             self._comparisons[key] = Comparison(*texts, self.terms, self.checked_pair)
         return self._comparisons[key]
 
-    def corrected(self, candidate: Candidate) -> list[Candidate]:
+    def corrected(self, candidate: Candidate) -> Iterator[Candidate]:
         """The candidate with its wrong values put right, if it has any that can be."""
         comparison = self.compared_with(candidate.text)
-        text = comparison.corrected(candidate.text) if comparison else candidate.text
-        return [replace(candidate, text=text, repairs=(*candidate.repairs, "corrected"))] * (text != candidate.text)
+        if comparison and (text := comparison.corrected(candidate.text)) != candidate.text:
+            yield replace(candidate, text=text, repairs=(*candidate.repairs, "corrected"))
 
     def lost_amounts(self, translation: str) -> list[str]:
         return lost_amounts(self.masked.original.text, translation) if self.checked_pair else []

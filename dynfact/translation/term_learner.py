@@ -10,7 +10,7 @@ from itertools import chain
 from dynfact.adaptation.adadpi.integrator import Integrator, Threshold
 from dynfact.adaptation.adadpi.knowledge import CacheBuilder, Knowledge, cache_builder_for
 from dynfact.adaptation.adadpi.settings import LearningReport, Moment
-from dynfact.backends.protocol import Backend, Candidate, Lesson, Passage, Query
+from dynfact.backends.protocol import Backend, Candidates, Lesson, Passage, Query
 from dynfact.decoding.monitor import Watch
 from dynfact.decoding.settings import Progress
 from dynfact.languages.codes import LanguagePair
@@ -79,7 +79,7 @@ class TermLearner:
             if not missing(glossary.find(match.source), match.target, glossary.target_lang)
         ]
 
-    def draft(self, passages: Sequence[Passage], progress: Progress) -> list[list[Candidate]]:
+    def draft(self, passages: Sequence[Passage], progress: Progress) -> Sequence[Candidates]:
         """As the back end does, with the monitor on."""
         settings, watch = self.settings, None
         if settings.trigger in ("sentence", "token"):

@@ -129,7 +129,7 @@ class Worksheet:
     def _in_other_form(self, row: Row) -> set[int]:
         """If a person has changed how it addresses the reader, those that do so as its draft did."""
 
-        def forms(it: Row, text: str | None) -> set:
+        def forms(it: Row, text: str | None) -> frozenset:
             return forms_used(it.slot.text, it.plain(text or ""), self._resources.pair)
 
         chosen = forms(row, row.text)

@@ -45,7 +45,7 @@ class Recording:
         self._size = len(self.answers)
         self._stand_in(transformer, "search_documents", self._search)
         self._stand_in(transformer, "last_sentence_losses", self._losses)
-        self._stand_in(transformer, "align", self._align)
+        self._stand_in(transformer, "align_all", self._align)
         self._stand_in(key_cache, "read_pairs", lambda real, *arguments: real(*arguments))
 
     def _stand_in(self, module: object, name: str, answer: Callable) -> None:
@@ -91,8 +91,8 @@ class Recording:
         questions = [(passage[-1].tokens, target) for passage, target in zip(passages, targets, strict=True)]
         return torch.tensor(self._answers(questions, lambda: real(model, passages, targets, *more).tolist()))
 
-    def _align(self, real: Callable, model: object, source: str, target: str) -> np.ndarray:
-        return np.float32(self._answers([(source, target)], lambda: [real(model, source, target).tolist()])[0])
+    def _align(self, real: Callable, model: object, pairs: list, *more: object) -> list[np.ndarray]:
+        return list(map(np.float32, self._answers(pairs, lambda: [it.tolist() for it in real(model, pairs, *more)])))
 
     def save(self) -> None:
         if len(self.answers) > self._size:
@@ -131,7 +131,9 @@ def main() -> None:
         recording.calls.clear()
         started = time.process_time() - recording.seconds
         translations = translator.translate_documents(documents)
-        return 1000 * (time.process_time() - recording.seconds - started), [*chain(*(it.segments for it in translations))]
+        return 1000 * (time.process_time() - recording.seconds - started), [
+            *chain(*(it.segments for it in translations))
+        ]
 
     print(f"one short line, with what it loads: {measured([['The house is small.']])[0]:.0f} ms")
     print(f"then one with values: {measured([['It was not 5 miles at 3 pm on 4 May.']])[0]:.0f} ms")

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from dynfact.backends.protocol import Candidate, Query
+from dynfact.backends.protocol import Backend, Candidate, Query
 from dynfact.formats.document import ReadOptions
 from dynfact.formats.reading import read_file
 from dynfact.jobs.translating import translate_files
@@ -15,7 +15,7 @@ from dynfact.translation.resources import Resources
 from dynfact.translation.settings import Checks
 
 
-class Identity:
+class Identity(Backend):
     """Like T5, it cannot read anything outside Latin-1. It reads one sentence of context if `reads_context`."""
 
     batch_sentences, drafts_together, reads_context = 48, True, False

@@ -62,7 +62,7 @@ class German(Language):
         return "ä" in vocabulary and "Ä" not in vocabulary
 
     def spell_unknown(self, text: str) -> str:
-        for letter, rest in _AFTER_CAPITAL_UMLAUT.items():
+        for letter, rest in _AFTER_CAPITAL_UMLAUT.items() if UNKNOWN_LETTER in text else ():
             text = regex.sub(rf"(?<!\w){UNKNOWN_LETTER}(?={rest})", letter, text)
         return text
 

@@ -60,7 +60,8 @@ def _pattern(language: str) -> regex.Pattern[str]:
     short = any_of(name for name in names if len(name) < _SHORTEST_IN_COMPOUND)
     start = rf"\G(?P<joint>{conventions.numeral_joint})|(?<!\p{{L}})|(?=[0-9])"
     # "eine" is not the beginning of "eineinhalb", nor is "cent" that of "pour cent".
-    return regex.compile(rf"(?:{start})(?P<word>{DIGITS}|(?<!per |pour |la )(?:{long})|(?:{short})(?!\p{{L}}))")
+    word = rf"{DIGITS}|(?<!per |pour |la )(?:{long})|(?:{short})(?!\p{{L}})"
+    return regex.compile(rf"(?:{start})(?P<word>{word})|\p{{L}}+(*SKIP)(*FAIL)")  # nothing begins inside a word
 
 
 @cache
@@ -126,9 +127,8 @@ def _values(run: list[_Word], text: str) -> Iterator[Value]:
         yield Value("number", amount, (start, end), "hinted" if is_hint else "worded", parts, is_part=is_in_word)
         return
     others = frozenset(_other_meanings(text, start, end, amount))
-    yield Value(
-        "number", amount, (start, end), others=others, is_part=bool(regex.match(r"[\p{L}/]", text[start - 1 : start]))
-    )
+    is_part = (before := text[start - 1 : start]).isalpha() or before == "/"
+    yield Value("number", amount, (start, end), others=others, is_part=is_part)
 
 
 def _other_meanings(text: str, start: int, end: int, amount: float) -> Iterator[Meaning]:

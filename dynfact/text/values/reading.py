@@ -11,6 +11,7 @@ from dynfact.text.values.numbers import find_numbers
 from dynfact.text.values.value import Meaning, Value, any_of, calendar_names, folded, locale_of, units_by_name
 
 _SCALES = (10**3, 10**6, 10**9, 10**12)
+_SIGN_BEFORE = re.compile(r"([$€£]) ?$")
 _RUNS_ON = re.compile(r"/|(?!(?:st|nd|rd|th|e|ème)\b)[^\W\d_]")  # as in "1/2" and "1800s", but not in an ordinal
 
 
@@ -21,7 +22,7 @@ def read_values(written: str, language: str) -> tuple[Value, ...]:
     values = list(_find_calendar_names(written, text, language))
     for find in (_find_dates_in_digits, _find_times):
         found = list(find(text, language))
-        values, text = values + found, _without(found, text)
+        values, text = values + found, _without(found, text) if found else text
     numbers = [_with_unit(number, text, language) for number in find_numbers(text, language)]
     numbers = [_as_numbering(number, written, language) for number in numbers]
     numbers.sort(key=lambda number: number.span)
@@ -48,7 +49,7 @@ def _unit_pattern(language: str) -> re.Pattern[str]:
 def _with_unit(number: Value, text: str, language: str) -> Value:
     start, end = number.span
     units = units_by_name(language)
-    if sign := re.search(r"([$€£]) ?$", text[max(0, start - 2) : start]):
+    if sign := _SIGN_BEFORE.search(text, max(0, start - 2), start):
         return replace(number, unit=units[sign[1]])
     found = _unit_pattern(language).match(text, end)
     if not found and _RUNS_ON.match(text, end):
@@ -64,10 +65,10 @@ def _with_unit(number: Value, text: str, language: str) -> Value:
 def _as_numbering(number: Value, written: str, language: str) -> Value:
     """The numbers in "Section 2.105" and "version 3.100" have no decimal mark to change, and are copied."""
     start, end = number.span
-    label = re.search(r"(\w+|§)\.? ?$", written[max(0, start - 20) : start])
-    if number.unit or not (label and re.fullmatch(r"\d+\.\d{3}", written[start:end])) or number.amount % 1 == 0:
+    if number.unit or number.amount % 1 == 0 or not re.fullmatch(r"\d+\.\d{3}", written[start:end]):
         return number
-    if label[1].islower() and label[1][:3] not in conventions_of(language).numbering_abbreviations:
+    label = re.search(r"(\w+|§)\.? ?$", written[max(0, start - 20) : start])
+    if not label or (label[1].islower() and label[1][:3] not in conventions_of(language).numbering_abbreviations):
         return number
     return replace(number, others=number.others | {("number", round(number.amount * 1000))})
 
@@ -91,12 +92,13 @@ _IN_DIGITS = re.compile(
     r"|(?P<iso>[12]\d{3})-(?P<month>[01]\d)-(?P<day>[0-3]\d))(?![./-]?\d)",
     re.ASCII,
 )
+_DIGIT = re.compile("[0-9]")
 _DAY_BEFORE = re.compile(r"\b[0-3]?\d(?:\.|st|nd|rd|th|er)? ?(?:of )?$")
 _NUMBER_AFTER = re.compile(r"\.? (?:the )?(?:[0-3]?\d(?:st|nd|rd|th)?|[12]\d{3})\b(?![.,]\d)")
 
 
 def _find_dates_in_digits(text: str, language: str) -> Iterator[Value]:
-    for found in _IN_DIGITS.finditer(text):
+    for found in _IN_DIGITS.finditer(text) if _DIGIT.search(text) else ():
         day, month, year = ("day", "month", "iso") if found["iso"] else ("a", "b", "year")
         is_open = False
         if not found["iso"]:
@@ -173,7 +175,8 @@ def _find_times(text: str, language: str) -> Iterator[Value]:
         is_stated = found["hour"].isdigit() or half or spoken
         span = found.start("time"), found.end()
         yield Value("time", minutes, span, "stated" if is_stated else "worded", frozenset(others))
-    for found in re.finditer(rf"\b(?:{'|'.join(conventions.named_hours)})", text):
+    named = [name for name in conventions.named_hours if name in text]
+    for found in re.finditer(rf"\b(?:{'|'.join(named)})", text) if named else ():
         yield Value("time", conventions.named_hours[found[0]] * 60, found.span(), "hinted", is_part=True)
 
 

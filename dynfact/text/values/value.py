@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, Literal
 
 from dynfact.languages import conventions_of
@@ -48,17 +50,25 @@ class Value:
 
 # What Unicode's CLDR says of a language, and the names that are made from it.
 
-_SAME_LETTERS = str.maketrans("şţ\u00a0\u202f\u2009‐‑İ", "șț   --i")
+_SAME_LETTERS = dict(zip("şţ\u00a0\u202f\u2009‐‑", "șț   --", strict=True))
+_ODD_LETTER = re.compile(f"[{''.join(_SAME_LETTERS)}]")
 
 
 def folded(text: str) -> str:
     """In lower case, with one kind of space and hyphen. Every character keeps its place."""
-    return text.lower() if text.isascii() else text.replace("İ", "i").lower().translate(_SAME_LETTERS)
+    if text.isascii():
+        return text.lower()
+    return _ODD_LETTER.sub(lambda found: _SAME_LETTERS[found[0]], text.replace("İ", "i").lower())
 
 
 def any_of(words: Iterable[str]) -> str:
-    """A pattern that prefers the longest."""
-    return "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+    """A pattern that prefers the longest. Words that begin alike share a branch, which makes it faster."""
+    branches = []
+    words = set(words)
+    for first, alike in groupby(sorted(words - {""}), key=itemgetter(0)):
+        rests = [word[1:] for word in alike]
+        branches.append(re.escape(first) + (re.escape(rests[0]) if len(rests) == 1 else f"(?:{any_of(rests)})"))
+    return "|".join([*branches, *words & {""}]) if words else "(?!)"
 
 
 @cache

@@ -1,10 +1,10 @@
 """Checking each draft, and then accepting it, trying again in another way, or flagging it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from dynfact.backends.protocol import Backend, Candidate, Settled
+from dynfact.backends.protocol import Backend, Candidate, Candidates, Passage, Settled
 from dynfact.checks.old_facts import has_old_fact, repeats_match, with_own_ending
 from dynfact.checks.untranslated import begins_as_copy
 from dynfact.languages import language_of
@@ -12,12 +12,15 @@ from dynfact.text.markup import Code, CodedText, Parts, as_text, plain_text
 from dynfact.text.projection import with_codes
 from dynfact.text.sentences import Layout, cut_at, pause_near_middle, with_word_codes
 from dynfact.translation.document_state import DocumentState
+from dynfact.translation.gathering import Gatherer
 from dynfact.translation.repairs.terms import TermRepairer
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
 
 _SHORTEST_TO_HALVE = 40  # characters
 _NOT_RETRIED = {"term", "forbidden", "same-as-match"}
+
+_Failed = Mapping[Sentence, DocumentState]
 
 
 def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> None:
@@ -28,35 +31,39 @@ def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> Non
     documents = {sentence: document for document, sentences in drafted.items() for sentence in sentences}
     for sentence in documents:
         sentence.has_failed = sentence.has_failed or bool(sentence.flags)
-    for retry in (
-        checker.retry_without_memory,
-        checker.retry_reworded,
-        checker.retry_with_other_stand_ins,
-        checker.retry_in_halves,
-    ):
-        retry({sentence: document for sentence, document in documents.items() if set(sentence.flags) - _NOT_RETRIED})
+
+    def failed() -> _Failed:
+        return {sentence: document for sentence, document in documents.items() if set(sentence.flags) - _NOT_RETRIED}
+
+    with checker.model.expecting(checker.all_retries(failed())):
+        checker.retry_without_memory(failed())
+        checker.retry_reworded(failed())
+        checker.retry_with_other_stand_ins(failed())
+        checker.retry_in_halves(failed())
 
 
 class _Checker:
     def __init__(self, backend: Backend, resources: Resources) -> None:
-        self.backend, self.resources = backend, resources
+        self.model, self.resources = Gatherer(backend), resources
         self.terms = TermRepairer(backend, resources.glossary)
 
     def finish(self, sentences: Sequence[Sentence]) -> None:
         if self.resources.checks.term_repairs:
             self.terms.repair(sentences)
-        for sentence in sentences:
-            self._accept(sentence, self._first_sound(sentence, _worth_trying(sentence)))
+        self._accept_all({sentence: self._first_sound(sentence, _worth_trying(sentence)) for sentence in sentences})
 
-    def _first_sound(self, sentence: Sentence, candidates: Sequence[Candidate]) -> Candidate | None:
+    def _first_sound(self, sentence: Sentence, candidates: Candidates) -> Candidate | None:
         """The best that has no fault, as it is or with its values corrected."""
         # The repair of terms has put the candidates in order, so a term that the first lacks is no reason to rerank.
         needs_terms = not self.terms.flags(sentence, sentence.best)
         for rank, drafted in enumerate(candidates):
-            for candidate in (drafted, *sentence.corrected(drafted)):
+            for candidate in chain([drafted], sentence.corrected(drafted)):
                 if not sentence.faults(candidate) and not (needs_terms and self.terms.flags(sentence, candidate)):
                     return replace(candidate, repairs=(*candidate.repairs, "reranked")) if rank else candidate
         return None
+
+    def _accept_all(self, sound: Mapping[Sentence, Candidate | None]) -> None:
+        self.model.each(lambda sentence: self._accept(sentence, sound[sentence]), list(sound))
 
     def _accept(self, sentence: Sentence, sound: Candidate | None) -> None:
         """Without a sound candidate, the best of all is taken and flagged."""
@@ -69,7 +76,7 @@ class _Checker:
         )
         flags += self.terms.flags(sentence, chosen)
         if sentence.masked.unmask(chosen.text)[0].text.strip():
-            sentence.parts = with_codes(sentence.masked, text, self.backend.align)
+            sentence.parts = with_codes(sentence.masked, text, self.model.align)
         else:
             sentence.parts = sentence.masked.original.parts()
             flags.append("empty")
@@ -84,12 +91,15 @@ class _Checker:
             return ["old-fact"]
         return ["same-as-match"] if repeats_match(sentence.text, translation, sentence.matches, pair[0]) else []
 
-    def retry_without_memory(self, failed: Mapping[Sentence, DocumentState]) -> None:
-        retries = {
-            sentence: _anew(sentence, document, sentence.masked.original)
-            for sentence, document in failed.items()
-            if sentence.is_guided
-        }
+    def all_retries(self, failed: _Failed) -> Iterator[Passage]:
+        """All that would be searched if nothing helped."""
+        yield from (passage for _, passage in _rewordings(failed))
+        yield from ([retry.query] for retry in _without_memory(failed).values())
+        yield from ([retry.query] for retry, _ in _with_other_stand_ins(failed).values())
+        yield from ([half.query] for _, halves in _in_halves(failed).values() for half in halves)
+
+    def retry_without_memory(self, failed: _Failed) -> None:
+        retries = _without_memory(failed)
         for sentence, retry in retries.items():
             retry.matches = sentence.matches
         self._translate_alone(list(retries.values()))
@@ -97,19 +107,12 @@ class _Checker:
             if not retry.flags:
                 _take_over(sentence, [retry], retry.parts, "without-memory")
 
-    def retry_reworded(self, failed: Mapping[Sentence, DocumentState]) -> None:
-        for sentence, candidates in _reworded_drafts(list(failed), self.backend, self.resources.pair[1]).items():
-            if sound := self._first_sound(sentence, candidates):
-                self._accept(sentence, sound)
+    def retry_reworded(self, failed: _Failed) -> None:
+        offers = _reworded_drafts(failed, self.model, self.resources.pair[1])
+        self._accept_all({it: sound for it in offers if (sound := self._first_sound(it, offers[it]))})
 
-    def retry_with_other_stand_ins(self, failed: Mapping[Sentence, DocumentState]) -> None:
-        """An amount that was lost gets a stand-in too."""
-        retries: dict[Sentence, tuple[Sentence, list[Code]]] = {}
-        for sentence, document in failed.items():
-            lost = sentence.lost_amounts(plain_text(sentence.parts))
-            text, amounts = with_word_codes(sentence.masked.original, lost)
-            if text.words:
-                retries[sentence] = _anew(sentence, document, text, second_try=True), amounts
+    def retry_with_other_stand_ins(self, failed: _Failed) -> None:
+        retries = _with_other_stand_ins(failed)
         self._translate_alone([retry for retry, _ in retries.values()])
         for sentence, (retry, amounts) in retries.items():
             if not retry.flags:
@@ -117,13 +120,8 @@ class _Checker:
                 _take_over(sentence, [retry], parts, "retried")
                 sentence.is_without_readings = True
 
-    def retry_in_halves(self, failed: Mapping[Sentence, DocumentState]) -> None:
-        retries: dict[Sentence, tuple[Layout, list[Sentence]]] = {}
-        for sentence, document in failed.items():
-            whole = sentence.masked.original
-            if len(whole.text) >= _SHORTEST_TO_HALVE:
-                layout = Layout(cut_at(whole, [pause_near_middle(whole.text, 0, len(whole.text))]), was_cut=True)
-                retries[sentence] = layout, [_anew(sentence, document, half) for half in layout.sentences]
+    def retry_in_halves(self, failed: _Failed) -> None:
+        retries = _in_halves(failed)
         self._translate_alone([half for _, halves in retries.values() for half in halves])
         for sentence, (layout, halves) in retries.items():
             if halves and not any(half.flags for half in halves):
@@ -134,17 +132,13 @@ class _Checker:
                     _take_over(sentence, halves, parts, "split")
 
     def _translate_alone(self, sentences: Sequence[Sentence]) -> None:
-        if not sentences:
-            return
-        for sentence in sentences:
-            sentence.give_terms(self.resources.glossary.find(sentence.source))
-        drafts = self.backend.draft([[sentence.query] for sentence in sentences])
+        drafts = self.model.draft([[sentence.query] for sentence in sentences])
         for sentence, candidates in zip(sentences, drafts, strict=True):
             sentence.candidates = candidates
         self.finish(sentences)
 
 
-def _worth_trying(sentence: Sentence) -> list[Candidate]:
+def _worth_trying(sentence: Sentence) -> Candidates:
     """The rest of a beam that invents or copies is often the same, cut short enough to pass the checks."""
     best, faults = sentence.best, sentence.faults(sentence.best)
     if "invented" in faults:
@@ -154,10 +148,36 @@ def _worth_trying(sentence: Sentence) -> list[Candidate]:
     return sentence.candidates
 
 
+def _without_memory(failed: _Failed) -> dict[Sentence, Sentence]:
+    return {it: _anew(it, document, it.masked.original) for it, document in failed.items() if it.is_guided}
+
+
+def _with_other_stand_ins(failed: _Failed) -> dict[Sentence, tuple[Sentence, list[Code]]]:
+    """An amount that was lost gets a stand-in too. Each new sentence comes with the codes of those."""
+    retries = {}
+    for sentence, document in failed.items():
+        lost = sentence.lost_amounts(plain_text(sentence.parts))
+        text, amounts = with_word_codes(sentence.masked.original, lost)
+        if text.words:
+            retries[sentence] = _anew(sentence, document, text, second_try=True), amounts
+    return retries
+
+
+def _in_halves(failed: _Failed) -> dict[Sentence, tuple[Layout, list[Sentence]]]:
+    retries = {}
+    for sentence, document in failed.items():
+        whole = sentence.masked.original
+        if len(whole.text) >= _SHORTEST_TO_HALVE:
+            layout = Layout(cut_at(whole, [pause_near_middle(whole.text, 0, len(whole.text))]), was_cut=True)
+            retries[sentence] = layout, [_anew(sentence, document, half) for half in layout.sentences]
+    return retries
+
+
 def _anew(sentence: Sentence, document: DocumentState, text: CodedText, second_try: bool = False) -> Sentence:
     """A sentence for another try, in the same form of address."""
     retry = document.new_sentence(text, second_try)
     retry.query = replace(retry.query, formality=sentence.query.formality, primer=sentence.query.primer)
+    retry.give_terms(document.resources.glossary.find(retry.source))
     return retry
 
 
@@ -174,12 +194,17 @@ def _take_over(sentence: Sentence, retries: Sequence[Sentence], parts: Parts, re
 _QUOTATION_MARKS = '"“”„«» \u00a0'
 
 
+def _rewordings(sentences: Iterable[Sentence]) -> list[tuple[Sentence, Passage]]:
+    sources = ((it, source) for it in sentences for source in dict.fromkeys(_sources(it)) if source != it.source)
+    return [(sentence, sentence.in_context(source=source)) for sentence, source in sources]
+
+
 def _reworded_drafts(
-    sentences: Sequence[Sentence], backend: Backend, language: str
+    sentences: Iterable[Sentence], model: Gatherer, language: str
 ) -> Mapping[Sentence, list[Candidate]]:
     """More candidates for those of the sentences that can be reworded. They are still to be checked."""
-    attempts = [(it, source) for it in sentences for source in dict.fromkeys(_sources(it)) if source != it.source]
-    drafts = backend.draft([sentence.in_context(source=source) for sentence, source in attempts]) if attempts else []
+    attempts = _rewordings(sentences)
+    drafts = model.draft([passage for _, passage in attempts])
     offers: dict[Sentence, list[Candidate]] = {}
     for (sentence, _), candidates in zip(attempts, drafts, strict=True):
         if "invented" in sentence.flags:  # the rest of such a beam is pieces of the same made-up sentence

@@ -7,7 +7,7 @@ import numpy as np
 import regex
 import torch
 
-from dynfact.backends.protocol import Backend, Candidate, Lesson, Query
+from dynfact.backends.protocol import Candidate, Lesson, Query
 from dynfact.languages import language_of
 from dynfact.languages.language import Edit, Placement, edited
 from dynfact.terms.glossary import Glossary, Term, TermMatch
@@ -15,6 +15,7 @@ from dynfact.terms.occurrences import own_occurrences
 from dynfact.text.projection import Aligner
 from dynfact.text.spans import Span
 from dynfact.text.words import LETTER, SPACED_WORD, is_content
+from dynfact.translation.gathering import Gatherer
 from dynfact.translation.sentence import Sentence
 
 # Where in a translation each of its source's terms stands, or belongs.
@@ -153,8 +154,8 @@ _WORTH_IN_DRAFT, _WORTH_IN_REPAIR = 5.0, 12.0
 
 
 class TermFitter:
-    def __init__(self, backend: Backend, glossary: Glossary) -> None:
-        self.backend, self.glossary = backend, glossary
+    def __init__(self, model: Gatherer, glossary: Glossary) -> None:
+        self._model, self.glossary = model, glossary
         self._grammar = language_of(glossary.target_lang).term_grammar(self._losses)
 
     def swapped(self, sentence: Sentence) -> Iterator[list[str]]:
@@ -215,11 +216,11 @@ class TermFitter:
 
     def _places(self, sentence: Sentence) -> _TermPlaces:
         pair = self.glossary.source_lang, self.glossary.target_lang
-        return _TermPlaces(sentence.source, sentence.best.text, sentence.binding_terms, pair, self.backend.align)
+        return _TermPlaces(sentence.source, sentence.best.text, sentence.binding_terms, pair, self._model.align)
 
     @torch.no_grad()
     def _losses(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return self.backend.losses([Lesson(Query(source), text) for source, text in pairs]).tolist()
+        return self._model.backend.losses([Lesson(Query(source), text) for source, text in pairs]).tolist()
 
 
 def _is_kept(term: Term) -> bool:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import regex
 import torch
 
-from dynfact.backends.protocol import Backend, Candidate, Lesson, Passage
+from dynfact.backends.protocol import Backend, Candidate, Candidates, Lesson, Passage
 from dynfact.terms.glossary import TermMatch
 from dynfact.terms.occurrences import missing
 from dynfact.text.markup import Code, CodedText, spell
-from dynfact.text.projection import Projection
+from dynfact.text.projection import Aligner, Projection
 from dynfact.text.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
 from dynfact.text.words import UNSPACED
 from dynfact.translation.repairs.term_fitting import TermFitter
@@ -27,8 +27,8 @@ class Attempt(NamedTuple):
 class TermSearches:
     """Each method plans the searches for one sentence."""
 
-    def __init__(self, backend: Backend, language: str, fitter: TermFitter) -> None:
-        self.backend, self.language, self._fitter = backend, language, fitter
+    def __init__(self, align: Aligner, language: str, fitter: TermFitter) -> None:
+        self._align, self.language, self._fitter = align, language, fitter
 
     def substituted(self, sentence: Sentence) -> list[Attempt]:
         """A model tends to copy a word of the target language that it finds in the source."""
@@ -43,7 +43,7 @@ class TermSearches:
         text, missed = sentence.best.text, self._missed(sentence)
         if not text.strip():
             return []
-        projection = Projection(sentence.source, text, self.backend.align)
+        projection = Projection(sentence.source, text, self._align)
         places = {match: projection.span(match.start, match.end) for match in missed}
         absent = [match for match, (start, end) in places.items() if missing([match], text[start:end], self.language)]
         if not absent:
@@ -80,7 +80,7 @@ class TermSearches:
         return missing(sentence.binding_terms, sentence.best.text, self.language)
 
 
-def with_terms_back(candidates: list[Candidate], masked: Masked) -> list[Candidate]:
+def with_terms_back(candidates: Candidates, masked: Masked) -> list[Candidate]:
     """The candidates that have each stand-in once, with the terms in their places."""
     whole = []
     for candidate in candidates:
@@ -103,7 +103,7 @@ def _replaced(source: str, replacements: Mapping[TermMatch, str | Code]) -> list
 
 # What the repairs of terms share: marking the candidates that they offer, and letting the model choose.
 
-_SCORED_AT_ONCE = 16
+_SCORED_AT_ONCE = 16  # or a quarter of a batch: each token has a score for the whole vocabulary
 
 Offers = Mapping[Sentence, list[Candidate]]
 
@@ -113,8 +113,10 @@ def losses_of(backend: Backend, offers: Offers) -> dict[Sentence, dict[Candidate
     """Each candidate's loss for the real source. One that has no rival is not scored."""
     losses = {sentence: dict.fromkeys(offered, 0.0) for sentence, offered in offers.items()}
     rivals = [(sentence, candidate) for sentence, own in losses.items() if len(own) > 1 for candidate in own]
-    for first in range(0, len(rivals), _SCORED_AT_ONCE):
-        batch = rivals[first : first + _SCORED_AT_ONCE]
+    rivals.sort(key=lambda rival: len(rival[1].text))
+    at_once = max(_SCORED_AT_ONCE, backend.batch_sentences // 4)
+    for first in range(0, len(rivals), at_once):
+        batch = rivals[first : first + at_once]
         lessons = [Lesson(sentence.query, candidate.text, sentence.context) for sentence, candidate in batch]
         for (sentence, candidate), loss in zip(batch, backend.losses(lessons).tolist(), strict=True):
             losses[sentence][candidate] = loss

@@ -1,13 +1,14 @@
 """Holding a translation to its terms and the document's earlier words. Gentler repairs are tried first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from dynfact.backends.protocol import Backend, Candidate
+from dynfact.backends.protocol import Backend, Candidate, Passage
 from dynfact.terms.glossary import Glossary, TermMatch
 from dynfact.terms.occurrences import avoided_for, forbidden_in, missing
 from dynfact.text.projection import Projection
 from dynfact.text.words import find_words
+from dynfact.translation.gathering import Gatherer
 from dynfact.translation.repairs.term_fitting import TermFitter
 from dynfact.translation.repairs.term_searches import (
     Attempt,
@@ -30,12 +31,15 @@ class TermRepairer:
 
     def __init__(self, backend: Backend, glossary: Glossary) -> None:
         self.backend, self.glossary, self.language = backend, glossary, glossary.target_lang
-        self._fitter = TermFitter(backend, glossary)
-        self._searches = TermSearches(backend, self.language, self._fitter)
-        self._harmoniser = _Harmoniser(backend, self.language, self._offences)
+        self._model = Gatherer(backend)
+        self._fitter = TermFitter(self._model, glossary)
+        self._searches = TermSearches(self._model.align, self.language, self._fitter)
+        self._harmoniser = _Harmoniser(self._model, self.language, self._offences)
 
     def flags(self, sentence: Sentence, candidate: Candidate) -> list[str]:
         """`term` if a candidate lacks one, and `forbidden` if it has a translation that the glossary forbids."""
+        if not (sentence.terms or self.glossary.forbidden):
+            return []
         found = {"term": self.missed(sentence, candidate), "forbidden": self._forbidden(sentence, candidate)}
         return [flag for flag in found if found[flag]]
 
@@ -45,8 +49,9 @@ class TermRepairer:
 
     def repair(self, sentences: Sequence[Sentence]) -> None:
         with_terms = [it for it in sentences if it.terms or self.glossary.forbidden_for(it.source)]
-        for first in range(0, len(with_terms), _REPAIRED_AT_ONCE):
-            self._repair_together(with_terms[first : first + _REPAIRED_AT_ONCE])
+        at_once = max(_REPAIRED_AT_ONCE, self.backend.batch_sentences)
+        for first in range(0, len(with_terms), at_once):
+            self._repair_together(with_terms[first : first + at_once])
 
     def _repair_together(self, sentences: Sequence[Sentence]) -> None:
         for sentence in sentences:
@@ -58,12 +63,19 @@ class TermRepairer:
         swapped = unfinished
         while swapped:
             swapped = self._swap(self._failing(swapped))
-        self._try(unfinished, "term-avoided", self._avoiding)
-        self._try(unfinished, "term-substituted", searches.substituted)
-        _in_rounds(lambda some: self._try(some, "term-constrained", searches.constrained), unfinished)
-        self._try(unfinished, "term-inserted", searches.with_stand_ins)
+        with self._model.expecting(self._first_searches(unfinished)):
+            self._try(unfinished, "term-avoided", self._avoiding)
+            self._try(unfinished, "term-substituted", searches.substituted)
+            _in_rounds(lambda some: self._try(some, "term-constrained", searches.constrained), unfinished)
+            self._try(unfinished, "term-inserted", searches.with_stand_ins)
         _in_rounds(self._inflect, sentences)
         _in_rounds(self._harmoniser.harmonise, sentences)
+
+    def _first_searches(self, sentences: Sequence[Sentence]) -> Iterator[Passage]:
+        """All that would be tried if nothing helped."""
+        searches, failing = self._searches, self._failing(sentences)
+        for plan in (self._avoiding, searches.substituted, searches.constrained, searches.with_stand_ins):
+            yield from (attempt.passage for attempts in self._model.each(plan, failing) for attempt in attempts)
 
     def _forbidden(self, sentence: Sentence, candidate: Candidate) -> list[str]:
         return forbidden_in(self.glossary, sentence.source, candidate.text)
@@ -76,23 +88,25 @@ class TermRepairer:
 
     def _swap(self, sentences: list[Sentence]) -> list[Sentence]:
         """The term takes the place of the model's own word for it, and the rest of the draft stays."""
-        shortlists = {}
-        for sentence in sentences:
-            offences = self._offences(sentence, sentence.best)
-            for texts in self._fitter.swapped(sentence):
-                offered = _edits("term-substituted", sentence.best, texts)
-                if better := [it for it in offered if self._offences(sentence, it) < offences]:
-                    shortlists[sentence] = better
-                    break
-        return take_cheapest(self.backend, shortlists, lambda *offer: 0.0)
+        offers = zip(sentences, self._model.each(self._swapped, sentences), strict=True)
+        return take_cheapest(self.backend, {sentence: own for sentence, own in offers if own}, lambda *offer: 0.0)
+
+    def _swapped(self, sentence: Sentence) -> list[Candidate]:
+        offences = self._offences(sentence, sentence.best)
+        for texts in self._fitter.swapped(sentence):
+            offered = _edits("term-substituted", sentence.best, texts)
+            if better := [it for it in offered if self._offences(sentence, it) < offences]:
+                return better
+        return []
 
     def _inflect(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """Mend one term's grammar, unless the model finds the result far less likely. Returns who changed."""
         shortlists = {}
-        for sentence in sentences:
-            offences = self._offences(sentence, sentence.best)
-            offered = _edits("term-inflected", sentence.best, self._fitter.mended(sentence))
-            shortlists[sentence] = [sentence.best, *(it for it in offered if self._offences(sentence, it) <= offences)]
+        for sentence, texts in zip(sentences, self._model.each(self._fitter.mended, sentences), strict=True):
+            if offered := _edits("term-inflected", sentence.best, texts):
+                offences = self._offences(sentence, sentence.best)
+                allowed = (it for it in offered if self._offences(sentence, it) <= offences)
+                shortlists[sentence] = [sentence.best, *allowed]
         return take_cheapest(self.backend, shortlists, self._fitter.penalty)
 
     def _avoiding(self, sentence: Sentence) -> list[Attempt]:
@@ -109,11 +123,11 @@ class TermRepairer:
         self, sentences: Sequence[Sentence], repair: str, plan: Callable[[Sentence], list[Attempt]]
     ) -> list[Sentence]:
         """Search again for the sentences that still need it. Returns those that got better."""
-        attempts = [(sentence, attempt) for sentence in self._failing(sentences) for attempt in plan(sentence)]
-        if not attempts:
-            return []
+        failing = self._failing(sentences)
+        plans = zip(failing, self._model.each(plan, failing), strict=True)
+        attempts = [(sentence, attempt) for sentence, own in plans for attempt in own]
         offers: dict[Sentence, list[Candidate]] = {}
-        drafts = self.backend.draft([attempt.passage for _, attempt in attempts])
+        drafts = self._model.draft([attempt.passage for _, attempt in attempts])
         for (sentence, attempt), candidates in zip(attempts, drafts, strict=True):
             if attempt.masked:
                 candidates = with_terms_back(candidates, attempt.masked)
@@ -158,13 +172,15 @@ _FREE_CHOICE = 4.0  # nats that a translation may lose to agree with the documen
 class _Harmoniser:
     """`offences` counts what a candidate does against the glossary, which must not grow."""
 
-    def __init__(self, backend: Backend, language: str, offences: Callable[[Sentence, Candidate], int]) -> None:
-        self.backend, self.language, self._offences = backend, language, offences
+    def __init__(self, model: Gatherer, language: str, offences: Callable[[Sentence, Candidate], int]) -> None:
+        self._model, self.language, self._offences = model, language, offences
 
     def harmonise(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """Change at most one word in each sentence. Returns the sentences that changed."""
-        offers = {it: [it.best, *self._more_consistent(it)] for it in sentences if self._departures(it, it.best)}
-        return take_cheapest(self.backend, offers, lambda *offer: _FREE_CHOICE * len(self._departures(*offer)))
+        departing = [sentence for sentence in sentences if self._departures(sentence, sentence.best)]
+        others = self._model.each(self._more_consistent, departing)
+        offers = {sentence: [sentence.best, *own] for sentence, own in zip(departing, others, strict=True)}
+        return take_cheapest(self._model.backend, offers, lambda *offer: _FREE_CHOICE * len(self._departures(*offer)))
 
     def _departures(self, sentence: Sentence, candidate: Candidate) -> list[TermMatch]:
         """The words of the discourse cache that a candidate lacks."""
@@ -173,7 +189,7 @@ class _Harmoniser:
     def _more_consistent(self, sentence: Sentence) -> list[Candidate]:
         best, text = sentence.best, sentence.best.text
         missed, edited = self._departures(sentence, best), []
-        projection = Projection(sentence.source, text, self.backend.align)
+        projection = Projection(sentence.source, text, self._model.align)
         for match in missed if text.strip() else []:
             (start, end), word = projection.span(match.start, match.end), match.term.targets[0]
             # Fewer words in the place of more would drop some, and a shorter text always seems likelier.
