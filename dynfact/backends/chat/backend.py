@@ -15,7 +15,7 @@ from dynfact.backends.chat.attention import tapping
 from dynfact.backends.chat.generation import Generator, IsDone, Question, Speaker, Written
 from dynfact.backends.chat.prompting import ANY_THOUGHT_MARKER, Chat, Prompt
 from dynfact.backends.chat.reading import run
-from dynfact.backends.protocol import Candidate, Lesson, Passage, Query, Settled
+from dynfact.backends.protocol import Backend, Candidate, Lesson, Passage, Query, Settled
 from dynfact.checks.untranslated import is_untranslated
 from dynfact.decoding.attention import by_character
 from dynfact.decoding.monitor import Watch
@@ -47,7 +47,7 @@ def default_batch_size(network: Any) -> int:
     return min(max(1, room // row), most)
 
 
-class ChatBackend:
+class ChatBackend(Backend):
     """It keeps key-value caches from one sentence to the next, so threads take their own, by `for_document`."""
 
     drafts_together = False
