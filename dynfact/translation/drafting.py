@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from threading import Event
 from typing import NamedTuple
 
 from dynfact.backends.protocol import Backend, Candidates, Passage, Settled
@@ -53,9 +54,13 @@ def draft_and_check(runs: Sequence[Run], backend: Backend, search: Search, progr
             sentence.candidates = candidates
         return sentences
 
+    has_searched = Event()
     with ThreadPoolExecutor(1, "dynfact-checks") as helper:
-        checks = [helper.submit(_check, _giving_way(drafted(part))) for part in earlier]
-        rest = drafted(last)
+        try:
+            checks = [helper.submit(_check, _giving_way(drafted(part), has_searched)) for part in earlier]
+            rest = drafted(last)
+        finally:
+            has_searched.set()
     for check in checks:
         check.result()
     _check(rest)
@@ -80,8 +85,9 @@ def _check(sentences: Iterable[Sentence]) -> None:
         sentence.has_failed = bool(sentence.faults(sentence.best))
 
 
-def _giving_way(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+def _giving_way(sentences: Iterable[Sentence], until: Event) -> Iterator[Sentence]:
     """The search needs the interpreter for a moment at a time, and Python would let it wait 5 ms for each."""
     for sentence in sentences:
-        time.sleep(0)
+        if not until.is_set():
+            time.sleep(0)
         yield sentence
