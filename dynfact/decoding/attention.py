@@ -1,6 +1,5 @@
 """Aligning a translation with its source by the model's attention, afterwards or during the search."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,48 +8,10 @@ import torch
 from torch import Tensor
 
 from dynfact.decoding.beam import Hypothesis
-from dynfact.models.batch import Batch, History
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged, send
 from dynfact.models.stacks import Layer
 from dynfact.models.state import DecoderState
-from dynfact.models.vocabulary import Tokenizer
-
-
-def _tokens_and_spread(text: str, tokenizer: Tokenizer, limit: int) -> tuple[list[int], np.ndarray]:
-    """The tokens, and characters × tokens with 1 where a character is in a token."""
-    tokens: list[int] = []
-    owner = np.full(len(text), -1)
-    for word in re.finditer(r"\S+", text):
-        in_word = tokenizer.encode(word[0])
-        lengths = np.array([len(tokenizer.letters(token)) for token in in_word])
-        if lengths.sum():
-            middles = (np.arange(len(word[0])) + 0.5) * lengths.sum() / len(word[0])
-            owner[word.start() : word.end()] = len(tokens) + np.searchsorted(lengths.cumsum(), middles)
-        tokens += in_word
-    tokens = tokens[:limit]
-    return tokens, (owner[:, None] == np.arange(len(tokens))).astype(np.float32)
-
-
-@torch.no_grad()
-def align(model: DocumentModel, source: str, target: str) -> np.ndarray:
-    """Target characters × source characters.
-
-    A low layer attends to the source of the token that it has just read, and the middle layers to
-    that of the token they are about to write. The two are averaged.
-    """
-    vocabulary = model.vocabulary
-    source_tokens, source_spread = _tokens_and_spread(source, vocabulary.source, model.max_source_tokens)
-    target_tokens, target_spread = _tokens_and_spread(target, vocabulary.target, model.max_target_tokens)
-    model, framed_length = model.recast("sentence"), len(vocabulary.frame(source_tokens))
-    state = model.start(model.encode(Batch([[source_tokens]])), [0], History())
-    model.decode(Ragged.of_tokens([[*vocabulary.target_start, *target_tokens]], model.device), state)
-
-    reading, writing = (
-        model.without_markers(source_attention(state, own).T[:framed_length]).T[-len(target_tokens) - 1 :]
-        for own in ([reading_layer(model)], middle_layers(model))
-    )
-    return by_character((reading[1:] + writing[:-1]).cpu().numpy(), source_spread, target_spread)
 
 
 def reading_layer(model: DocumentModel) -> Layer:
