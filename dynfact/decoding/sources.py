@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, chain, groupby
+from itertools import accumulate, chain
 
 from dynfact.decoding.neighbours import Neighbours
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch, Encoded, Tokens, pack
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.context.stacked import Item, encode_with_changes
 from dynfact.models.copies import ChangedWeights
-from dynfact.models.devices import in_batches_that_fit
 from dynfact.models.vocabulary import Tokenizer
 
 
@@ -44,21 +43,12 @@ def encode_sources(
     model: DocumentModel, pieces: Sequence[Sequence[Source]], context: int | None, tokens_at_once: float
 ) -> Encoded:
     """Encode each piece with its document's weights. The decoder has none, so documents share its batches."""
-
-    def as_batch(some: Sequence[Sequence[Source]]) -> Batch:
-        return Batch([[source.tokens for source in piece] for piece in some], context)
-
-    def encode(encoder: DocumentModel, some: Sequence[Sequence[Source]]) -> Encoded:
-        return encoder.encode(as_batch(some))
-
-    encoded = Encoded(as_batch(pieces), [], changes=[source.changes for piece in pieces for source in piece])
-    for changes, group in groupby(pieces, key=lambda piece: piece[0].changes):
-        encoder, alike = changes.applied_to(model) if changes else model, list(group)
-        sizes = [sum(len(source.tokens) + 1 for source in piece) for piece in alike]
-        batches = (alike[run.start : run.stop] for run in pack(sizes, tokens_at_once))
-        for _, part in in_batches_that_fit(partial(encode, encoder), batches):
-            encoded.states += part.states
-            encoded.context += part.context
+    items = [Item(piece[0].changes, [source.tokens for source in piece]) for piece in pieces]
+    batch = Batch([item.sentences for item in items], context)
+    encoded = Encoded(batch, [], changes=[source.changes for piece in pieces for source in piece])
+    for part in encode_with_changes(model, items, lambda own, some: own.encode(Batch(some, context)), tokens_at_once):
+        encoded.states += part.states
+        encoded.context += part.context
     return encoded
 
 

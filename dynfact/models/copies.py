@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from torch import Tensor, nn
@@ -20,7 +21,18 @@ def light_copy(network: Network, weights: Mapping[str, Tensor] | None = None) ->
     """
     originals = dict(network.named_parameters()) if weights else {}
     new_weights = {id(originals[name]): weight for name, weight in (weights or {}).items() if name in originals}
-    modules = list(network.modules())
+    return _copied(network, list(network.modules()), new_weights)
+
+
+def with_weights(network: Network, weights: Mapping[str, Tensor]) -> Network:
+    """A light copy for one pass. It is far quicker to make, since it shares the modules that hold none of `weights`."""
+    paths = {name[:end] for name in weights for end, letter in enumerate(name) if letter == "."}
+    new_weights = {id(attrgetter(name)(network)): weight for name, weight in weights.items()}
+    return _copied(network, [network, *map(network.get_submodule, paths)], new_weights)
+
+
+def _copied(network: Network, modules: list[nn.Module], new_weights: dict[int, Tensor]) -> Network:
+    """`new_weights` are by the id of the weight that each replaces."""
     replacements: dict[int, Any] = new_weights | {id(module): object.__new__(type(module)) for module in modules}
 
     def rewired(value: Any) -> Any:

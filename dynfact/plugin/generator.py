@@ -31,6 +31,7 @@ from dynfact.errors import DynfactError
 from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.copies import ChangedWeights
 from dynfact.models.vocabulary import Tokenizer, Vocabulary
 from dynfact.plugin.datasets import Passage, WholeDocuments
 from dynfact.plugin.search_flags import generation_settings
@@ -65,7 +66,7 @@ class DocumentGenerator:
         for run in pack([1] * len(passages), min(own.documents_at_once for own in self.ensemble)):
             group = passages[run.start : run.stop]
             studied = [self._others.half_away(passage) for passage in group] if self._others else group
-            adapted = [list(map(own.sources, group, studied)) for own in self.ensemble]
+            adapted = [own.sources(group, studied) for own in self.ensemble]
             if self.args.score_reference:
                 found += self._score(group, adapted)
             else:
@@ -152,9 +153,14 @@ class _AdaptedModel:
     def denoises(self) -> bool:
         return self._denoiser is not None
 
-    def sources(self, passage: Passage, studied: Passage) -> list[Source]:
-        """The passage's sentences, with all that this model has learnt for them. `studied` is what it denoises."""
-        changes = self._denoiser.learn(studied.sources, passage.number + 1)[0] if self._denoiser else None
+    def sources(self, passages: list[Passage], studied: list[Passage]) -> list[list[Source]]:
+        """Each passage's sentences, with all that this model has learnt for them. `studied` are what it denoises."""
+        if self._denoiser is None:
+            return [self._with_memory(passage, None) for passage in passages]
+        learnt = self._denoiser.learn_each([own.sources for own in studied], [own.number + 1 for own in passages])
+        return [self._with_memory(passage, changes) for passage, (changes, _) in zip(passages, learnt, strict=True)]
+
+    def _with_memory(self, passage: Passage, changes: ChangedWeights | None) -> list[Source]:
         sources = as_sources(passage.sources, changes)
         if self._retriever is None or self._memory is None:
             return sources

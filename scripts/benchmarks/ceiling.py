@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from dynfact import Denoising
 from dynfact.adaptation.denoising.denoiser import Denoiser
-from dynfact.adaptation.denoising.reconstruction import Example, Objective
 from dynfact.models.batch import Tokens
 from dynfact.models.copies import ChangedWeights
 
@@ -20,10 +19,5 @@ class ReferenceTuner(Denoiser):
     def learn_without(self, fold: int, sources: list[Tokens], references: list[Tokens]) -> ChangedWeights | None:
         """From the sentences outside `fold`, in their order. One that repeats a sentence of the fold is left out."""
         held = sources[fold::FOLDS]
-        pairs = [Example(*pair) for pair in zip(sources, references, strict=True) if pair[0] not in held]
-        if not pairs or not held:
-            return None
-        with self._trainable_copy() as (model, weights):
-            objective = Objective(model, sources, self.settings, None)
-            batches = objective.batches(objective._cut(pairs, [len(pair.source) for pair in pairs]))
-            return self._train(objective, model, [batches] * self.settings.copies, weights)
+        pairs = [pair for pair in zip(sources, references, strict=True) if pair[0] not in held]
+        return self.learn_pairs(pairs, in_context=True) if held else None

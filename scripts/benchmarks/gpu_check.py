@@ -73,7 +73,8 @@ def search(model: DocumentModel, sources: list[Source]) -> list[Hypothesis]:
 
 def denoised(model: DocumentModel, documents: list[Document], **settings) -> list[Source]:
     denoiser = Denoiser(model, Denoising(**settings), reports_loss=False)
-    return [source for document in documents for source in as_sources(document, denoiser.learn(document)[0])]
+    learnt = zip(documents, denoiser.learn_each(documents), strict=True)
+    return [source for document, (changes, _) in learnt for source in as_sources(document, changes)]
 
 
 def with_memory(model: DocumentModel, documents: list[Document]) -> list[Source]:

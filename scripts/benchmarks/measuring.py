@@ -43,7 +43,7 @@ def measure(
         folds = [[tuner.learn_without(fold, sources[it], references[it]) for it in taught] for fold in range(FOLDS)]
     elif settings.copies:
         denoiser = Denoiser(model, settings, reports_loss=False)
-        folds[0], reports = zip(*(denoiser.learn(sources[it - shift]) for it in range(len(sources))), strict=True)
+        folds[0], reports = zip(*denoiser.learn_each([sources[it - shift] for it in range(len(sources))]), strict=True)
     found = {"seconds": time.perf_counter() - started, "weights_changed": [it.weights_changed for it in reports]}
     if score:
         scores = _interleave([_scores(model, sources, references, changes, context) for changes in folds])

@@ -5,11 +5,14 @@ from contextlib import nullcontext
 
 import pytest
 import torch
+import torch.nn.functional as F
 from toy import changed, denoise, random_sentences, snapshot, tiny_model
 
 from dynfact import Denoising, DynfactError
 from dynfact.adaptation.denoising.denoiser import Denoiser
-from dynfact.adaptation.denoising.reconstruction import Objective, corrupt, reconstruction_logits
+from dynfact.adaptation.denoising.passes import Losses
+from dynfact.adaptation.denoising.reconstruction import Objective, corrupt, reconstruction_logits, targets_of
+from dynfact.decoding.forcing import with_end_markers
 from dynfact.models.config import AdapterConfig
 
 A, B = random_sentences(9, seed=1, longest=15), random_sentences(6, seed=2, longest=15)
@@ -69,19 +72,20 @@ def test_exactly_the_chosen_weights_change(model):
 
 def test_a_random_choice_changes_nothing_outside_it(model):
     before, denoiser = snapshot(model), Denoiser(model, Denoising(select="random", lr=1.0, layers=0))
-    places = denoiser.adaptable.at_random(Denoising.seed)
+    places = denoiser.adaptable.at_random(Denoising.seed).tolist()
     changes, report = denoiser.learn(A)
     after = snapshot(changes.applied_to(model))
-    for name, chosen in zip(model.encoder_parameters(), places, strict=True):
-        assert set((after[name] != before[name]).flatten().nonzero()[:, 0].tolist()) <= set(chosen.tolist())
-    assert 0.9 * report.weights_chosen < report.weights_changed <= report.weights_chosen == sum(map(len, places))
+    moved = torch.cat([(after[name] != before[name]).flatten() for name in model.encoder_parameters()])
+    assert set(moved.nonzero()[:, 0].tolist()) <= set(places)
+    assert 0.9 * report.weights_chosen < report.weights_changed <= report.weights_chosen == len(places)
 
 
 def test_a_step_is_plain_clipped_sgd_on_the_largest_gradients(model):
     objective = Objective(model, A, Denoising(), None)
     ((pieces,),) = objective.copies(1)
     weights = model.encoder_parameters()
-    gradients = torch.autograd.grad(objective.loss(model, pieces), list(weights.values()))
+    loss = F.cross_entropy(reconstruction_logits(model, pieces), with_end_markers(model, targets_of(pieces)))
+    gradients = torch.autograd.grad(loss, list(weights.values()))
     gradient = torch.cat([part.flatten() for part in gradients])
     before = torch.cat([weight.detach().flatten() for weight in weights.values()])
     report, adapted = adapt(model, A, select="gradient", copies=1, dropout=0.0, lr=0.5, clip=0.01, layers=0)
@@ -144,7 +148,7 @@ def test_the_update_uses_dropout(model):
 def test_no_trace_is_left_even_after_an_exception(model, monkeypatch, failing_call):
     model.transformer.decoder.train()
     model.transformer.encoder.layers[0].requires_grad_(False)
-    before, loss, calls = whole_state(model), Objective.loss, []
+    before, loss, calls = whole_state(model), Losses.__call__, []
 
     def failing_loss(*arguments):
         calls.append(1)
@@ -152,7 +156,7 @@ def test_no_trace_is_left_even_after_an_exception(model, monkeypatch, failing_ca
             raise KeyboardInterrupt
         return loss(*arguments)
 
-    monkeypatch.setattr(Objective, "loss", failing_loss)
+    monkeypatch.setattr(Losses, "__call__", failing_loss)
     with pytest.raises(KeyboardInterrupt) if failing_call else nullcontext():
         denoise(model, A)
     assert len(calls) == (failing_call or 15)  # five copies: measured, trained on, and measured again

@@ -4,18 +4,16 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from random import Random
 from typing import TextIO
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from dynfact.adaptation.denoising.settings import Denoising
 from dynfact.decoding.beam import Predictor, Request, beam_search
-from dynfact.decoding.forcing import forced_logits, with_end_markers
 from dynfact.decoding.rows import banned_ids
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.settings import SearchSettings
@@ -26,7 +24,7 @@ from dynfact.models.adapter import Adapter
 from dynfact.models.batch import Batch, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import light_copy
-from dynfact.models.ragged import Ragged
+from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
 from dynfact.models.vocabulary import Tokenizer
 from dynfact.storage import writing
@@ -61,17 +59,16 @@ def corrupt(piece: Sequence[Tokens], model: DocumentModel, random: Random, maske
 def _corrupt_sentence(sentence: Tokens, model: DocumentModel, random: Random, masked: bool) -> Example:
     """The target is the chosen tokens in order: each was replaced, deleted, or had another put before it."""
     tokenizer = model.vocabulary.source
-    chosen = set(random.sample(range(len(sentence)), int(_TOKEN_SHARE * len(sentence) + random.random())))
-    damaged: list[int] = []
-    for place, token in enumerate(sentence):
-        if place not in chosen:
-            damaged.append(token)
-        elif masked:
+    chosen = sorted(random.sample(range(len(sentence)), int(_TOKEN_SHARE * len(sentence) + random.random())))
+    damaged = list(sentence[: chosen[0] if chosen else None])
+    for place, following in pairwise([*chosen, len(sentence)]):
+        if masked:
             damaged.append(tokenizer.unk)
         else:
             stranger = random.choice(tokenizer.ordinary)
-            damaged += random.choice([[stranger], [], [stranger, token]])
-    return Example(damaged, [sentence[place] for place in sorted(chosen)])
+            damaged += random.choice([[stranger], [], [stranger, sentence[place]]])
+        damaged += sentence[place + 1 : following]
+    return Example(damaged, [sentence[place] for place in chosen])
 
 
 def _choose_omitted(count: int, random: Random) -> list[int]:
@@ -99,29 +96,50 @@ def adapter_of(model: DocumentModel) -> Adapter:
     return model.adapter
 
 
-def _start(model: DocumentModel, pieces: Pieces) -> tuple[DecoderState, int]:
-    """The adapter's state once it has read the pieces, and its start token."""
+def as_batch(pieces: Pieces) -> Batch:
+    return Batch([[example.source for example in piece] for piece in pieces])
+
+
+def targets_of(pieces: Pieces) -> list[Tokens]:
+    return [example.target for example in chain(*pieces)]
+
+
+def adapter_encoders(model: DocumentModel) -> DocumentModel:
+    """The model with the adapter's own copy of an encoder that they do not share."""
     adapter = adapter_of(model)
-    batch = Batch([[example.source for example in piece] for piece in pieces])
     own = dict(zip(adapter.unshared_names, adapter.unshared, strict=True))
-    encoder = light_copy(model, own) if own else model
-    source = encoder.source_states(encoder.encode(batch), batch.rows, None)
-    omitted = torch.tensor([example.omitted for example in chain(*pieces)], device=model.device)
-    one_table = model.config.transformer.share_source_target
-    return adapter.start(source, omitted), model.vocabulary.target_start[0] if one_table else model.vocabulary.eos
+    return light_copy(model, own) if own else model
+
+
+def encode_for_adapter(encoders: DocumentModel, pieces: Pieces) -> Ragged:
+    """A row of states for each example, by `adapter_encoders`."""
+    batch = as_batch(pieces)
+    return encoders.source_states(encoders.encode(batch), batch.rows, None)
+
+
+def _start(model: DocumentModel, source: Ragged, pieces: Pieces) -> tuple[DecoderState, int]:
+    """The adapter's state once it has read the encoded pieces, and its start token."""
+    omitted = send([example.omitted for example in chain(*pieces)], model.device)
+    first = model.vocabulary.target_start[0] if model.config.transformer.share_source_target else model.vocabulary.eos
+    return adapter_of(model).start(source, omitted), first
+
+
+def logits_from_source(model: DocumentModel, source: Ragged, pieces: Pieces) -> Tensor:
+    adapter, (state, first) = adapter_of(model), _start(model, source, pieces)
+    inputs = Ragged.of_tokens([[first, *target] for target in targets_of(pieces)], model.device)
+    return adapter.logits(model.transformer, adapter.decode(model.transformer, inputs, state).features.values)
 
 
 def reconstruction_logits(model: DocumentModel, pieces: Pieces) -> Tensor:
     """predictions × source vocabulary, for each example's target and then its end marker."""
-    adapter, (state, first) = adapter_of(model), _start(model, pieces)
-    inputs = Ragged.of_tokens([[first, *example.target] for example in chain(*pieces)], model.device)
-    return adapter.logits(model.transformer, adapter.decode(model.transformer, inputs, state).features.values)
+    return logits_from_source(model, encode_for_adapter(adapter_encoders(model), pieces), pieces)
 
 
 @torch.no_grad()
 def reconstruct(model: DocumentModel, pieces: Pieces) -> list[Tokens]:
     """The adapter's own greedy answer to each example."""
-    adapter, (state, first) = adapter_of(model), _start(model, pieces)
+    adapter = adapter_of(model)
+    state, first = _start(model, encode_for_adapter(adapter_encoders(model), pieces), pieces)
 
     def next_log_probs(tokens: Ragged, state: DecoderState, _: list[Request]) -> Tensor:
         return (
@@ -159,18 +177,12 @@ class Objective:
                 for source, (best, *_) in zip(self.document, found, strict=True)
                 if not best.flags
             ]
-            return [self.batches(self._cut(pairs, [len(pair.source) for pair in pairs]))] * count
+            return [self.of_pairs(pairs)] * count
         return [self.batches(self._corrupted(Random(self.seed + copy))) for copy in range(count)]
 
-    def loss(self, model: DocumentModel, pieces: Pieces) -> Tensor:
-        """Return the cross-entropy, summed over the predictions."""
-        targets = [example.target for example in chain(*pieces)]
-        if self.task == "translation":
-            batch = Batch([[example.source for example in piece] for piece in pieces])
-            logits = forced_logits(model, batch, targets)
-        else:
-            logits = reconstruction_logits(model, pieces)
-        return F.cross_entropy(logits.float(), with_end_markers(model, targets), reduction="sum")
+    def of_pairs(self, pairs: Sequence[Example]) -> list[Pieces]:
+        """Consecutive sentences with their translations, in batches of pieces."""
+        return self.batches(self._cut(pairs, [len(pair.source) for pair in pairs]))
 
     def _corrupted(self, random: Random) -> Pieces:
         sentences = random.sample(list(self.document), len(self.document)) if self.task == "noisy" else self.document
@@ -194,10 +206,6 @@ class Objective:
     def batches(pieces: Pieces) -> list[Pieces]:
         sizes = [sum(len(example.source) for example in piece) for piece in pieces]
         return [pieces[run.start : run.stop] for run in pack(sizes, PIECE_TOKENS // 2)]
-
-
-def count_predictions(copy: list[Pieces]) -> int:
-    return max(1, sum(len(example.target) + 1 for pieces in copy for example in chain(*pieces)))
 
 
 # The paper's feedback experiment (table 9): training on the adapter's answers, raw or corrected by a person.

@@ -1,15 +1,15 @@
 """Concatenation: the previous sentences go before this one, on the source side and as a forced prefix."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
-
-from torch import Tensor
 
 from dynfact.models.batch import Batch, Encoded, History, Tokens
 from dynfact.models.context.base import DocumentModel, option, register
 from dynfact.models.context.blocks import require_positive
-from dynfact.models.copies import ChangedWeights
+from dynfact.models.context.stacked import Item, encode_with_changes
 from dynfact.models.ragged import Ragged
 
 
@@ -40,16 +40,12 @@ class Concat(DocumentModel):
         sentences = encoded.batch.sentences
         context = [[sentences[earlier] for earlier in self._context(encoded.batch, row, history)] for row in rows]
         joined = {row: [*self._join(before), *sentences[row]] for row, before in zip(rows, context, strict=True)}
-        by_changes: dict[ChangedWeights | None, list[int]] = {}
-        for row in rows:
-            by_changes.setdefault(encoded.changes[row] if encoded.changes else None, []).append(row)
-        states: dict[int, Tensor] = {}
-        for changes, alike in by_changes.items():
-            encoder = changes.applied_to(self) if changes else self
-            found = encoder.encode_sentences([joined[row] for row in alike])
-            if len(by_changes) == 1:
-                return found
-            states |= dict(zip(alike, found.split(), strict=True))
+        if not any(encoded.changes):
+            return self.encode_sentences([joined[row] for row in rows])
+        order = sorted(rows)  # which brings each document's rows together
+        items = [Item(encoded.changes[row], [joined[row]]) for row in order]
+        found = encode_with_changes(self, items, lambda own, some: own.encode_sentences([*chain(*some)]), math.inf)
+        states = dict(zip(order, (row for part in found for row in part.split()), strict=True))
         return Ragged.join([states[row] for row in rows])
 
     def prefix(self, encoded: Encoded, row: int, history: History) -> list[int]:

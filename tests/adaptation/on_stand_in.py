@@ -1,0 +1,69 @@
+"""What adapting to 8 documents launches and waits for on the stand-in device. test_together.py runs this."""
+
+import pytest
+import stand_in
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from toy import random_sentences, tiny_model
+
+from dynfact import Denoising
+from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.decoding.sources import as_sources, encode_sources
+
+DOCUMENTS = [random_sentences(3 + seed, seed) for seed in range(8)]
+
+
+@pytest.fixture
+def device():
+    with stand_in.in_use() as name:
+        yield name
+
+
+class Launches(TorchDispatchMode):
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **kwargs or {})
+        self.count += isinstance(result, stand_in.OnDevice) and not operation.is_view
+        return result
+
+
+def cost(work):
+    """The operations that it launches, and its waits."""
+    stand_in.waits.clear()
+    with Launches() as launches:
+        work()
+    return launches.count, len(stand_in.waits)
+
+
+@pytest.mark.parametrize("architecture", ["sentence", "concat", "doct"])
+def test_eight_documents_are_denoised_and_encoded_at_the_cost_of_two(architecture, device):
+    model = tiny_model((architecture, {}), blended=True, adapter=True).to(device)
+    denoiser, learnt = Denoiser(model, Denoising(copies=2), reports_loss=False), []
+
+    def work(documents):
+        learnt[:] = [changes for changes, _ in denoiser.learn_each(documents)]
+        with torch.no_grad():
+            encoded = encode_sources(model, list(map(as_sources, documents, learnt)), None, 1000)
+            model.source_states(encoded, encoded.batch.rows, None)
+
+    (few, few_waits), (many, many_waits) = (cost(lambda count=count: work(DOCUMENTS[:count])) for count in (2, 8))
+    assert 100 < many <= 1.1 * few
+    assert many_waits == few_waits
+
+
+def test_a_step_waits_at_most_three_times(device):
+    model = tiny_model(blended=True, adapter=True).to(device)
+    denoisers = [Denoiser(model, Denoising(copies=copies), reports_loss=False) for copies in (1, 2)]
+    (_, one), (_, two) = (cost(lambda own=own: own.learn_each(DOCUMENTS)) for own in denoisers)
+    assert two - one <= 3
+
+
+@pytest.mark.parametrize("architecture", ["sentence", "han"])
+def test_the_device_learns_what_the_processor_learns_also_with_dropout(architecture, device):
+    results = []
+    for where in ("cpu", device):
+        model = tiny_model((architecture, {}), blended=True, adapter=True).to(where)
+        learnt = Denoiser(model, Denoising(copies=2, lr=0.5), reports_loss=False).learn_each(DOCUMENTS[:3])
+        results.append([{name: own.cpu() for name, own in changes.values.items()} for changes, _ in learnt])
+    torch.testing.assert_close(*results)
