@@ -42,7 +42,7 @@ def translate_segments(
     }
     for document in documents:
         document.note_segments(own.sentences for own in segments[document])
-        adapt_to_source(document, sentences[document])
+    adapt_to_source(sentences)
     total = sum(map(len, sentences.values()))
     for window in windows(sentences, GUIDED_WINDOW):
         window_progress = scaled(progress, sum(map(len, window.values())) / total)
@@ -65,16 +65,19 @@ def translate_segments(
     return [[_restore(document, segment) for segment in segments[document]] for document in documents]
 
 
-def adapt_to_source(document: DocumentState, sentences: Sequence[Sentence]) -> None:
-    """What can be learnt from the whole source text, before any of it is translated."""
-    sources, denoiser = [sentence.source for sentence in sentences], document.resources.denoiser
-    if denoiser:
-        tokens = list(map(denoiser.model.vocabulary.source.encode, sources))
-        document.changes, document.denoising_report = denoiser.learn(tokens, document.name)
-        for sentence in sentences:
-            sentence.query = replace(sentence.query, changes=document.changes)
-    if document.learner:
-        document.learner.preview(sources, document.changes)
+def adapt_to_source(documents: Window) -> None:
+    """What can be learnt from each document's whole source text, before any of it is translated."""
+    sources = [[sentence.source for sentence in sentences] for sentences in documents.values()]
+    if denoiser := next((document.resources.denoiser for document in documents), None):  # they share it
+        tokens = [list(map(denoiser.model.vocabulary.source.encode, own)) for own in sources]
+        learnt = denoiser.learn_each(tokens, [document.name for document in documents])
+        for document, (changes, report) in zip(documents, learnt, strict=True):
+            document.changes, document.denoising_report = changes, report
+            for sentence in documents[document]:
+                sentence.query = replace(sentence.query, changes=changes)
+    for document, own in zip(documents, sources, strict=True):
+        if document.learner:
+            document.learner.preview(own, document.changes)
 
 
 def adapt(document: DocumentState, sentences: Sequence[Sentence]) -> None:
