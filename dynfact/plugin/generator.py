@@ -155,20 +155,20 @@ class _AdaptedModel:
 
     def sources(self, passages: list[Passage], studied: list[Passage]) -> list[list[Source]]:
         """Each passage's sentences, with all that this model has learnt for them. `studied` are what it denoises."""
-        if self._denoiser is None:
-            return [self._with_memory(passage, None) for passage in passages]
-        learnt = self._denoiser.learn_each([own.sources for own in studied], [own.number + 1 for own in passages])
-        return [self._with_memory(passage, changes) for passage, (changes, _) in zip(passages, learnt, strict=True)]
-
-    def _with_memory(self, passage: Passage, changes: ChangedWeights | None) -> list[Source]:
-        sources = as_sources(passage.sources, changes)
+        changes: list[ChangedWeights | None] = [None] * len(passages)
+        if self._denoiser:
+            learnt = self._denoiser.learn_each([own.sources for own in studied], [own.number + 1 for own in passages])
+            changes = [own for own, _ in learnt]
         if self._retriever is None or self._memory is None:
-            return sources
-        texts = list(map(self.model.vocabulary.source.decode, passage.sources))
-        guidance, tuned = Recollection(self._retriever, self._memory).adapt(texts, texts)
+            return [as_sources(passage.sources, own) for passage, own in zip(passages, changes, strict=True)]
+        texts = [list(map(self.model.vocabulary.source.decode, passage.sources)) for passage in passages]
+        adapted = self._retriever.adapt([(Recollection(self._retriever, self._memory), own, own) for own in texts])
         return [
-            replace(source, neighbours=own.neighbours, changes=tuned or changes)
-            for source, own in zip(sources, guidance, strict=True)
+            [
+                Source(tokens, tuned or denoised, neighbours=own.neighbours)
+                for tokens, own in zip(passage.sources, guidance, strict=True)
+            ]
+            for passage, denoised, (guidance, tuned) in zip(passages, changes, adapted, strict=True)
         ]
 
     def score(self, passages: list[Passage], documents: list[list[Source]], context: int | None) -> list[list[float]]:

@@ -80,8 +80,8 @@ def denoised(model: DocumentModel, documents: list[Document], **settings) -> lis
 def with_memory(model: DocumentModel, documents: list[Document]) -> list[Source]:
     """Each document recalls as many pairs as it has sentences, and none of them has been read before."""
     keys, spell, sources = KeyCache(model), model.vocabulary.source.decode, []
-    for document in documents:
-        table = keys.table([(spell(sentence), spell(sentence[::-1])) for sentence in document])
+    tables = keys.tables([[(spell(sentence), spell(sentence[::-1])) for sentence in own] for own in documents])
+    for document, table in zip(documents, tables, strict=True):
         evidence, has_word = table.keys.new_ones(len(document), 3), table.keys.new_ones(len(table.words)).bool()
         sources += [Source(sentence, neighbours=Neighbours(table, evidence, has_word)) for sentence in document]
     return sources

@@ -83,7 +83,7 @@ def examples_of(retriever: Retriever, memory: Memory, documents: list[list[tuple
         log_probs, wanted = model.logits(features.values).log_softmax(-1), with_end_markers(model, targets)[:, None]
         keys = keys_of(model, state, features).values
         table = retriever.keys.table(pairs)
-        has_word = torch.stack([has_words(text, table) for text in texts])
+        has_word = has_words(texts, table)
         votes = find_votes(table, inputs.per_token(evidence), inputs.per_token(has_word), keys, log_probs)
         found.append(Examples(votes.signs, votes.tokens == wanted, log_probs.gather(1, wanted)))
     return Examples.join(found)

@@ -6,9 +6,11 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from toy import random_sentences, tiny_model
 
-from dynfact import Denoising
+from dynfact import Denoising, Retrieval
 from dynfact.adaptation.denoising.denoiser import Denoiser
+from dynfact.adaptation.retrieval.retriever import Recollection, Retriever
 from dynfact.decoding.sources import as_sources, encode_sources
+from dynfact.memory.translation_memory import open_memory
 
 DOCUMENTS = [random_sentences(3 + seed, seed) for seed in range(8)]
 
@@ -67,3 +69,18 @@ def test_the_device_learns_what_the_processor_learns_also_with_dropout(architect
         learnt = Denoiser(model, Denoising(copies=2, lr=0.5), reports_loss=False).learn_each(DOCUMENTS[:3])
         results.append([{name: own.cpu() for name, own in changes.values.items()} for changes, _ in learnt])
     torch.testing.assert_close(*results)
+
+
+def test_a_memory_reads_the_pairs_of_eight_documents_in_one_pass(device):
+    model = tiny_model(blended=True).to(device)
+    texts = [list(map(model.vocabulary.source.decode, document)) for document in DOCUMENTS]
+    memory = open_memory([{text: text for own in texts for text in own}], ("en", "de"))
+
+    def work(count):
+        retriever = Retriever(model, Retrieval())
+        adapted = retriever.adapt([(Recollection(retriever, memory), own, own) for own in texts[:count]])
+        assert all(own.neighbours for guidance, _ in adapted for own in guidance)
+
+    (one, one_waits), (eight, eight_waits) = (cost(lambda count=count: work(count)) for count in (1, 8))
+    assert 100 < eight <= one + 7 * 20  # a table is put together in a few operations
+    assert eight_waits == one_waits <= 2

@@ -177,7 +177,9 @@ def test_a_chat_model_gets_the_pairs_as_turns_of_its_prompt(tiny_chat_model):
 def test_every_architecture_follows_a_pair_that_it_has_read(variant, blended):
     model, pair = tiny_model(variant, blended), ("dog is big", "katze ist neu rot")
     retriever = Retriever(model, Retrieval(trust=30))
-    ((neighbours, _),), _ = Recollection(retriever, open_memory([[pair]], PAIR)).adapt([pair[0]], [pair[0]])
+    [([(neighbours, _)], _)] = retriever.adapt(
+        [(Recollection(retriever, open_memory([[pair]], PAIR)), pair[:1], pair[:1])]
+    )
     source, target = retriever.keys.tokenise(pair)
     found = search_documents(model, [[Source(source, neighbours=neighbours)], [Source(source)]], SearchSettings(beam=2))
     assert [hypotheses[0].tokens == target for hypotheses in found] == [True, False]
@@ -191,6 +193,18 @@ def test_keys_are_computed_once_and_the_cache_is_bounded(monkeypatch):
     tables = [cache.table(pairs) for pairs in ([first, second], [first], [third], [first, third], [second])]
     assert read == [2, 0, 1, 0, 1]
     torch.testing.assert_close(tables[0].log_probs[4:], tables[4].log_probs)
+
+
+def test_tables_that_are_made_together_equal_each_alone():
+    pairs = [("dog is big", "hund ist hoch"), ("it is", "er ist alt neu"), ("cat is red old", "katze")]
+    lists, model = [pairs[:2], pairs[:0:-1]], tiny_model(blended=True)
+    for together, own in zip(KeyCache(model).tables(lists), lists, strict=True):
+        found, expected = dict(vars(together)), dict(vars(KeyCache(model).table(own)))
+        assert found.pop("words") == expected.pop("words")
+        torch.testing.assert_close(found, expected, atol=2e-3, rtol=0)
+        for number, (source, _) in enumerate(own):
+            attended = together.attended[together.pairs == number].unique()
+            assert {together.words[word] for word in attended} <= key_cache.stems_of(source)
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,11 @@ import heapq
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,9 +18,9 @@ from dynfact.adaptation.retrieval.key_cache import KeyCache, Pair, stems_of
 from dynfact.adaptation.retrieval.settings import Retrieval
 from dynfact.decoding.neighbours import Neighbours, Table
 from dynfact.memory.translation_memory import Memory
-from dynfact.models.batch import pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights
+from dynfact.models.ragged import send
 from dynfact.text.diff import NEAR_PERCENT, word_shares
 from dynfact.text.words import word_pairs, words_of
 
@@ -43,12 +45,50 @@ class Retriever:
             update = Denoising(task="translation", copies=settings.steps, lr=settings.lr, layers=0, dropout=0.0)
             self.tuner = Denoiser(model, update, reports_loss=False)
 
+    def adapt(self, requests: Sequence["Request"]) -> list["Adapted"]:
+        """For the next sentences of several documents. The model reads all their new pairs together."""
+        if self.keys is None:
+            return [(own.examples(texts, sources), None) for own, texts, sources in requests]
+        recalled = [own.recall_blocks(texts, sources) for own, texts, sources in requests]
+        voting = [block for block in chain(*recalled) if block.pairs and self.settings.by != "tuning"]
+        tables = dict(zip(voting, self.keys.tables([block.pairs for block in voting]), strict=True))
+        adapted = []
+        for blocks in recalled:
+            guidance = [own for block in blocks for own in block.guidance(tables.get(block), self.settings.trust)]
+            lessons = map(self.keys.tokenise, dict.fromkeys(pair for block in blocks for pair in block.pairs))
+            adapted.append((guidance, self.tuner.learn_pairs(list(lessons)) if self.tuner else None))
+        return adapted
+
 
 class Guidance(NamedTuple):
     """What the memory gives the model for one sentence."""
 
     neighbours: Neighbours | None = None
     examples: tuple[Pair, ...] = ()
+
+
+Request = tuple["Recollection", Sequence[str], Sequence[str]]
+"""A document's recollection, its next sentences as they are written, and the same as the model is given them."""
+Adapted = tuple[list[Guidance], ChangedWeights | None]
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """Consecutive sentences, and the pairs that are of use to them."""
+
+    sources: Sequence[str]
+    pairs: list[Pair]
+    evidence: Tensor
+    relevances: list[float]
+
+    def guidance(self, table: Table | None, trust: float) -> list[Guidance]:
+        if table is None:
+            return [Guidance()] * len(self.sources)
+        rows = zip(send(self.evidence, table.keys.device), has_words(self.sources, table), self.relevances, strict=True)
+        return [
+            Guidance(Neighbours(table, evidence, has_word, relevance * trust) if relevance else None)
+            for evidence, has_word, relevance in rows
+        ]
 
 
 class Recollection:
@@ -67,27 +107,19 @@ class Recollection:
         self._recent = {old: pair for old, pair in self._recent.items() if old not in source}
         self._has_corrections = True
 
-    def adapt(self, texts: Sequence[str], sources: Sequence[str]) -> tuple[list[Guidance], ChangedWeights | None]:
-        """`texts` are the next sentences as they are written, and `sources` as the model is given them."""
-        keys, tuner, settings = self.retriever.keys, self.retriever.tuner, self.retriever.settings
-        if not texts or not len(self.memory):
-            return [Guidance()] * len(texts), None
-        if keys is None:
-            return [Guidance(examples=examples) for examples in map(self._examples, texts, sources)], None
-        guidance: list[Guidance] = []
-        lessons: dict[Pair, None] = {}
-        for run in pack([1] * len(texts), BLOCK):
-            block = slice(run.start, run.stop)
-            pairs, evidence, relevances = self._of_use(*self.recall(texts[block], sources[block]))
-            lessons |= dict.fromkeys(pairs)
-            if not pairs or settings.by == "tuning":
-                guidance += [Guidance()] * len(run)
-                continue
-            table, evidence = keys.table(pairs), evidence.to(keys.model.device)
-            for source, own, relevance in zip(sources[block], evidence, relevances, strict=True):
-                neighbours = Neighbours(table, own, has_words(source, table), relevance * settings.trust)
-                guidance.append(Guidance(neighbours if relevance else None))
-        return guidance, tuner.learn_pairs(list(map(keys.tokenise, lessons))) if tuner else None
+    def recall_blocks(self, texts: Sequence[str], sources: Sequence[str]) -> list[_Block]:
+        blocks = []
+        for start in range(0, len(texts), BLOCK):
+            own = slice(start, start + BLOCK)
+            recalled = self.recall(texts[own], sources[own]) if len(self.memory) else ([], torch.zeros(0, 0, 3))
+            blocks.append(_Block(sources[own], *self._of_use(*recalled)))
+        return blocks
+
+    def examples(self, texts: Sequence[str], sources: Sequence[str]) -> list[Guidance]:
+        """For a chat model's prompt."""
+        if not len(self.memory):
+            return [Guidance()] * len(texts)
+        return [Guidance(examples=examples) for examples in map(self._examples, texts, sources)]
 
     def recall(self, texts: Sequence[str], sources: Sequence[str]) -> tuple[list[Pair], Tensor]:
         """A block's pairs, and the evidence for them: sentences × pairs × (match, shared word pairs, coverage)."""
@@ -130,9 +162,13 @@ class Recollection:
         return tuple(reversed(related[:_PAIRS_IN_A_PROMPT]))
 
 
-def has_words(source: str, table: Table) -> Tensor:
-    stems = stems_of(source)
-    return torch.tensor([word in stems for word in table.words], device=table.keys.device)
+def has_words(sources: Sequence[str], table: Table) -> Tensor:
+    """sources × the table's words, true where the source has the word."""
+    numbers = {word: number for number, word in enumerate(table.words)}
+    found = np.zeros((len(sources), len(numbers)), dtype=bool)
+    for row, source in zip(found, sources, strict=True):
+        row[[numbers[stem] for stem in stems_of(source) if stem in numbers]] = True
+    return send(torch.from_numpy(found), table.keys.device)
 
 
 # Which of the memory's pairs to recall: the near matches, and then those that best cover the words.
