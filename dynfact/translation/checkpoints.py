@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection
+from dynfact.adaptation.retrieval.retriever import Recollection
 from dynfact.backends.protocol import Settled
 from dynfact.text.markup import Code
 from dynfact.translation.sentence import Sentence
@@ -38,9 +38,8 @@ class Checkpoints:
 
 def recall_again(recollection: Recollection, texts: Sequence[str], sources: Sequence[str]) -> None:
     """What was recalled for finished sentences bears on those after them. The model need not read it again."""
-    if recollection.retriever.keys and len(recollection.memory):
-        for start in range(0, len(texts), BLOCK):
-            recollection.recall(texts[start : start + BLOCK], sources[start : start + BLOCK])
+    if recollection.retriever.keys:
+        recollection.recall_blocks(texts, sources)
 
 
 def _store(sentence: Sentence) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise, zip_longest
 
-from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection
+from dynfact.adaptation.retrieval.retriever import BLOCK
 from dynfact.decoding.settings import Progress, no_progress, scaled
 from dynfact.models.batch import pack
 from dynfact.text.markup import Parts
@@ -50,7 +50,7 @@ def translate_segments(
             recall(document, window[document])
             if document.checkpoints:
                 document.checkpoints.take_up(window[document])
-            adapt(document, window[document])
+        adapt(window)
         while unfinished := _unfinished(window):
             draft(window, window_progress)
             hold_to_forms({it.address: window[it] for it in unfinished}, next(iter(unfinished)).backend)
@@ -80,24 +80,30 @@ def adapt_to_source(documents: Window) -> None:
             document.learner.preview(own, document.changes)
 
 
-def adapt(document: DocumentState, sentences: Sequence[Sentence]) -> None:
+def adapt(window: Window) -> None:
     """What can be learnt from what was recalled."""
-    if document.has_memory and document.recollection:
-        _adapt_to_memory(document, document.recollection, sentences)
-    if document.learner:
-        document.learner.learn_before_drafting(sentences)
+    _adapt_to_memory(window)
+    for document, sentences in window.items():
+        if document.learner:
+            document.learner.learn_before_drafting(sentences)
 
 
-def _adapt_to_memory(document: DocumentState, recollection: Recollection, sentences: Sequence[Sentence]) -> None:
-    waiting = [sentence for sentence in sentences if not sentence.is_from_memory]
-    texts, sources = [sentence.text for sentence in waiting], [sentence.source for sentence in waiting]
-    if all(sentence.as_context for sentence in waiting) and not recollection.retriever.tuner:
-        recall_again(recollection, texts, sources)
-        return
-    guidance, changes = recollection.adapt(texts, sources)
-    document.changes = changes or document.changes
-    for sentence, (neighbours, examples) in zip(waiting, guidance, strict=True):
-        sentence.query = replace(sentence.query, changes=document.changes, neighbours=neighbours, examples=examples)
+def _adapt_to_memory(window: Window) -> None:
+    guided, requests = {}, []
+    for document, sentences in window.items():
+        if document.has_memory and (recollection := document.recollection):
+            waiting = [sentence for sentence in sentences if not sentence.is_from_memory]
+            texts, sources = [sentence.text for sentence in waiting], [sentence.source for sentence in waiting]
+            if all(sentence.as_context for sentence in waiting) and not recollection.retriever.tuner:
+                recall_again(recollection, texts, sources)
+            else:
+                guided[document] = waiting
+                requests.append((recollection, texts, sources))
+    adapted = requests[0][0].retriever.adapt(requests) if requests else []  # they share the retriever
+    for (document, waiting), (guidance, tuned) in zip(guided.items(), adapted, strict=True):
+        document.changes = changes = tuned or document.changes
+        for sentence, (neighbours, examples) in zip(waiting, guidance, strict=True):
+            sentence.query = replace(sentence.query, changes=changes, neighbours=neighbours, examples=examples)
 
 
 def draft(window: Window, progress: Progress) -> None:
