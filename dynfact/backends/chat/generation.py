@@ -135,7 +135,7 @@ class Generator:
 
     def _watched(self, row: _Row, following: Tensor, watch: Watch, tap: Tap) -> Tensor:
         """Note a step's uncertainty. If that changes the weights, its pass is made again."""
-        request, reader, written = row
+        _, reader, written = row
         score = self._uncertainty(following[0], watch, tap, len(written.tokens))
         written.uncertainty = max(written.uncertainty, score)
         return reader.read_again() if watch.pause and watch.pause(score) else following
