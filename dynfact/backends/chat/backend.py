@@ -90,12 +90,15 @@ class ChatBackend(Backend):
     def reads_translations(self, source: str) -> bool:
         return True
 
+    def stands_alone(self, source: str) -> bool:
+        return not self.context
+
     def draft(
         self, passages: Sequence[Passage], watch: Watch | None = None, progress: Progress = no_progress
     ) -> list[list[Candidate]]:
         """A malformed reply is asked for again, more sternly and without context."""
         asked = [
-            (query, [it for it in passage[:place] if isinstance(it, Settled)] if self.context else [])
+            (query, [it for it in passage[:place] if isinstance(it, Settled)])
             for passage in passages
             for place, query in enumerate(passage)
             if isinstance(query, Query)

@@ -51,8 +51,8 @@ def take_row(joined: Any, row: int, length: int) -> Any:
     for number, layer in enumerate(joined.layers):
         taken = _made_of([layer], lambda it: it[0][row, None, :, -length:].clone(), lambda it: it[0][row, None].clone())
         if type(taken) is _GrowingLayer:
+            taken.__dict__.pop("room", None)
             taken.__class__ = DynamicLayer
-            vars(taken).pop("room", None)
         own.layers.append(taken)
         joined.layers[number] = _made_of([layer], without_row, without_row)
     set_length(own, length)
@@ -97,15 +97,16 @@ def _stacked(rows: list[Tensor]) -> Tensor:
 class _GrowingLayer(DynamicLayer):
     """It has room for more tokens, where transformers' own layer copies all that it holds at every step."""
 
+    keys: Tensor
+    values: Tensor
     room: Sequence[Tensor] = ()
     """The keys and values are views of these."""
 
     def update(self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
-        held: tuple[Any, Any] = self.keys, self.values
         rows, start = len(key_states), self.get_seq_length()
         end = start + key_states.shape[2]
         if not self.room or end > self.room[0].shape[2]:
-            self.room = [F.pad(it, (0, 0, 0, end - start + _SPARE_TOKENS)) for it in held]
+            self.room = [F.pad(it, (0, 0, 0, end - start + _SPARE_TOKENS)) for it in (self.keys, self.values)]
         keys, values = (it[:rows, :, :end] for it in self.room)
         keys[:, :, start:], values[:, :, start:] = key_states, value_states
         self.keys, self.values = keys, values
