@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dynfact.errors import DynfactError
-from dynfact.storage import StoredFormat, atomic_file, make_private_folder, write_json, writing
+from dynfact.storage import StoredFormat, atomic_file, file_digest, make_private_folder, write_json, writing
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def output_file(path: Path, sources: Sequence[Path], overwrite: bool) -> Iterato
         yield staging
         if staging != path:
             check_replaceable([path], overwrite)
-            _note(path, _digest(staging))
+            _note(path, file_digest(staging))
 
 
 def listed(paths: Sequence[Path]) -> str:
@@ -67,12 +67,7 @@ def _is_replaceable(path: Path) -> bool:
     if not path.is_file() or not path.stat().st_size:
         return True
     digests = _noted(path)
-    return bool(digests) and os.access(path, os.R_OK) and _digest(path) in digests
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return bool(digests) and os.access(path, os.R_OK) and file_digest(path) in digests
 
 
 def _receipt_of(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """Writing results whole or not at all, for no more readers than their sources have, and with a format version."""
 
+import hashlib
 import json
 import shutil
 import stat
@@ -98,6 +99,11 @@ def make_private_folder(path: Path) -> None:
     for folder in reversed([path, *path.parents]):
         if not folder.is_dir():
             folder.mkdir(0o700, exist_ok=True)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_json(path: Path) -> Any:

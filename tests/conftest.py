@@ -20,6 +20,7 @@ QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networ
 ASSETS = tempfile.TemporaryDirectory()
 os.environ.setdefault("HF_ASSETS_CACHE", ASSETS.name)
 os.environ["XDG_STATE_HOME"] = ASSETS.name  # nor do the receipts of their outputs
+os.environ["DYNFACT_CACHE"] = ASSETS.name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -1,28 +1,21 @@
 """Runs of letters, their dictionary forms, and their parts of speech."""
 
-from collections.abc import Mapping
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
 import regex
 
+from dynfact.languages.word_lists import WordTable, word_tables
+
 LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 
 # Dictionary forms, from simplemma's word lists. A list takes a second or more to load, so that waits for a term.
 
-_LISTED_AS = {"no": "nb", "bs": "hbs", "hr": "hbs", "sr": "hbs"}
 
-
-@cache
-def word_list(code: str) -> Mapping[str, str]:
+def word_list(code: str) -> WordTable:
     """From each known form to its lemma. It is empty for a language that the library lacks."""
-    from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
-
-    try:
-        return DEFAULT_DICTIONARY_FACTORY.get_dictionary(_LISTED_AS.get(code, code))
-    except ValueError:
-        return {}
+    return word_tables(code).lemmas
 
 
 @lru_cache(maxsize=2**16)
@@ -33,17 +26,7 @@ def lemma_of(word: str, code: str) -> str | None:
 
 def forms_of(lemma: str, code: str) -> list[str]:
     """The lemma, and then its other forms."""
-    return [lemma, *_forms_by_lemma(code).get(lemma, "").split()]
-
-
-@cache
-def _forms_by_lemma(code: str) -> dict[str, str]:
-    """The forms share one string, which for Polish saves some hundred megabytes."""
-    forms: dict[str, str] = {}
-    for form, lemma in word_list(code).items():
-        if form != lemma and " " not in form:
-            forms[lemma] = f"{forms.get(lemma, '')} {form}"
-    return forms
+    return [lemma, *word_tables(code).forms.get(lemma, "").split()]
 
 
 # Parts of speech in English and German, from the Hanover Tagger.
@@ -71,7 +54,10 @@ def tagger(code: str) -> Any:
     from HanTa.HanoverTagger import HanoverTagger
 
     # The model is a pickle, and a bare name would be looked for in the working folder first.
-    return HanoverTagger(str(files("HanTa") / _MODELS[code]))
+    loaded = HanoverTagger(str(files("HanTa") / _MODELS[code]))
+    # Nearly all of its time goes into words that are not in its own list, which it would analyse at each sight.
+    loaded.analyze_forward = lru_cache(maxsize=2**16)(loaded.analyze_forward)
+    return loaded
 
 
 @lru_cache(maxsize=2**10)

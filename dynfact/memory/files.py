@@ -11,7 +11,7 @@ from pathlib import Path
 from dynfact.errors import DynfactError
 from dynfact.formats.document import ParsedFile, Slot
 from dynfact.formats.files import read_text, unify_newlines
-from dynfact.formats.parallel import align, has_docids, read_sides
+from dynfact.formats.parallel import align, files_of, has_docids, read_sides
 from dynfact.formats.reading import choose_format
 from dynfact.formats.registry import suffix_of
 from dynfact.formats.tables import entries_of, tables_in
@@ -53,6 +53,17 @@ class MemoryFile:
         if not self.read:
             logger.warning("%s holds no translation", self.path)
 
+    def paths(self) -> list[Path]:
+        """All that is read for it."""
+        if suffix_of(self.path) == ".tmx" or (suffix_of(self.path) in _TABLES and self.path.is_file()):
+            return [self.path]
+        corpus = self._corpus()
+        return [*files_of([corpus], *self._pair), *[Path(f"{corpus}.docids")] * has_docids(corpus)]
+
+    def _corpus(self) -> str:
+        is_side = self.path.suffix[1:] in self._pair and self.path.is_file()
+        return str(self.path.with_suffix("") if is_side else self.path)
+
     def _entries(self) -> Iterator[tuple[str, MemoryEntry | str]]:
         """Each with its place. In the place of a bad one stands what is wrong with it."""
         path, pair = self.path, self._pair
@@ -68,8 +79,7 @@ class MemoryFile:
                 yield from ((f"line {line}", cause) for line, cause in bad_rows)
                 yield from ((f"line {line}", MemoryEntry([source], [target])) for line, source, target in rows)
         else:
-            is_side = path.suffix[1:] in pair and path.is_file()
-            for place, entry in _parallel(str(path.with_suffix("") if is_side else path), pair):
+            for place, entry in _parallel(self._corpus(), pair):
                 if spell(entry.source).strip() or spell(entry.target).strip():
                     yield place, entry
 

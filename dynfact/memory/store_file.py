@@ -14,7 +14,7 @@ from dynfact.storage import StoredFormat
 
 logger = logging.getLogger(__name__)
 
-_FORMAT = StoredFormat("dynfact memory store", 1)
+STORE_FORMAT = StoredFormat("dynfact memory store", 1)
 LENGTH_SHIFT = 32
 """A source's id begins with its number of words, so that the index can be searched by length."""
 
@@ -112,18 +112,26 @@ def _leave_one_file(connection: sqlite3.Connection) -> bool:
 def _require_store(path: Path) -> None:
     if not is_store(path):
         raise DynfactError(
-            f"{path} is not a {_FORMAT.name}" if os.access(path, os.R_OK) else f"cannot read the store {path}"
+            f"{path} is not a {STORE_FORMAT.name}" if os.access(path, os.R_OK) else f"cannot read the store {path}"
         )
 
 
 def _create(connection: sqlite3.Connection, pair: LanguagePair) -> None:
     create(
-        connection, _FORMAT, _TABLES, source_lang=pair[0], target_lang=pair[1], entries=0, serial=0, position=0, date=""
+        connection,
+        STORE_FORMAT,
+        _TABLES,
+        source_lang=pair[0],
+        target_lang=pair[1],
+        entries=0,
+        serial=0,
+        position=0,
+        date="",
     )
 
 
 def _check(connection: sqlite3.Connection, path: Path, pair: LanguagePair | None, to_read: bool = False) -> None:
-    facts = check_format(connection, _FORMAT, path)
+    facts = check_format(connection, STORE_FORMAT, path)
     own = facts["source_lang"], facts["target_lang"]
     if pair is None or all(map(is_same_language, own, pair)):
         return

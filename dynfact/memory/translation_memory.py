@@ -12,10 +12,11 @@ from dynfact.formats.catalogues.catalogue import short_key
 from dynfact.formats.catalogues.placeholders import lacks_placeholder
 from dynfact.formats.document import Place
 from dynfact.languages.codes import LanguagePair
+from dynfact.memory.cached import open_file
 from dynfact.memory.code_transfer import transfer
 from dynfact.memory.codes import find_codes, pair_codes, readable, remembered
 from dynfact.memory.entry import MemoryEntry
-from dynfact.memory.files import MemoryFile, as_entries
+from dynfact.memory.files import as_entries
 from dynfact.memory.indexing import wanted_keys
 from dynfact.memory.previous import Previous
 from dynfact.memory.store import Piece, Store
@@ -168,8 +169,9 @@ def open_memory(sources: Sequence[MemorySource], pair: LanguagePair, previous: P
 
 
 def _open(source: MemorySource, pair: LanguagePair) -> Store:
-    if isinstance(source, str | PathLike) and is_store(Path(source)):
-        return Store(open_to_read(Path(source), pair), source)
+    if isinstance(source, str | PathLike):
+        path = Path(source)
+        return Store(open_to_read(path, pair), source) if is_store(path) else open_file(path, pair)
     store = Store(in_memory(pair))
-    store.add(MemoryFile(Path(source), pair) if isinstance(source, str | PathLike) else as_entries(source))
+    store.add(as_entries(source))
     return store

@@ -181,12 +181,13 @@ def test_a_nouns_entry_does_not_apply_to_a_verb(text, targets):
 def test_a_text_without_terms_loads_no_word_list_and_no_tagger():
     script = """if True:
         import sys
+        from dynfact.languages.word_lists import word_tables
         from dynfact.terms.glossary_files import open_glossary
         from dynfact.terms.occurrences import missing
         glossary = open_glossary({"drip tray": "Tropfschale"}, ("en", "de"))
         for text in ("The dogs barked.", "The drip tray."):
             missing(glossary.find(text), "Die Hunde bellten.", "de")
-            print(len({"simplemma", "HanTa"} & set(sys.modules)))"""
+            print(word_tables.cache_info().currsize + ("HanTa" in sys.modules))"""
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split() == ["0", "2"]
 
 
