@@ -69,7 +69,7 @@ _NOUNS = ("NN0", "NN1", "NN2")
 _VERB_BEHIND_NOUN = 2.5  # nats by which a word may be likelier as a noun, and still be an imperative
 
 
-@lru_cache(maxsize=2**10)
+@lru_cache(maxsize=2**13)
 def _word_classes(text: str) -> list[tuple[int, int, WordClass]]:
     words = tag(text, "en")
     return [(word.start, word.end, _class_of(words, index)) for index, word in enumerate(words)]

@@ -60,7 +60,7 @@ def tagger(code: str) -> Any:
     return loaded
 
 
-@lru_cache(maxsize=2**10)
+@lru_cache(maxsize=2**13)  # a GPU's group of documents fits
 def tag(text: str, code: str) -> tuple[Tagged, ...]:
     tokens = list(_TOKENS[code].finditer(text))
     words = [token[0][0] + token[0][1:][-_LONGEST_WORD:] for token in tokens]

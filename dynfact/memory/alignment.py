@@ -7,7 +7,7 @@ all alignments, so a pair is doubtful wherever another alignment would explain t
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -96,6 +96,8 @@ _Cell = tuple[int, int]
 _SURE = 0.95
 _BAND, _WIDEST_BAND = 10, 120
 _RUN, _MOST_RUNS = 24, 2000  # units whose lengths are looked for on the other side, and how many such runs
+_LONG_STRETCH = 300  # units
+_LEAST_FIT, _LEAST_LEAD = 0.5 * _RUN, 10.0  # the evidence for a run, and by how much it must beat any shift of it
 
 
 class Link(NamedTuple):
@@ -122,7 +124,11 @@ def sure_links(
                 steps.append((row + down, column + across, prior + score))
         return steps
 
-    band, doubtful = _band(sources, targets)
+    def fit(row: int, column: int) -> float:
+        return evidence.score(sides[0][1][row], sides[1][1][column])
+
+    corners = [(0, 0), *_landmarks(sources, targets), (len(sources), len(targets))]
+    band, doubtful = _band([corners[0], *(it for ends in pairwise(corners) for it in _waypoints(*ends, fit))])
     # By cell, the logarithm of the probability of all ways from it to the end.
     ahead: list[dict[int, float]] = [{} for _ in band]
     for row in reversed(range(len(band))):
@@ -149,13 +155,13 @@ def _log_sum(values: list[float]) -> float:
     return top if top == -math.inf else top + math.log(sum(math.exp(value - top) for value in values))
 
 
-def _band(sources: Sequence[Features], targets: Sequence[Features]) -> tuple[list[range], set[int]]:
-    """For each row, the columns near the line through the landmarks. This keeps the work linear.
+def _band(corners: Sequence[_Cell]) -> tuple[list[range], set[int]]:
+    """For each row, the columns near the line through the corners. This keeps the work linear.
 
     Also the rows whose translation may lie outside, where the best alignment would look sure and be wrong.
     """
-    corners = [(0, 0), *_landmarks(sources, targets), (len(sources), len(targets))]
-    lows, highs = [len(targets)] * (len(sources) + 1), [0] * (len(sources) + 1)
+    last_row, last_column = corners[-1]
+    lows, highs = [last_column] * (last_row + 1), [0] * (last_row + 1)
     doubtful: set[int] = set()
     for (top, left), (bottom, right) in pairwise(corners):
         rows, columns = bottom - top, right - left
@@ -168,8 +174,25 @@ def _band(sources: Sequence[Features], targets: Sequence[Features]) -> tuple[lis
         for row in range(top, bottom + 1):
             centre = left + round((row - top) * slope)
             lows[row] = min(lows[row], max(centre - width, left - _BAND, 0))
-            highs[row] = max(highs[row], min(centre + width, right + _BAND, len(targets)))
+            highs[row] = max(highs[row], min(centre + width, right + _BAND, last_column))
     return [range(low, high + 1) for low, high in zip(lows, highs, strict=True)], doubtful
+
+
+def _waypoints(start: _Cell, end: _Cell, fit: Callable[[int, int], float]) -> Iterator[_Cell]:
+    """Further corners between two landmarks, and then the second. Without them, a band widens with its length.
+
+    Text that repeats itself has no landmarks. So this follows it, by runs that plainly fit in one place nearby.
+    """
+    (top, left), (bottom, right) = start, end
+    if bottom - top > _LONG_STRETCH and abs(bottom - top - (right - left)) <= _WIDEST_BAND:
+        drift = left - top
+        for row in range(top + _RUN, bottom - _RUN, 2 * _RUN):
+            columns = range(max(left, row + drift - _BAND), min(right - _RUN, row + drift + _BAND) + 1)
+            fits = sorted((sum(fit(row + step, it + step) for step in range(_RUN)), it) for it in columns)
+            if len(fits) > 1 and fits[-1][0] > max(_LEAST_FIT, fits[-2][0] + _LEAST_LEAD):
+                drift = fits[-1][1] - row
+                yield row + _RUN // 2, row + drift + _RUN // 2
+    yield end
 
 
 def _alike_in_lengths(sources: Sequence[Features], targets: Sequence[Features]) -> set[_Cell]:

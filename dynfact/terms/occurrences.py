@@ -80,6 +80,7 @@ def recall_counts(terms: Iterable[Term], text: str, language: str, strictness: S
     return sum(min(n, count_term(term, text, language, strictness)) for term, n in wanted.items()), wanted.total()
 
 
+@lru_cache(maxsize=2**12)  # each step of a repair asks again
 def _occurrences_of(target: str, text: str, language: str, strictness: Strictness, by_lemma: bool) -> list[Occurrence]:
     if strictness == "exact":
         whole = r"\s+".join(map(regex.escape, fold(target).split()))

@@ -1,5 +1,6 @@
 """Sentences: where they begin, and taking a segment apart into them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -20,8 +21,9 @@ _PART = 250
 
 # The splitter leaves quotations whole, however long. Hidden from it, they are split like other text.
 # It also crashes on some spaces outside ASCII.
-_HIDDEN = regex.compile(r'["“”„«»()\[\]「」『』（）\s\x1c-\x1f]')
-_PAUSES = [r"[.!?…;:]\s+|[。！？；]", r",\s+|\s[-–—]+\s+|[，、]", r"\s+", r"\X"]
+_HIDDEN = re.compile(r'["“”„«»()\[\]「」『』（）\s\x1c-\x1f]')
+_PAUSES = list(map(regex.compile, [r"[.!?…;:]\s+|[。！？；]", r",\s+|\s[-–—]+\s+|[，、]", r"\s+"]))
+_CHARACTER = regex.compile(r"\X")
 
 
 def sentence_starts(text: str, language: str, if_in_doubt: bool = False) -> list[int]:
@@ -44,8 +46,10 @@ def sentence_starts(text: str, language: str, if_in_doubt: bool = False) -> list
 def pause_near_middle(text: str, start: int, end: int) -> int:
     """The best place to cut a sentence in two: after the strongest punctuation in its middle half."""
     margin, middle = (end - start) // 4, (start + end) // 2
-    for pause in _PAUSES:
-        if places := [it.end() for it in regex.finditer(pause, text, pos=start + margin, endpos=end - margin)]:
+    low, high = start + margin, end - margin
+    # Any character will do if there is no pause, so only the few in the middle are listed.
+    for pause, reach in [*((pause, high - low) for pause in _PAUSES), (_CHARACTER, 32)]:
+        if places := [it.end() for it in pause.finditer(text, max(low, middle - reach), min(high, middle + reach))]:
             return min(places, key=lambda place: abs(place - middle))
     return middle
 
@@ -93,6 +97,7 @@ def _begins_sentences(word: str, text: str, language: str) -> bool:
 # Taking a segment apart into sentences to translate, and what stands between them.
 
 _SYMBOL = "\ufffc"
+_NO_SYMBOL = regex.compile(r"[\p{L}\p{N}%{}<>\[\]\\]")
 # Bullets, numbering and decoration are copied: a model would drop them or translate around them.
 _BEFORE = regex.compile(rf"(?:[\s{_SYMBOL}]|(?:[-–—*•·#>|=]+|\d{{1,3}}[.)])(?=\s)(?!\s+\p{{Ll}}?\d))*+")
 _AFTER = regex.compile(rf"(?r)(?:[\s{_SYMBOL}]|(?<=\s)[*#|=]+)*")
@@ -156,7 +161,7 @@ def cut_at(whole: CodedText, cuts: list[int]) -> list[str | Code | CodedText]:
     """Sentences between the cuts, without their margins. A section that has no letters stays as it is."""
     seen = list(whole.text)
     for place, code in whole.words:
-        is_symbol = not isinstance(code, Spoken) and not regex.search(r"[\p{L}\p{N}%{}<>\[\]\\]", code.raw)
+        is_symbol = not isinstance(code, Spoken) and not _NO_SYMBOL.search(code.raw)
         seen[place] = _SYMBOL if is_symbol else "§"
     text, ranges = "".join(seen), []
     for start, end in pairwise([0, *cuts, len(text)]):

@@ -6,17 +6,32 @@ from itertools import chain
 from typing import TypeVar
 
 import numpy as np
+import torch
 
-from dynfact.backends.protocol import Backend, Candidates, Passage, Query, Settled
+from dynfact.backends.protocol import Backend, Candidates, Lesson, Passage, Query, Settled
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Pair = tuple[str, str]
 
 _ALIGNED_AT_ONCE = 256  # each alignment is a table of characters × characters
+_SCORED_AT_ONCE = 16  # or a quarter of a batch: each token has a score for the whole vocabulary
 
 
-class _NotAlignedError(Exception):
-    """Its arguments are a source and a translation."""
+class _UnansweredError(Exception):
+    """A source and a translation that are still to be aligned, or some that are still to be scored."""
+
+    def __init__(self, to_align: Sequence[Pair] = (), to_score: Sequence[Pair] = ()) -> None:
+        self.to_align, self.to_score = to_align, to_score
+
+
+@torch.no_grad()
+def losses_in_batches(backend: Backend, lessons: Sequence[Lesson]) -> list[float]:
+    order = sorted(range(len(lessons)), key=lambda index: len(lessons[index].translation))
+    at_once, losses = max(_SCORED_AT_ONCE, backend.batch_sentences // 4), dict[int, float]()
+    for batch in (order[start : start + at_once] for start in range(0, len(order), at_once)):
+        losses.update(zip(batch, backend.losses([lessons[index] for index in batch]).tolist(), strict=True))
+    return [losses[index] for index in range(len(lessons))]
 
 
 class Gatherer:
@@ -25,7 +40,8 @@ class Gatherer:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self._drafted: dict[tuple[Query | Settled, ...], Candidates] = {}
-        self._aligned: dict[tuple[str, str], np.ndarray] = {}
+        self._aligned: dict[Pair, np.ndarray] = {}
+        self._scored: dict[Pair, float] = {}
 
     @contextmanager
     def expecting(self, passages: Iterable[Passage]) -> Iterator[None]:
@@ -49,11 +65,17 @@ class Gatherer:
     def align(self, source: str, target: str) -> np.ndarray:
         """Only for the `work` of `each`."""
         if (source, target) not in self._aligned:
-            raise _NotAlignedError(source, target)
+            raise _UnansweredError(to_align=[(source, target)])
         return self._aligned[source, target]
 
+    def score(self, pairs: Sequence[Pair]) -> list[float]:
+        """The loss of each translation without context. Only for the `work` of `each`."""
+        if new := [pair for pair in pairs if pair not in self._scored]:
+            raise _UnansweredError(to_score=new)
+        return [self._scored[pair] for pair in pairs]
+
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """What `work` gives for each item, with the alignments that it needs computed together.
+        """What `work` gives for each item, with the alignments and scores that it needs computed together.
 
         Work that lacks one is broken off and begun again later, so it must change nothing before it has them all.
         """
@@ -63,13 +85,16 @@ class Gatherer:
     def _each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         results: dict[int, Result] = {}
         while len(results) < len(items):
-            wanted = []
+            lacks = []
             for index in [index for index in range(len(items)) if index not in results]:
                 try:
                     results[index] = work(items[index])
-                except _NotAlignedError as lack:
-                    wanted.append(lack.args)
-            if pairs := list(dict.fromkeys(wanted)):
+                except _UnansweredError as lack:
+                    lacks.append(lack.with_traceback(None))
+            if pairs := list(dict.fromkeys(pair for lack in lacks for pair in lack.to_align)):
                 self._aligned.update(zip(pairs, self.backend.align_all(pairs), strict=True))
-        self._aligned = {}
+            if pairs := list(dict.fromkeys(pair for lack in lacks for pair in lack.to_score)):
+                lessons = [Lesson(Query(source), target) for source, target in pairs]
+                self._scored.update(zip(pairs, losses_in_batches(self.backend, lessons), strict=True))
+        self._aligned, self._scored = {}, {}
         return [results[index] for index in range(len(items))]

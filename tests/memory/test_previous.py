@@ -96,6 +96,26 @@ def test_a_long_file_that_lacks_a_chapter_is_paired_with_linear_work(tmp_path, m
     assert len(calls) < 300 * len(right)
 
 
+def test_a_file_that_repeats_itself_is_paired_with_linear_work(monkeypatch):
+    """It has no landmarks. The translation lacks one segment in the middle."""
+    rng, scores = random.Random(0), []
+    lengths = [rng.randrange(10, 200) for _ in range(60)]
+    score = alignment.Evidence.score
+    monkeypatch.setattr(alignment.Evidence, "score", lambda *runs: scores.append(None) or score(*runs))
+
+    def work(count):
+        sources = [alignment.Features(length, frozenset()) for length in lengths * (count // 60)]
+        targets = sources[: count // 2] + sources[count // 2 + 1 :]
+        scores.clear()
+        shapes = {(1, 1): 0.98, (1, 0): 0.01, (0, 1): 0.01}
+        links = alignment.sure_links(sources, targets, alignment.Evidence(sources, targets), shapes)
+        assert len(links) > count - 10
+        assert all(sources[link.sources[0]] == targets[link.targets[0]] for link in links)
+        return len(scores)
+
+    assert work(2400) < 4.4 * work(600)
+
+
 def test_unrelated_files_give_nothing_but_a_warning(tmp_path, caplog):
     sources, targets = (
         [pair[0] for pair in invented(150, 1)],

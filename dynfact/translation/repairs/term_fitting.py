@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 import regex
-import torch
 
-from dynfact.backends.protocol import Candidate, Lesson, Query
+from dynfact.backends.protocol import Candidate
 from dynfact.languages import language_of
 from dynfact.languages.language import Edit, Placement, edited
 from dynfact.terms.glossary import Glossary, Term, TermMatch
@@ -156,7 +155,7 @@ _WORTH_IN_DRAFT, _WORTH_IN_REPAIR = 5.0, 12.0
 class TermFitter:
     def __init__(self, model: Gatherer, glossary: Glossary) -> None:
         self._model, self.glossary = model, glossary
-        self._grammar = language_of(glossary.target_lang).term_grammar(self._losses)
+        self._grammar = language_of(glossary.target_lang).term_grammar(model.score)
 
     def swapped(self, sentence: Sentence) -> Iterator[list[str]]:
         """For each missing term in turn, the best candidate with that term in each form that it may need."""
@@ -217,10 +216,6 @@ class TermFitter:
     def _places(self, sentence: Sentence) -> _TermPlaces:
         pair = self.glossary.source_lang, self.glossary.target_lang
         return _TermPlaces(sentence.source, sentence.best.text, sentence.binding_terms, pair, self._model.align)
-
-    @torch.no_grad()
-    def _losses(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        return self._model.backend.losses([Lesson(Query(source), text) for source, text in pairs]).tolist()
 
 
 def _is_kept(term: Term) -> bool:

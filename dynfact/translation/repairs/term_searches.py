@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import regex
-import torch
 
 from dynfact.backends.protocol import Backend, Candidate, Candidates, Lesson, Passage
 from dynfact.terms.glossary import TermMatch
@@ -14,6 +13,7 @@ from dynfact.text.markup import Code, CodedText, spell
 from dynfact.text.projection import Aligner, Projection
 from dynfact.text.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
 from dynfact.text.words import UNSPACED
+from dynfact.translation.gathering import losses_in_batches
 from dynfact.translation.repairs.term_fitting import TermFitter
 from dynfact.translation.sentence import Sentence
 
@@ -103,23 +103,16 @@ def _replaced(source: str, replacements: Mapping[TermMatch, str | Code]) -> list
 
 # What the repairs of terms share: marking the candidates that they offer, and letting the model choose.
 
-_SCORED_AT_ONCE = 16  # or a quarter of a batch: each token has a score for the whole vocabulary
-
 Offers = Mapping[Sentence, list[Candidate]]
 
 
-@torch.no_grad()
 def losses_of(backend: Backend, offers: Offers) -> dict[Sentence, dict[Candidate, float]]:
     """Each candidate's loss for the real source. One that has no rival is not scored."""
     losses = {sentence: dict.fromkeys(offered, 0.0) for sentence, offered in offers.items()}
     rivals = [(sentence, candidate) for sentence, own in losses.items() if len(own) > 1 for candidate in own]
-    rivals.sort(key=lambda rival: len(rival[1].text))
-    at_once = max(_SCORED_AT_ONCE, backend.batch_sentences // 4)
-    for first in range(0, len(rivals), at_once):
-        batch = rivals[first : first + at_once]
-        lessons = [Lesson(sentence.query, candidate.text, sentence.context) for sentence, candidate in batch]
-        for (sentence, candidate), loss in zip(batch, backend.losses(lessons).tolist(), strict=True):
-            losses[sentence][candidate] = loss
+    lessons = [Lesson(sentence.query, candidate.text, sentence.context) for sentence, candidate in rivals]
+    for (sentence, candidate), loss in zip(rivals, losses_in_batches(backend, lessons), strict=True):
+        losses[sentence][candidate] = loss
     return losses
 
 
