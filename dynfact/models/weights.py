@@ -64,6 +64,12 @@ class _WithoutRandomStart(TorchFunctionMode):
         return kwargs["tensor"] if function is nn.init.normal_ else function(*args, **(kwargs or {}))
 
 
+def model_without_weights(config: ModelConfig, vocabulary: Vocabulary) -> DocumentModel:
+    """Its weights have shapes but no data, so no time goes into random numbers that would be overwritten."""
+    with torch.device("meta"), _WithoutRandomStart():
+        return build_model(config, vocabulary)
+
+
 def assemble(
     config: ModelConfig, vocabulary: Vocabulary, weights: Weights, origin: object, mapped: bool = False
 ) -> DocumentModel:
@@ -71,8 +77,7 @@ def assemble(
 
     If `mapped`, the weights are not copied out of their file, which must then never change.
     """
-    with torch.device("meta"), _WithoutRandomStart():
-        model = build_model(config, vocabulary)
+    model = model_without_weights(config, vocabulary)
     wanted = {name: weight.shape for name, weight in model.state_dict().items()}
     for name in sorted(wanted.keys() | weights.keys()):
         if name not in weights or weights[name].shape != wanted.get(name):
