@@ -34,19 +34,19 @@ def with_weights(network: Network, weights: Mapping[str, Tensor]) -> Network:
 def _copied(network: Network, modules: list[nn.Module], new_weights: dict[int, Tensor]) -> Network:
     """`new_weights` are by the id of the weight that each replaces."""
     replacements: dict[int, Any] = new_weights | {id(module): object.__new__(type(module)) for module in modules}
-
-    def rewired(value: Any) -> Any:
-        """A module keeps its children, weights and hooks in dictionaries."""
-        if type(value) in (dict, OrderedDict):
-            return type(value)((key, rewired(item)) for key, item in value.items()) if value else type(value)()
-        return replacements.get(id(value), value)
-
     for module in modules:
         copy = replacements[id(module)]
-        vars(copy).update(rewired(vars(module)))
+        vars(copy).update(_rewired(vars(module), replacements))
         if isinstance(module, Linear) and module.int8 and {id(module.weight), id(module.bias)} & new_weights.keys():
             copy.int8 = None  # it was rounded from the old weights
     return replacements[id(network)]
+
+
+def _rewired(value: Any, replacements: Mapping[int, Any]) -> Any:
+    """A module keeps its children, weights and hooks in dictionaries."""
+    if type(value) not in (dict, OrderedDict):
+        return replacements.get(id(value), value)
+    return type(value)([(key, _rewired(item, replacements)) for key, item in value.items()]) if value else type(value)()
 
 
 @dataclass(frozen=True, eq=False)

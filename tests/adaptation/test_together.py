@@ -1,6 +1,8 @@
 """Documents that share their passes, as on a GPU, learn and are encoded as each is alone."""
 
+import gc
 import sys
+import weakref
 
 import pytest
 import torch
@@ -111,6 +113,24 @@ def test_a_part_whose_gradient_overflows_is_tried_again_alone(as_on_a_gpu, monke
         if wanted:
             torch.testing.assert_close(found.values, wanted.values, atol=1e-3, rtol=0)
     assert seen[:2] == [[0, 1, 2], [1]]
+
+
+@pytest.mark.parametrize("architecture", ["doct", "han"])
+def test_the_stacks_are_freed_without_waiting_for_the_garbage_collector(architecture, as_on_a_gpu, monkeypatch):
+    losses, stacks = passes.Losses.__call__, []
+
+    def noting(self, parts, weights):
+        stacks.extend(map(weakref.ref, weights.values()))
+        return losses(self, parts, weights)
+
+    monkeypatch.setattr(passes.Losses, "__call__", noting)
+    as_on_a_gpu()
+    gc.disable()
+    try:
+        Denoiser(tiny_model((architecture, {}), blended=True, adapter=True), Denoising(copies=2)).learn_each(DOCUMENTS)
+        assert {stack() is None for stack in stacks} == {True}
+    finally:
+        gc.enable()
 
 
 def test_dropout_has_its_rate_and_differs_between_tokens_layers_and_seeds():

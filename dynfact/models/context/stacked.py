@@ -75,13 +75,14 @@ class StackedModel:
         self.model = light_copy(model)
         self._shared = {name: weight.detach() for name, weight in model.named_parameters() if name in names}
         self._sentences, self._context = Owners(), Owners()
-        self._rows: Sequence[int] = ()
-        self._weights: Mapping[str, Tensor] = {}
+        # The modules share these and not `self`, or a cycle would keep the stacks until garbage is collected.
+        self._rows: list[int] = []
+        self._weights: dict[str, Tensor] = {}
         for path, module in self.model.named_modules():
             if isinstance(module, Encoder):
-                module.register_forward_pre_hook(partial(self._note_owners, self.owners(path)))
+                module.register_forward_pre_hook(partial(_note_owners, self.owners(path), self._rows))
         for path in dict.fromkeys(name.rpartition(".")[0].removesuffix(".table") for name in names):
-            module, stack = self.model.get_submodule(path), partial(self._weight, path)
+            module, stack = self.model.get_submodule(path), partial(_stack_of, self._weights, path)
             if isinstance(module, Entry):
                 module.register_forward_pre_hook(partial(_spread_alpha, self.owners(path), stack))
             else:
@@ -108,19 +109,22 @@ class StackedModel:
 
     def using(self, weights: Mapping[str, Tensor], rows: Sequence[int]) -> DocumentModel:
         """The copy, to encode one batch in which the documents have so many `rows`, one after another."""
-        self._weights, self._rows = weights, rows
+        self._rows[:] = rows
+        self._weights.update(weights)
         return self.model
 
     def owners(self, path: str) -> Owners:
         """Of the tokens that this module of the encoders reads."""
         return self._context if _READS_CONTEXT.match(path) else self._sentences
 
-    def _note_owners(self, owners: Owners, _: nn.Module, inputs: tuple[Ragged, ...]) -> None:
-        owners.assign(self._rows, inputs[0].mask.sum(1).tolist(), inputs[0].mask.device)
 
-    def _weight(self, path: str, name: str, shared: Tensor | None) -> Any:
-        """A weight that no document changes is a stack of one. One that the module lacks is None."""
-        return self._weights.get(f"{path}.{name}", None if shared is None else shared[None])
+def _note_owners(owners: Owners, rows: Sequence[int], _: nn.Module, inputs: tuple[Ragged, ...]) -> None:
+    owners.assign(rows, inputs[0].mask.sum(1).tolist(), inputs[0].mask.device)
+
+
+def _stack_of(stacks: Mapping[str, Tensor], path: str, name: str, shared: Tensor | None) -> Any:
+    """A weight that no document changes is a stack of one. One that the module lacks is None."""
+    return stacks.get(f"{path}.{name}", None if shared is None else shared[None])
 
 
 class Item(NamedTuple):
