@@ -66,6 +66,7 @@ def run(args: Namespace) -> int:
             _check_glossary(args.glossary, args.source_lang, targets)
         _close_to_others(folder)
         import_user_dir(args.user_dir)
+        models = _models(args, targets)
         translators = {
             target: dynfact.Translator(
                 args.source_lang,
@@ -78,9 +79,10 @@ def run(args: Namespace) -> int:
                 context=args.context,
                 beam=args.beam,
             )
-            for target, model in _models(args, targets).items()
+            for target, model in models.items()
         }
-        application = app.create_app(service.Service(args.source_lang, translators, folder), key)
+        pace = min(map(service.Pace.of, models.values()))
+        application = app.create_app(service.Service(args.source_lang, translators, folder, pace), key)
         for target in targets:
             logger.info("Corrections for %s go into %s", target, memories[target].store.resolve())
         logger.info("Reviews and glossaries are kept in %s", folder.resolve())

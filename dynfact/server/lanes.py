@@ -35,21 +35,22 @@ class Task(Protocol):
         """It gets no more turns."""
 
 
-def turn_of(rows: Iterable[tuple[Worksheet, int]]) -> Turn:
+def turn_of(rows: Iterable[tuple[Worksheet, int]], scale: int = 1) -> Turn:
     """The first few rows. How many depends on nothing but the task, so neither does its translation."""
     turn: Turn = {}
     size = 0
     for sheet, index in rows:
         turn.setdefault(sheet, []).append(index)
         size += len(sheet.rows[index].source)
-        if size >= TURN_CHARACTERS:
+        if size >= scale * TURN_CHARACTERS:
             break
     return turn
 
 
 class Lane:
-    def __init__(self, name: str, most_tasks: int) -> None:
-        self._name, self._most_tasks = name, most_tasks
+    def __init__(self, name: str, most_tasks: int, scale: int = 1) -> None:
+        """`scale` multiplies the text that is gathered for a batch."""
+        self._name, self._most_tasks, self._batch_characters = name, most_tasks, scale * _BATCH_CHARACTERS
         self._waiting: deque[Task] = deque()
         self._running: list[Task] = []
         self._changed, self._is_open = Condition(), True
@@ -96,7 +97,7 @@ class Lane:
     def _take_turns(self) -> dict[Task, Turn]:
         turns: dict[Task, Turn] = {}
         size = 0
-        while size < _BATCH_CHARACTERS:
+        while size < self._batch_characters:
             with self._changed:
                 if not self._waiting or self._waiting[0] in turns:
                     break
@@ -140,8 +141,9 @@ def _fail(task: Task, error: Exception) -> None:
 class TranslationTask:
     """A task whose `result` is each worksheet as it is written. Cancelling that ends the work."""
 
-    def __init__(self, sheets: Sequence[Worksheet]) -> None:
-        self.sheets = sheets
+    def __init__(self, sheets: Sequence[Worksheet], scale: int) -> None:
+        """Its turns are `scale` times as long as a review's, since nobody watches them and full batches are faster."""
+        self.sheets, self._scale = sheets, scale
         self.result: Future[list[bytes]] = Future()
         self.characters = sum(len(row.source) for sheet in sheets for row in sheet.rows)
         self._rows = ((sheet, index) for sheet in sheets for index in range(len(sheet.rows)))
@@ -158,7 +160,7 @@ class TranslationTask:
 
     def next_turn(self) -> Turn:
         self._began = self._began or time.monotonic()
-        return {} if self.result.cancelled() else turn_of(self._rows)
+        return {} if self.result.cancelled() else turn_of(self._rows, self._scale)
 
     def after_turn(self, turn: Turn) -> bool:
         self._left -= sum(len(sheet.rows[index].source) for sheet in turn for index in turn[sheet])

@@ -57,7 +57,7 @@ async def translate_text(asked: Text, request: Request, service: Shared) -> Tran
     def new_order() -> TranslationTask:
         target = service.targets.find(asked.source_lang, asked.target_lang)
         translator = service.translator(target, asked.glossary_id, asked.formality)
-        return TranslationTask([translator.open_text(asked.text, Markup(kind=asked.markup), asked.context)])
+        return service.task([translator.open_text(asked.text, Markup(kind=asked.markup), asked.context)])
 
     order = await run_in_threadpool(new_order)
     (text,) = await service.fulfil(order, request)

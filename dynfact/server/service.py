@@ -1,15 +1,15 @@
 """All that the routes share."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from fastapi import Depends, Request
 from starlette.requests import ClientDisconnect
 
-from dynfact import DynfactError, Translator
+from dynfact import DynfactError, Model, Translator, Worksheet
 from dynfact.server import limits
 from dynfact.server.database import Database
 from dynfact.server.deepl.glossaries import Glossaries
@@ -23,13 +23,26 @@ Formality = Literal["formal", "informal"]
 _SHORT_CHARACTERS, _SHORT_SEGMENTS = 500, 20
 
 
+class Pace(NamedTuple):
+    """Factors on the text in a task's turn, and in a batch of short requests. A faster model is given more at once."""
+
+    turn: int = 1
+    batch: int = 1
+
+    @classmethod
+    def of(cls, model: Model) -> "Pace":
+        batch = 1 if model.network.device.type == "cpu" else 8
+        return cls(batch * (1 if model.tuned.is_chat_model else 8), batch)
+
+
 class Service:
     """Short texts have a lane of their own, which runs beside that of files, and so never waits for one."""
 
-    def __init__(self, source_lang: str, translators: Mapping[str, Translator], folder: Path) -> None:
+    def __init__(self, source_lang: str, translators: Mapping[str, Translator], folder: Path, pace: Pace) -> None:
+        self._pace = pace
         self.targets = Targets(source_lang, translators)
         self._database = Database(folder / "server.sqlite")
-        self.short_lane = Lane("short texts", limits.REQUESTS)
+        self.short_lane = Lane("short texts", limits.REQUESTS, pace.batch)
         self.long_lane = Lane("files and long texts", limits.LONG_TASKS)
         self.glossaries = Glossaries(self._database)
         self.documents = PendingDocuments(self.long_lane)
@@ -57,6 +70,9 @@ class Service:
         """A glossary comes with its edition, so that a change to it makes a new translator."""
         terms = self.glossaries.terms(glossary[0], self.targets.glossary_pair(target)) if glossary else None
         return target.translator.using(glossary=terms, formality=formality, split=split)
+
+    def task(self, sheets: Sequence[Worksheet]) -> TranslationTask:
+        return TranslationTask(sheets, self._pace.turn)
 
     async def fulfil(self, order: TranslationTask, request: Request) -> list[str]:
         """A client that has given up costs no more work."""

@@ -325,3 +325,12 @@ def test_t5_speaks_several_languages_with_one_set_of_weights():
     places = ({weight.data_ptr() for weight in model.network.parameters()} for model in (french, t5_small()))
     assert next(places) == next(places)
     assert Translator("en", "fr", model=french).translate(["The house is red."]).lines == ["La maison est rouge."]
+
+
+@pytest.mark.parametrize(("scale", "turns"), [(1, 8), (4, 2)])
+def test_a_faster_model_takes_a_long_request_in_fewer_turns(scale, turns, tmp_path):
+    backend, texts = Held(), [f"Word {number:02} {'ab ' * 30}x." for number in range(80)]
+    with serving(tmp_path, backend, turn=scale) as client:
+        answer = client.post("/v2/translate", json={"text": texts, "target_lang": "DE"}).json()
+    assert [own["text"] for own in answer["translations"]] == [text.upper() for text in texts]
+    assert backend.batches == [80 // turns] * turns

@@ -16,7 +16,7 @@ from catalogues import Shouting
 
 from dynfact import Model, Translator
 from dynfact.server.app import address_of, create_app, listen
-from dynfact.server.service import Service
+from dynfact.server.service import Pace, Service
 
 
 class Known(Model):
@@ -59,11 +59,11 @@ def t5_small():
 
 
 @contextmanager
-def serving(folder, backend=None, key=None, model=None, port=0):
+def serving(folder, backend=None, key=None, model=None, port=0, turn=1):
     """Gives a client. The targets are German and French, or German alone with a `model`."""
     models = {"de": model} if model else {target: Known(backend or Shouting(), target) for target in ("de", "fr")}
     translators = {it: Translator("en", it, model=models[it], store=folder / f"{it}.memory") for it in models}
-    service = Service("en", translators, folder)
+    service = Service("en", translators, folder, Pace(turn))
     server = uvicorn.Server(uvicorn.Config(create_app(service, key), log_level="warning", ws="none"))
     with listen("127.0.0.1", port, key) as listener:
         thread = Thread(target=server.run, args=([listener],))

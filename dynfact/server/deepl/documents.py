@@ -10,7 +10,6 @@ from pydantic import BaseModel, WithJsonSchema
 from dynfact import DynfactError
 from dynfact.server.deepl.parameters import Choices, described, read
 from dynfact.server.deepl.pending_documents import Document
-from dynfact.server.lanes import TranslationTask
 from dynfact.server.problems import Body
 from dynfact.server.service import Service, Shared
 from dynfact.server.uploads import DOWNLOAD, accept, download, open_upload
@@ -27,7 +26,7 @@ class NewDocument(Choices):
         file = accept(self.filename or self.file.filename, self.file.file.read())
         if self.output_format and f".{self.output_format.lower()}" != Path(file.name).suffix.lower():
             raise DynfactError("'output_format' is not supported: a document comes back in its own format")
-        return Document(file.name, TranslationTask([open_upload(self.translator(service), file)]))
+        return Document(file.name, service.task([open_upload(self.translator(service), file)]))
 
 
 class Key(Body):

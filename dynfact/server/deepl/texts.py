@@ -44,7 +44,7 @@ class Texts(Choices):
             inline=self.non_splitting_tags,
             detects_outline=self.outline_detection,
         )
-        return TranslationTask([translator.open_text(text, markup, self.context) for text in self.text])
+        return service.task([translator.open_text(text, markup, self.context) for text in self.text])
 
 
 class Translated(BaseModel):
