@@ -4,6 +4,7 @@ The names in `__all__` are the public API. They load on first use, so that impor
 brings in neither torch nor fairseq.
 """
 
+import atexit
 import gc
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -60,13 +61,23 @@ _HOMES = {
 }
 
 
+def collect_garbage_less_often() -> None:
+    """For our programs and fairseq's, a sixth of whose start would go into looking through torch's objects."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # or Python would go through them all once more on its way out
+
+
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'dynfact' has no attribute {name!r}")
     was_collecting = gc.isenabled()
     gc.disable()  # looking for garbage among torch's new objects slows its import a lot
     try:
-        return getattr(importlib.import_module(f"dynfact.{_HOMES[name]}"), name)
+        found = globals()[name] = getattr(importlib.import_module(f"dynfact.{_HOMES[name]}"), name)
+        return found
     finally:
         if was_collecting:
+            if not gc.get_freeze_count():  # make the new objects old at once, or each generation would go through them
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

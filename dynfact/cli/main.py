@@ -1,7 +1,5 @@
 """Parses the command line, and turns a user's mistake into one line and exit status 2."""
 
-import atexit
-import gc
 import logging
 import os
 import signal
@@ -10,7 +8,7 @@ from argparse import Action, ArgumentParser
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from dynfact import __version__
+from dynfact import __version__, collect_garbage_less_often
 from dynfact.cli import contrast, export, memory, models, prepare, score, serve, terms, translate, tune
 from dynfact.cli.common import print_result
 from dynfact.errors import DynfactError
@@ -54,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    atexit.register(gc.freeze)  # or Python would go through all of torch's objects once more on its way out
+    collect_garbage_less_often()
     logger, handler = logging.getLogger("dynfact"), logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

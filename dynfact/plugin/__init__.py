@@ -2,8 +2,10 @@
 
 import importlib.util
 
+from dynfact import collect_garbage_less_often
 from dynfact.plugin.reporting import report_errors_in_one_line
 
+collect_garbage_less_often()
 report_errors_in_one_line()
 
 if importlib.util.find_spec("fairseq") is None:

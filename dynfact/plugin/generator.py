@@ -19,6 +19,7 @@ from dynfact.adaptation.denoising.settings import Denoising
 from dynfact.adaptation.flags import given_flags
 from dynfact.adaptation.retrieval.retriever import Recollection, Retriever
 from dynfact.adaptation.retrieval.settings import Retrieval
+from dynfact.backends.model import batches_for
 from dynfact.data.prepared import Split
 from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.encoding import Member
@@ -51,7 +52,8 @@ class DocumentGenerator:
         others: WholeDocuments | None = None,
     ) -> None:
         """With `others`, each document is adapted to another one of those, as a control."""
-        self.search, self.args, self.vocabulary = generation_settings(args), args, models[0].vocabulary
+        self.search = generation_settings(args, batches_for(models[0].device))
+        self.args, self.vocabulary = args, models[0].vocabulary
         self.eos = self.vocabulary.eos  # fairseq reads it
         for model in models:
             with_context(model, self.search.context)  # refuses a context that the model cannot give, before any work

@@ -43,12 +43,13 @@ _NEEDS = {"sampling_topk": "sampling", "sampling_topp": "sampling", "diverse_bea
 _ONLY_IN_A_SEARCH = (*_STRATEGIES, "temperature", "prefix_size", "no_repeat_ngram_size", "min_len", "nbest")
 
 
-def _search_settings(flags: dict[str, Any]) -> SearchSettings:
-    return SearchSettings(**{ours: flags[flag] for flag, ours in _SEARCH_FLAGS.items() if flags.get(flag) is not None})
+def _search_settings(flags: dict[str, Any], usual: SearchSettings) -> SearchSettings:
+    return replace(usual, **{ours: flags[flag] for flag, ours in _SEARCH_FLAGS.items() if flags.get(flag) is not None})
 
 
-def generation_settings(args: Namespace) -> SearchSettings:
-    settings = _search_settings(vars(args))
+def generation_settings(args: Namespace, usual: SearchSettings) -> SearchSettings:
+    """`usual` has the values for flags that were not given."""
+    settings = _search_settings(vars(args), usual)
     if not 1 <= args.nbest <= args.beam:
         raise DynfactError(f"--nbest must be between 1 and --beam {args.beam}, not {args.nbest}")
     if args.score_reference and (unused := _given(args, *_ONLY_IN_A_SEARCH)):
@@ -96,7 +97,7 @@ class ValidationBleu:
     def __init__(self, args: Namespace, target_lang: str) -> None:
         try:
             flags = dict(json.loads(args.eval_bleu_args))
-            self.search = _search_settings(flags)
+            self.search = _search_settings(flags, SearchSettings())
         except (ValueError, TypeError) as error:
             raise DynfactError('--eval-bleu-args must be JSON such as {"beam": 5}') from error
         for name in flags.keys() - _SEARCH_FLAGS.keys():

@@ -21,8 +21,9 @@ from dynfact.data.prepared import PreparedData
 from dynfact.decoding.settings import SearchSettings
 from dynfact.errors import DynfactError
 from dynfact.models.config import SharedEncoders
-from dynfact.models.context.base import DocumentModel, build_model
+from dynfact.models.context.base import DocumentModel
 from dynfact.models.stored import checkpoint_entry, describe_checkpoint
+from dynfact.models.weights import model_without_weights
 from dynfact.plugin import criterion as our_criterion
 from dynfact.plugin import muon
 from dynfact.plugin.checkpoints import (
@@ -155,7 +156,10 @@ class DocumentTranslationTask(LegacyFairseqTask):
             config, vocabulary = describe_checkpoint(self.saved, origin)
             if vocabulary.pair != self.data.vocabulary.pair or not vocabulary.same_ids(self.data.vocabulary):
                 raise DynfactError(f"{origin} has other languages or another vocabulary than {self.data.folder}")
-            self.network = build_model(overridden(config, self.overrides), vocabulary)
+            self.network = model_without_weights(overridden(config, self.overrides), vocabulary)
+            # fairseq copies the weights in. `to_empty` would spend as long on imports as random numbers take.
+            room = {name: torch.empty(weight.shape) for name, weight in self.network.state_dict().items()}
+            self.network.load_state_dict(room, assign=True)
             return FairseqDocumentModel(self.network)
         arch = self.args.arch
         if not arch.startswith("dynfact_"):
