@@ -80,8 +80,10 @@ class Integrator:
             loss = self.backend.losses(lessons[batch::batches]).sum()
             trainable = [weights[name] for name in names]
             found = torch.autograd.grad(loss, trainable, create_graph=second_order, materialize_grads=True)
-            losses[step] += loss.item() / len(lessons)
-            if not all(gradient.isfinite().all() for gradient in found):
+            everything = torch.cat([gradient.detach().flatten() for gradient in found])
+            total, is_finite = torch.stack([loss.detach(), everything.isfinite().all().to(loss.dtype)]).tolist()
+            losses[step] += total / len(lessons)
+            if not is_finite:
                 continue
             gradients = dict(zip(names, found, strict=True))
             directions = dict(zip(plain, optimizer([gradients[name] for name in plain]), strict=True)) if plain else {}
