@@ -5,6 +5,7 @@ the model and translated another line, and what comes before that is the row `st
 """
 
 import argparse
+import logging
 import platform
 import re
 import subprocess
@@ -248,6 +249,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--precision", help="except for fairseq-generate (default: dynfact's own)")
     args = parser.parse_args()
+    logging.getLogger("dynfact").setLevel(logging.ERROR)  # warnings about the glossary would break up the table
     device = choose_device(args.device)
     print(f"{args.model} and {args.chat_model} on {hardware(device)}, torch {torch.__version__}.")
     print("Each cell has the seconds for one line, and then for all lines.\n")
