@@ -128,10 +128,11 @@ class Denoiser:
         for parts in steps:
             update.take_step(noisy, parts)
         after = update.mean_losses(quiet, measured) if quiet else before
-        return [
-            (changes, AdaptationReport(*losses, self.adaptable.count, changed, math.nan))
-            for changes, changed, *losses in zip(update.changes(), update.count_changed(), before, after, strict=True)
-        ]
+        reports = (
+            AdaptationReport(first, last, self.adaptable.count, changed, math.nan)
+            for first, last, changed in zip(before, after, update.count_changed(), strict=True)
+        )
+        return list(zip(update.changes(), reports, strict=True))
 
 
 def _sample(steps: Copies) -> list[Part]:

@@ -198,7 +198,7 @@ class _Linear(_Stacked):
 
 
 class _Norm(_Stacked):
-    def __init__(self, shared: Norm, owners: Owners, stack: _Stack) -> None:
+    def __init__(self, shared: Any, owners: Owners, stack: _Stack) -> None:
         super().__init__(shared, owners, stack)
         ones = torch.ones_like(shared.weight, dtype=torch.float32)
         self.plain = light_copy(shared, {"weight": ones, "bias": torch.zeros_like(ones)})
