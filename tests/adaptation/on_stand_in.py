@@ -54,6 +54,14 @@ def test_eight_documents_are_denoised_and_encoded_at_the_cost_of_two(architectur
     assert many_waits == few_waits
 
 
+@pytest.mark.parametrize("architecture", ["han", "san", "gcnmt"])
+def test_documents_share_the_sentence_encoder_before_their_own_context_modules(architecture, device):
+    model, rows = tiny_model((architecture, {}), adapter=True).to(device), []
+    model.transformer.encoder.register_forward_hook(lambda module, inputs, output: rows.append(len(output.mask)))
+    Denoiser(model, Denoising(copies=1), reports_loss=False).learn_each(DOCUMENTS[:3])
+    assert rows == [3 + 4 + 5]
+
+
 def test_a_step_waits_at_most_three_times(device):
     model = tiny_model(blended=True, adapter=True).to(device)
     denoisers = [Denoiser(model, Denoising(copies=copies), reports_loss=False) for copies in (1, 2)]

@@ -1,8 +1,8 @@
 """One pass over parts of several documents, which gives each part's loss under its own weights and dropout."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -57,15 +57,19 @@ class Losses:
         self._stacked = None
         if not self._translates:
             self._model = adapter_encoders(self._model)
-            if can_stack(model):
+            if can_stack(model, wholly=False):
                 self._stacked = StackedModel(self._model, names)
                 self._model = self._stacked.model
         self._noise, self._predictions = _Noise(settings.dropout, settings.seed), Owners()
         for path, module in list(self._model.named_modules()) if noisy and settings.dropout else ():
             if isinstance(module, nn.Dropout):
-                of_encoders = self._stacked.owners(path) if self._stacked else None
-                owners = self._predictions if path.startswith("adapter.") else of_encoders
-                self._model.set_submodule(path, _Dropout(partial(self._noise.mask, owners)))
+                self._model.set_submodule(path, _Dropout(partial(self._noise.mask, self._owners(path))))
+
+    def _owners(self, path: str) -> Owners | None:
+        """Of the tokens that a module reads, or None if it reads one part at a time."""
+        if path.startswith("adapter."):
+            return self._predictions
+        return self._stacked.owners(path) if self._stacked and path.startswith(self._stacked.part) else None
 
     def __call__(self, parts: Sequence[Part], weights: Mapping[str, Tensor]) -> Tensor:
         """Return each part's cross-entropy, summed over its predictions. Each of `weights` is parts × its shape."""
@@ -73,7 +77,8 @@ class Losses:
         targets = targets_of(pieces)
         self._predictions.assign(rows, [len(target) + 1 for target in targets], self._model.device)
         if self._translates:
-            logits = torch.cat(self._in_turn(parts, weights, _translation_logits))
+            turns = self._in_turn(parts, weights)
+            logits = torch.cat([forced_logits(own, as_batch(some), targets_of(some)) for own, some in turns])
         else:
             source = self._encode(parts, weights)
             self._noise.start([part.seed + 1 for part in parts])
@@ -82,23 +87,29 @@ class Losses:
         return self._predictions.by_document(losses).sum(1)
 
     def _encode(self, parts: Sequence[Part], weights: Mapping[str, Tensor]) -> Ragged:
+        states = None
+        self._noise.start([part.seed for part in parts])
         if self._stacked:
-            self._noise.start([part.seed for part in parts])
             model = self._stacked.using(weights, [part.rows for part in parts])
-            return encode_for_adapter(model, [piece for part in parts for piece in part.pieces])
-        sources = self._in_turn(parts, weights, encode_for_adapter)
+            pieces = [piece for part in parts for piece in part.pieces]
+            if can_stack(model):
+                return encode_for_adapter(model, pieces)
+            states = iter(model.encode_sentences(as_batch(pieces).sentences).split())
+            weights = {name: stack for name, stack in weights.items() if not name.startswith(self._stacked.part)}
+        sources = []
+        for model, some in self._in_turn(parts, weights, self._noise.calls):
+            if states:  # the sentence encoder's work is done
+                vars(model)["encode_sentences"] = lambda own: Ragged.join(list(islice(states, len(own))))
+            sources.append(encode_for_adapter(model, some))
         return sources[0] if len(sources) == 1 else Ragged.join([row for own in sources for row in own.split()])
 
-    def _in_turn(self, parts: Sequence[Part], weights: Mapping[str, Tensor], work: Callable) -> list:
-        results = []
+    def _in_turn(
+        self, parts: Sequence[Part], weights: Mapping[str, Tensor], calls: int = 0
+    ) -> Iterator[tuple[DocumentModel, Pieces]]:
+        """Each part's own model, which is to be used before the next is taken, and its pieces."""
         for part, *own in zip(parts, *(stack.unbind() for stack in weights.values()), strict=True):
-            self._noise.start([part.seed])
-            results.append(work(with_weights(self._model, dict(zip(weights, own, strict=True))), part.pieces))
-        return results
-
-
-def _translation_logits(model: DocumentModel, pieces: Pieces) -> Tensor:
-    return forced_logits(model, as_batch(pieces), targets_of(pieces))
+            self._noise.start([part.seed], calls)
+            yield with_weights(self._model, dict(zip(weights, own, strict=True))), part.pieces
 
 
 # Dropout that depends only on a part's seed, whatever shares its pass and on any device. A generator for each part
@@ -119,9 +130,9 @@ class _Noise:
         self._long_mask = partial(_long_mask, rate, seed)
         self.start([])
 
-    def start(self, seeds: Sequence[int]) -> None:
-        """What follows reads the tokens of the parts that have these seeds."""
-        self._seeds, self._calls = [seed % _STARTS for seed in seeds], 0
+    def start(self, seeds: Sequence[int], calls: int = 0) -> None:
+        """What follows reads the tokens of the parts that have these seeds, and have had so many masks already."""
+        self._seeds, self.calls = [seed % _STARTS for seed in seeds], calls
         self._starts: dict[tuple[int, ...], Tensor] = {}
 
     def mask(self, owners: Owners | None, states: Tensor) -> Tensor:
@@ -130,8 +141,8 @@ class _Noise:
         if sizes not in self._starts:
             starts = [seed + _TOKEN_STRIDE * np.arange(size) for seed, size in zip(self._seeds, sizes, strict=True)]
             self._starts[sizes] = send(torch.from_numpy(np.concatenate(starts) % _STARTS), states.device)
-        self._calls += 1
-        shifted = self._long_mask(states.device, states.dtype)[self._calls * _CALL_STRIDE % _STARTS :]
+        self.calls += 1
+        shifted = self._long_mask(states.device, states.dtype)[self.calls * _CALL_STRIDE % _STARTS :]
         return shifted.unfold(0, states.shape[-1], 1)[self._starts[sizes]].view(states.shape)
 
 

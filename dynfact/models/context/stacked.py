@@ -27,13 +27,17 @@ _STACKED_WEIGHTS = 2**27  # of all documents together; learning takes about six 
 _RUN_TOKENS = 2048
 _READS_CONTEXT = re.compile(r"encoder_context\.(encoder|layers\.\d+\.attention\.[kv]_proj)")  # in DocT
 
+# The modules that can take stacks, by the start of their names. Each layer in them reads the tokens of an `Encoder`,
+# so it is known whose they are. Where that is only the sentence encoder, `encode` runs it first and on its own.
+_EVERYTHING, _SENTENCE_ENCODER = "", "transformer.encoder"
+_STACKABLE = dict.fromkeys(["sentence", "concat", "doct"], _EVERYTHING)
+_STACKABLE |= dict.fromkeys(["han", "san", "gcnmt"], _SENTENCE_ENCODER)
 
-def can_stack(model: DocumentModel) -> bool:
-    """In these architectures each layer reads the tokens of an `Encoder`, so it is known whose they are.
 
-    A processor gains nothing by it: one document's tokens keep its products busy.
-    """
-    return model.config.architecture in ("sentence", "concat", "doct") and is_limited_by_launches(model.device)
+def can_stack(model: DocumentModel, wholly: bool = True) -> bool:
+    """A processor gains nothing by it: one document's tokens keep its products busy."""
+    part = _STACKABLE.get(model.config.architecture)
+    return is_limited_by_launches(model.device) and (part == _EVERYTHING if wholly else part is not None)
 
 
 def is_limited_by_launches(device: torch.device) -> bool:
@@ -69,17 +73,20 @@ class Owners:
 
 
 class StackedModel:
-    """A light copy of a model that `can_stack`, whose encoders take stacks in the place of the weights `names`."""
+    """A light copy of a model that `can_stack`, which takes stacks for those of the weights `names` that it can."""
 
     def __init__(self, model: DocumentModel, names: Collection[str]) -> None:
         self.model = light_copy(model)
+        self.part = _STACKABLE[model.config.architecture]
+        """What the names of the modules that take stacks begin with."""
+        names = [name for name in names if name.startswith(self.part)]
         self._shared = {name: weight.detach() for name, weight in model.named_parameters() if name in names}
         self._sentences, self._context = Owners(), Owners()
         # The modules share these and not `self`, or a cycle would keep the stacks until garbage is collected.
         self._rows: list[int] = []
         self._weights: dict[str, Tensor] = {}
         for path, module in self.model.named_modules():
-            if isinstance(module, Encoder):
+            if isinstance(module, Encoder) and path.startswith(self.part):
                 module.register_forward_pre_hook(partial(_note_owners, self.owners(path), self._rows))
         for path in dict.fromkeys(name.rpartition(".")[0].removesuffix(".table") for name in names):
             module, stack = self.model.get_submodule(path), partial(_stack_of, self._weights, path)
