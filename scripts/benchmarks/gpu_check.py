@@ -148,6 +148,7 @@ def report_speed(original: torch.nn.Module, model: DocumentModel, documents: lis
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--fp32", action="store_true", help="time fp32, and not bf16, on a GPU that has both")
     parser.add_argument("--tiny", action="store_true", help="a tiny model and text, to try this script")
     args = parser.parse_args()
     try:
@@ -161,7 +162,10 @@ def main() -> None:
     on_device = deepcopy(on_cpu).to(device)
     if not agrees(on_cpu, on_device, documents[0][:3]):
         sys.exit("the device and the CPU disagree")
-    report_speed(original.to(device), on_device.requires_grad_(False), documents)
+    has_bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    dtype = torch.bfloat16 if has_bf16 and not args.fp32 else torch.float32
+    print(f"Times are in {dtype}")
+    report_speed(original.to(device, dtype), on_device.to(dtype).requires_grad_(False), documents)
 
 
 if __name__ == "__main__":
