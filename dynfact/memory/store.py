@@ -4,9 +4,9 @@ import json
 import math
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,8 +20,12 @@ from dynfact.text.diff import Wording
 from dynfact.text.markup import Parts, spell
 from dynfact.text.words import word_pairs, words_of
 
+Answer = TypeVar("Answer")
+
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 40, 100
 _MOST_CACHED = 200_000
+_MOST_ANSWERS = 50_000
+_RANKED = 120  # candidates, which serve for up to 10 matches
 _MOST_RIVALS = 50
 _PIECES = """
     SELECT entry, date, position, sentence,
@@ -61,6 +65,7 @@ class Store:
         self._connection, self._name = connection, f"the store {name}"
         self._lock = threading.RLock()
         self._frequencies: dict[str, int] = {}
+        self._answers: dict[Hashable, Any] = {}
         self._version: int | None = None
         self._size = 0
 
@@ -74,7 +79,7 @@ class Store:
             try:
                 version = self._connection.execute("PRAGMA data_version").fetchone()[0]
                 if version != self._version:
-                    self._version, self._frequencies = version, {}
+                    self._version, self._frequencies, self._answers = version, {}, {}
                     self._size = about(self._connection)["entries"]
                 yield self._connection
             finally:
@@ -86,6 +91,15 @@ class Store:
             self._connection.execute("BEGIN")
             self._version, self._frequencies = None, {}
             Indexer(self._connection).add(entries, renew=True)
+
+    def _remembered(self, look_up: Callable[..., Answer], *question: Hashable) -> Answer:
+        """A document asks for the same sentence and the same phrases many times. A write makes the store forget."""
+        with self.reading() as connection:
+            if (key := (look_up.__name__, question)) not in self._answers:
+                if len(self._answers) > _MOST_ANSWERS:
+                    self._answers = {}
+                self._answers[key] = look_up(connection, *question)
+            return self._answers[key]
 
     def __len__(self) -> int:
         with self.reading():
@@ -141,6 +155,9 @@ class Store:
 
     def translation(self, source: str) -> str | None:
         """The newest translation, as plain text."""
+        return self._remembered(self._translation, source)
+
+    def _translation(self, _: sqlite3.Connection, source: str) -> str | None:
         for piece in self.pieces_of(source, 1):
             return piece.translation
         return None
@@ -151,19 +168,25 @@ class Store:
             if not self._size:
                 return []
             wanted = min(_MOST_CANDIDATES, _FEWEST_CANDIDATES + self._size // 5000) + 2 * count
-            ids = _find_candidates(connection, words_of(text), self.frequency, self._size, wanted)
+            ids = self._remembered(self._candidates, text, max(wanted, _RANKED))[:wanted].tolist()
             query = "SELECT text FROM sources WHERE id IN (SELECT value FROM json_each(?)) OR digest = ?"
             sources = [source for (source,) in connection.execute(query, (json.dumps(ids), digest(text)))]
         return Wording(text).closest(sources, count)
 
+    def _candidates(self, connection: sqlite3.Connection, text: str, count: int) -> np.ndarray:
+        return _find_candidates(connection, words_of(text), self.frequency, self._size, count)
+
     def with_words(self, words: list[str], count: int) -> list[str]:
         """The shortest sentences that hold these words in a row."""
-        terms = word_pairs(words)[1:-1] or words
-        with self.reading() as connection:
-            limit = count if len(terms) == 1 else count + 100
-            rows = connection.execute(_WITH_TERMS, (" ".join(map(_quoted, terms)), limit)).fetchall()
-        phrase = f" {' '.join(words)} "
-        return [source for (source,) in rows if phrase in f" {' '.join(words_of(source))} "][:count]
+        return self._remembered(_with_words, " ".join(words), count)
+
+
+def _with_words(connection: sqlite3.Connection, phrase: str, count: int) -> list[str]:
+    words = phrase.split(" ")
+    terms = word_pairs(words)[1:-1] or words
+    limit = count if len(terms) == 1 else count + 100
+    rows = connection.execute(_WITH_TERMS, (" ".join(map(_quoted, terms)), limit)).fetchall()
+    return [source for (source,) in rows if f" {phrase} " in f" {' '.join(words_of(source))} "][:count]
 
 
 # Finding the few sources that are worth comparing with a text, in a time that does not grow with the store.
@@ -182,7 +205,7 @@ def _quoted(term: str) -> str:
 
 def _find_candidates(
     connection: sqlite3.Connection, words: list[str], frequency: Callable[[str], int], size: int, count: int
-) -> list[int]:
+) -> np.ndarray:
     """The ids of sources that share the most of the text's rarer words and word pairs, for their length."""
     budget = min(_MOST_POSTINGS, _FEWEST_POSTINGS + size // 25)
     found: list[np.ndarray] = []
@@ -198,11 +221,11 @@ def _find_candidates(
         if budget <= 0:
             break
     if not found:
-        return []
+        return np.zeros(0, np.int64)
     sources, shared = np.unique(np.concatenate(found), return_counts=True)
     lengths = sources >> LENGTH_SHIFT
     scores = shared / (np.maximum(lengths, len(words)) + 1) - 0.002 * np.abs(lengths - len(words))
-    return sources[np.argsort(-scores, kind="stable")[:count]].tolist()
+    return sources[np.argsort(-scores, kind="stable")[:count]]
 
 
 def _rarest_first(words: list[str], frequency: Callable[[str], int], size: int) -> list[tuple[float, str]]:

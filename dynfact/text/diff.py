@@ -1,6 +1,7 @@
 """Match scores, and the word diff."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,11 @@ class NearMatch(NamedTuple):
     percent: int
 
 
+@lru_cache(maxsize=2**13)  # a memory's sources come up for one sentence after another
+def _folded_tokens(text: str) -> list[str]:
+    return tokens_of(fold(text))
+
+
 class Wording:
     """A text that others are compared with, for the match score that users see."""
 
@@ -36,7 +42,7 @@ class Wording:
         return min(0.99, _CASE_COST * with_case + (1 - _CASE_COST) * self._without_case(other))
 
     def _without_case(self, other: str) -> float:
-        return Levenshtein.normalized_similarity(self._folded, tokens_of(fold(other)))
+        return Levenshtein.normalized_similarity(self._folded, _folded_tokens(other))
 
     def closest(self, others: Iterable[str], count: int) -> list[tuple[float, str]]:
         """The best of them with their shares. Of equals, the one nearer in length comes first."""

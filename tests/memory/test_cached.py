@@ -8,7 +8,9 @@ import pytest
 from dynfact import caching
 from dynfact.languages import word_lists
 from dynfact.memory import cached, files
+from dynfact.memory.entry import MemoryEntry
 from dynfact.memory.translation_memory import open_memory
+from dynfact.memory.upkeep import add_to_store
 
 PAIR = ("en", "de")
 
@@ -128,3 +130,14 @@ def test_a_cached_word_list_answers_as_the_loaded_one(folder):
     assert dict(kept.lemmas) == dict(loaded.lemmas)
     assert dict(kept.forms) == loaded.forms
     assert kept.lemmas.get("no such word") is None
+
+
+def test_an_open_store_forgets_its_answers_when_it_is_written_to(tmp_path):
+    def answers():
+        return [match.target for match in memory.matches("A red house", 2)], memory.with_phrase(["red", "house"], 2)
+
+    add_to_store(store := tmp_path / "store", PAIR, [MemoryEntry(["A red house."], ["Alt."])])
+    memory = open_memory([store], PAIR)
+    assert answers() == (["Alt."], [("A red house.", "Alt.")])
+    add_to_store(store, PAIR, [MemoryEntry(["A red house."], ["Neu."]), MemoryEntry(["The big red house"], ["Groß"])])
+    assert answers() == (["Neu.", "Groß"], [("A red house.", "Neu."), ("The big red house", "Groß")])
