@@ -26,7 +26,8 @@ def has_leftovers(source: str, translation: str, pair: LanguagePair) -> bool:
 
 
 def is_copy(source: str, translation: str) -> bool:
-    return source.casefold().split() == translation.casefold().split()
+    ours, theirs = source.casefold(), translation.casefold()
+    return ours.split(maxsplit=1)[:1] == theirs.split(maxsplit=1)[:1] and ours.split() == theirs.split()
 
 
 def is_untranslated(source: str, translation: str, pair: LanguagePair) -> bool:

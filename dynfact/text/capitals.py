@@ -39,8 +39,10 @@ def spans_in_capitals(sentence: CodedText, language: str) -> list[Span]:
 
 def in_sentence_case(sentence: CodedText, spans: Sequence[Span], kept: Sequence[Span], language: str) -> CodedText:
     """The spans in lower case, apart from what is `kept`. Every character keeps its place."""
+    if not spans:
+        return sentence
     letters = list(sentence.text)
-    for index, word in enumerate(CASED_WORD.finditer(_without_codes(sentence)) if spans else ()):
+    for index, word in enumerate(CASED_WORD.finditer(_without_codes(sentence))):
         start, end = word.span()
         if _covers(spans, start) and not _covers(kept, start) and word[0].isupper() and not _stays(word[0], language):
             start += index == 0 or word[0][:2] in ("I'", "I’")

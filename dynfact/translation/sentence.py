@@ -100,7 +100,7 @@ class Sentence:
     def give_terms(self, terms: list[TermMatch]) -> None:
         """A model that is prompted is told of them too."""
         hints = tuple(dict.fromkeys((match.term.source, match.term.targets[0]) for match in terms))
-        self.terms, self.query = terms, replace(self.query, hints=hints)
+        self.terms, self.query = terms, self.query if hints == self.query.hints else replace(self.query, hints=hints)
 
     def in_context(self, **changes: Any) -> Passage:
         """Its query after its context, with any of the query's fields changed."""
