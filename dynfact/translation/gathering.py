@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -79,22 +78,29 @@ class Gatherer:
 
         Work that lacks one is broken off and begun again later, so it must change nothing before it has them all.
         """
-        slices = (items[start : start + _ALIGNED_AT_ONCE] for start in range(0, len(items), _ALIGNED_AT_ONCE))
-        return list(chain.from_iterable(self._each(work, some) for some in slices))
-
-    def _each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         results: dict[int, Result] = {}
-        while len(results) < len(items):
-            lacks = []
-            for index in [index for index in range(len(items)) if index not in results]:
-                try:
-                    results[index] = work(items[index])
-                except _UnansweredError as lack:
-                    lacks.append(lack.with_traceback(None))
-            if pairs := list(dict.fromkeys(pair for lack in lacks for pair in lack.to_align)):
-                self._aligned.update(zip(pairs, self.backend.align_all(pairs), strict=True))
-            if pairs := list(dict.fromkeys(pair for lack in lacks for pair in lack.to_score)):
-                lessons = [Lesson(Query(source), target) for source, target in pairs]
-                self._scored.update(zip(pairs, losses_in_batches(self.backend, lessons), strict=True))
-        self._aligned, self._scored = {}, {}
+        waiting: dict[int, _UnansweredError] = {}
+
+        def attempt(index: int) -> None:
+            try:
+                results[index] = work(items[index])
+            except _UnansweredError as lack:
+                waiting[index] = lack.with_traceback(None)
+
+        for index in range(len(items)):
+            attempt(index)
+            if len(waiting) == _ALIGNED_AT_ONCE or index == len(items) - 1:
+                while waiting:
+                    self._answer(list(waiting.values()))
+                    for again in list(waiting):
+                        del waiting[again]
+                        attempt(again)
+                self._aligned, self._scored = {}, {}
         return [results[index] for index in range(len(items))]
+
+    def _answer(self, lacks: Sequence[_UnansweredError]) -> None:
+        if pairs := list(dict.fromkeys(pair for lack in lacks for pair in lack.to_align)):
+            self._aligned.update(zip(pairs, self.backend.align_all(pairs), strict=True))
+        if pairs := list(dict.fromkeys(pair for lack in lacks for pair in lack.to_score)):
+            lessons = [Lesson(Query(source), target) for source, target in pairs]
+            self._scored.update(zip(pairs, losses_in_batches(self.backend, lessons), strict=True))

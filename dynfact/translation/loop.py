@@ -1,18 +1,21 @@
 """The way of a document. Every back end and every kind of adaptation takes it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise, zip_longest
+from functools import partial
+from itertools import chain, islice, pairwise, zip_longest
 
 from dynfact.adaptation.retrieval.retriever import BLOCK
 from dynfact.decoding.settings import Progress, no_progress, scaled
 from dynfact.models.batch import pack
 from dynfact.text.markup import Parts
+from dynfact.text.projection import Aligner
 from dynfact.translation.address import hold_to_forms
 from dynfact.translation.checkpoints import recall_again
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.drafting import Run, draft_and_check, runs_of
+from dynfact.translation.gathering import Gatherer, Item, Result
 from dynfact.translation.recall import recall
 from dynfact.translation.repairs.drafts import check_and_repair
 from dynfact.translation.segments import Restored, SplitSegment, restore, split_and_protect
@@ -33,10 +36,9 @@ def translate_segments(
     """Translate the next segments of some documents, of which there are at most `documents_at_once`."""
     for earlier, document in pairwise(documents):
         document.backend = earlier.backend  # a chat model's holds the caches of all that share its batches
-    segments = {
-        document: [split_and_protect(document, *placed) for placed in zip_longest(own, document.from_file.places)]
-        for document, own in documents.items()
-    }
+    model = Gatherer(next(iter(documents)).backend)
+    placed = {document: [*zip_longest(own, document.from_file.places)] for document, own in documents.items()}
+    segments = _for_all(model, lambda document, it: split_and_protect(document, *it, model.align), placed)
     sentences = {
         document: [*chain.from_iterable(own.sentences for own in segments[document])] for document in documents
     }
@@ -46,8 +48,8 @@ def translate_segments(
     total = sum(map(len, sentences.values()))
     for window in windows(sentences, GUIDED_WINDOW):
         window_progress = scaled(progress, sum(map(len, window.values())) / total)
+        recall(window, model)
         for document in window:
-            recall(document, window[document])
             if document.checkpoints:
                 document.checkpoints.take_up(window[document])
         adapt(window)
@@ -62,7 +64,15 @@ def translate_segments(
         for document in window:
             if document.checkpoints:
                 document.checkpoints.save(window[document], len(sentences[document]))
-    return [[_restore(document, segment) for segment in segments[document]] for document in documents]
+    return list(_for_all(model, partial(_restore, align=model.align), segments).values())
+
+
+def _for_all(
+    model: Gatherer, work: Callable[[DocumentState, Item], Result], items: Mapping[DocumentState, Sequence[Item]]
+) -> dict[DocumentState, list[Result]]:
+    """What `work` gives for each item of each document. Its alignments are computed together."""
+    results = iter(model.each(lambda own: work(*own), [(document, it) for document in items for it in items[document]]))
+    return {document: list(islice(results, len(own))) for document, own in items.items()}
 
 
 def adapt_to_source(documents: Window) -> None:
@@ -159,8 +169,8 @@ def commit(window: Window) -> None:
                 sentence.query = replace(sentence.query, neighbours=None)  # the tables are large
 
 
-def _restore(document: DocumentState, split: SplitSegment) -> Restored:
-    segment = (restored := restore(document, split)).segment
+def _restore(document: DocumentState, split: SplitSegment, align: Aligner) -> Restored:
+    segment = (restored := restore(document, split, align)).segment
     is_from_memory = bool(split.sentences) and all(sentence.is_from_memory for sentence in split.sentences)
     confidence = segment_confidence(split.sentences, segment.flags)
     return restored._replace(segment=replace(segment, is_from_memory=is_from_memory, confidence=confidence))

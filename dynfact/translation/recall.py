@@ -1,30 +1,39 @@
 """What is known of a sentence before it is drafted: a person's translation of it, near matches, and its terms."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from dynfact.formats.document import Place
 from dynfact.memory.translation_memory import Exact
 from dynfact.terms.occurrences import forbidden_in, missing
 from dynfact.text.diff import NEAR_PERCENT, differences
 from dynfact.text.markup import Parts, plain_text
+from dynfact.text.projection import Aligner
 from dynfact.text.spans import wording_of
 from dynfact.text.words import words_of
 from dynfact.translation.document_state import DocumentState
+from dynfact.translation.gathering import Gatherer
 from dynfact.translation.results import MemoryMatch
 from dynfact.translation.sentence import Sentence
 
 _MATCHES = 2
 
 
-def recall(document: DocumentState, sentences: Sequence[Sentence]) -> None:
+def _match_memory(document: DocumentState, sentence: Sentence, align: Aligner) -> None:
     """A sentence with an exact match is finished by it."""
-    for sentence in sentences if document.has_memory else ():
-        if sentence.is_from_memory:
-            continue
-        if translation := exact_match(document, sentence.as_written):
-            sentence.take_from_memory(translation)
-        else:
-            sentence.matches = document.memory.matches(sentence.text, _MATCHES, NEAR_PERCENT)
+    if translation := exact_match(document, sentence.as_written, align):
+        sentence.take_from_memory(translation)
+    else:
+        sentence.matches = document.memory.matches(sentence.text, _MATCHES, NEAR_PERCENT)
+
+
+def recall(window: Mapping[DocumentState, Sequence[Sentence]], model: Gatherer) -> None:
+    asking = [(own, it) for own in window if own.has_memory for it in window[own] if not it.is_from_memory]
+    model.each(lambda asked: _match_memory(*asked, model.align), asking)
+    for document, sentences in window.items():
+        _recall_terms(document, sentences)
+
+
+def _recall_terms(document: DocumentState, sentences: Sequence[Sentence]) -> None:
     if document.learner:
         document.learner.recall(sentences)
         return
@@ -32,14 +41,14 @@ def recall(document: DocumentState, sentences: Sequence[Sentence]) -> None:
         sentence.give_terms(document.resources.glossary.find(sentence.source))
 
 
-def exact_match(document: DocumentState, source: Parts, place: Place | None = None) -> Exact | None:
+def exact_match(document: DocumentState, source: Parts, align: Aligner, place: Place | None = None) -> Exact | None:
     """A person's translation of this very text.
 
     One that contradicts the glossary is left to guide the model as a near match does, unless it is a correction or
     was approved for this place.
     """
     resources = document.resources
-    translation = document.memory.exact(source, document.backend.align, place) if document.has_memory else None
+    translation = document.memory.exact(source, align, place) if document.has_memory else None
     glossary = resources.glossary
     has_rules = glossary.terms or glossary.forbidden
     if not (translation and resources.retriever and resources.checks.term_repairs and has_rules):
@@ -49,7 +58,7 @@ def exact_match(document: DocumentState, source: Parts, place: Place | None = No
     wording, text = wording_of(source), plain_text(translation.parts)
     if not missing(glossary.find(wording), text, resources.pair[1]) and not forbidden_in(glossary, wording, text):
         return translation
-    return None if document.corrected is None else document.corrected.exact(source, document.backend.align)
+    return None if document.corrected is None else document.corrected.exact(source, align)
 
 
 # How well the memory matches a segment, for the reports.

@@ -13,6 +13,7 @@ from dynfact.memory.translation_memory import Exact
 from dynfact.terms.occurrences import forbidden_in, missing
 from dynfact.text.capitals import in_sentence_case, spans_in_capitals, with_capitals
 from dynfact.text.markup import Code, CodedText, Parts, as_text, merged, plain_text, spell
+from dynfact.text.projection import Aligner
 from dynfact.text.sentences import Layout, split_segment
 from dynfact.text.spans import Span, protect, wording_of
 from dynfact.text.typography import beyond_typography, in_plain_form, is_typeset, with_typography, without_soft_hyphens
@@ -39,14 +40,14 @@ class PlainForm(NamedTuple):
         acronyms = [(match.start, match.end) for match in terms if match.term.source.isupper()]
         return cls(written, in_sentence_case(plain, spans, acronyms, language), spans)
 
-    def translation(self, document: DocumentState, sentence: Sentence) -> Parts:
+    def translation(self, document: DocumentState, sentence: Sentence, align: Aligner) -> Parts:
         """A person's words stay as they are, and what the model copied is as it was written."""
         if sentence.is_from_memory:
             return sentence.parts
         if sentence.parts == self.read.parts():
             return self.written.parts()
         language = document.resources.pair[1]
-        return with_capitals(self.read, self.in_capitals, sentence.parts, language, document.backend.align)
+        return with_capitals(self.read, self.in_capitals, sentence.parts, language, align)
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,14 @@ class Restored(NamedTuple):
     """What later segments read of it."""
 
 
-def split_and_protect(document: DocumentState, source: Parts, place: Place | None = None) -> SplitSegment:
+def split_and_protect(document: DocumentState, source: Parts, place: Place | None, align: Aligner) -> SplitSegment:
     """A segment that a person has translated stays whole, so that the match is found."""
     checks = document.resources.checks
     parts = without_soft_hyphens(source) if checks.protect else source
     document.is_typeset = document.is_typeset or is_typeset(source)
-    if exact := exact_match(document, source, place) or (parts != source and exact_match(document, parts)):
+    if exact := exact_match(document, source, align, place) or (
+        parts != source and exact_match(document, parts, align)
+    ):
         sentence = document.new_sentence(whole := CodedText.of(source))
         sentence.as_written = source
         sentence.take_from_memory(exact)
@@ -102,7 +105,7 @@ def split_and_protect(document: DocumentState, source: Parts, place: Place | Non
         parts, ampersands = with_spoken_ampersands(parts)
         parts, gaps = with_spacing_codes(parts) if is_catalogue else (parts, set())
         protected = terms | spans | ampersands | gaps
-    layout = _layout(document, parts, protected)
+    layout = _layout(document, parts, protected, align)
     forms = [PlainForm.of(document, text) for text in layout.sentences]
     sentences = [document.new_sentence(form.read) for form in forms]
     for sentence, form in zip(sentences, forms, strict=True):
@@ -110,7 +113,7 @@ def split_and_protect(document: DocumentState, source: Parts, place: Place | Non
     return SplitSegment(source, layout, sentences, protected, has_inserted_terms, wording, icu, forms)
 
 
-def _layout(document: DocumentState, parts: Parts, protected: set[Code]) -> Layout:
+def _layout(document: DocumentState, parts: Parts, protected: set[Code], align: Aligner) -> Layout:
     """Where it is in doubt whether an abbreviation ends a sentence, a memory that has such a sentence decides."""
     language, splits = document.resources.pair[0], document.resources.checks.split
     layout = split_segment(parts, language, splits)
@@ -119,13 +122,15 @@ def _layout(document: DocumentState, parts: Parts, protected: set[Code]) -> Layo
     finer = split_segment(parts, language, splits, if_in_doubt=True)
     usual = {sentence.text for sentence in layout.sentences}
     others = (as_text(sentence.parts(), protected) for sentence in finer.sentences if sentence.text not in usual)
-    return finer if any(exact_match(document, sentence) for sentence in others) else layout
+    return finer if any(exact_match(document, sentence, align) for sentence in others) else layout
 
 
-def restore(document: DocumentState, split: SplitSegment) -> Restored:
+def restore(document: DocumentState, split: SplitSegment, align: Aligner) -> Restored:
     target_lang, glossary = document.resources.pair[1], document.resources.glossary
     parts, wording = split.source, split.wording
-    translations = [form.translation(document, it) for form, it in zip(split.forms, split.sentences, strict=True)]
+    translations = [
+        form.translation(document, it, align) for form, it in zip(split.forms, split.sentences, strict=True)
+    ]
     exact = split.exact or Exact([])
     if exact.written is not None:
         parts = wording = exact.parts

@@ -119,11 +119,14 @@ def main() -> None:
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--glossary")
     parser.add_argument("--memory")
+    parser.add_argument("--as-gpu", action="store_true", help="make the calls that a large GPU would get")
     parser.add_argument("--profile", type=Path, help="write cProfile's figures to this file")
     args = parser.parse_args()
     profile = cProfile.Profile() if args.profile else None
     recording = Recording(args.recording, profile)
     translator = Translator("en", "de", model=args.model, glossary=args.glossary, memory=args.memory)
+    if args.as_gpu:
+        translator.resources.backend.is_accelerated, translator.resources.backend.batch_sentences = True, 1024
     gc.collect()
     gc.freeze()  # or else the collector's walks over the recording would count
 

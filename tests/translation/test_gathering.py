@@ -11,6 +11,7 @@ from toy import tiny_model
 from dynfact.backends.protocol import Candidate, LazyCandidates, Query, Settled
 from dynfact.backends.transformer import TransformerBackend
 from dynfact.decoding.settings import SearchSettings
+from dynfact.memory.translation_memory import open_memory
 from dynfact.translation import loop
 from dynfact.translation.documents import translate_documents
 
@@ -107,6 +108,21 @@ def test_the_tags_of_a_window_are_placed_by_one_call_that_aligns_only_what_needs
     segments = translate(backend, [lines])
     assert segments[0].text == "HAUSAAA <b>STEHT</b> HIER."
     assert backend.alignments == [15]
+
+
+def test_alignments_are_gathered_in_bounded_calls_however_far_apart_they_are_needed():
+    backend = Counting(lambda source: source.replace("o", "u"))
+    lines = [line for name in names(300) for line in (f"{name} said DO NOT OPEN THE DOOR to all of us.", "Ja.", "So.")]
+    segments = translate(backend, [lines[:450], lines[450:]])
+    assert all("NUT UPEN THE" in segment.text for segment in segments[::3])
+    assert backend.alignments == [256, 44]
+
+
+def test_the_tags_of_exact_matches_are_placed_by_one_call():
+    memory = open_memory([{f"{name} is very old.": f"{name} ist sehr alt." for name in names(9)}], ("en", "de"))
+    segments = translate(backend := Counting(), [[f"{name} is <b>very</b> old." for name in names(9)]], memory=memory)
+    assert segments[0].text == "Hausaaa ist <b>sehr</b> alt."
+    assert (backend.calls, backend.alignments) == ([], [9])
 
 
 @pytest.mark.parametrize(("flags", "read"), [((), [0]), (("short",), [0, 1])])
