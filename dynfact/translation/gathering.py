@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Pair = tuple[str, str]
 
-_ALIGNED_AT_ONCE = 256  # each alignment is a table of characters × characters
+CELLS_AT_ONCE = 2**24  # an alignment is a table of characters × characters, so this is for some hundred sentences
 _SCORED_AT_ONCE = 16  # or a quarter of a batch: each token has a score for the whole vocabulary
 
 
@@ -87,15 +87,18 @@ class Gatherer:
             except _UnansweredError as lack:
                 waiting[index] = lack.with_traceback(None)
 
+        cells = 0
         for index in range(len(items)):
             attempt(index)
-            if len(waiting) == _ALIGNED_AT_ONCE or index == len(items) - 1:
+            if index in waiting:
+                cells += sum(len(source) * len(target) for source, target in waiting[index].to_align)
+            if cells >= CELLS_AT_ONCE or index == len(items) - 1:
                 while waiting:
                     self._answer(list(waiting.values()))
                     for again in list(waiting):
                         del waiting[again]
                         attempt(again)
-                self._aligned, self._scored = {}, {}
+                self._aligned, self._scored, cells = {}, {}, 0
         return [results[index] for index in range(len(items))]
 
     def _answer(self, lacks: Sequence[_UnansweredError]) -> None:

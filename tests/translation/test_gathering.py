@@ -12,7 +12,7 @@ from dynfact.backends.protocol import Candidate, LazyCandidates, Query, Settled
 from dynfact.backends.transformer import TransformerBackend
 from dynfact.decoding.settings import SearchSettings
 from dynfact.memory.translation_memory import open_memory
-from dynfact.translation import loop
+from dynfact.translation import gathering, loop
 from dynfact.translation.documents import translate_documents
 
 
@@ -110,9 +110,10 @@ def test_the_tags_of_a_window_are_placed_by_one_call_that_aligns_only_what_needs
     assert backend.alignments == [15]
 
 
-def test_alignments_are_gathered_in_bounded_calls_however_far_apart_they_are_needed():
+def test_alignments_are_gathered_in_bounded_calls_however_far_apart_they_are_needed(monkeypatch):
     backend = Counting(lambda source: source.replace("o", "u"))
     lines = [line for name in names(300) for line in (f"{name} said DO NOT OPEN THE DOOR to all of us.", "Ja.", "So.")]
+    monkeypatch.setattr(gathering, "CELLS_AT_ONCE", 256 * len(lines[0]) ** 2)
     segments = translate(backend, [lines[:450], lines[450:]])
     assert all("NUT UPEN THE" in segment.text for segment in segments[::3])
     assert backend.alignments == [256, 44]
