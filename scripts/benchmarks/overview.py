@@ -240,7 +240,7 @@ def main() -> None:
     for flag, default, meaning in [
         ("--lines", 1000, "of News test"),
         ("--slow-lines", 100, "for AdaDPI"),
-        ("--chat-lines", 30, "for the chat model"),
+        ("--chat-lines", 20, "for the chat model"),
         ("--pairs", 10_000, "in the memory, and for prepare and memory add"),
     ]:
         parser.add_argument(flag, type=int, default=default, metavar="N", help=f"{meaning} (default: %(default)s)")

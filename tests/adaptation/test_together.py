@@ -3,6 +3,7 @@
 import gc
 import sys
 import weakref
+from dataclasses import replace
 
 import pytest
 import torch
@@ -14,6 +15,7 @@ from dynfact.adaptation.denoising import passes
 from dynfact.adaptation.denoising.denoiser import Denoiser
 from dynfact.decoding.sources import as_sources, encode_sources
 from dynfact.models.config import AdapterConfig
+from dynfact.models.context.base import build_model
 from dynfact.models.stacks import Encoder
 
 DOCUMENTS = [random_sentences(size, seed=size, longest=12) for size in (5, 0, 1, 3)]
@@ -60,6 +62,14 @@ def test_every_architecture_learns_together_what_it_learns_alone(variant, select
 @pytest.mark.parametrize("variant", STACKED, ids=variant_id)
 def test_every_weight_of_the_encoders_can_be_stacked(variant, blended, as_on_a_gpu):
     check(tiny_model(variant, blended, adapter=True), as_on_a_gpu, share=1.0, layers=0)
+
+
+def test_learnt_positions_and_the_norm_of_embeddings_can_be_stacked(as_on_a_gpu):
+    model = tiny_model(adapter=True)
+    sizes = model.config.transformer
+    sizes = replace(sizes, encoder=replace(sizes.encoder, positions="learned"), embedding_norm=True, gated_ffn=True)
+    model = build_model(replace(model.config, transformer=sizes), model.vocabulary).eval()
+    check(model, as_on_a_gpu, share=1.0, layers=0)
 
 
 @pytest.mark.parametrize(
