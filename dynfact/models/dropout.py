@@ -21,23 +21,15 @@ def dropout(states: Tensor, rate: float, training: bool) -> Tensor:
 
 
 class Dropout(nn.Dropout):
-    """Without a `generator` it draws from torch's own, which all threads share."""
-
-    def __init__(self, rate: float, generator: torch.Generator | None = None) -> None:
-        super().__init__(rate)
-        self.generator = generator
-
     def forward(self, input: Tensor) -> Tensor:
-        if self.generator is None or not self.training or not self.p:
-            return dropout(input, self.p, self.training)
-        return input * torch.empty_like(input).bernoulli_(1 - self.p, generator=self.generator).div_(1 - self.p)
+        return dropout(input, self.p, self.training)
 
 
-def with_dropout(network: Network, rate: float, generator: torch.Generator | None = None) -> Network:
+def with_dropout(network: Network, rate: float) -> Network:
     """Make a light copy that drops out of embeddings and residual branches, whichever mode the model is in."""
     copy = light_copy(network)
     for parent in list(copy.modules()):
         for name, child in parent.named_children():
             if isinstance(child, nn.Dropout):
-                setattr(parent, name, Dropout(rate, generator))
+                setattr(parent, name, Dropout(rate))
     return copy

@@ -27,13 +27,6 @@ def test_the_seed_decides_the_mask_and_the_gradient_follows_it(dtype):
     assert results[0].dtype == dtype and torch.autograd.grad(results[0].sum(), states)[0].equal(results[0])
 
 
-def test_a_generator_decides_the_mask_and_torchs_own_is_left_alone():
-    states, before = torch.ones(50, 40), torch.get_rng_state()
-    first, other, again = (Dropout(0.25, torch.Generator().manual_seed(seed))(states) for seed in (1, 2, 1))
-    assert first.equal(again) and not first.equal(other) and torch.get_rng_state().equal(before)
-    assert first.mean().item() == pytest.approx(1, abs=0.05)
-
-
 def test_the_extreme_rates_and_evaluation():
     states = torch.randn(5, 3)
     assert Dropout(0)(states).equal(states) and Dropout(0.5).eval()(states).equal(states)
