@@ -14,19 +14,15 @@ def python(code, **options):
     return spawn(sys.executable, "-c", code, **options)
 
 
-def test_the_wheel_has_every_module_and_the_hook(tmp_path):
-    shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "runs", "*.so"))
+def test_the_wheel_has_every_module_and_the_hook_and_is_pure_python(tmp_path):
+    shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "runs"))
     result = spawn(sys.executable, "-m", "build", "--outdir", tmp_path, tmp_path / "copy")
     assert result.returncode == 0, result.stderr
     names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
     assert {"dynfact_fairseq_hook.pth", "_dynfact_fairseq_hook.py"} <= names
-    sources = (
-        path
-        for path in (ROOT / "dynfact").rglob("*")
-        if path.is_file() and path.suffix not in (".pyc", ".so", ".cpp", ".h")
-    )
+    sources = (path for path in (ROOT / "dynfact").rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     assert {str(path.relative_to(ROOT)) for path in sources} <= names
-    assert sum(name.endswith(".so") for name in names) == len(list((ROOT / "dynfact/kernels").glob("*.so")))
+    assert next(tmp_path.glob("*.whl")).name.endswith("-py3-none-any.whl")
 
 
 def test_importing_dynfact_and_asking_for_help_load_nothing_heavy(tmp_path):

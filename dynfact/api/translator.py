@@ -116,6 +116,8 @@ class Translator:
         with suggesting_another(model, pair):
             check_combination(tuned, methods, search, has_cache=bool(cache))
         model = shared_model(model, pair, _given(device=device, precision=precision))
+        if methods.denoising or (methods.retrieval and methods.retrieval.by != "neighbours"):
+            model = model.for_small_steps()
         self._resources = replace(assemble(model, methods, search, checks, terms, remembered), formality=formality)
         self._setup = Setup(
             source_lang=source_lang,

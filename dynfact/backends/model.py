@@ -25,7 +25,8 @@ from dynfact.models.tuned import Tuned
 class Model:
     """A loaded model, which nothing that a translator does changes.
 
-    `name` is what `--model` takes. Without one, the default for the languages is loaded.
+    `name` is what `--model` takes. Without one, the default for the languages is loaded. The precision `auto` is bf16
+    on a GPU that has it, and otherwise fp32.
     """
 
     def __init__(
@@ -35,10 +36,11 @@ class Model:
         name: str | Path | None = None,
         *,
         device: str = "auto",
-        precision: str = "fp32",
+        precision: str = "auto",
     ) -> None:
         self.pair = source_lang, target_lang
-        self.name, self.device, self.precision = str(name or default_model(self.pair)), device, precision
+        self.name, self.device = str(name or default_model(self.pair)), device
+        self.precision, self._is_precision_given = _resolved(precision, choose_device(device)), precision != "auto"
         self.tuned = Tuned.named(self.name)
         self.network: Any
         """A `DocumentModel`, or a chat model of transformers'."""
@@ -58,14 +60,23 @@ class Model:
             if precision == "int8":
                 use_int8(self.network)
         else:
-            self.network = load_on_device(self.tuned.base, self.pair, device, precision).requires_grad_(False)
-            self.network.transformer.use_shortlist()
+            self.network = load_on_device(self.tuned.base, self.pair, device, precision, shortlist=True)
+            self.network.requires_grad_(False)
 
     def for_target(self, target_lang: str) -> "Model":
         """The same model for another language that it speaks. The two share their weights."""
         other = Model(self.pair[0], target_lang, self.name, device=self.device, precision=self.precision)
         other.network.load_state_dict(self.network.state_dict(), assign=True)
+        if isinstance(self.network, DocumentModel):  # with its packed weights
+            other.network.transformer = self.network.transformer
+        other._is_precision_given = self._is_precision_given
         return other
+
+    def for_small_steps(self) -> "Model":
+        """The model to adapt by gradient steps on its own weights, which bf16 would round away."""
+        if self._is_precision_given or self.precision == "fp32":
+            return self
+        return Model(*self.pair, self.name, device=self.device, precision="fp32")
 
     def search_settings(self, search: Search) -> SearchSettings:
         return replace(batches_for(self.network.device), **search.given)
@@ -89,12 +100,18 @@ def check_chat_search(search: Search, name: str) -> None:
 # Where, and in what precision, a model runs.
 
 _PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16, "int8": torch.float32}
-_BYTES_A_BATCH = 7 * 2**30
+_BYTES_A_BATCH, _MOST_BATCHES = 3 * 2**30, 16
+
+
+def _resolved(precision: str, device: torch.device) -> str:
+    if precision != "auto":
+        return precision
+    return "bf16" if device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8 else "fp32"
 
 
 def _choose_precision(name: str, device: torch.device) -> torch.dtype:
-    if name not in _PRECISIONS:
-        raise DynfactError(f"the precision must be one of {', '.join(_PRECISIONS)}, not {name}")
+    if (name := _resolved(name, device)) not in _PRECISIONS:
+        raise DynfactError(f"the precision must be one of auto, {', '.join(_PRECISIONS)}, not {name}")
     if name == "int8" and not (device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")):
         raise DynfactError("int8 runs only on an x86 CPU: on a GPU, use bf16")
     return _PRECISIONS[name]
@@ -105,18 +122,18 @@ def batches_for(device: torch.device) -> SearchSettings:
     usual = SearchSettings()
     if device.type != "cuda":
         return usual
-    times = min(max(1, torch.cuda.mem_get_info(device)[0] // _BYTES_A_BATCH), 8)
+    times = min(max(1, torch.cuda.mem_get_info(device)[0] // _BYTES_A_BATCH), _MOST_BATCHES)
     return SearchSettings(batch_tokens=times * usual.batch_tokens, batch_size=times * usual.batch_size)
 
 
-def load_on_device(name: str | Path | None, pair: LanguagePair, device: str, precision: str) -> DocumentModel:
+def load_on_device(
+    name: str | Path | None, pair: LanguagePair, device: str, precision: str, shortlist: bool = False
+) -> DocumentModel:
+    """Ready to translate. `shortlist` is as for `Transformer.freeze`."""
     where = choose_device(device)
     dtype = _choose_precision(precision, where)
     name = name or default_model(pair)
     is_download = not Path(name).exists()  # which nobody writes over, as they may a file of their own
     model = load_model(name, pair, mapped=is_download).to(where, dtype)
-    if precision == "int8":
-        model.transformer.use_int8()
-        if is_download:  # mapped afresh, the fp32 weights take memory only if something reads them
-            model.load_state_dict(load_model(name, pair, mapped=True).state_dict(), assign=True)
+    model.transformer.freeze(int8=precision == "int8", shortlist=shortlist or precision == "int8")
     return model

@@ -1,8 +1,8 @@
 """What the translation of text asks of a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from torch import Tensor, nn
@@ -73,24 +73,6 @@ class Candidate:
 
 Candidates = Sequence[Candidate]
 """Those of one query, best first."""
-
-
-class LazyCandidates(Sequence[Candidate]):
-    """Each is made from its rank when it is first read. Of most sentences, only the best ever is."""
-
-    def __init__(self, count: int, make: Callable[[int], Candidate]) -> None:
-        self._ranks, self._make = range(count), make
-        self._made: dict[int, Candidate] = {}
-
-    def __len__(self) -> int:
-        return len(self._ranks)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[rank] for rank in self._ranks[index]]
-        if (rank := self._ranks[index]) not in self._made:
-            self._made[rank] = self._make(rank)
-        return self._made[rank]
 
 
 class Backend(Protocol):

@@ -13,10 +13,10 @@ import regex
 from torch import Tensor, nn
 
 from dynfact.backends.alignment import align_all
-from dynfact.backends.protocol import Backend, Candidate, Candidates, LazyCandidates, Lesson, Passage, Query, Settled
+from dynfact.backends.protocol import Backend, Candidate, Candidates, Lesson, Passage, Query, Settled
 from dynfact.checks.untranslated import is_untranslated
-from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.forcing import last_sentence_losses, score_alternatives
+from dynfact.decoding.hypotheses import Hypothesis, Ranked
 from dynfact.decoding.monitor import Watch
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.settings import Progress, SearchSettings, no_progress
@@ -131,7 +131,7 @@ class TransformerBackend(Backend):
             asked += [(self._read(query.source), primer) for query, primer in queries]
         found = search_documents(self.model, documents, self.search, watch, progress)
         return [
-            LazyCandidates(len(hypotheses), partial(self._candidate, source, primer, hypotheses))
+            Ranked(len(hypotheses), partial(self._candidate, source, primer, hypotheses))
             for (source, primer), hypotheses in zip(asked, found, strict=True)
         ]
 

@@ -52,7 +52,7 @@ def print_result(text: str, end: str = "\n") -> None:
             raise
 
 
-def add_model(parser: ArgumentParser) -> None:
+def add_model(parser: ArgumentParser, precision: str = "auto") -> None:
     parser.add_argument("--model", metavar="MODEL", help="a Hugging Face name, a folder or a checkpoint")
     parser.add_argument(
         "--context", type=int, metavar="N", help="previous sentences to read (default: the model's own)"
@@ -60,7 +60,12 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--device", default="auto", metavar="D", help="cpu, cuda, cuda:1, ... (default: a GPU if there is one)"
     )
-    parser.add_argument("--precision", choices=["fp32", "fp16", "bf16", "int8"], default="fp32", help="default: fp32")
+    parser.add_argument(
+        "--precision",
+        choices=["auto", "fp32", "fp16", "bf16", "int8"],
+        default=precision,
+        help="auto is bf16 on a GPU that has it, and otherwise fp32 (default: %(default)s)",
+    )
     add_user_dir(parser)
 
 

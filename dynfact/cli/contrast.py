@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("items", type=Path, metavar="ITEMS", help="ContraPro's JSON, or JSON Lines")
     add_languages(parser)
-    add_model(parser)
+    add_model(parser, precision="fp32")  # its scores often differ by less than bf16 can tell
     for side in ("source", "target"):
         parser.add_argument(f"--{side}-context", type=Path, metavar="FILE", help="as ContraPro's script writes it")
     parser.add_argument("--json", action="store_true", help="print json")

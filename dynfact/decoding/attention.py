@@ -1,15 +1,16 @@
 """Aligning a translation with its source by the model's attention, afterwards or during the search."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from dynfact.decoding.beam import Hypothesis
+from dynfact.decoding.hypotheses import Endings
+from dynfact.models.attention import mask_to_bias
 from dynfact.models.context.base import DocumentModel
-from dynfact.models.ragged import Ragged, send
+from dynfact.models.ragged import send
 from dynfact.models.stacks import Layer
 from dynfact.models.state import DecoderState
 
@@ -26,13 +27,25 @@ def middle_layers(model: DocumentModel) -> list[Layer]:
 
 def source_attention(state: DecoderState, layers: list[Layer]) -> Tensor:
     """The tokens that were read last × source positions: the mean over these layers and their heads."""
-    each = []
-    for layer in layers:
-        attention, states, source = layer.source_attention, state.source_queries[layer], state.sentences[layer]
-        queries = attention.split_heads(states.like(attention.q_proj(states.values)))
-        scores = queries.float() @ source.keys.float().mT * attention.scale
-        each.append(states.pack(scores.masked_fill(~source.mask[:, None, None], -torch.inf).softmax(-1).mean(1)))
-    return torch.stack(each).mean(0)
+    return state.source_queries[layers[0]].pack(
+        _mean_weights(state, layers).view(*state.source_queries[layers[0]].mask.shape, -1)
+    )
+
+
+def _mean_weights(state: DecoderState, layers: list[Layer]) -> Tensor:
+    """sentences × the tokens that their hypotheses read last × source positions."""
+    return torch.cat([source_weights(state, layer) for layer in layers], 1).mean(1, dtype=torch.float32)
+
+
+def source_weights(state: DecoderState, layer: Layer) -> Tensor:
+    """sentences × heads × the tokens that their hypotheses read last × source positions."""
+    if layer in state.source_weights:
+        return state.source_weights[layer]
+    attention, states, source = layer.source_attention, state.source_queries[layer], state.sentences[layer]
+    queries = attention.split_heads(states.like(attention.q_proj(states.values)), len(source.mask))
+    return attention.weights(
+        queries.float(), source.keys.float(), mask_to_bias(source.mask[:, None, None], torch.float32)
+    )
 
 
 def by_character(weights: np.ndarray, source_spread: np.ndarray, target_spread: np.ndarray) -> np.ndarray:
@@ -41,56 +54,43 @@ def by_character(weights: np.ndarray, source_spread: np.ndarray, target_spread: 
     return weights / weights.sum(1, keepdims=True).clip(min=1e-9)
 
 
-# Which source tokens each token of a hypothesis comes from, without running the model again. The search keeps the
-# states that attended to the source. Afterwards, attention is computed for those few of them that a finished hypothesis
-# descends from.
-
-
 class AttentionTrace:
-    """`state` is that of a search which has not begun."""
+    """Which source tokens each token of a hypothesis comes from, by the attention that the search computes anyway.
 
-    def __init__(self, model: DocumentModel, state: DecoderState) -> None:
-        self._model, self._sentences = model, dict(state.sentences)
-        self._reading, self._writing = [reading_layer(model)], middle_layers(model)
-        self._queries: dict[Layer, list[Tensor]] = {layer: [] for layer in [*self._reading, *self._writing]}
+    `state` is that of a search which has not begun, and that takes at most so many `steps`.
+    """
 
-    def record(self, state: DecoderState) -> None:
-        """After each of the search's predictions."""
-        for layer, queries in self._queries.items():
-            if layer in state.source_queries:
-                queries.append(state.source_queries[layer].last())
+    def __init__(self, model: DocumentModel, state: DecoderState, steps: int, beam: int) -> None:
+        self._model, self._layers = model, ([reading_layer(model)], middle_layers(model))
+        state.watched.update(*self._layers)
+        self._mask = state.sentences[self._layers[0][0]].mask
+        count, length = self._mask.shape
+        self._weights = torch.empty(steps, count, beam, 2, length, device=model.device)
+        self._step = torch.zeros(1, dtype=torch.long, device=model.device)
+        self._owners = torch.arange(count, device=model.device)
 
-    def add_attention(self, found: list[list[Hypothesis]], source_lengths: Sequence[int]) -> list[list[Hypothesis]]:
-        if not all(self._queries.values()):  # an architecture with a decoder of its own
-            return found
-        needed = [sorted({number for hypothesis in own for number in hypothesis.trail}) for own in found]
-        numbers = Ragged.of_tokens(needed, self._model.device)
-        state = DecoderState(self._sentences)
-        for layer, steps in self._queries.items():
-            state.source_queries[layer] = numbers.like(torch.cat(steps)[numbers.values])
-        both = torch.stack([source_attention(state, layers) for layers in (self._reading, self._writing)])
-        columns = self._own_columns(source_lengths)
-        both = both.gather(2, numbers.per_token(columns).expand(2, -1, -1)).cpu()
-        traced = []
-        by_sentence = both.split(list(map(len, needed)), 1)
-        for own, trail, weights, length in zip(found, needed, by_sentence, source_lengths, strict=True):
-            weights = weights[..., :length]
-            reading, writing = (weights / weights.sum(2, keepdim=True).clamp(min=1e-9)).numpy()
-            place_of = {number: place for place, number in enumerate(trail)}
-            places = [[place_of[number] for number in hypothesis.trail] for hypothesis in own]
-            traced.append(
-                [
-                    replace(hypothesis, attention=(reading[steps[1:]] + writing[steps[:-1]]) / 2)
-                    for hypothesis, steps in zip(own, places, strict=True)
-                ]
-            )
-        return traced
+    def follow(self, sentences: list[int]) -> None:
+        self._owners = send(sentences, self._model.device)
 
-    def _own_columns(self, source_lengths: Sequence[int]) -> Tensor:
-        """sentences × longest: where a sentence's tokens stand among its context, markers and latent vectors."""
-        model, mask = self._model, self._sentences[self._reading[0]].mask
-        latents = model.transformer.decoder.latents
-        after = len(model.vocabulary.source_suffix) + (len(latents()) if latents else 0)
-        starts = mask.sum(1) - after - send(source_lengths, model.device)
-        columns = starts[:, None] + torch.arange(max(source_lengths), device=model.device)
-        return columns.clamp(0, mask.shape[1] - 1)
+    def record(self, state: DecoderState, length: int) -> None:
+        """After each of the search's predictions, for which a hypothesis read `length` tokens."""
+        both = torch.stack([_mean_weights(state, own)[:, length - 1 :: length] for own in self._layers], 2)
+        self._weights.index_put_((self._step, self._owners), both)
+        self._step += 1
+
+    def attention(self, endings: Endings, source_lengths: Sequence[int]) -> np.ndarray:
+        """The tokens of all hypotheses, each with its end marker, laid end to end × the longest source's tokens."""
+        device, steps = self._model.device, np.arange(endings.trails.shape[2])
+        sentence, rank, step = np.nonzero(steps <= endings.lengths[..., None])
+        step, sentence, place = send(np.stack([step, sentence, endings.trails[sentence, rank, step]]), device)
+        lengths, columns = send(source_lengths, device)[:, None], torch.arange(max(source_lengths), device=device)
+        own = (self._first_columns(lengths) + columns).clamp(0, self._mask.shape[1] - 1)[sentence]
+        both = self._weights[step, sentence, place].gather(2, own[:, None].expand(-1, 2, -1))
+        reading, writing = F.normalize(both * (columns < lengths)[sentence, None], p=1, dim=2, eps=1e-9).unbind(1)
+        return ((reading.roll(-1, 0) + writing) / 2).cpu().numpy()
+
+    def _first_columns(self, source_lengths: Tensor) -> Tensor:
+        """sentences × 1: where a sentence's tokens begin among its context, markers and latent vectors."""
+        latents = self._model.transformer.decoder.latents
+        after = len(self._model.vocabulary.source_suffix) + (len(latents()) if latents else 0)
+        return self._mask.sum(1, keepdim=True) - after - source_lengths

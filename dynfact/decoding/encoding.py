@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain
 
-from dynfact.decoding.beam import Hypothesis
+from dynfact.decoding.hypotheses import Hypotheses
 from dynfact.decoding.rows import Rows
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import Piece, Source, cut_documents, encode_sources, group_pieces
@@ -13,7 +13,7 @@ from dynfact.models.batch import History, Tokens
 from dynfact.models.context.base import DocumentModel
 
 Documents = Sequence[Sequence[Source]]
-Found = dict[int, list[Hypothesis]]
+Found = dict[int, Hypotheses]
 """Hypotheses, best first, by the index of their sentence among those of all documents."""
 
 _BATCHES_ENCODED_TOGETHER = 8  # enough to fill batches with sentences of like length

@@ -26,11 +26,12 @@ from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch, Encoded, History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import light_copy
+from dynfact.models.ragged import send
 
 
 def with_end_markers(model: DocumentModel, targets: Sequence[Tokens]) -> Tensor:
     """Return what a teacher-forced pass should predict: each target's tokens and end marker, laid end to end."""
-    return torch.tensor([token for row in targets for token in (*row, model.vocabulary.eos)], device=model.device)
+    return send([token for row in targets for token in (*row, model.vocabulary.eos)], model.device, torch.long)
 
 
 def forced_logits(model: DocumentModel, batch: Batch, targets: Sequence[Tokens]) -> Tensor:

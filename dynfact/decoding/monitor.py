@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from dynfact.decoding.attention import source_weights
 from dynfact.errors import DynfactError
 from dynfact.models.context.base import DocumentModel
-from dynfact.models.ragged import send
+from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
 
 
@@ -42,22 +43,18 @@ class Monitor:
 
     def __init__(self, model: DocumentModel, watch: Watch, sentences: int) -> None:
         layers = model.transformer.decoder.each_layer()
-        number, self._heads = watch.layer_and_heads(len(layers), layers[0].source_attention.heads)
-        self._layer, self._pause = layers[number], watch.pause
+        number, heads = watch.layer_and_heads(len(layers), layers[0].source_attention.heads)
+        self._layer, self._heads, self._pause = layers[number], send(heads, model.device), watch.pause
         self.peaks = [0.0] * sentences
         """Each sentence's highest uncertainty so far."""
 
-    def wants_step_redone(self, state: DecoderState, log_probs: Tensor, live: Tensor, owners: list[int]) -> bool:
-        """`log_probs` has a row for each hypothesis that is true in `live` (sentences × beam, on the CPU).
-
-        `owners` gives the place of each of those sentences in `peaks`.
-        """
-        attention, source, device = self._layer.source_attention, state.sentences[self._layer], log_probs.device
-        going = live[:, 0].nonzero()[:, 0]
-        rows, leaders = send(going, device), send((live.flatten().cumsum(0) - 1).view_as(live)[going, 0], device)
-        queries = attention.q_proj(state.source_queries[self._layer].last()[leaders])
-        scores = queries.view(len(rows), attention.heads, 1, -1) @ source.keys[rows].mT * attention.scale
-        found = uncertainty(log_probs[leaders], scores[:, send(self._heads, device), 0], source.mask[rows]).tolist()
-        for row, score in zip(going.tolist(), found, strict=True):
-            self.peaks[owners[row]] = max(self.peaks[owners[row]], score)
-        return self._pause is not None and self._pause(max(found))
+    def wants_step_redone(self, state: DecoderState, tokens: Ragged, log_probs: Tensor, sentences: list[int]) -> bool:
+        """`log_probs` follow `tokens`. `sentences` gives the place in `peaks` of each that is still in the batch."""
+        live = tokens.mask[:, -1].view(len(sentences), -1)
+        leaders = (live.flatten().cumsum(0) - 1).view_as(live)[:, 0]
+        weights = source_weights(state, self._layer)[:, self._heads, tokens.mask.shape[1] - 1]
+        found = uncertainty(log_probs[leaders], weights.log(), state.sentences[self._layer].mask).where(live[:, 0], 0)
+        scores = found.tolist()
+        for sentence, score in zip(sentences, scores, strict=True):
+            self.peaks[sentence] = max(self.peaks[sentence], score)
+        return self._pause is not None and self._pause(max(scores))

@@ -5,14 +5,17 @@ Each vote is weighed by several signs of whether it is right, and not by distanc
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.linear import project
+from dynfact.models.products import largest
 from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
 
@@ -33,6 +36,7 @@ TRUST = {
 _VOTERS = 8
 _AGREEMENT_TEMPERATURE = 0.05
 _LEAST_LOG_PROB = -15.0
+_NOBODY = -2.0  # the similarity of a voter that a small table lacks
 _LEAST_ODDS = 0.05  # weaker votes for a token are dropped, so that they leave the model's choice alone
 _LEAST_SUPPORT = 0.4  # of the attention behind a token, to words that the sentence has too
 _MOST_DROP = 2.5  # nats; a token that is so much likelier in its pair than here translates what the sentence lacks
@@ -58,6 +62,9 @@ class Table:
     """rows × a few: the words that the token translates, by the model's attention, and the share of each."""
     copies: Tensor
     """The word that it copies, if that is a number or a name."""
+
+
+_OF_A_ROW = "tokens", "log_probs", "pairs", "attended", "shares", "copies"
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,45 +97,74 @@ def keys_of(model: DocumentModel, state: DecoderState, features: Ragged) -> Ragg
     return state.attended.like(F.normalize((residual.norm(values) if residual.pre_norm else values).float()))
 
 
-def find_votes(table: Table, evidence: Tensor, has_word: Tensor, keys: Tensor, log_probs: Tensor) -> Votes:
-    """The tensors have a row for each hypothesis: of its `Neighbours`, its key, and its log-probabilities."""
-    similarity, found = project(F.normalize(keys - table.centre), table.keys).topk(min(_VOTERS, len(table.keys)))
-    rows, tokens = torch.arange(len(keys), device=keys.device)[:, None], table.tokens[found]
-    here, there = log_probs.gather(1, tokens), table.log_probs[found]
-    support = (has_word[rows[..., None], table.attended[found]] * table.shares[found]).sum(2)
-    of_states = [
-        torch.ones_like(similarity),
-        -(1.01 - similarity).log(),
-        _summed_by_token((similarity / _AGREEMENT_TEMPERATURE).softmax(1), tokens),
-        here.clamp(min=_LEAST_LOG_PROB),
-        there.clamp(min=_LEAST_LOG_PROB),
-        log_probs.amax(1, keepdim=True).exp().expand_as(here),
-        support,
-    ]
-    signs = torch.cat([torch.stack(of_states, 2), evidence[rows, table.pairs[found]]], 2)
-    counts = has_word[rows, table.copies[found]] & (there - here <= _MOST_DROP) & (support >= _LEAST_SUPPORT)
-    return Votes(tokens, signs, counts)
+class Voters:
+    """What the sentences of a batch consult. Only the search for the nearest goes table by table."""
 
+    def __init__(self, neighbours: Sequence[Neighbours | None]) -> None:
+        """At least one sentence must have neighbours."""
+        stand_in = next(filter(None, neighbours))
+        self._tables = [own.table if own else None for own in neighbours]
+        tables = list(dict.fromkeys(filter(None, self._tables)))
+        self._starts = dict(zip(tables, accumulate((len(table.keys) for table in tables), initial=0), strict=False))
+        self._rows = {name: torch.cat([getattr(table, name) for table in tables]) for name in _OF_A_ROW}
+        self._evidence = pad_sequence([(own or stand_in).evidence for own in neighbours], batch_first=True)
+        self._has_word = pad_sequence([(own or stand_in).has_word for own in neighbours], batch_first=True)
+        self._device = stand_in.table.keys.device
+        self._trust = send([[own.trust if own else 0.0] for own in neighbours], self._device, torch.float32)
+        self._coefficients = send(list(TRUST.values()), self._device)
+        self.follow(list(range(len(neighbours))))
 
-def add_votes(log_probs: Tensor, keys: Tensor, neighbours: Sequence[Neighbours | None]) -> None:
-    """Mix the votes into `log_probs`, in place. All arguments have a row for each hypothesis."""
-    groups: dict[Table, dict[int, Neighbours]] = {}
-    for row, own in enumerate(neighbours):
-        if own:
-            groups.setdefault(own.table, {})[row] = own
-    coefficients = send(list(TRUST.values()), keys.device)
-    for table, by_row in groups.items():
-        rows = send(list(by_row), keys.device)
-        evidence, has_word = map(
-            torch.stack, zip(*((own.evidence, own.has_word) for own in by_row.values()), strict=True)
+    def follow(self, sentences: list[int]) -> None:
+        """From now on the batch has only these sentences."""
+        by_table: dict[Table, list[int]] = {}
+        for row, sentence in enumerate(sentences):
+            if table := self._tables[sentence]:
+                by_table.setdefault(table, []).append(row)
+        self._owners = send(sentences, self._device)
+        self._readers = {table: send(rows, self._device) for table, rows in by_table.items()}
+
+    def votes(self, keys: Ragged, log_probs: Tensor) -> Votes:
+        """`keys` (tokens × width) and `log_probs` have a row for each prediction."""
+        (similarity, found), owners = self._nearest(keys), keys.per_token(self._owners)[:, None]
+        tokens, there, pairs, attended, shares, copies = (self._rows[name][found] for name in _OF_A_ROW)
+        here, is_real = log_probs.gather(1, tokens), similarity > _NOBODY
+        support = (self._has_word[owners[..., None], attended] * shares).sum(2)
+        of_states = [
+            torch.ones_like(similarity),
+            -(1.01 - similarity).log(),
+            _summed_by_token((similarity / _AGREEMENT_TEMPERATURE).softmax(1), tokens),
+            here.clamp(min=_LEAST_LOG_PROB),
+            there.clamp(min=_LEAST_LOG_PROB),
+            log_probs.amax(1, keepdim=True).exp().expand_as(here),
+            support,
+        ]
+        signs = torch.cat([torch.stack(of_states, 2), self._evidence[owners, pairs]], 2)
+        is_supported = self._has_word[owners, copies] & (there - here <= _MOST_DROP) & (support >= _LEAST_SUPPORT)
+        return Votes(tokens, signs, is_real & is_supported)
+
+    def add_votes(self, keys: Ragged, log_probs: Tensor) -> None:
+        """Mix the votes into `log_probs`, in place."""
+        votes = self.votes(keys, log_probs)
+        odds = (votes.signs @ self._coefficients).exp().where(votes.counts, 0) * keys.per_token(
+            self._trust[self._owners]
         )
-        mixed = log_probs[rows]
-        votes = find_votes(table, evidence, has_word, keys[rows], mixed)
-        trust = send([[own.trust] for own in by_row.values()], keys.device, keys.dtype)
-        odds = (votes.signs @ coefficients).exp().where(votes.counts, 0) * trust
         odds = odds.where(_summed_by_token(odds, votes.tokens) >= _LEAST_ODDS, 0)
-        voted = mixed.gather(1, votes.tokens).logaddexp(_summed_by_token(odds, votes.tokens).log())
-        log_probs[rows] = mixed.scatter_(1, votes.tokens, voted).sub_(odds.sum(1, keepdim=True).log1p())
+        voted = log_probs.gather(1, votes.tokens).logaddexp(_summed_by_token(odds, votes.tokens).log())
+        log_probs.scatter_(1, votes.tokens, voted).sub_(odds.sum(1, keepdim=True).log1p())
+
+    def _nearest(self, keys: Ragged) -> tuple[Tensor, Tensor]:
+        """Both are tokens × voters: how alike each voter's key is, and its row among those of all tables."""
+        similarity = keys.values.new_full((len(keys.values), _VOTERS), _NOBODY)
+        found = torch.zeros_like(similarity, dtype=torch.long)
+        numbers = keys.like(torch.arange(1, len(found) + 1, device=self._device))
+        by_sentence = numbers.padded().view(len(self._owners), -1) - 1
+        for table, sentences in self._readers.items():
+            rows, count = by_sentence[sentences].flatten(), min(_VOTERS, len(table.keys))
+            if len(found) < by_sentence.numel() and not len(rows := rows[rows >= 0]):
+                continue
+            own, places = largest(project(F.normalize(keys.values[rows] - table.centre), table.keys), count)
+            similarity[rows, :count], found[rows, :count] = own, places + self._starts[table]
+        return similarity, found
 
 
 def _summed_by_token(values: Tensor, tokens: Tensor) -> Tensor:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.encoding import Member
+from dynfact.decoding.hypotheses import Hypotheses, Hypothesis
 from dynfact.decoding.rows import log_softmax
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import Source, encode_sources
@@ -151,9 +151,9 @@ def _log_probs(reader: DocumentModel, features: Tensor, tokens: Tensor) -> Tenso
 def choose_pronouns(
     reader: DocumentModel,
     documents: Sequence[Sequence[Source]],
-    found: dict[int, list[Hypothesis]],
+    found: dict[int, Hypotheses],
     settings: SearchSettings,
-) -> dict[int, list[Hypothesis]]:
+) -> dict[int, Hypotheses]:
     """`found` has hypotheses that were searched without context, by their sentence's index among all."""
     member, found = Member(reader, documents), dict(found)
     sources, readers = member.sources, member.sentences_with_context()
@@ -174,7 +174,7 @@ def choose_pronouns(
     return found
 
 
-def _as_context(source: Source, hypotheses: list[Hypothesis] | None) -> Source | None:
+def _as_context(source: Source, hypotheses: Hypotheses | None) -> Source | None:
     """Return the sentence with its translation, or None if that failed."""
     if hypotheses and not hypotheses[0].flags:
         return replace(source, translation=[*source.lead_in, *hypotheses[0].tokens])

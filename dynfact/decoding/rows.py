@@ -3,37 +3,38 @@
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from dynfact.decoding.attention import AttentionTrace
-from dynfact.decoding.beam import Hypothesis, Predictor, Request, beam_search
-from dynfact.decoding.ensemble import Decoding, decode_together, with_mean_attention
+from dynfact.decoding.beam import Predictor, beam_search
+from dynfact.decoding.hypotheses import Alphabet, Endings, Hypotheses, Hypothesis, Ranked, Request
 from dynfact.decoding.monitor import Monitor, Watch
-from dynfact.decoding.neighbours import add_votes, keys_of
+from dynfact.decoding.neighbours import Voters, keys_of
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import Source
 from dynfact.errors import DynfactError
-from dynfact.kernels import operations
-from dynfact.kernels.library import can_compute
 from dynfact.models.batch import Encoded, History, Tokens
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.ragged import Ragged, send
-from dynfact.models.state import DecoderState
 from dynfact.models.vocabulary import Tokenizer
 
 
-def banned_ids(model: DocumentModel, tokenizer: Tokenizer, allow_unknown: bool = False) -> Tensor:
-    allowed = {model.vocabulary.eos, tokenizer.unk} if allow_unknown else {model.vocabulary.eos}
-    banned = [index for index in tokenizer.special if index not in allowed]
-    return torch.tensor(banned, dtype=torch.long, device=model.device)
+def alphabet_of(model: DocumentModel, tokenizer: Tokenizer, allow_unknown: bool = False) -> Alphabet:
+    eos = model.vocabulary.eos
+    allowed = {eos, tokenizer.unk} if allow_unknown else {eos}
+    return Alphabet(eos, send([index for index in tokenizer.special if index not in allowed], model.device, torch.long))
 
 
 def log_softmax(logits: Tensor) -> Tensor:
-    """Return log-probabilities in fp32. The logits may be overwritten."""
-    return operations.log_softmax(logits) if can_compute(logits) else logits.log_softmax(-1, torch.float32)
+    """Return log-probabilities in fp32. The logits may be overwritten, since fresh memory of that size is slow."""
+    if logits.is_cpu and logits.dtype == torch.float32 and logits.is_contiguous() and not logits.requires_grad:
+        return torch.log_softmax(logits, -1, out=logits)
+    return logits.log_softmax(-1, torch.float32)
 
 
 class Rows(NamedTuple):
@@ -57,14 +58,14 @@ def search_rows(
     wanted: Mapping[int, Source],
     settings: SearchSettings,
     retry: bool = True,
-) -> dict[int, list[Hypothesis]]:
+) -> dict[int, Hypotheses]:
     """Run `search_and_check` for a single model, and return the hypotheses by row."""
     return dict(zip(wanted, search_and_check([Rows(model, encoded, history, wanted)], settings, retry), strict=True))
 
 
 def search_and_check(
     ensemble: Sequence[Rows], settings: SearchSettings, retry: bool = True, watch: Watch | None = None
-) -> list[list[Hypothesis]]:
+) -> list[Hypotheses]:
     """Each sentence's hypotheses. All of the ensemble's models have the same sentences, in the same order.
 
     With `retry`, what fails is searched again, without unknown tokens or repetition.
@@ -87,60 +88,103 @@ def search_and_check(
 
 def _search_once(
     ensemble: Sequence[Rows], settings: SearchSettings, may_spell_unknown: bool = False, watch: Watch | None = None
-) -> list[list[Hypothesis]]:
+) -> list[Hypotheses]:
     model, encoded, _, wanted = ensemble[0]
     sources, target = [encoded.batch.sentences[row] for row in wanted], model.vocabulary.target
-    banned = banned_ids(model, target, may_spell_unknown and target.spells_unknown)
-    monitor = Monitor(model, watch, len(sources)) if watch else None
-    decodings, traces = zip(*(_start(rows, settings, banned) for rows in ensemble), strict=True)
-    found = beam_search(*decode_together(decodings), settings, monitor)
-    if not all(found):
+    predictors = [_Translating(rows, settings, watch) for rows in ensemble]
+    requests = [_strictest(own) for own in zip(*(predictor.requests for predictor in predictors), strict=True)]
+    alphabet = alphabet_of(model, target, may_spell_unknown and target.spells_unknown)
+    if any(request.starts_word for request in requests):
+        alphabet = alphabet._replace(inside_words=send(target.never_first, model.device, torch.long))
+    endings = beam_search(predictors, requests, settings, alphabet)
+    if not all(endings.counts):
         raise DynfactError("the model's scores are not numbers: its weights are damaged, or its precision is too low")
-    if settings.attention:
-        found = with_mean_attention([trace.add_attention(found, list(map(len, sources))) for trace in traces])
-    peaks = monitor.peaks if monitor else [0.0] * len(sources)
+    traced = [own.trace.attention(endings, list(map(len, sources))) for own in predictors if own.trace]
+    peaks = predictors[0].monitor.peaks if predictors[0].monitor else [0.0] * len(sources)
+    found = _Found(endings, sum(traced[1:], traced[0]) / len(traced) if traced else None, target)
     return [
-        [
-            replace(hypothesis, flags=tuple(find_faults(source, hypothesis, target)), uncertainty=peak)
-            for hypothesis in hypotheses
-        ]
-        for source, hypotheses, peak in zip(sources, found, peaks, strict=True)
+        Ranked(count, partial(found.checked, sentence, source, peak))
+        for sentence, (count, source, peak) in enumerate(zip(endings.counts, sources, peaks, strict=True))
     ]
 
 
-def _start(rows: Rows, settings: SearchSettings, banned: Tensor) -> tuple[Decoding, AttentionTrace | None]:
-    model, encoded, history, wanted = rows
-    has_context = history.tokens or any(source.lead_in for source in wanted.values())
-    inside_words = send(model.vocabulary.target.never_first, model.device, torch.long) if has_context else None
+def _strictest(requests: Sequence[Request]) -> Request:
+    """From what each model of an ensemble asks for one sentence."""
+    if len(requests) == 1:
+        return requests[0]
+    longest, starts_word = min(own.max_length for own in requests), any(own.starts_word for own in requests)
+    return replace(requests[0], max_length=longest, starts_word=starts_word)
 
-    def next_log_probs(tokens: Ragged, state: DecoderState, requests: list[Request]) -> Tensor:
-        features, neighbours = model.decode(tokens, state).features, [request.neighbours for request in requests]
-        if trace:
-            trace.record(state)
-        log_probs = log_softmax(model.logits(features.last()))
-        if any(neighbours):
-            add_votes(log_probs, keys_of(model, state, features).last(), neighbours)
-        return log_probs if settings.temperature == 1 else log_softmax(log_probs / settings.temperature)
 
-    def request(row: int, source: Source) -> Request:
-        prefix = [*model.prefix(encoded, row, history), *source.lead_in]
-        longest = int(settings.max_length_a * len(encoded.batch.sentences[row]) + settings.max_length_b)
-        room = model.config.transformer.decoder.max_positions - len(prefix)
-        # T5 would glue a sentence to its context, in the few pieces that can stand inside a word.
-        follows_context = len(prefix) > len(model.vocabulary.target_start)
-        return Request(
-            prefix,
-            min(longest, room),
-            source.forced,
-            inside_words if follows_context else None,
-            source.neighbours,
-            source.avoided,
-            source.number,
+class _Found:
+    """`attention` is as `AttentionTrace` gives it."""
+
+    def __init__(self, endings: Endings, attention: np.ndarray | None, tokenizer: Tokenizer) -> None:
+        self._endings, self._attention, self._tokenizer = endings, attention, tokenizer
+        self._stops = (endings.lengths + 1).cumsum().reshape(endings.lengths.shape) - 1
+
+    def checked(self, sentence: int, source: Tokens, uncertainty: float, rank: int) -> Hypothesis:
+        hypothesis, stop, attention = self._endings.hypothesis(sentence, rank), self._stops[sentence, rank], None
+        if self._attention is not None:
+            attention = self._attention[stop - len(hypothesis.tokens) : stop, : len(source)]
+        flags = tuple(find_faults(source, hypothesis, self._tokenizer))
+        return replace(hypothesis, flags=flags, uncertainty=uncertainty, attention=attention)
+
+
+class _Translating(Predictor):
+    """One model's predictions, with its memory's votes."""
+
+    def __init__(self, rows: Rows, settings: SearchSettings, watch: Watch | None) -> None:
+        model, encoded, history, wanted = rows
+        prefixes = [[*model.prefix(encoded, row, history), *source.lead_in] for row, source in wanted.items()]
+        super().__init__(model.start(encoded, list(wanted), history), prefixes)
+        self._model, self._settings, self._sentences = model, settings, list(range(len(wanted)))
+        lengths = (len(encoded.batch.sentences[row]) for row in wanted)
+        self.requests = list(map(self._request, wanted.values(), lengths, prefixes))
+        neighbours, steps = (
+            [source.neighbours for source in wanted.values()],
+            max(own.max_length for own in self.requests),
         )
+        self._voters = Voters(neighbours) if any(neighbours) else None
+        self.trace = AttentionTrace(model, self.state, max(0, steps) + 1, settings.beam) if settings.attention else None
+        self.monitor = Monitor(model, watch, len(wanted)) if watch else None
+        # A hook, which is how LoRA weights are attached and observed, is Python that a replay would not run.
+        has_hooks = any(module._forward_hooks for module in model.modules())
+        self.is_static = model.has_static_decoder and not (watch or has_hooks or model.training)
 
-    state, requests = model.start(encoded, list(wanted), history), [request(*own) for own in wanted.items()]
-    trace = AttentionTrace(model, state) if settings.attention else None
-    return Decoding(Predictor(next_log_probs, model.vocabulary.eos, banned), state, requests), trace
+    def _request(self, source: Source, length: int, prefix: Tokens) -> Request:
+        longest = int(self._settings.max_length_a * length + self._settings.max_length_b)
+        room = self._model.config.transformer.decoder.max_positions - len(prefix)
+        # T5 would glue a sentence to its context, in the few pieces that can stand inside a word.
+        follows_context = len(prefix) > len(self._model.vocabulary.target_start)
+        return Request(min(longest, room), source.forced, follows_context, source.avoided, source.number)
+
+    def follow(self, sentences: list[int]) -> None:
+        self._sentences = sentences
+        if self._voters:
+            self._voters.follow(sentences)
+        if self.trace:
+            self.trace.follow(sentences)
+
+    def predict(self, tokens: Ragged) -> Tensor:
+        before = self.state.copy() if self.monitor else self.state
+        log_probs = self._log_probs(tokens)
+        if self.monitor and self.monitor.wants_step_redone(self.state, tokens, log_probs, self._sentences):
+            self.state = before
+            log_probs = self._log_probs(tokens)
+        if not self.state.source_queries:  # an architecture with a decoder of its own
+            self.trace = None
+        if self.trace:
+            self.trace.record(self.state, tokens.mask.shape[1])
+        return log_probs
+
+    def _log_probs(self, tokens: Ragged) -> Tensor:
+        model, temperature = self._model, self._settings.temperature
+        features = model.decode(tokens, self.state).features
+        log_probs = log_softmax(model.logits(features.last().values))
+        if self._voters:
+            self._voters.add_votes(keys_of(model, self.state, features).last(), log_probs)
+        return log_probs if temperature == 1 else log_softmax(log_probs / temperature)
 
 
 # The ways in which a search fails that can be told without a reference.

@@ -7,8 +7,8 @@ from itertools import chain, islice
 
 import torch
 
-from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.encoding import Documents, EncodedDocuments, Found, Member, read_in_groups
+from dynfact.decoding.hypotheses import Hypotheses, Hypothesis
 from dynfact.decoding.monitor import Watch
 from dynfact.decoding.pronouns import choose_pronouns
 from dynfact.decoding.rows import search_and_check, strays_from_draft
@@ -26,7 +26,7 @@ def search_documents(
     settings: SearchSettings,
     watch: Watch | None = None,
     progress: Progress = no_progress,
-) -> list[list[Hypothesis]]:
+) -> list[Hypotheses]:
     """The hypotheses of each sentence that is more than context, in order. The best of each comes first."""
     return search_with_ensemble([Member(model, documents)], settings, watch, progress)
 
@@ -34,7 +34,7 @@ def search_documents(
 @torch.no_grad()
 def search_with_ensemble(
     members: Sequence[Member], settings: SearchSettings, watch: Watch | None = None, progress: Progress = no_progress
-) -> list[list[Hypothesis]]:
+) -> list[Hypotheses]:
     """As `search_documents`, by the mean of the members' probabilities. Each reads its own kind of context."""
     narrowest = min((member.model for member in members), key=longest_part)
     in_parts = []
@@ -137,7 +137,7 @@ def _search(
     work = sum(sizes.values())
     found: Found = {}
 
-    def search(readings: Sequence[EncodedDocuments], batch: Sequence[int]) -> list[list[Hypothesis]]:
+    def search(readings: Sequence[EncodedDocuments], batch: Sequence[int]) -> list[Hypotheses]:
         return search_and_check([reading.rows(batch) for reading in readings], settings, retry, watch)
 
     for readings, steps in read_in_groups(members, settings):
@@ -161,7 +161,7 @@ def _batches(sizes: Mapping[int, int], settings: SearchSettings) -> Iterator[lis
         start += count
 
 
-def _join(parts: list[list[Hypothesis]], settings: SearchSettings) -> list[Hypothesis]:
+def _join(parts: list[Hypotheses], settings: SearchSettings) -> Hypotheses:
     """A sentence's hypotheses from those of its parts: the best of each, the second best of each, and so on."""
     if len(parts) == 1:
         return parts[0]

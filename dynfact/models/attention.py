@@ -1,100 +1,18 @@
 """Multi-head attention over ragged sequences, in groups of rows of like length where that is faster."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dynfact.kernels import operations
-from dynfact.kernels.library import can_compute
+from dynfact.kernels import WORTH_KERNELS, can_compute
 from dynfact.models.devices import without_cudnn_attention
-from dynfact.models.linear import Linear
+from dynfact.models.length_groups import Groups, groups_of
+from dynfact.models.linear import Linear, joint_weights, project
+from dynfact.models.products import Product
 from dynfact.models.ragged import Ragged
-
-# Attention over rows of very unequal length, as a batch of documents has them. Padded to the longest sentence,
-# attention would be half of a training step on a CPU. So rows of like length are padded together, and each such group
-# is computed alone.
-
-_Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
-"""Takes queries, keys and values (rows × heads × length × head width) and a bias."""
-
-_GROUP_COST = 2000  # a further group takes about as long as this many pairs of a query and a key
-
-
-def length_groups(query_mask: Tensor, key_mask: Tensor) -> list[tuple[Tensor, int, int]]:
-    """The rows of each group, and how many columns of queries and of keys they need. True marks a real token."""
-    queries, keys = _columns_needed(query_mask), _columns_needed(key_mask)
-    waiting, groups = [(queries * keys).argsort(stable=True)], []
-    while waiting:
-        rows = waiting.pop()
-        before = _padded_pairs(queries[rows], keys[rows])
-        after = _padded_pairs(queries[rows].flip(0), keys[rows].flip(0)).flip(0)
-        if len(rows) > 1 and (best := (before[:-1] + after[1:]).min(0)).values + _GROUP_COST < before[-1]:
-            waiting += rows.tensor_split([int(best.indices) + 1])
-        else:
-            groups.append((rows, int(queries[rows].max()), int(keys[rows].max())))
-    return groups
-
-
-def _columns_needed(mask: Tensor) -> Tensor:
-    return (mask * torch.arange(1, mask.shape[1] + 1)).amax(1).clamp(min=1)
-
-
-def _padded_pairs(queries: Tensor, keys: Tensor) -> Tensor:
-    """Count the pairs of a query and a key in the first row, in the first two padded together, and so on."""
-    return queries.cummax(0).values * keys.cummax(0).values * torch.arange(1, len(keys) + 1)
-
-
-def _token_at(mask: Tensor) -> Tensor:
-    """Return rows × length, the index of each place's token.
-
-    Padding repeats a real token, which the bias hides as a key and which is dropped as a query.
-    """
-    return (mask.flatten().cumsum(0) - 1).clamp(min=0).view_as(mask)
-
-
-class _Groups:
-    """Where each group's queries and keys are, and how its results go back into the order of the tokens."""
-
-    def __init__(self, query_mask: Tensor, key_mask: Tensor, keys_are_padded: bool) -> None:
-        self.groups = length_groups(query_mask, key_mask)
-        query_at, key_at = _token_at(query_mask), _token_at(key_mask | keys_are_padded)
-        self.query_places = [query_at[rows, :columns] for rows, columns, _ in self.groups]
-        self.key_places = [key_at[rows, :columns] for rows, _, columns in self.groups]
-        real = _end_to_end([query_mask[rows, :columns] for rows, columns, _ in self.groups]).nonzero()[:, 0]
-        self.result_places = real[_end_to_end(self.query_places)[real].argsort()]
-
-    def attend(self, attend: _Attend, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-        """From tokens × heads × head width to tokens × all heads' width. `bias` is rows × ... × queries × keys."""
-        inputs = zip(
-            _by_group(queries, self.query_places),
-            _by_group(keys, self.key_places),
-            _by_group(values, self.key_places),
-            [bias[:, :, :query_columns, :key_columns][rows] for rows, query_columns, key_columns in self.groups],
-            strict=True,
-        )
-        mixed = torch.cat([attend(*group).transpose(1, 2).flatten(2).flatten(0, 1) for group in inputs])
-        return mixed.index_select(0, self.result_places)
-
-
-@lru_cache(maxsize=8)
-def _groups_of(query_mask: Tensor, key_mask: Tensor, keys_are_padded: bool) -> _Groups:
-    """All layers are given the very same masks, so they share the groups. True marks a real token."""
-    return _Groups(query_mask, key_mask, keys_are_padded)
-
-
-def _end_to_end(parts: list[Tensor]) -> Tensor:
-    return torch.cat([part.flatten() for part in parts])
-
-
-def _by_group(tokens: Tensor, places: list[Tensor]) -> list[Tensor]:
-    """For each group, rows × heads × length × head width."""
-    parts = tokens.index_select(0, _end_to_end(places)).split([where.numel() for where in places])
-    return [part.unflatten(0, where.shape).transpose(1, 2) for part, where in zip(parts, places, strict=True)]
-
 
 # Finite, also in fp16, so that a row with no key at all gives numbers and not NaN.
 MASKED = -3e4
@@ -105,11 +23,6 @@ def mask_to_bias(allowed: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.zeros_like(allowed, dtype=dtype).masked_fill_(~allowed, MASKED)
 
 
-def _is_worth_grouping(states: Ragged) -> bool:
-    """Without gradients the kernels skip padding, and on a GPU finding the groups would wait for the device."""
-    return torch.is_grad_enabled() and states.values.is_cpu and len(states.mask) > 1
-
-
 class Memory(NamedTuple):
     """What queries attend to."""
 
@@ -118,6 +31,8 @@ class Memory(NamedTuple):
     values: Tensor
     mask: Tensor
     """rows × length, true where a key is real."""
+    host_mask: Tensor | None = None
+    """The same on the CPU, if it is known there."""
 
     def extend(self, later: "Memory") -> "Memory":
         return Memory(
@@ -127,10 +42,13 @@ class Memory(NamedTuple):
         )
 
     def select(self, rows: Tensor) -> "Memory":
-        return Memory(*(part.index_select(0, rows) for part in self))
+        return Memory(*(part.index_select(0, rows) for part in (self.keys, self.values, self.mask)))
 
 
 class Attention(nn.Module):
+    joint: Product | None = None
+    """Gives queries, keys and values in one product."""
+
     def __init__(
         self,
         width: int,
@@ -158,9 +76,22 @@ class Attention(nn.Module):
     def memorise(self, states: Ragged) -> Memory:
         keys = self.split_heads(states.like(self.k_proj(states.values)))
         values = self.split_heads(states.like(self.v_proj(states.values)))
-        if torch.is_grad_enabled():  # it is read once, where a search reads it at every step
-            return Memory(keys, values, states.mask)
-        return Memory(keys.contiguous(), values.contiguous(), states.mask)
+        if not torch.is_grad_enabled():  # training reads it once, where a search reads it at every step
+            keys, values = keys.contiguous(), values.contiguous()
+        return Memory(keys, values, states.mask, states.host_mask)
+
+    def project(self, states: Tensor) -> Tensor:
+        """From tokens × width to their queries, keys and values: tokens × 3 × heads × head width."""
+        layers = self.q_proj, self.k_proj, self.v_proj
+        # A document's copy of the model may have replaced a layer, changed its weights, or added to it.
+        is_plain = all(type(layer) is Linear and not layer._forward_hooks for layer in layers)
+        if is_plain and self.joint and not torch.is_grad_enabled() and all(layer.product for layer in layers):
+            joined = self.joint(states)
+        elif is_plain and torch.is_grad_enabled() and all(layer.weight.requires_grad for layer in layers):
+            joined = project(states, *joint_weights(layers))
+        else:
+            joined = torch.stack([layer(states) for layer in layers], 1)
+        return joined.view(-1, 3, self.heads, self.head_width)
 
     def forward(self, states: Ragged, memory: Memory, bias: Tensor | None = None) -> Tensor:
         """Return tokens × width. The hypotheses of one sentence share one row of `memory`.
@@ -170,52 +101,71 @@ class Attention(nn.Module):
         queries = states.like(self.q_proj(states.values))
         if bias is None:
             bias = mask_to_bias(memory.mask[:, None, None], queries.values.dtype)
-        if self._is_for_kernel(queries.values, memory.keys):
-            return self._by_kernel(queries, memory.keys, memory.values, bias)
-        if _is_worth_grouping(states) and len(states.mask) == len(memory.mask):
+        if self._is_for_kernel(queries.values) or (states.mask.shape[1] == 1 and not self.training):
+            return self.attend_plainly(queries, memory.keys, memory.values, bias)
+        if groups := groups_of(states.host_mask, memory.host_mask, states.mask.device, keys_are_padded=True):
+            asking = queries.values.view(-1, self.heads, self.head_width)
             keys, values = (part.transpose(1, 2).flatten(0, 1) for part in (memory.keys, memory.values))
-            groups = _groups_of(states.mask, memory.mask, keys_are_padded=True)
-            return self._by_groups(groups, queries, keys, values, bias)
+            parts = groups.queries(asking), groups.keys(keys), groups.keys(values)
+            return self._by_groups(groups, zip(*parts, strict=True), bias)
         return self.attend(states, self.split_heads(queries, len(memory.mask)), memory, bias)
 
-    def attend_to_own(self, states: Ragged, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-        """Attend to the same tokens' `keys` and `values`, which are tokens × all heads' width."""
-        if not _is_worth_grouping(states):
-            keys, values = (self.split_heads(states.like(part)) for part in (keys, values))
-            return self(states, Memory(keys, values, states.mask), bias)
-        queries = states.like(self.q_proj(states.values))
-        return self._by_groups(_groups_of(states.mask, states.mask, keys_are_padded=False), queries, keys, values, bias)
-
-    def attend_to_past(self, states: Ragged, keys: Tensor, values: Tensor, columns: Tensor, bias: Tensor) -> Tensor:
-        """`keys` and `values` are tokens × all heads' width. Each row reads those in its `columns` (rows × length)."""
-        keys, values = (part.view(-1, self.heads, self.head_width) for part in (keys, values))
-        if not self._is_for_kernel(states.values, keys):
-            keys, values = (part[columns.clamp(min=0)].transpose(1, 2) for part in (keys, values))
-            return self(states, Memory(keys, values, columns >= 0), bias)
-        keys, values = (part.transpose(0, 1).expand(len(columns), -1, -1, -1) for part in (keys, values))
-        return self._by_kernel(states.like(self.q_proj(states.values)), keys, values, bias, columns)
-
-    def _is_for_kernel(self, *tensors: Tensor) -> bool:
-        return can_compute(*tensors) and not (self.training and self.dropout)
-
-    def _by_kernel(
-        self, queries: Ragged, keys: Tensor, values: Tensor, bias: Tensor, columns: Tensor | None = None
-    ) -> Tensor:
-        row_queries = queries.mask.numel() // len(keys)
-        return self.out_proj(
-            operations.attend(
-                queries.values, queries.places, row_queries, keys, values, bias.float(), self.scale, columns
+    def attend_to_own(self, projected: Ragged, bias: Tensor) -> Tensor:
+        """Self-attention, from what `project` gave."""
+        if self._is_for_kernel(projected.values):
+            _, keys, values = projected.padded().permute(2, 0, 3, 1, 4)
+            return self.attend_plainly(projected.like(projected.values[:, 0]), keys, values, bias)
+        if groups := groups_of(projected.host_mask, projected.host_mask, projected.mask.device, keys_are_padded=False):
+            return self._by_groups(
+                groups, (part.unbind(3) for part in groups.queries(projected.values.transpose(1, 2))), bias
             )
-        )
-
-    def _by_groups(self, groups: _Groups, queries: Ragged, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-        asking, keys, values = (it.reshape(-1, self.heads, self.head_width) for it in (queries.values, keys, values))
-        return self.out_proj(groups.attend(self._mix, asking, keys, values, bias.expand(len(queries.mask), -1, -1, -1)))
+        queries, keys, values = projected.padded().permute(2, 0, 3, 1, 4)
+        return self._output(projected, self._mix(queries, keys, values, bias))
 
     def attend(self, states: Ragged, queries: Tensor, memory: Memory, bias: Tensor) -> Tensor:
         """Do what `forward` does, with queries that are projected already."""
-        mixed = self._mix(queries, memory.keys, memory.values, bias)
+        return self._output(states, self._mix(queries, memory.keys, memory.values, bias))
+
+    def attend_plainly(
+        self, queries: Ragged, keys: Tensor, values: Tensor, bias: Tensor, keep: Callable[[Tensor], None] | None = None
+    ) -> Tensor:
+        """Attend without torch's fused attention, whose tiles of many queries are wasted on the few of a beam.
+
+        `keep` is given the `weights`.
+        """
+        if self._is_for_kernel(queries.values):
+            from dynfact.kernels.attention import attend
+
+            rows, _, length, _ = keys.shape
+            bias = bias.float().expand(rows, self.heads, queries.mask.numel() // rows, length)
+            asking, weights = (
+                queries.values.view(-1, self.heads, self.head_width),
+                bias.new_zeros(bias.shape) if keep else None,
+            )
+            outputs = self.out_proj(attend(asking, queries.places, keys, values, bias, self.scale, weights).flatten(1))
+        else:
+            weights = self.weights(self.split_heads(queries, len(keys)), keys, bias)
+            outputs = self._output(queries, weights.to(values.dtype) @ values)
+        if keep and weights is not None:
+            keep(weights)
+        return outputs
+
+    def _is_for_kernel(self, queries: Tensor) -> bool:
+        return self.heads * self.head_width >= WORTH_KERNELS and not self.training and can_compute(queries)
+
+    def weights(self, queries: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+        """rows × heads × queries × keys."""
+        return torch.add(bias, queries @ keys.mT, alpha=self.scale).softmax(-1)
+
+    def _output(self, states: Ragged, mixed: Tensor) -> Tensor:
         return self.out_proj(states.pack(mixed.transpose(1, 2).reshape(*states.mask.shape, -1)))
+
+    def _by_groups(self, groups: Groups, inputs: Iterable[Sequence[Tensor]], bias: Tensor) -> Tensor:
+        """`inputs` has each group's queries, keys and values."""
+        parts = zip(inputs, groups.biases(bias), strict=True)
+        return self.out_proj(
+            groups.in_order([self._mix(asking, keys, values, own) for (asking, keys, values), own in parts])
+        )
 
     @without_cudnn_attention()
     def _mix(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:

@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 
 from torch import Tensor, nn
 
-from dynfact.models.linear import Linear
-
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -37,8 +35,8 @@ def _copied(network: Network, modules: list[nn.Module], new_weights: dict[int, T
     for module in modules:
         copy = replacements[id(module)]
         vars(copy).update(_rewired(vars(module), replacements))
-        if isinstance(module, Linear) and module.int8 and {id(module.weight), id(module.bias)} & new_weights.keys():
-            copy.int8 = None  # it was rounded from the old weights
+        if vars(module).get("product") and new_weights.keys() & map(id, module.parameters(recurse=False)):
+            copy.product = None  # it was made from the old weights
     return replacements[id(network)]
 
 

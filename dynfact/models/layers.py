@@ -7,15 +7,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dynfact.kernels import operations
-from dynfact.kernels.library import can_compute
+from dynfact.kernels import WORTH_KERNELS, can_compute
 from dynfact.models.attention import Attention
 from dynfact.models.config import StackConfig, TransformerConfig
 from dynfact.models.dropout import Dropout, dropout
 from dynfact.models.linear import Linear
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "relu": F.relu,
+    "relu": torch.relu_,
     "gelu": F.gelu,
     "gelu_tanh": partial(F.gelu, approximate="tanh"),
     "swish": F.silu,
@@ -33,12 +32,23 @@ class Norm(nn.Module):
         self.bias = nn.Parameter(torch.zeros(config.width)) if config.norm == "layer" else None
 
     def forward(self, states: Tensor) -> Tensor:
-        if can_compute(states, self.weight):
-            return operations.normalise(states, self.weight, self.bias, self.eps)
-        shape, weight = self.weight.shape, self.weight.float()
-        if self.bias is None:
-            return F.rms_norm(states.float(), shape, weight, self.eps).to(self.weight.dtype)
-        return F.layer_norm(states.float(), shape, weight, self.bias.float(), self.eps).to(self.weight.dtype)
+        weight, bias, dtype = self.weight, self.bias, self.weight.dtype
+        if states.dtype == dtype:  # torch's own sums are in fp32 already
+            return self._normalised(states, weight, bias)
+        return self._normalised(states.float(), weight.float(), None if bias is None else bias.float()).to(dtype)
+
+    def sizes(self) -> Tensor:
+        """How large each output tends to be."""
+        return (self.weight.abs() if self.bias is None else self.weight.hypot(self.bias)).detach()
+
+    def _normalised(self, states: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        if bias is not None:
+            return F.layer_norm(states, weight.shape, weight, bias, self.eps)
+        if states.dim() == 2 and weight.shape[0] >= WORTH_KERNELS and can_compute(states):
+            from dynfact.kernels.rows import rms_norm
+
+            return rms_norm(states, weight, self.eps)
+        return F.rms_norm(states, weight.shape, weight, self.eps)
 
 
 class FeedForward(nn.Module):
@@ -49,6 +59,8 @@ class FeedForward(nn.Module):
         self.expand = Linear(config.width, stack.ffn_width, config.bias)
         self.gated = Linear(config.width, stack.ffn_width, config.bias) if config.gated_ffn else None
         self.contract = Linear(stack.ffn_width, config.width, config.bias)
+        self.is_positive = config.activation == "relu" and not config.gated_ffn
+        """True if no input of `contract` is below 0."""
         self.may_overflow = stack.final_norm and not config.bias
 
     def forward(self, states: Tensor) -> Tensor:
@@ -67,6 +79,11 @@ class Residual(nn.Module):
         self.pre_norm = stack.pre_norm
         self.norm = Norm(config)
         self.dropout = Dropout(config.dropout)
+
+    @property
+    def first_norm(self) -> Norm | None:
+        """The norm whose outputs the block reads."""
+        return self.norm if self.pre_norm else None
 
     def forward(self, states: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
         change = block(self.norm(states) if self.pre_norm else states)

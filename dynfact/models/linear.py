@@ -1,30 +1,16 @@
 """Linear layers, which are most of the time that training and translation take."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dynfact.kernels import operations
-from dynfact.kernels.library import can_compute
+from dynfact.models.products import CAPABILITY, HAS_ONEDNN, LARGE, Product, onednn_linear
 
-Product = Callable[[Tensor], Tensor]
-
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 # With nothing wider than AVX2 to use, oneDNN is no faster than the BLAS, and slower at a weight's gradient.
-BLAS_TRAINS_FASTER = torch.backends.cpu.get_cpu_capability() == "AVX2"
-_LARGE = 2**16  # weights; below this, setting up oneDNN costs more than it saves
-
-# oneDNN keeps a kernel for each number of rows. With its usual room for 1024, a long job grows by half a gigabyte.
-for _variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_variable, "32")
-
-
-def _onednn(states: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(states, weight, bias, "none", [], "")
+BLAS_TRAINS_FASTER = CAPABILITY == "AVX2"
 
 
 class _OneDnnLinear(torch.autograd.Function):
@@ -32,7 +18,7 @@ class _OneDnnLinear(torch.autograd.Function):
     def forward(ctx: Any, states: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         needs = ctx.needs_input_grad
         ctx.save_for_backward(states if needs[1] else None, weight)
-        return _onednn(states, weight, bias)
+        return onednn_linear(states, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
@@ -45,43 +31,44 @@ class _OneDnnLinear(torch.autograd.Function):
 
 
 def project(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`. On a CPU it goes to our kernels or oneDNN, since the default BLAS is slow on AMD processors."""
-    if can_compute(states, weight) and weight.is_contiguous() and weight.numel():
-        return operations.multiply(states, weight, bias)
+    """`F.linear`. On a CPU it goes to oneDNN, since the default BLAS is slow on AMD processors."""
     is_plain = weight.is_cpu and weight.dtype == states.dtype == torch.float32 and states.dim() > 1
-    if not (_HAS_ONEDNN and is_plain and weight.numel() >= _LARGE and states.numel()):
+    if not (HAS_ONEDNN and is_plain and weight.numel() >= LARGE and states.numel()):
         return F.linear(states, weight, bias)
     if not torch.is_grad_enabled():
-        return _onednn(states, weight, bias)
+        return onednn_linear(states, weight, bias)
     return F.linear(states, weight, bias) if BLAS_TRAINS_FASTER else _OneDnnLinear.apply(states, weight, bias)
 
 
-@torch.no_grad()
-def int8_product(weight: Tensor, bias: Tensor | None) -> Product:
-    """A linear layer in 8-bit integers. Each row has its own scale, so no token's result depends on the batch."""
-    return operations.RoundedWeights(weight, bias) if can_compute(weight) else _OneDnnInt8(weight, bias)
+def joint_weights(layers: Sequence[nn.Linear]) -> tuple[Tensor, Tensor | None]:
+    """The weight and the bias of one layer whose outputs are theirs, side by side."""
+    if len(layers) == 1:
+        return layers[0].weight, layers[0].bias
+    bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers])
+    return torch.cat([layer.weight for layer in layers]), bias
 
 
-class _OneDnnInt8:
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        # Without VNNI instructions, sums of two products are kept in 16 bits, so the weights give up one.
-        largest = 127 if torch.cpu._is_vnni_supported() else 63
-        self.scales = weight.detach().abs().amax(1).clamp(min=1e-12) / largest
-        rounded = (weight.detach() / self.scales[:, None]).round().to(torch.int8)
-        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
-        self.offsets, self.bias = torch.zeros(len(weight), dtype=torch.long), bias
+class Prepared:
+    """The product of some layers that read the same inputs.
+
+    It is made when it is first used, so weights that are never read cost nothing. Light copies share it.
+    """
+
+    def __init__(self, make: Callable[[Tensor, Tensor | None], Product], *layers: nn.Linear) -> None:
+        self._make, self._layers = make, layers
+        self._product: Product | None = None
 
     def __call__(self, states: Tensor) -> Tensor:
-        scale = states.abs().amax(-1, keepdim=True).clamp_(min=1e-12).div_(127)
-        rounded = (states / scale).add_(128.5).to(torch.uint8)
-        product = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, 128, self.packed, self.scales, self.offsets, None, 1.0, 0, torch.float32, "none", [], ""
-        ).mul_(scale)
-        return product if self.bias is None else product.add_(self.bias)
+        return (self._product or self.make())(states)
+
+    @torch.no_grad()
+    def make(self) -> Product:
+        self._product = self._make(*joint_weights(self._layers))
+        return self._product
 
 
 class Linear(nn.Linear):
-    int8: Product | None = None
+    product: Product | None = None
     """Used in the place of the weights wherever no gradient is needed."""
 
     def __init__(self, inputs: int, outputs: int, bias: bool = True, gain: float = 1.0) -> None:
@@ -94,8 +81,8 @@ class Linear(nn.Linear):
             vars(self)["bias"] = None
 
     def forward(self, input: Tensor) -> Tensor:
-        if self.int8 and not torch.is_grad_enabled():
-            return self.int8(input)
+        if self.product and input.numel() and not torch.is_grad_enabled():
+            return self.product(input)
         return project(input, self.weight, self.bias)
 
 

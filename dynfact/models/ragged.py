@@ -6,13 +6,15 @@ work on the real tokens alone, and only attention pads.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
 
+import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 
-def send(values: Tensor | Sequence, device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
+def send(values: Tensor | np.ndarray | Sequence, device: torch.device, dtype: torch.dtype | None = None) -> Tensor:
     """Move values from the CPU to a device. Any other way first waits for all that a GPU has yet to do."""
     return torch.as_tensor(values, dtype=dtype).to(device, non_blocking=True)
 
@@ -25,13 +27,15 @@ class Ragged:
     """rows × length, true where the padded form holds a real token."""
     places: Tensor
     """tokens: where each one stands in the flattened mask."""
+    host_mask: Tensor | None = None
+    """The mask on the CPU, if it was made there. Reading it back from a GPU would be a wait."""
 
     @classmethod
     def of_lengths(cls, values: Tensor, lengths: Sequence[int], pad_left: bool = False) -> "Ragged":
         mask = torch.arange(max(1, *lengths)) < torch.tensor(lengths)[:, None]
         if pad_left:
             mask = mask.flip(1)
-        return cls(values, send(mask, values.device), send(mask.flatten().nonzero()[:, 0], values.device))
+        return cls(values, send(mask, values.device), send(mask.flatten().nonzero()[:, 0], values.device), mask)
 
     @classmethod
     def of_tokens(cls, rows: Sequence[Sequence[int]], device: torch.device, pad_left: bool = False) -> "Ragged":
@@ -50,24 +54,35 @@ class Ragged:
         return cls(padded.flatten(0, 1), mask, torch.arange(mask.numel(), device=mask.device))
 
     def like(self, values: Tensor) -> "Ragged":
-        return Ragged(values, self.mask, self.places)
+        return Ragged(values, self.mask, self.places, self.host_mask)
 
-    def to(self, device: torch.device) -> "Ragged":
-        """Move these sequences from the CPU to a device."""
-        return Ragged(send(self.values, device), send(self.mask, device), send(self.places, device))
+    def widened(self, columns: int) -> "Ragged":
+        """With so many more columns of padding on the right."""
+        places = self.places + self.places // self.mask.shape[1] * columns
+        host_mask = None if self.host_mask is None else F.pad(self.host_mask, (0, columns))
+        return Ragged(self.values, F.pad(self.mask, (0, columns)), places, host_mask)
+
+    def lengths(self) -> list[int]:
+        return (self.mask if self.host_mask is None else self.host_mask).sum(1).tolist()
 
     def split(self) -> list[Tensor]:
-        return list(self.values.split(self.mask.sum(1).tolist()))
+        return list(self.values.split(self.lengths()))
+
+    def endings(self, counts: Sequence[int]) -> Tensor:
+        """So many of each row's last tokens, in one operation. A slice of each row would be one more to train."""
+        if sum(counts) == len(self.values):
+            return self.values
+        spans = (range(stop - count, stop) for stop, count in zip(accumulate(self.lengths()), counts, strict=True))
+        return self.values.index_select(0, send(list(chain.from_iterable(spans)), self.values.device, torch.long))
 
     @classmethod
     def of_mask(cls, padded: Tensor, mask: Tensor) -> "Ragged":
         places = mask.flatten().nonzero()[:, 0]
         return cls(padded.flatten(0, 1)[places], mask, places)
 
-    def last(self) -> Tensor:
-        """The real tokens of the last column."""
-        length = self.mask.shape[1]
-        return self.values if length == 1 else self.values[self.places % length == length - 1]
+    def last(self) -> "Ragged":
+        """The last column alone. If there are several, no row may have padding there."""
+        return self if self.mask.shape[1] == 1 else Ragged.dense(self.padded()[:, -1:])
 
     def padded(self) -> Tensor:
         """rows × length × ..., with zeros as padding."""

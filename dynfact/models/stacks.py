@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +12,7 @@ from dynfact.models.config import StackConfig, TransformerConfig
 from dynfact.models.dropout import Dropout
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
 from dynfact.models.ragged import Ragged
-from dynfact.models.state import DecoderState, Past
+from dynfact.models.state import ALIGNMENT, DecoderState, Past
 
 Fusion = Callable[[int, Ragged], Ragged]
 """Called in each layer, after self-attention, with the layer's index: where context enters a stack."""
@@ -29,30 +30,32 @@ class Layer(nn.Module):
         self.ffn = FeedForward(config, stack)
         self.ffn_residual = Residual(config, stack)
 
-    def attend_to_self(
-        self, states: Ragged, bias: Tensor, state: DecoderState | None = None, slots: Tensor | None = None
-    ) -> Ragged:
+    def attend_to_self(self, states: Ragged, bias: Tensor, past: Past | None = None) -> Ragged:
         """`bias` (rows × ... × queries × keys) is all that says which keys a query sees.
 
-        `slots` says where in the past of `state` to keep these tokens.
+        Once `past` has slots, a row is a sentence with all its hypotheses, and its keys are those slots.
         """
 
         def block(values: Tensor) -> Tensor:
-            heads, own = self.self_attention, states.like(values)
-            keys, contents = heads.k_proj(values), heads.v_proj(values)
-            if state and slots is not None and (past := state.past.get(self)):
-                past.put(slots, keys, contents, state.capacity)
-                return heads.attend_to_past(own, past.keys, past.values, state.ancestors, bias)
-            if state:
-                state.past[self] = Past(keys, contents)
-            return heads.attend_to_own(own, keys, contents, bias)
+            heads = self.self_attention
+            own = states.like(heads.project(values))
+            if past and self in past.layers:
+                keys, contents = past.put(self, own.values[:, 1], own.values[:, 2])
+                return heads.attend_plainly(own.like(own.values[:, 0]), keys, contents, bias)
+            if past:
+                past.first[self] = own.like(own.values[:, 1:])
+            return heads.attend_to_own(own, bias)
 
         return states.like(self.self_residual(states.values, block))
 
-    def attend_to_source(self, states: Ragged, state: DecoderState) -> Ragged:
+    def attend_to_source(self, states: Ragged, state: DecoderState, bias: Tensor) -> Ragged:
         def block(values: Tensor) -> Tensor:
-            state.source_queries[self] = states.like(values)
-            return self.source_attention(state.source_queries[self], state.sentences[self])
+            heads, source = self.source_attention, state.sentences[self]
+            own = state.source_queries[self] = states.like(values)
+            if self not in state.watched or states.mask.shape[1] > 1 or heads.training:
+                return heads(own, source, bias)
+            keep = partial(state.source_weights.__setitem__, self)
+            return heads.attend_plainly(own.like(heads.q_proj(values)), source.keys, source.values, bias, keep)
 
         return states.like(self.source_residual(states.values, block))
 
@@ -73,10 +76,12 @@ class _Stack(nn.Module):
     def each_layer(self) -> list[Layer]:
         return [layer for layer in self.layers if isinstance(layer, Layer)]
 
-    def _enter(self, vectors: Ragged, before: Tensor | int = 0) -> Ragged:
-        """`before` (rows × 1) counts the tokens that were read earlier."""
-        positions = vectors.pack(before + vectors.mask.cumsum(1) - 1)
-        values = self.dropout(self.embedding_norm(self.positions.add_to(vectors.values, positions)))
+    def last_norm(self) -> Norm:
+        return self.final_norm if isinstance(self.final_norm, Norm) else self.each_layer()[-1].ffn_residual.norm
+
+    def _enter(self, vectors: Ragged, positions: Tensor) -> Ragged:
+        """`positions` is rows × length."""
+        values = self.dropout(self.embedding_norm(self.positions.add_to(vectors.values, vectors.pack(positions))))
         # A pre-norm stream grows with depth, beyond what half precision can hold.
         return vectors.like(values.float() if self.config.pre_norm and self.config.final_norm else values)
 
@@ -88,8 +93,8 @@ class Encoder(_Stack):
     def forward(self, vectors: Ragged, fuse: Fusion | None = None) -> Ragged:
         bias = mask_to_bias(vectors.mask[:, None, None], vectors.values.dtype)
         columns = torch.arange(vectors.mask.shape[1], device=bias.device)
-        bias = self.positions.add_to_bias(bias, columns, columns)
-        states = self._enter(vectors)
+        bias = self.positions.add_to_bias(bias, (columns[:, None] - columns)[None])
+        states = self._enter(vectors, vectors.mask.cumsum(1) - 1)
         for index, layer in enumerate(self.each_layer()):
             states = layer.attend_to_self(states, bias)
             states = layer.feed_forward(fuse(index, states) if fuse else states)
@@ -106,6 +111,8 @@ class Decoder(_Stack):
         if self.latents:
             vectors = self.latents().to(source.values.dtype)
             source = Ragged.join([torch.cat([row, vectors]) for row in source.split()])
+        if not (source.mask.is_cpu or torch.is_grad_enabled()):
+            source = source.widened(-source.mask.shape[1] % ALIGNMENT)
         return DecoderState({layer: layer.source_attention.memorise(source) for layer in self.each_layer()})
 
     def forward(self, vectors: Ragged, state: DecoderState, fuse: Fusion | None = None) -> tuple[Ragged, Ragged]:
@@ -113,23 +120,31 @@ class Decoder(_Stack):
 
         Returns the final states, and the last layer's states before its feed-forward network.
         """
-        states = self._enter(vectors, (state.ancestors >= 0).sum(1, keepdim=True) if state.capacity else 0)
-        slots = state.add_tokens(vectors)
-        bias = self._self_bias(vectors, state.ancestors)
-        for index, layer in enumerate(self.each_layer()):
+        layers, dtype = self.each_layer(), vectors.values.dtype
+        positions, bias = self._add_to_past(vectors, state)
+        states, state.source_weights = self._enter(vectors, positions), {}
+        source_bias = mask_to_bias(state.sentences[layers[0]].mask[:, None, None], dtype)
+        for index, layer in enumerate(layers):
             if self.config.self_attention:
-                states = layer.attend_to_self(states, bias, state, slots)
-            attended = layer.attend_to_source(fuse(index, states) if fuse else states, state)
+                states = layer.attend_to_self(states, bias, state.past)
+            attended = layer.attend_to_source(fuse(index, states) if fuse else states, state, source_bias)
             states = layer.feed_forward(attended)
         state.attended = attended
         return states.like(self.final_norm(states.values)), attended
 
-    def _self_bias(self, vectors: Ragged, ancestors: Tensor) -> Tensor:
-        """rows × heads × new tokens × ancestors, of which the new tokens are the last."""
-        columns = torch.arange(ancestors.shape[1], device=ancestors.device)
-        steps = columns[-vectors.mask.shape[1] :]
-        allowed = (ancestors >= 0)[:, None, None] & (columns <= steps[:, None])
-        return self.positions.add_to_bias(mask_to_bias(allowed, vectors.values.dtype), steps, columns)
+    def _add_to_past(self, vectors: Ragged, state: DecoderState) -> tuple[Tensor, Tensor]:
+        """Return the tokens' positions (rows × length), and the bias of their self-attention."""
+        if past := state.past:
+            positions, allowed = past.add(vectors)
+            behind = positions.view(len(allowed), -1, 1) - past.positions[:, None, : allowed.shape[2]]
+            # A sentence that has ended goes on until it leaves its batch.
+            positions = positions.clamp(max=self.config.max_positions - 1)
+        else:
+            state.past = Past(vectors)
+            columns = torch.arange(vectors.mask.shape[1], device=vectors.mask.device)
+            positions, behind = state.past.positions, (columns[:, None] - columns)[None]
+            allowed = vectors.mask[:, None] & (behind >= 0)
+        return positions, self.positions.add_to_bias(mask_to_bias(allowed[:, None], vectors.values.dtype), behind)
 
 
 # The ways in which the model families tell tokens where they stand.
@@ -162,11 +177,17 @@ class _Positions(nn.Module):
             return vectors + sinusoids(positions, self.config.width, self.kind == "marian").to(vectors.dtype)
         return vectors
 
-    def add_to_bias(self, bias: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
-        """Add T5's relative positions to rows × 1 × ... × keys, given where the queries and the keys stand."""
+    def add_to_bias(self, bias: Tensor, behind: Tensor) -> Tensor:
+        """Add T5's relative positions to rows × 1 × ... × keys.
+
+        `behind` broadcasts to rows × queries × keys, and says how far each key is behind each query.
+        """
         if self.kind != "relative":
             return bias
-        return bias + self.table(self._buckets(queries[:, None] - keys)).permute(2, 0, 1).contiguous()
+        farthest = self.config.relative_distance  # all beyond it share the last bucket
+        by_distance = self.table(self._buckets(torch.arange(-farthest, farthest + 1, device=behind.device)))
+        found = nn.functional.embedding(behind.clamp(-farthest, farthest) + farthest, by_distance)
+        return bias + found.permute(0, 3, 1, 2).contiguous()
 
     def _buckets(self, behind: Tensor) -> Tensor:
         """One bucket for each short distance, then logarithmically wider ones."""

@@ -1,17 +1,19 @@
 """The one encoder-decoder that every supported family is imported into."""
 
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from dynfact.kernels import operations
-from dynfact.kernels.library import can_compute
+from dynfact.kernels import can_compute
 from dynfact.models.config import TransformerConfig
-from dynfact.models.linear import Linear, Product, int8_product, project
+from dynfact.models.layers import Norm
+from dynfact.models.linear import Linear, Prepared, project
+from dynfact.models.products import Product, has_int8_kernel, int8_product, packed_product, shortlist_product
 from dynfact.models.ragged import Ragged
-from dynfact.models.stacks import Decoder, Encoder
+from dynfact.models.stacks import Decoder, Encoder, Layer
 
-_EXACT_REACH = 8.0  # nats behind the best token; twice the beam's usual margin
 _WORTH_A_SHORTLIST = 8192  # tokens
 
 
@@ -32,7 +34,8 @@ class Transformer(nn.Module):
         self.output_bias = nn.Parameter(torch.zeros(config.target_vocab)) if config.output_bias else None
         self.encoder = Encoder(config)
         self.decoder = Decoder(config)
-        self._int8_output: Product | None = None
+        self.product: Product | None = None
+        """Gives the logits in the place of the weights wherever no gradient is needed."""
 
     @property
     def _target_table(self) -> Tensor:
@@ -52,25 +55,44 @@ class Transformer(nn.Module):
         """From ... × width to ... × target vocabulary."""
         if self.config.scale_output:
             features = features * self.config.width**-0.5
-        if self._int8_output is None or torch.is_grad_enabled():
+        if self.product is None or torch.is_grad_enabled():
             return project(features, self._output_table, self.output_bias)
-        rough = self._int8_output(features)
-        if not can_compute(features, self._output_table):
-            return rough
-        return operations.sharpen(rough, features, self._output_table, self.output_bias, _EXACT_REACH)
+        return self.product(features)
 
     @torch.no_grad()
-    def use_shortlist(self) -> None:
-        """From now on, score the vocabulary in 8 bits, and then exactly for the likely tokens. None is ruled out.
+    def freeze(self, int8: bool = False, shortlist: bool = False) -> None:
+        """Get ready to translate. The weights must not change afterwards, nor move to another device.
 
-        It does nothing where that would be no faster. The weights must not change afterwards.
+        With `int8`, the layers multiply in 8 bits. With `shortlist`, a processor scores the vocabulary in 8 bits, and
+        then exactly for the likely tokens, where that is faster. No token is ruled out.
         """
-        if can_compute(self._output_table) and self.config.target_vocab >= _WORTH_A_SHORTLIST:
-            self._int8_output = self._int8_output or int8_product(self._output_table, self.output_bias)
+        table, read = self._output_table, self.decoder.last_norm()
+        if shortlist and len(table) >= _WORTH_A_SHORTLIST and can_compute(table) and has_int8_kernel():
+            self.product = shortlist_product(table, self.output_bias, read.sizes())
+        elif int8:
+            self.product = int8_product(table, self.output_bias, read.sizes())
+        else:
+            self.product = packed_product(table, self.output_bias)
+        # An encoder reads many tokens at once, and only once, so a packed copy of its weights would not pay.
+        for layer in self.decoder.each_layer() + self.encoder.each_layer() * int8:
+            self._freeze_layer(layer, int8)
 
-    def use_int8(self) -> None:
-        """Multiply in 8 bits from now on. The weights must not change afterwards."""
-        self._int8_output = int8_product(self._output_table, self.output_bias)
-        for module in self.modules():
-            if isinstance(module, Linear):
-                module.int8 = int8_product(module.weight, module.bias)
+    def _freeze_layer(self, layer: Layer, int8: bool) -> None:
+        def prepared(*linears: Linear, after: Norm | None = None, is_positive: bool = False) -> Prepared:
+            rounded = partial(int8_product, sizes=after.sizes() if after else None, is_positive=is_positive)
+            return Prepared(rounded if int8 else packed_product, *linears)
+
+        def prepare(*linears: Linear | None, after: Norm | None = None, is_positive: bool = False) -> None:
+            for linear in filter(None, linears):
+                linear.product = prepared(linear, after=after, is_positive=is_positive)
+
+        if heads := getattr(layer, "self_attention", None):
+            heads.joint = prepared(heads.q_proj, heads.k_proj, heads.v_proj, after=layer.self_residual.first_norm)
+            prepare(heads.q_proj, heads.k_proj, heads.v_proj, after=layer.self_residual.first_norm)
+            prepare(heads.out_proj)
+        if heads := getattr(layer, "source_attention", None):
+            prepare(heads.q_proj, after=layer.source_residual.first_norm)
+            prepare(heads.k_proj, heads.v_proj, after=self.encoder.last_norm())
+            prepare(heads.out_proj)
+        prepare(layer.ffn.expand, layer.ffn.gated, after=layer.ffn_residual.first_norm)
+        prepare(layer.ffn.contract, is_positive=layer.ffn.is_positive)

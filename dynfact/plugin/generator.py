@@ -21,10 +21,10 @@ from dynfact.adaptation.retrieval.retriever import Recollection, Retriever
 from dynfact.adaptation.retrieval.settings import Retrieval
 from dynfact.backends.model import batches_for
 from dynfact.data.prepared import Split
-from dynfact.decoding.beam import Hypothesis
+from dynfact.decoding.beam import mean_probability
 from dynfact.decoding.encoding import Member
-from dynfact.decoding.ensemble import mean_probability
 from dynfact.decoding.forcing import score_documents
+from dynfact.decoding.hypotheses import Hypotheses, Hypothesis
 from dynfact.decoding.search import search_with_ensemble
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import Source, as_sources, longest_part, with_context
@@ -32,7 +32,7 @@ from dynfact.errors import DynfactError
 from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
-from dynfact.models.copies import ChangedWeights
+from dynfact.models.copies import ChangedWeights, light_copy
 from dynfact.models.vocabulary import Tokenizer, Vocabulary
 from dynfact.plugin.datasets import Passage, WholeDocuments
 from dynfact.plugin.search_flags import generation_settings
@@ -57,6 +57,9 @@ class DocumentGenerator:
         self.eos = self.vocabulary.eos  # fairseq reads it
         for model in models:
             with_context(model, self.search.context)  # refuses a context that the model cannot give, before any work
+        models = list(map(light_copy, models))  # the caller's may yet be trained, or moved
+        for model in models:
+            model.transformer.freeze()
         self.ensemble = _adapted_models(models, args, memory)
         self._others = others
         if others and not any(own.denoises for own in self.ensemble):
@@ -64,7 +67,7 @@ class DocumentGenerator:
 
     def generate(self, passages: list[Passage]) -> list[list[dict[str, Any]]]:
         """For each sentence, its hypotheses in fairseq's form."""
-        found: list[list[Hypothesis]] = []
+        found: list[Hypotheses] = []
         for run in pack([1] * len(passages), min(own.documents_at_once for own in self.ensemble)):
             group = passages[run.start : run.stop]
             studied = [self._others.half_away(passage) for passage in group] if self._others else group
@@ -85,7 +88,7 @@ class DocumentGenerator:
 
     def _search(
         self, passages: list[Passage], adapted: _Adapted, settings: SearchSettings, prefix_size: int
-    ) -> list[list[Hypothesis]]:
+    ) -> list[Hypotheses]:
         def begun(passage: Passage, sources: list[Source]) -> list[Source]:
             targets = passage.targets or [[]] * len(sources)
             return [
@@ -99,7 +102,7 @@ class DocumentGenerator:
         ]
         return search_with_ensemble(members, settings)
 
-    def _score(self, passages: list[Passage], adapted: _Adapted) -> list[list[Hypothesis]]:
+    def _score(self, passages: list[Passage], adapted: _Adapted) -> list[Hypotheses]:
         targets = [target for passage in passages for target in passage.targets]
         by_model = [
             own.score(passages, documents, self.search.context)
@@ -108,7 +111,7 @@ class DocumentGenerator:
         attentions = (
             self._attention_of_references(passages, adapted) if self.search.attention else [None] * len(targets)
         )
-        found = []
+        found: list[Hypotheses] = []
         for target, attention, *scores in zip(targets, attentions, *by_model, strict=True):
             log_probs = mean_probability(list(map(torch.tensor, scores))).tolist()
             score = sum(log_probs) / len(log_probs) ** self.search.length_penalty

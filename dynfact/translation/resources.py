@@ -82,7 +82,7 @@ def shared_model(model: Model | str | Path | None, pair: LanguagePair, placement
     if model.pair != pair:
         raise DynfactError(f"the model was loaded for {'-'.join(model.pair)}, not {'-'.join(pair)}")
     for name, value in placement.items():
-        if getattr(model, name) != value:
+        if getattr(model, name) != value and (name, value) != ("precision", "auto"):
             raise DynfactError(f"the model was loaded with the {name} {getattr(model, name)}, not {value}")
     return model
 

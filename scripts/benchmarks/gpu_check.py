@@ -24,8 +24,8 @@ from dynfact.adaptation.retrieval.key_cache import KeyCache
 from dynfact.backends.model import batches_for
 from dynfact.backends.protocol import Lesson, Query
 from dynfact.backends.transformer import TransformerBackend
-from dynfact.decoding.beam import Hypothesis
 from dynfact.decoding.forcing import score_documents
+from dynfact.decoding.hypotheses import Hypothesis
 from dynfact.decoding.neighbours import Neighbours
 from dynfact.decoding.rows import search_rows
 from dynfact.decoding.settings import SearchSettings

@@ -13,7 +13,7 @@ import torch
 from dynfact import Model, Retrieval
 from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection, Retriever, has_words
 from dynfact.decoding.forcing import with_end_markers
-from dynfact.decoding.neighbours import TRUST, find_votes, keys_of
+from dynfact.decoding.neighbours import TRUST, Neighbours, Voters, keys_of
 from dynfact.formats.parallel import read_parallel
 from dynfact.memory.sentence_pairs import sentence_pairs, sentences_of
 from dynfact.memory.translation_memory import Memory, open_memory
@@ -81,10 +81,9 @@ def examples_of(retriever: Retriever, memory: Memory, documents: list[list[tuple
         inputs = Ragged.of_tokens([[*model.vocabulary.target_start, *target] for target in targets], model.device)
         features = model.decode(inputs, state).features
         log_probs, wanted = model.logits(features.values).log_softmax(-1), with_end_markers(model, targets)[:, None]
-        keys = keys_of(model, state, features).values
         table = retriever.keys.table(pairs)
-        has_word = has_words(texts, table)
-        votes = find_votes(table, inputs.per_token(evidence), inputs.per_token(has_word), keys, log_probs)
+        voters = Voters([Neighbours(table, *own) for own in zip(evidence, has_words(texts, table), strict=True)])
+        votes = voters.votes(keys_of(model, state, features), log_probs)
         found.append(Examples(votes.signs, votes.tokens == wanted, log_probs.gather(1, wanted)))
     return Examples.join(found)
 

@@ -3,7 +3,6 @@
 import pytest
 import stand_in
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 from toy import random_sentences, tiny_model
 
 from dynfact import Denoising, Retrieval
@@ -21,21 +20,12 @@ def device():
         yield name
 
 
-class Launches(TorchDispatchMode):
-    count = 0
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        result = operation(*args, **kwargs or {})
-        self.count += isinstance(result, stand_in.OnDevice) and not operation.is_view
-        return result
-
-
 def cost(work):
     """The operations that it launches, and its waits."""
     stand_in.waits.clear()
-    with Launches() as launches:
-        work()
-    return launches.count, len(stand_in.waits)
+    stand_in.launches.clear()
+    work()
+    return len(stand_in.launches), len(stand_in.waits)
 
 
 @pytest.mark.parametrize("architecture", ["sentence", "concat", "doct"])

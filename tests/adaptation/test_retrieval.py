@@ -15,12 +15,13 @@ from dynfact.adaptation.retrieval import key_cache
 from dynfact.adaptation.retrieval.key_cache import KeyCache, copied_words
 from dynfact.adaptation.retrieval.retriever import Recollection, Retriever, choose_pairs
 from dynfact.backends.protocol import Query
-from dynfact.decoding.neighbours import Neighbours, Table, add_votes
+from dynfact.decoding.neighbours import Neighbours, Table, Voters
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import Source
 from dynfact.jobs.translating import translate_files
 from dynfact.memory.translation_memory import open_memory
+from dynfact.models.ragged import Ragged
 from dynfact.translation import loop
 from dynfact.translation.documents import translate_documents
 
@@ -227,7 +228,8 @@ def test_a_vote_wins_or_leaves_the_model_alone(similarity, there, may_copy, wins
         copies=one,
     )
     neighbours = Neighbours(table, torch.tensor([[0.8, 1.5, 0.7]]), torch.tensor([True, may_copy]))
-    add_votes(after := before.clone(), torch.tensor([[similarity, (1 - similarity**2) ** 0.5]] * 2), [neighbours, None])
+    keys = Ragged.dense(torch.tensor([[[similarity, (1 - similarity**2) ** 0.5]]] * 2))
+    Voters([neighbours, None]).add_votes(keys, after := before.clone())
     assert after.exp().sum(1).tolist() == pytest.approx([1, 1])
     assert torch.equal(after[1], before[1])
     assert after[0].argmax() == 2 if wins else torch.allclose(after[0], before[0])

@@ -8,7 +8,8 @@ from chat_families import FAMILIES, VOCABULARY, save_family
 
 from dynfact import Model
 from dynfact.backends.chat.int8 import use_int8
-from dynfact.models.linear import Linear, int8_product
+from dynfact.models.linear import Linear
+from dynfact.models.products import int8_product
 
 pytestmark = pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="int8 needs x86")
 
@@ -32,7 +33,7 @@ def test_outlying_channels_do_not_drown_the_others(tmp_path):
     ours = error()
     for module in network.modules():
         if isinstance(module, Linear):
-            module.int8 = int8_product(module.weight, module.bias)
+            module.product = int8_product(module.weight, module.bias)
     assert 0 < ours < error() / 2
 
 

@@ -8,26 +8,33 @@ from hypothesis import strategies as st
 from toy import best_hypotheses, random_sentences, tiny_model, word_vocabulary
 
 from dynfact.decoding import rows as searching
-from dynfact.decoding.beam import Hypothesis, Predictor, Request, beam_search
+from dynfact.decoding.beam import Predictor, beam_search
 from dynfact.decoding.forcing import score_documents
+from dynfact.decoding.hypotheses import Alphabet, Hypothesis, Request
 from dynfact.decoding.rows import find_faults
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.settings import SearchSettings
-from dynfact.decoding.sources import Source, cut_sentence
+from dynfact.decoding.sources import Source, as_sources, cut_sentence
 from dynfact.errors import DynfactError
 from dynfact.models.batch import Batch, History, pack
 
 SHORT = SearchSettings(beam=3, max_length_a=1, max_length_b=2)
 
 
-def search(model, sources, requests, settings, allowed=range(3, 31)):
-    banned = torch.tensor([index for index in range(31) if index != 1 and index not in allowed])
-    predictor = Predictor(
-        lambda tokens, state, _: model.logits(model.decode(tokens, state).features.last()).log_softmax(-1), 1, banned
-    )
-    batch = Batch([sources])
-    with torch.no_grad():
-        return beam_search(predictor, model.start(model.encode(batch), batch.rows, History()), requests, settings)
+class Plain(Predictor):
+    def __init__(self, model, sources, prefixes):
+        batch, self.model = Batch([sources]), model
+        super().__init__(model.start(model.encode(batch), batch.rows, History()), prefixes)
+
+    def predict(self, tokens):
+        return self.model.logits(self.model.decode(tokens, self.state).features.last().values).log_softmax(-1)
+
+
+@torch.no_grad()
+def search(model, sources, prefixes, longest, settings, allowed=range(3, 31)):
+    alphabet = Alphabet(1, torch.tensor([index for index in range(31) if index != 1 and index not in allowed]))
+    found = beam_search([Plain(model, sources, prefixes)], [Request(longest)] * len(sources), settings, alphabet)
+    return [[found.hypothesis(row, rank) for rank in range(count)] for row, count in enumerate(found.counts)]
 
 
 @pytest.mark.parametrize("penalty", [0.0, 1.0])
@@ -39,7 +46,8 @@ def test_a_wide_beam_ranks_as_exhaustive_search_does(penalty):
     found = search(
         model,
         [source],
-        [Request([1], 3)],
+        [[1]],
+        3,
         SearchSettings(beam=40, beam_margin=math.inf, length_penalty=penalty),
         (3, 4, 5),
     )[0]
@@ -49,7 +57,7 @@ def test_a_wide_beam_ranks_as_exhaustive_search_does(penalty):
 @pytest.mark.parametrize("blended", [False, True], ids=["absolute", "relative"])
 def test_prefixes_of_unequal_length_are_read_as_if_generated(blended):
     model, sources, prefixes = tiny_model(blended=blended), random_sentences(3), [[], [9, 8, 7, 6], [4]]
-    found = search(model, sources, [Request([1, *prefix], 4) for prefix in prefixes], SHORT)
+    found = search(model, sources, [[1, *prefix] for prefix in prefixes], 4, SHORT)
     whole = [prefix + best[0].tokens for prefix, best in zip(prefixes, found, strict=True)]
     for prefix, best, scores in zip(prefixes, found, score_documents(model, [sources], whole), strict=True):
         assert best[0].log_probs == pytest.approx(scores[len(prefix) :], abs=1e-5)
@@ -64,7 +72,7 @@ def test_forced_tokens_begin_the_result_and_a_forced_end_ends_it():
 
 def test_length_limits_and_the_ban_on_repeats_hold():
     settings = SearchSettings(beam=2, min_length=9, no_repeat_ngram=2)
-    for hypothesis in search(tiny_model(), [[5, 6]], [Request([1], 12)], settings)[0]:
+    for hypothesis in search(tiny_model(), [[5, 6]], [[1]], 12, settings)[0]:
         pairs = list(zip(hypothesis.tokens, hypothesis.tokens[1:], strict=False))
         assert 9 <= len(hypothesis.tokens) <= 12
         assert len(set(pairs)) == len(pairs)
@@ -139,3 +147,26 @@ def test_packing_keeps_every_item_within_the_limits(sizes, max_size, max_count):
     runs = pack(sizes, max_size, max_count)
     assert [index for run in runs for index in run] == list(range(len(sizes)))
     assert all(len(run) == 1 or (sum(sizes[i] for i in run) <= max_size and len(run) <= max_count) for run in runs)
+
+
+@pytest.mark.parametrize("variant", [("sentence", {}), ("doct", {}), ("mcn", {})], ids=lambda own: own[0])
+@pytest.mark.parametrize("blended", [False, True], ids=["absolute", "relative"])
+def test_scores_stay_right_over_many_stretches_while_sentences_leave(variant, blended, monkeypatch):
+    monkeypatch.setattr(searching, "find_faults", lambda *_: [])
+    model, documents = tiny_model(variant, blended), [[[5 + length] * length] for length in (2, 3, 9, 5, 12, 7)]
+    settings = SearchSettings(beam=4, beam_margin=math.inf, min_length=99, max_length_a=4, max_length_b=1)
+    for document, found in zip(
+        documents, search_documents(model, list(map(as_sources, documents)), settings), strict=True
+    ):
+        assert [len(own.tokens) for own in found] == [4 * len(document[0]) + 1] * 4
+        forced = score_documents(model, [document] * 4, [own.tokens for own in found])
+        assert [own.log_probs for own in found] == [pytest.approx(own, abs=1e-4) for own in forced]
+
+
+def test_only_the_hypotheses_that_are_read_are_checked(monkeypatch):
+    checked = []
+    monkeypatch.setattr(searching, "find_faults", lambda _, hypothesis, __: checked.append(hypothesis.tokens) or [])
+    (found,) = search_documents(tiny_model(), [[Source([5, 6, 7])]], SHORT)
+    assert len(found) == 3
+    assert checked == [found[0].tokens]
+    assert found[2].tokens == checked[1]

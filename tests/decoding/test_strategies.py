@@ -11,8 +11,8 @@ from toy import VARIANTS, random_sentences, tiny_model, variant_id
 from dynfact import Denoising
 from dynfact.adaptation.denoising.denoiser import Denoiser
 from dynfact.decoding import search as searching
+from dynfact.decoding.beam import mean_probability
 from dynfact.decoding.encoding import Member
-from dynfact.decoding.ensemble import mean_probability
 from dynfact.decoding.forcing import score_documents
 from dynfact.decoding.search import search_documents, search_with_ensemble
 from dynfact.decoding.settings import SearchSettings
@@ -139,9 +139,8 @@ def test_diverse_groups_are_fairseqs_also_when_hypotheses_end_at_different_times
 )
 def test_at_its_limit_a_strategy_is_plain_beam_search(strategy, beam):
     model, documents, plain = tiny_model(("concat", {})), [numbered(random_sentences(6))], replace(SHORT, beam=beam)
-    assert search_documents(model, documents, replace(plain, strategy=strategy)) == search_documents(
-        model, documents, plain
-    )
+    found, expected = (search_documents(model, documents, own) for own in (replace(plain, strategy=strategy), plain))
+    assert list(map(list, found)) == list(map(list, expected))
 
 
 @pytest.mark.parametrize(

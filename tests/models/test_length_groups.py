@@ -6,7 +6,8 @@ import pytest
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from dynfact.models.attention import Attention, length_groups, mask_to_bias
+from dynfact.models.attention import Attention, mask_to_bias
+from dynfact.models.length_groups import length_groups
 from dynfact.models.ragged import Ragged
 
 WIDTH, HEADS = 8, 2
@@ -33,7 +34,7 @@ def test_values_and_first_and_second_gradients_are_those_of_the_padded_batch(see
     states, context = sentences(rng, pad_left=pad_left), sentences(rng, int("empty" not in kind), pad_left)
     length = states.mask.shape[1]
     by_position = torch.randn(HEADS, length, length, requires_grad=True)
-    assert pad_left or len(length_groups(states.mask, states.mask)) > 1
+    assert pad_left or len(length_groups(states.mask, states.mask, 2000)) > 1
 
     read = states if kind == "own" else context
 
@@ -43,7 +44,7 @@ def test_values_and_first_and_second_gradients_are_those_of_the_padded_batch(see
     def grouped():
         if kind != "own":
             return heads(states, heads.memorise(context))
-        return heads.attend_to_own(states, heads.k_proj(states.values), heads.v_proj(states.values), bias())
+        return heads.attend_to_own(states.like(heads.project(states.values)), bias())
 
     def padded():
         queries, memory = heads.split_heads(states.like(heads.q_proj(states.values))), heads.memorise(read)
@@ -56,5 +57,5 @@ def test_values_and_first_and_second_gradients_are_those_of_the_padded_batch(see
 
 def test_one_long_sentence_does_not_pad_the_others():
     mask = torch.arange(200) < torch.tensor([5] * 30 + [200] + [6] * 30)[:, None]
-    groups = sorted((len(rows), queries, keys) for rows, queries, keys in length_groups(mask, mask))
+    groups = sorted((len(rows), queries, keys) for rows, queries, keys in length_groups(mask, mask, 2000))
     assert groups == [(1, 200, 200), (60, 6, 6)]

@@ -10,7 +10,7 @@ from toy import tiny_model
 
 from dynfact import DynfactError
 from dynfact.data.prepared import PreparedData, write_prepared
-from dynfact.decoding.beam import Hypothesis
+from dynfact.decoding.hypotheses import Hypothesis
 from dynfact.models.loading import load_model
 from dynfact.models.stored import export_model
 

@@ -3,12 +3,13 @@
 torch can have only one such device, for good, so it is used in a process of its own.
 """
 
-from contextlib import contextmanager
-from unittest.mock import patch
+from contextlib import contextmanager, nullcontext
+from types import SimpleNamespace
+from unittest.mock import Mock, patch
 
 import torch
 from torch.overrides import TorchFunctionMode
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
 NAME = "standin"
@@ -18,6 +19,8 @@ INDEXING = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
 WAITING = {aten._local_scalar_dense, aten.nonzero, aten.equal, aten.masked_select, aten._unique2}
 waits = []
 """Each operation that would have made the program wait for a GPU."""
+launches = []
+"""Each operation that Python has launched on the device. Those of a replay are not among them."""
 
 
 class OnDevice(torch.Tensor):
@@ -63,6 +66,7 @@ def compute(operation, args, kwargs):
     is_used = any(isinstance(tensor, OnDevice) for tensor in tensors)
     if not is_used and not is_ours(kwargs.get("device")):
         return operation(*args, **kwargs)
+    waited = len(waits)
     lands_here = is_ours(kwargs["device"]) if kwargs.get("device") else True
     indices = [it for it in args[1] if it is not None] if kind in INDEXING else []
     strays = [it for it in tensors if it.is_cpu and it.dim() and not any(it is index for index in indices)]
@@ -75,12 +79,49 @@ def compute(operation, args, kwargs):
     elif kind in WAITING or any(index.dtype == torch.bool or index.is_cpu for index in indices):
         waits.append(operation)
     held, named = each_tensor(lambda it: getattr(it, "held", it), [args, list(kwargs.values())])
-    result = operation(
-        *held, **dict(zip(kwargs, named, strict=True)) | ({"device": "cpu"} if "device" in kwargs else {})
-    )
-    if kind.__name__.endswith("_") and not kind.__name__.startswith("_foreach"):  # in place
+    options = dict(zip(kwargs, named, strict=True)) | ({"device": "cpu"} if "device" in kwargs else {})
+    is_in_place = operation._schema.is_mutable and not kind.__name__.startswith("_foreach")
+    if graph := Graph.capturing:
+        if len(waits) > waited or strays:
+            raise RuntimeError(f"{operation} is not permitted when a stream is capturing")
+        if is_in_place:
+            graph.overwritten.append((held[0], held[0].clone()))
+    result = operation(*held, **options)
+    if lands_here and not (operation.is_view or kind is aten._unsafe_view):
+        launches.append(operation)
+        if graph:
+            graph.operations.append((operation, held, options, None if is_in_place else result))
+    if is_in_place:
         return args[0]
     return each_tensor(OnDevice, result) if lands_here else result
+
+
+class Graph:
+    """As a CUDA graph: capturing has no effect, and a replay repeats the operations on the very same memory."""
+
+    capturing = None
+    replays = 0
+
+    def capture_begin(self, pool, capture_error_mode):
+        self.operations, self.overwritten, Graph.capturing = [], [], self
+
+    def capture_end(self):
+        Graph.capturing = None
+        for tensor, before in reversed(self.overwritten):
+            tensor.copy_(before)
+
+    def pool(self):
+        return None
+
+    def replay(self):
+        Graph.replays += 1
+        with _disable_current_modes():
+            for operation, args, options, outputs in self.operations:
+                result = operation(*args, **options)
+                if outputs is not None:
+                    pairs = [(outputs, result)] if torch.is_tensor(result) else zip(outputs, result, strict=True)
+                    for output, value in pairs:
+                        output.copy_(value)
 
 
 class Operations(TorchDispatchMode):
@@ -113,5 +154,13 @@ class Generator(torch.Generator):
 
 @contextmanager
 def in_use():
-    with Operations(), FromLists(), patch.object(torch, "Generator", Generator):
+    cuda = {"CUDAGraph": Graph, "Stream": Mock(), "current_stream": Mock(), "stream": nullcontext}
+    graphs = patch.multiple("dynfact.decoding.graphs", _KIND=NAME, _recorders=SimpleNamespace())
+    with (
+        Operations(),
+        FromLists(),
+        patch.object(torch, "Generator", Generator),
+        patch.multiple(torch.cuda, **cuda),
+        graphs,
+    ):
         yield NAME

@@ -8,8 +8,9 @@ import torch
 from backends import Identity, resources_of, translate_lines
 from toy import tiny_model
 
-from dynfact.backends.protocol import Candidate, LazyCandidates, Query, Settled
+from dynfact.backends.protocol import Candidate, Query, Settled
 from dynfact.backends.transformer import TransformerBackend
+from dynfact.decoding.hypotheses import Ranked
 from dynfact.decoding.settings import SearchSettings
 from dynfact.memory.translation_memory import open_memory
 from dynfact.translation import gathering, loop
@@ -134,7 +135,7 @@ def test_a_later_candidate_is_made_only_if_those_before_it_fail(flags, read):
         ranks.append(rank)
         return Candidate(f"Haus {'abcde'[rank]}", () if rank else flags)
 
-    translate_lines(Identity(lambda source: LazyCandidates(5, make)), ["Big house"])
+    translate_lines(Identity(lambda source: Ranked(5, make)), ["Big house"])
     assert ranks == read
 
 
@@ -169,7 +170,7 @@ class Watched(Counting):
         self.read.append(event := threading.Event())
 
         def watched(candidates):
-            return LazyCandidates(len(candidates), lambda rank: event.set() or candidates[rank])
+            return Ranked(len(candidates), lambda rank: event.set() or candidates[rank])
 
         return list(map(watched, super().draft(passages, watch, progress)))
 
@@ -189,7 +190,7 @@ def test_a_failure_in_either_thread_ends_both(where):
         def answer(self, query):
             if where == "search" and self.calls:
                 raise KeyboardInterrupt
-            return LazyCandidates(1, lambda rank: Candidate(query.source) if where == "search" else 1 / 0)
+            return Ranked(1, lambda rank: Candidate(query.source) if where == "search" else 1 / 0)
 
     before = set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt if where == "search" else ZeroDivisionError):

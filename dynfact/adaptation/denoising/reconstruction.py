@@ -13,8 +13,9 @@ import torch
 from torch import Tensor
 
 from dynfact.adaptation.denoising.settings import Denoising
-from dynfact.decoding.beam import Predictor, Request, beam_search
-from dynfact.decoding.rows import banned_ids
+from dynfact.decoding.beam import Predictor, beam_search
+from dynfact.decoding.hypotheses import Request
+from dynfact.decoding.rows import alphabet_of
 from dynfact.decoding.search import search_documents
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import PIECE_TOKENS, Document, as_sources
@@ -138,19 +139,21 @@ def reconstruction_logits(model: DocumentModel, pieces: Pieces) -> Tensor:
 @torch.no_grad()
 def reconstruct(model: DocumentModel, pieces: Pieces) -> list[Tokens]:
     """The adapter's own greedy answer to each example."""
-    adapter = adapter_of(model)
     state, first = _start(model, encode_for_adapter(adapter_encoders(model), pieces), pieces)
+    requests = [Request(min(len(example.source) + 4, model.max_target_tokens)) for example in chain(*pieces)]
+    predictor, greedy = _Reconstructing(model, state, [[first]] * len(requests)), SearchSettings(beam=1, min_length=0)
+    endings = beam_search([predictor], requests, greedy, alphabet_of(model, model.vocabulary.source))
+    return [endings.hypothesis(number, 0).tokens for number in range(len(requests))]
 
-    def next_log_probs(tokens: Ragged, state: DecoderState, _: list[Request]) -> Tensor:
-        return (
-            adapter.logits(model.transformer, adapter.decode(model.transformer, tokens, state).features.values)
-            .float()
-            .log_softmax(-1)
-        )
 
-    predictor = Predictor(next_log_probs, model.vocabulary.eos, banned_ids(model, model.vocabulary.source))
-    requests = [Request([first], min(len(example.source) + 4, model.max_target_tokens)) for example in chain(*pieces)]
-    return [found[0].tokens for found in beam_search(predictor, state, requests, SearchSettings(beam=1, min_length=0))]
+class _Reconstructing(Predictor):
+    def __init__(self, model: DocumentModel, state: DecoderState, prefixes: Sequence[Tokens]) -> None:
+        super().__init__(state, prefixes)
+        self._adapter, self._transformer = adapter_of(model), model.transformer
+
+    def predict(self, tokens: Ragged) -> Tensor:
+        features = self._adapter.decode(self._transformer, tokens, self.state).features
+        return self._adapter.logits(self._transformer, features.values).float().log_softmax(-1)
 
 
 # What the update for one document is trained on: the paper's task, or one of its controls.

@@ -11,7 +11,8 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from dynfact.models.linear import Linear, int8_product, project
+from dynfact.models.linear import Linear, project
+from dynfact.models.products import int8_product
 
 _BLOCK = 64  # channels that are mixed; a rotation costs as much as this many more outputs would in fp32
 
@@ -19,7 +20,7 @@ _BLOCK = 64  # channels that are mixed; a rotation costs as much as this many mo
 def use_int8(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, Linear):
-            module.int8 = _RotatedProduct(module.weight, module.bias)
+            module.product = _RotatedProduct(module.weight, module.bias)
 
 
 class _RotatedProduct:

@@ -78,6 +78,14 @@ class DocumentModel(nn.Module):
     def build(self) -> None:
         """Make the context modules."""
 
+    @property
+    def has_static_decoder(self) -> bool:
+        """Whether `decode` reads nothing back from the device, and changes no state but the Transformer's own.
+
+        A GPU then records a step of the search once, and replays it. An architecture with its own `decode` must say so.
+        """
+        return type(self).decode is DocumentModel.decode
+
     def wants_context(self, sentence: Tokens) -> bool:
         return not self.cues or bool(self.cues.search(self.vocabulary.source.decode(sentence)))
 
@@ -134,8 +142,8 @@ class DocumentModel(nn.Module):
         decoded = self.decode(tokens, self.start(encoded, list(targets), history))
 
         def predictions(values: Tensor) -> dict[int, Tensor]:
-            parts = zip(targets.items(), tokens.like(values).split(), strict=True)
-            return {row: part[-len(target) - 1 :] for (row, target), part in parts}
+            counts = [len(target) + 1 for target in targets.values()]
+            return dict(zip(targets, tokens.like(values).endings(counts).split(counts), strict=True))
 
         if remember:
             history.tokens |= targets

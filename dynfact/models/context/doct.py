@@ -36,6 +36,8 @@ class ContextAttention(nn.Module):
 
 @register("doct")
 class DocT(DocumentModel):
+    has_static_decoder = True
+
     @dataclass(frozen=True)
     class Options:
         context_sentences: int = option(2, "how many previous sentences to read")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import torch
 from torch import Tensor, nn
 
 from dynfact.models.attention import MASKED, Attention
@@ -14,7 +13,7 @@ from dynfact.models.context.blocks import Entry, Gate, block_config
 from dynfact.models.dropout import Dropout
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
 from dynfact.models.linear import Linear
-from dynfact.models.ragged import Ragged
+from dynfact.models.ragged import Ragged, send
 from dynfact.models.stacks import Encoder
 
 
@@ -38,7 +37,7 @@ class GlobalContext(nn.Module):
         weights = local.like(self.pool(local.values)).padded().masked_fill(~local.mask[..., None], MASKED).softmax(1)
         vectors = (weights * local.padded()).sum(1)
         pieces = Ragged.of_lengths(vectors, [len(piece) for piece in batch.pieces])
-        piece_of = torch.tensor(batch.piece_of, device=vectors.device)
+        piece_of = send(batch.piece_of, vectors.device)
 
         def attend(module: Attention, queries: Ragged) -> Tensor:
             return module(queries, module.memorise(pieces).select(piece_of))

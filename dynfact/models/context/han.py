@@ -52,6 +52,7 @@ class HierarchicalAttention(nn.Module):
 @register("han")
 class HAN(DocumentModel):
     scratch_pre_norm = True
+    has_static_decoder = True
 
     @dataclass(frozen=True)
     class Options:

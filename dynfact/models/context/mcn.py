@@ -10,13 +10,13 @@ from torch import Tensor, nn
 
 from dynfact.models.adapter import Decoded
 from dynfact.models.attention import mask_to_bias
-from dynfact.models.batch import Batch, Encoded, History
+from dynfact.models.batch import Batch, Encoded, History, Tokens
 from dynfact.models.config import ModelConfig, TransformerConfig
 from dynfact.models.context.base import DocumentModel, register
 from dynfact.models.context.blocks import Entry, Gate, block_config
 from dynfact.models.layers import FeedForward, Norm, Residual, attention
 from dynfact.models.linear import Linear
-from dynfact.models.ragged import Ragged
+from dynfact.models.ragged import Ragged, send
 from dynfact.models.stacks import sinusoids
 from dynfact.models.state import DecoderState
 
@@ -127,14 +127,14 @@ class MCN(DocumentModel):
     def local_states(self, batch: Batch) -> tuple[Ragged, Tensor]:
         """The sentence encoder's output, and each token's sentence index."""
         tokens = Ragged.of_tokens([self.vocabulary.frame(sentence) for sentence in batch.sentences], self.device)
-        sentence = tokens.per_token(torch.tensor([batch.position(row) for row in batch.rows], device=self.device))
+        sentence = tokens.per_token(send([batch.position(row) for row in batch.rows], self.device))
         table = self.encoder_context.sentence_embedding
         marks = F.embedding(sentence.clamp(max=len(table) - 1), table) * self.transformer.embedding_scale
         return self.transformer.encoder(tokens.like(self.transformer.embed_source(tokens).values + marks)), sentence
 
     def encode(self, batch: Batch) -> Encoded:
         local, sentence = self.local_states(batch)
-        lengths = local.mask.sum(1).tolist()
+        lengths = local.lengths()
         sizes = [sum(lengths[piece.start : piece.stop]) for piece in batch.pieces]
         return Encoded(batch, self.encoder_context(local, sentence, sizes).split())
 
@@ -146,6 +146,27 @@ class MCN(DocumentModel):
         for index, layer in enumerate(layers):
             layer.load(previous.like(previous.values[:, index]), state)
         return state
+
+    def forward(self, batch: Batch, targets: Sequence[Tokens], drafts: dict[int, Tokens] | None = None) -> Tensor:
+        """A layer remembers only what lower layers made of the previous sentence, so all can go layer by layer.
+
+        That launches a small part of the operations, but pads more, so a processor goes sentence by sentence.
+        """
+        if self.device.type == "cpu":
+            return super().forward(batch, targets, drafts)
+        state = super().start(self.encode(batch), batch.rows, History())
+        tokens = Ragged.of_tokens([[*self.vocabulary.target_start, *target] for target in targets], self.device)
+        counts = [len(target) + 1 for target in targets]
+        remembered = [count * (row + 1 in batch.pieces[batch.piece_of[row]]) for row, count in enumerate(counts)]
+        previous = Ragged.of_lengths(tokens.values, [0, *remembered[:-1]], pad_left=True)
+        places = tokens.like(torch.arange(len(tokens.values), device=self.device)).endings(remembered)
+
+        def fuse(index: int, states: Ragged) -> Ragged:
+            layer = self.decoder_context.layers[index]
+            layer.load(previous.like(self.at_unit_scale(states.values.detach()[places])), state)
+            return layer(states, state, self.decoder_context.biases)
+
+        return self.transformer.decoder(self.transformer.embed_target(tokens), state, fuse)[0].endings(counts)
 
     def decode(self, tokens: Ragged, state: DecoderState) -> Decoded:
         inputs = []

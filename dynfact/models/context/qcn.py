@@ -14,7 +14,7 @@ from dynfact.models.context.blocks import Entry, block_config, require_positive
 from dynfact.models.dropout import Dropout
 from dynfact.models.layers import Norm, attention
 from dynfact.models.linear import Linear
-from dynfact.models.ragged import Ragged
+from dynfact.models.ragged import Ragged, send
 
 _EPSILON = 1e-8
 
@@ -103,7 +103,7 @@ class QCN(DocumentModel):
         windows = [batch.previous(row, count) for row in batch.rows]
         words = self.word_vectors([[token for row in rows for token in batch.sentences[row]] for rows in windows])
         distances = [rows.stop - 1 - row for rows in windows for row in rows for _ in batch.sentences[row]]
-        one_hot = F.one_hot(torch.tensor(distances, dtype=torch.long, device=self.device), count).to(words.values.dtype)
+        one_hot = F.one_hot(send(distances, self.device, torch.long), count).to(words.values.dtype)
         words = words.like(module.word(torch.cat([words.values, one_hot], 1)))
         query = module.query(self.word_vectors(batch.sentences).padded().sum(1))
         return module.capsules(words, query), words.mask.any(1)

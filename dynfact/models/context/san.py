@@ -18,7 +18,7 @@ from dynfact.models.context.blocks import Entry, Gate, block_config
 from dynfact.models.dropout import Dropout
 from dynfact.models.layers import FeedForward, Norm
 from dynfact.models.linear import Linear
-from dynfact.models.ragged import Ragged
+from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
 
 
@@ -32,6 +32,11 @@ class PieceMemory(NamedTuple):
     """sentences × words, true at a real word."""
     sentence_keys: Tensor | None
     """sentences × heads × head width."""
+
+
+def _means(words: Ragged) -> Tensor:
+    """rows × width."""
+    return (words.padded().sum(1, dtype=torch.float32) / words.mask.sum(1, keepdim=True)).to(words.values.dtype)
 
 
 class SelectiveAttention(nn.Module):
@@ -56,13 +61,13 @@ class SelectiveAttention(nn.Module):
 
     def memorise(self, keys: Sequence[Tensor], values: Sequence[Tensor]) -> PieceMemory:
         """From words × width for each sentence of a piece. They are constants: no gradient enters them."""
-        means = torch.stack([sentence.detach().mean(0) for sentence in keys])
+        words, contents = (Ragged.join([sentence.detach() for sentence in side]) for side in (keys, values))
+        means = _means(words)
         if self.kind == "flat":
-            keys, values = list(means[:, None]), [sentence.mean(0, keepdim=True) for sentence in values]
-        words = Ragged.join(keys)
+            words, contents = Ragged.dense(means[:, None]), Ragged.dense(_means(contents)[:, None])
         return PieceMemory(
-            words.like(self._by_head(self.word_key(words.values.detach()))).padded(),
-            words.like(self._by_head(self.word_value(torch.cat(list(values)).detach()))).padded(),
+            words.like(self._by_head(self.word_key(words.values))).padded(),
+            words.like(self._by_head(self.word_value(contents.values))).padded(),
             words.mask,
             self._by_head(self.sentence_key(means)) if self.hierarchical else None,
         )
@@ -86,15 +91,21 @@ class SelectiveAttention(nn.Module):
         piece: Tensor,
         allowed: Tensor,
     ) -> Ragged:
-        """`piece` (rows) names each sentence's memory, and `allowed` (rows × sentences) is its mask there."""
-        piece_of_token, allowed_to_token = states.per_token(piece), states.per_token(allowed)
-        mixed = queries.new_zeros(len(queries), self.out_proj.in_features)
-        for index in piece.unique().tolist():
-            memory, tokens = memories[index], (piece_of_token == index).nonzero()[:, 0]
-            weights = self.weights(queries[tokens], memory, allowed_to_token[tokens, : len(memory.mask)])
-            weights = F.dropout(weights, self.attention_dropout, self.training).to(memory.word_values.dtype)
-            read = torch.einsum("qhsw,swhd->qhd", weights, memory.word_values)
-            mixed = mixed.index_copy(0, tokens, read.flatten(1).to(mixed.dtype))
+        """`piece` (rows) names each sentence's memory, and `allowed` (rows × sentences) is its mask there.
+
+        `memories` are in the order of their names.
+        """
+        piece_of_token, order = states.per_token(piece).sort(stable=True)
+        counts = (piece_of_token == send([[index] for index in memories], piece.device)).sum(1).tolist()
+        read = []
+        for memory, own, reach in zip(
+            memories.values(), queries[order].split(counts), states.per_token(allowed)[order].split(counts), strict=True
+        ):
+            if len(own):
+                weights = self.weights(own, memory, reach[:, : len(memory.mask)])
+                weights = F.dropout(weights, self.attention_dropout, self.training).to(memory.word_values.dtype)
+                read.append(torch.einsum("qhsw,swhd->qhd", weights, memory.word_values).flatten(1))
+        mixed = torch.cat(read).to(queries.dtype).index_select(0, order.argsort())
         context = self.norm(self.ffn(self.ffn_norm(self.dropout(self.out_proj(mixed)))))
         return self.entry(states, lambda own: self.gate(own.values, context), allowed.any(1))
 
@@ -118,6 +129,10 @@ class SAN(DocumentModel):
             self.decoder_context = SelectiveAttention(self.config, self.options.san_attention)
             self.history = "draft"
 
+    @property
+    def has_static_decoder(self) -> bool:
+        return self.options.context_side == "encoder"
+
     def encode(self, batch: Batch) -> Encoded:
         states = self.encode_sentences(batch.sentences)
         if self.history == "none":
@@ -132,7 +147,7 @@ class SAN(DocumentModel):
 
     def start(self, encoded: Encoded, rows: Sequence[int], history: History) -> DecoderState:
         state, batch = super().start(encoded, rows, history), encoded.batch
-        pieces = {batch.piece_of[row] for row in rows}
+        pieces = sorted({batch.piece_of[row] for row in rows})
         # There are none while a piece's drafts themselves are remembered, which bypasses the module.
         if any(row in history.states for index in pieces for row in batch.pieces[index]):
             nothing = next(iter(history.states.values()))[:0]
@@ -160,7 +175,7 @@ class SAN(DocumentModel):
             piece = batch.pieces[batch.piece_of[row]]
             others = range(piece.start, row) if self.options.san_setting == "online" else piece
             allowed[index, [other - piece.start for other in others if other != row and other in usable]] = True
-        return torch.tensor([batch.piece_of[row] for row in rows], device=self.device), allowed.to(self.device)
+        return send([batch.piece_of[row] for row in rows], self.device), send(allowed, self.device)
 
     @staticmethod
     def _or_zero(words: Tensor) -> Tensor:

@@ -126,7 +126,7 @@ class StackedModel:
 
 
 def _note_owners(owners: Owners, rows: Sequence[int], _: nn.Module, inputs: tuple[Ragged, ...]) -> None:
-    owners.assign(rows, inputs[0].mask.sum(1).tolist(), inputs[0].mask.device)
+    owners.assign(rows, inputs[0].lengths(), inputs[0].mask.device)
 
 
 def _stack_of(stacks: Mapping[str, Tensor], path: str, name: str, shared: Tensor | None) -> Any:
@@ -223,9 +223,9 @@ class _Positions(_Stacked):
         parts = zip(self._copies(), vectors.split(self.owners.sizes), positions.split(self.owners.sizes), strict=True)
         return torch.cat([own.add_to(*inputs) for own, *inputs in parts])
 
-    def add_to_bias(self, bias: Tensor, queries: Tensor, keys: Tensor) -> Tensor:
+    def add_to_bias(self, bias: Tensor, behind: Tensor) -> Tensor:
         parts = zip(self._copies(), bias.split(self.owners.rows), strict=True)
-        return torch.cat([own.add_to_bias(part, queries, keys) for own, part in parts])
+        return torch.cat([own.add_to_bias(part, behind) for own, part in parts])
 
     def _copies(self) -> Iterator[Any]:
         tables = self.stack("table.weight", None)
