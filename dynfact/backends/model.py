@@ -19,6 +19,7 @@ from dynfact.models.context.base import DocumentModel
 from dynfact.models.devices import choose_device
 from dynfact.models.linear import adopt_linears
 from dynfact.models.loading import default_model, load_model, suggesting_another
+from dynfact.models.products import Rounding, multiplies_bf16
 from dynfact.models.tuned import Tuned
 
 
@@ -134,6 +135,10 @@ def load_on_device(
     dtype = _choose_precision(precision, where)
     name = name or default_model(pair)
     is_download = not Path(name).exists()  # which nobody writes over, as they may a file of their own
+    # On a processor only the products are rounded, since the kernels for all the rest take fp32.
+    rounding: Rounding | None = "int8" if precision == "int8" else None
+    if precision == "bf16" and where.type == "cpu" and multiplies_bf16():
+        rounding, dtype = "bf16", torch.float32
     model = load_model(name, pair, mapped=is_download).to(where, dtype)
-    model.transformer.freeze(int8=precision == "int8", shortlist=shortlist or precision == "int8")
+    model.transformer.freeze(rounding, shortlist or rounding is not None)
     return model

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 import torch
 import torch.nn.functional as F
@@ -12,6 +13,7 @@ from dynfact import kernels
 
 Product = Callable[[Tensor], Tensor]
 """From ... × inputs to ... × outputs."""
+Rounding = Literal["bf16", "int8"]
 
 CAPABILITY = torch.backends.cpu.get_cpu_capability()
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
@@ -30,11 +32,26 @@ def onednn_linear(states: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor
     return torch.ops.mkldnn._linear_pointwise.default(states, weight, bias, "none", [], "")
 
 
+def multiplies_bf16() -> bool:
+    """Whether the processor has instructions for it."""
+    return CAN_PACK and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def product_of(
+    weight: Tensor, bias: Tensor | None, rounding: Rounding | None, sizes: Tensor | None, is_positive: bool = False
+) -> Product:
+    """`sizes` and `is_positive` are as for `int8_product`."""
+    if rounding == "int8":
+        return int8_product(weight, bias, sizes, is_positive)
+    if rounding is None:
+        return packed_product(weight, bias)
+    halved = packed_product(weight.bfloat16(), None if bias is None else bias.bfloat16())
+    return lambda states: halved(states.bfloat16()).float()
+
+
 def packed_product(weight: Tensor, bias: Tensor | None) -> Product:
     """An exact product. On an x86 processor it has a copy of the weights, in the order in which oneDNN reads them."""
-    is_known = weight.dtype == torch.float32 or (
-        CAN_PACK and weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
+    is_known = weight.dtype == torch.float32 or (weight.dtype == torch.bfloat16 and multiplies_bf16())
     if not (CAN_PACK and weight.is_cpu and is_known and weight.numel() >= LARGE):
         return partial(F.linear, weight=weight, bias=bias)
     return partial(onednn_linear, weight=torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS), bias=bias)
@@ -46,16 +63,23 @@ def int8_product(
 ) -> Product:
     """A product in 8-bit integers. Each token has its own scale, so no token's result depends on the batch.
 
-    `sizes` says how large each input tends to be. A few large ones would leave the others only a few levels, so half of
-    that spread is moved into the weights (Xiao et al. 2023). Inputs that are never below 0 get one more bit.
+    `sizes` says how large each input tends to be. A few large inputs, or columns of weights, would leave the others only
+    a few levels, so the two sides share their spread (Xiao et al. 2023). Inputs that are never below 0 get one more bit.
     """
-    sizes, zero = torch.ones(weight.shape[1]) if sizes is None else sizes.float(), 0 if is_positive else 128
-    factors = sizes.clamp(min=sizes.median() / 4 + 1e-12).rsqrt()
+    columns, zero = sum(rows.float().square().sum(0) for rows in weight.split(1024)), 0 if is_positive else 128
+    factors = _at_least_usual(torch.as_tensor(columns).sqrt(), 0.1).sqrt()
+    if sizes is not None:
+        factors /= _at_least_usual(sizes.float(), 1).sqrt()
     if has_int8_kernel():
         from dynfact.kernels.int8 import RoundedWeights
 
         return RoundedWeights(weight, bias, factors, zero)
     return _onednn_int8(weight, bias, factors, zero)
+
+
+def _at_least_usual(sizes: Tensor, share: float) -> Tensor:
+    """Each size as a multiple of their median, and no less than this `share` of it."""
+    return (sizes / sizes.median().clamp(min=1e-12)).clamp(share, 1e4)
 
 
 def has_int8_kernel() -> bool:

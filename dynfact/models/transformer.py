@@ -10,7 +10,7 @@ from dynfact.kernels import can_compute
 from dynfact.models.config import TransformerConfig
 from dynfact.models.layers import Norm
 from dynfact.models.linear import Linear, Prepared, project
-from dynfact.models.products import Product, has_int8_kernel, int8_product, packed_product, shortlist_product
+from dynfact.models.products import Product, Rounding, has_int8_kernel, product_of, shortlist_product
 from dynfact.models.ragged import Ragged
 from dynfact.models.stacks import Decoder, Encoder, Layer
 
@@ -60,27 +60,25 @@ class Transformer(nn.Module):
         return self.product(features)
 
     @torch.no_grad()
-    def freeze(self, int8: bool = False, shortlist: bool = False) -> None:
+    def freeze(self, rounding: Rounding | None = None, shortlist: bool = False) -> None:
         """Get ready to translate. The weights must not change afterwards, nor move to another device.
 
-        With `int8`, the layers multiply in 8 bits. With `shortlist`, a processor scores the vocabulary in 8 bits, and
-        then exactly for the likely tokens, where that is faster. No token is ruled out.
+        With `rounding`, the layers of a model in fp32 multiply in that precision. With `shortlist`, a processor scores
+        the vocabulary in 8 bits, and then exactly for the likely tokens, where that is faster. No token is ruled out.
         """
         table, read = self._output_table, self.decoder.last_norm()
         if shortlist and len(table) >= _WORTH_A_SHORTLIST and can_compute(table) and has_int8_kernel():
             self.product = shortlist_product(table, self.output_bias, read.sizes())
-        elif int8:
-            self.product = int8_product(table, self.output_bias, read.sizes())
         else:
-            self.product = packed_product(table, self.output_bias)
-        # An encoder reads many tokens at once, and only once, so a packed copy of its weights would not pay.
-        for layer in self.decoder.each_layer() + self.encoder.each_layer() * int8:
-            self._freeze_layer(layer, int8)
+            self.product = product_of(table, self.output_bias, rounding, read.sizes())
+        # An encoder reads many tokens at once, and only once, so a copy of its weights pays only if it is rounded.
+        for layer in self.decoder.each_layer() + (self.encoder.each_layer() if rounding else []):
+            self._freeze_layer(layer, rounding)
 
-    def _freeze_layer(self, layer: Layer, int8: bool) -> None:
+    def _freeze_layer(self, layer: Layer, rounding: Rounding | None) -> None:
         def prepared(*linears: Linear, after: Norm | None = None, is_positive: bool = False) -> Prepared:
-            rounded = partial(int8_product, sizes=after.sizes() if after else None, is_positive=is_positive)
-            return Prepared(rounded if int8 else packed_product, *linears)
+            sizes = after.sizes() if after else None
+            return Prepared(partial(product_of, rounding=rounding, sizes=sizes, is_positive=is_positive), *linears)
 
         def prepare(*linears: Linear | None, after: Norm | None = None, is_positive: bool = False) -> None:
             for linear in filter(None, linears):

@@ -41,8 +41,11 @@ def first_sentences(documents: list[ParallelDocument], count: int) -> list[Paral
 def list_engines(args: argparse.Namespace, work: Path) -> dict[str, tuple[str, dict]]:
     engines = {search: ("hugging_face", {"search": search}) for search in ("transformers", "fairseq")}
     for precision in ("fp32", "int8"):
-        engines[f"CTranslate2 {precision}"] = "ctranslate", {"folder": str(work / precision), "batch": args.their_batch}
+        theirs = {"folder": str(work / precision), "batch": args.their_batch}
+        engines[f"CTranslate2 {precision}"] = "ctranslate", theirs | {"side_by_side": False}
+        engines[f"CTranslate2 {precision}, a batch on each core"] = "ctranslate", theirs | {"side_by_side": True}
         engines[f"dynfact {precision}"] = "ours", {"precision": precision, "context": 0}
+    engines["dynfact bf16"] = "ours", {"precision": "bf16", "context": 0}
     engines |= {"default context": ("ours", {}), "context 1": ("ours", {"context": 1})}
     if args.memory:
         engines["memory"] = "ours", {"memory": args.memory}
@@ -86,7 +89,7 @@ def main() -> None:
         source, engines = Path(folder, "source.en"), list_engines(args, Path(folder))
         source.write_text("".join(line + "\n" for sources, _ in documents for line in ["<d>", *sources]))
         for engine, options in engines.values():
-            if engine == "ctranslate":
+            if engine == "ctranslate" and not Path(options["folder"]).exists():
                 convert(args.model, Path(options["folder"]))
         rounds = [
             [measure(engine, common | options, source) for engine, options in engines.values()]

@@ -17,10 +17,11 @@ Engine = Callable[[Path, Path], object]
 
 def ours(**options) -> Engine:
     """As `dynfact translate` does it."""
-    from dynfact import Job, Translator
+    import dynfact
 
-    translator = Translator("en", "de", device="cpu", **options)
-    return lambda source, output: translator.run(Job([source], "en", "de", output=output))
+    dynfact.collect_garbage_less_often()
+    translator = dynfact.Translator("en", "de", device="cpu", **options)
+    return lambda source, output: translator.run(dynfact.Job([source], "en", "de", output=output))
 
 
 def by_lines(translate: Callable[[list[str]], list[str]]) -> Engine:
@@ -52,13 +53,15 @@ def hugging_face(model: str, beam: int, search: str) -> Engine:
     return by_lines(translate)
 
 
-def ctranslate(model: str, beam: int, folder: str, batch: int) -> Engine:
-    """As its guide to transformers' models shows, with a thread for each core."""
+def ctranslate(model: str, beam: int, folder: str, batch: int, side_by_side: bool) -> Engine:
+    """As its guide to transformers' models shows, with a thread for each core, or else with a batch on each."""
     import ctranslate2
     from transformers import AutoTokenizer
 
     threads = int(os.environ.get("OMP_NUM_THREADS", len(os.sched_getaffinity(0))))
-    tokenizer, translator = AutoTokenizer.from_pretrained(model), ctranslate2.Translator(folder, intra_threads=threads)
+    inter, intra = (threads, 1) if side_by_side else (1, threads)
+    translator = ctranslate2.Translator(folder, inter_threads=inter, intra_threads=intra)
+    tokenizer = AutoTokenizer.from_pretrained(model)
 
     def translate(sources: list[str]) -> list[str]:
         tokens = [tokenizer.convert_ids_to_tokens(tokenizer.encode(source)) for source in sources]
