@@ -63,8 +63,9 @@ def int8_product(
 ) -> Product:
     """A product in 8-bit integers. Each token has its own scale, so no token's result depends on the batch.
 
-    `sizes` says how large each input tends to be. A few large inputs, or columns of weights, would leave the others only
-    a few levels, so the two sides share their spread (Xiao et al. 2023). Inputs that are never below 0 get one more bit.
+    `sizes` says how large each input tends to be. A few large inputs, or columns of weights, would leave the others
+    only a few levels, so the two sides share their spread (Xiao et al. 2023). Inputs that are never below 0 get one
+    more bit.
     """
     columns, zero = sum(rows.float().square().sum(0) for rows in weight.split(1024)), 0 if is_positive else 128
     factors = _at_least_usual(torch.as_tensor(columns).sqrt(), 0.1).sqrt()
