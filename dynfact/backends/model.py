@@ -16,7 +16,7 @@ from dynfact.decoding.settings import Search, SearchSettings
 from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair
 from dynfact.models.context.base import DocumentModel
-from dynfact.models.devices import choose_device
+from dynfact.models.devices import choose_device, release_threads
 from dynfact.models.linear import adopt_linears
 from dynfact.models.loading import default_model, load_model, suggesting_another
 from dynfact.models.products import Rounding, multiplies_bf16
@@ -47,6 +47,7 @@ class Model:
         """A `DocumentModel`, or a chat model of transformers'."""
         with suggesting_another(name, self.pair):
             self._load()
+        release_threads()
 
     def _load(self) -> None:
         device, precision = self.device, self.precision

@@ -82,7 +82,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--batch-size",
         type=int,
         metavar="N",
-        help=f"sentences searched at once (default: {SearchSettings.batch_size}; more on a large GPU)",
+        help=f"sentences searched at once (default: {SearchSettings.batch_size}; more on a GPU, fewer for chat)",
     )
     parser.add_argument("--no-split", dest="split", action="store_false", help="take each segment as one sentence")
     parser.add_argument(

@@ -89,7 +89,7 @@ class DiverseGroups(Strategy):
         """The first of each group's shortlist, then the second of each, and so on."""
         by_group = self._places(candidates, self.groups if is_first else beam)
         ranked = torch.stack([own[self._shortlist(candidates[:, own], beam)[1]] for own in by_group], 2).flatten(1)
-        going_on_first = ends.gather(1, ranked).argsort(dim=1, stable=True)
+        going_on_first = ends.gather(1, ranked).byte().argsort(dim=1, stable=True)
         return ranked[:, :beam], ranked.gather(1, going_on_first[:, :beam])
 
     def _places(self, candidates: Tensor, hypotheses: int) -> list[Tensor]:

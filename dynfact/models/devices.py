@@ -1,8 +1,10 @@
 """Choosing a device, and going on with smaller batches when it runs out of memory."""
 
+import ctypes
 import logging
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import Lock
@@ -35,6 +37,16 @@ def showing_only(name: str) -> dict[str, str]:
     if number >= len(visible.split(",")):
         raise DynfactError(f"cannot use the device {name}: CUDA_VISIBLE_DEVICES is {visible!r}")
     return {"CUDA_VISIBLE_DEVICES": visible.split(",")[number].strip()}
+
+
+def release_threads() -> None:
+    """End the OpenMP threads that this thread has started. They start again when they are needed.
+
+    Once a program has more of them than cores, idle ones included, GNU's OpenMP puts each to sleep after every
+    operation, which doubles the time of a step. So a thread that may now be idle for long gives its own up.
+    """
+    if sys.platform == "linux" and (pause := getattr(ctypes.CDLL(None), "omp_pause_resource_all", None)):
+        pause(1)
 
 
 _cudnn_lock = Lock()

@@ -87,7 +87,7 @@ class Past:
         used = int(is_needed.sum(1).max())
         self._free, self._next = slots + -(used + slots) % ALIGNMENT, sentences.new_full((1,), used)
         # Free slots are masked, but must hold numbers. They repeat the first slot.
-        order = torch.nn.functional.pad((~is_needed).argsort(dim=1, stable=True)[:, :used], (0, self._free))
+        order = torch.nn.functional.pad((~is_needed).byte().argsort(dim=1, stable=True)[:, :used], (0, self._free))
         self.positions = self.positions[sentences].gather(1, order)
         self.sees = sees.gather(2, order[:, None].expand(-1, sees.shape[1], -1)).flatten(0, 1)
         self.sees[:, used:] = False

@@ -9,6 +9,7 @@ from itertools import chain, islice, pairwise, zip_longest
 from dynfact.adaptation.retrieval.retriever import BLOCK
 from dynfact.decoding.settings import Progress, no_progress, scaled
 from dynfact.models.batch import pack
+from dynfact.models.devices import release_threads
 from dynfact.text.markup import Parts
 from dynfact.text.projection import Aligner
 from dynfact.translation.address import hold_to_forms
@@ -64,7 +65,9 @@ def translate_segments(
         for document in window:
             if document.checkpoints:
                 document.checkpoints.save(window[document], len(sentences[document]))
-    return list(_for_all(model, partial(_restore, align=model.align), segments).values())
+    restored = _for_all(model, partial(_restore, align=model.align), segments)
+    release_threads()
+    return list(restored.values())
 
 
 def _for_all(

@@ -7,6 +7,8 @@ import torch
 from programs import ROOT, spawn
 from toy import best_hypotheses, denoise, random_sentences, tiny_model
 
+from dynfact import Model, Translator
+from dynfact.backends import model as loading
 from dynfact.decoding.settings import SearchSettings
 from dynfact.errors import DynfactError
 from dynfact.models.devices import showing_only
@@ -65,3 +67,36 @@ def test_a_gpus_number_counts_among_those_that_are_visible(monkeypatch):
     assert showing_only("cuda:1") == {"CUDA_VISIBLE_DEVICES": "6"}
     with pytest.raises(DynfactError, match="cuda:2"):
         showing_only("cuda:2")
+
+
+@pytest.mark.parametrize(
+    ("device", "capability", "given", "used"),
+    [("cuda", 9, "auto", "bf16"), ("cuda", 7, "auto", "fp32"), ("cpu", 9, "auto", "fp32"), ("cuda", 9, "fp32", "fp32")],
+)
+def test_bf16_is_the_default_on_a_gpu_that_has_it(device, capability, given, used, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (capability, 0))
+    assert loading._resolved(given, torch.device(device)) == used
+
+
+def test_denoising_keeps_fp32_unless_another_precision_was_asked_for(adapter_checkpoint, monkeypatch):
+    monkeypatch.setattr(loading, "_resolved", lambda given, _: "bf16" if given == "auto" else given)
+    monkeypatch.setattr(loading, "multiplies_bf16", lambda: False)
+
+    def dtype(model=adapter_checkpoint, **options):
+        return next(Translator("en", "de", model=model, **options).resources.backend.network.parameters()).dtype
+
+    assert dtype() == dtype(adapt="denoise", precision="bf16") == torch.bfloat16
+    assert dtype(adapt="denoise") == dtype(Model("en", "de", adapter_checkpoint), adapt="denoise") == torch.float32
+
+
+def test_cudnns_attention_is_left_out_and_the_hosts_setting_stays(monkeypatch):
+    seen, attend = [], torch.nn.functional.scaled_dot_product_attention
+
+    def spy(*arguments, **options):
+        seen.append(torch.backends.cuda.cudnn_sdp_enabled())
+        return attend(*arguments, **options)
+
+    monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", spy)
+    tiny_model().encode_sentences(random_sentences(2))
+    assert seen == [False, False]
+    assert torch.backends.cuda.cudnn_sdp_enabled()

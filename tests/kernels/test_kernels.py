@@ -3,7 +3,6 @@
 import math
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -80,17 +79,30 @@ def test_shapes_that_do_not_fit_are_refused():
         int8_product(torch.ones(5, 4), None)(torch.ones(4, 3))
 
 
+THREADED = """
+import os, torch
+from concurrent.futures import ThreadPoolExecutor
+from dynfact.kernels import are_available
+from dynfact.models.products import int8_product
+
+torch.set_num_threads(1)
+assert are_available() and torch.get_num_threads() == 1
+product, states = int8_product(torch.randn(300, 200), None), torch.randn(40, 9, 200)
+expected = product(states).tolist()
+torch.set_num_threads(2)
+with ThreadPoolExecutor(2) as threads:
+    assert [own.tolist() for own in threads.map(product, states)] == expected
+if not (child := os.fork()):
+    os._exit(product(states).tolist() != expected)
+assert os.waitpid(child, 0)[1] == 0
+"""
+
+
 @on_x86
-def test_two_threads_may_call_at_once():
-    product, states = int8_product(torch.randn(300, 200), None), torch.randn(40, 9, 200)
-    with ThreadPoolExecutor(2) as threads:
-        assert torch.equal(torch.stack(list(threads.map(product, states))), product(states))
-
-
 @pytest.mark.slow
-def test_loading_them_leaves_torchs_number_of_threads():
-    code = "import torch, dynfact.kernels as it; torch.set_num_threads(1); print(it.are_available(), torch.get_num_threads())"
-    assert spawn(sys.executable, "-c", code).stdout == "True 1\n"
+def test_they_keep_torchs_number_of_threads_and_serve_several_callers_and_a_forked_process():
+    result = spawn(sys.executable, "-c", THREADED, env=os.environ | {"OMP_NUM_THREADS": "2"})
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("width", [1, 5, 64, 1003])
