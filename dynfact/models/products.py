@@ -68,7 +68,7 @@ def int8_product(
     more bit.
     """
     columns, zero = sum(rows.float().square().sum(0) for rows in weight.split(1024)), 0 if is_positive else 128
-    factors = _at_least_usual(torch.as_tensor(columns).sqrt(), 0.1).sqrt()
+    factors = _at_least_usual(torch.as_tensor(columns).nan_to_num(1.0).sqrt(), 0.1).sqrt()
     if sizes is not None:
         factors /= _at_least_usual(sizes.float(), 1).sqrt()
     if has_int8_kernel():
