@@ -120,6 +120,7 @@ def _read_context(
 
 def _losses(model: DocumentModel, encoded: Encoded, history: History, targets: Mapping[int, Tokens]) -> Tensor:
     """For each of the given rows, minus the log-probability of its tokens and end marker."""
-    logits = model.logits(torch.cat(list(model.force(encoded, dict(targets), history).values()))).float()
-    losses = F.cross_entropy(logits, with_end_markers(model, list(targets.values())), reduction="none")
+    features = torch.cat(list(model.force(encoded, dict(targets), history).values()))
+    wanted = with_end_markers(model, list(targets.values()))
+    losses = F.cross_entropy(model.logits_to_score(features, wanted).float(), wanted, reduction="none")
     return torch.stack([row.sum() for row in losses.split([len(target) + 1 for target in targets.values()])])

@@ -145,7 +145,9 @@ def score_variants(reader: DocumentModel, asked: Sequence[Variants]) -> list[lis
 
 def _log_probs(reader: DocumentModel, features: Tensor, tokens: Tensor) -> Tensor:
     parts = zip(features.split(_PREDICTIONS_AT_ONCE), tokens.split(_PREDICTIONS_AT_ONCE), strict=True)
-    return torch.cat([log_softmax(reader.logits(own)).gather(1, wanted[:, None])[:, 0] for own, wanted in parts])
+    return torch.cat(
+        [log_softmax(reader.logits_to_score(own, wanted)).gather(1, wanted[:, None])[:, 0] for own, wanted in parts]
+    )
 
 
 def choose_pronouns(

@@ -36,6 +36,7 @@ class Transformer(nn.Module):
         self.decoder = Decoder(config)
         self.product: Product | None = None
         """Gives the logits in the place of the weights wherever no gradient is needed."""
+        self._has_shortlist = False
 
     @property
     def _target_table(self) -> Tensor:
@@ -59,6 +60,17 @@ class Transformer(nn.Module):
             return project(features, self._output_table, self.output_bias)
         return self.product(features)
 
+    def make_exact(self, logits: Tensor, features: Tensor, tokens: Tensor) -> Tensor:
+        """Give one token in each row of predictions × vocabulary its exact logit, which a shortlist may not have."""
+        if not self._has_shortlist or torch.is_grad_enabled():
+            return logits
+        exact = (features * self._output_table[tokens]).sum(1) * (
+            self.config.width**-0.5 if self.config.scale_output else 1
+        )
+        return logits.scatter_(
+            1, tokens[:, None], (exact if self.output_bias is None else exact + self.output_bias[tokens])[:, None]
+        )
+
     @torch.no_grad()
     def freeze(self, rounding: Rounding | None = None, shortlist: bool = False) -> None:
         """Get ready to translate. The weights must not change afterwards, nor move to another device.
@@ -67,7 +79,10 @@ class Transformer(nn.Module):
         the vocabulary in 8 bits, and then exactly for the likely tokens, where that is faster. No token is ruled out.
         """
         table, read = self._output_table, self.decoder.last_norm()
-        if shortlist and len(table) >= _WORTH_A_SHORTLIST and can_compute(table) and has_int8_kernel():
+        self._has_shortlist = (
+            shortlist and len(table) >= _WORTH_A_SHORTLIST and can_compute(table) and has_int8_kernel()
+        )
+        if self._has_shortlist:
             self.product = shortlist_product(table, self.output_bias, read.sizes())
         else:
             self.product = product_of(table, self.output_bias, rounding, read.sizes())

@@ -147,6 +147,9 @@ def test_the_shortlist_is_exact_for_likely_tokens_and_rules_out_none():
     error, behind = (transformer.logits(features) - exact).abs(), exact.amax(1, keepdim=True) - exact
     assert error[behind < 5.5].max() < 1e-4
     assert 1e-2 < error.max() < 0.5
+    worst = error.argmax(1)
+    mended = transformer.make_exact(transformer.logits(features), features, worst)
+    assert (mended - exact).gather(1, worst[:, None]).abs().max() < 1e-4
 
 
 @pytest.mark.parametrize("blended", [False, True])

@@ -110,6 +110,10 @@ class DocumentModel(nn.Module):
     def logits(self, features: Tensor) -> Tensor:
         return self.transformer.logits(features)
 
+    def logits_to_score(self, features: Tensor, tokens: Tensor) -> Tensor:
+        """predictions × vocabulary, for scoring a given token in each, however unlikely it is."""
+        return self.transformer.make_exact(self.logits(features), features, tokens)
+
     def remember(self, history: History, encoded: Encoded, translations: dict[int, Tokens]) -> None:
         """Force-decode finished sentences, given by row, and add them to `history`."""
         if translations:
