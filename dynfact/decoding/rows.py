@@ -181,7 +181,11 @@ class _Translating(Predictor):
     def _log_probs(self, tokens: Ragged) -> Tensor:
         model, temperature = self._model, self._settings.temperature
         features = model.decode(tokens, self.state).features
-        log_probs = log_softmax(model.logits(features.last().values))
+        # After its context a model would mostly rather end, so that no token that may come is on a shortlist.
+        if model.transformer.has_shortlist and tokens.mask.shape[1] > len(model.vocabulary.target_start):
+            log_probs = log_softmax(model.transformer.logits(features.last().values, is_exact=True))
+        else:
+            log_probs = log_softmax(model.logits(features.last().values))
         if self._voters:
             self._voters.add_votes(keys_of(model, self.state, features).last(), log_probs)
         return log_probs if temperature == 1 else log_softmax(log_probs / temperature)

@@ -36,7 +36,7 @@ class Transformer(nn.Module):
         self.decoder = Decoder(config)
         self.product: Product | None = None
         """Gives the logits in the place of the weights wherever no gradient is needed."""
-        self._has_shortlist = False
+        self.has_shortlist = False
 
     @property
     def _target_table(self) -> Tensor:
@@ -52,17 +52,17 @@ class Transformer(nn.Module):
     def embed_target(self, tokens: Ragged) -> Ragged:
         return tokens.like(F.embedding(tokens.values, self._target_table) * self.embedding_scale)
 
-    def logits(self, features: Tensor) -> Tensor:
-        """From ... × width to ... × target vocabulary."""
+    def logits(self, features: Tensor, is_exact: bool = False) -> Tensor:
+        """From ... × width to ... × target vocabulary. `is_exact` leaves a shortlist or any rounding out."""
         if self.config.scale_output:
             features = features * self.config.width**-0.5
-        if self.product is None or torch.is_grad_enabled():
+        if self.product is None or is_exact or torch.is_grad_enabled():
             return project(features, self._output_table, self.output_bias)
         return self.product(features)
 
     def make_exact(self, logits: Tensor, features: Tensor, tokens: Tensor) -> Tensor:
         """Give one token in each row of predictions × vocabulary its exact logit, which a shortlist may not have."""
-        if not self._has_shortlist or torch.is_grad_enabled():
+        if not self.has_shortlist or torch.is_grad_enabled():
             return logits
         exact = (features * self._output_table[tokens]).sum(1) * (
             self.config.width**-0.5 if self.config.scale_output else 1
@@ -79,10 +79,8 @@ class Transformer(nn.Module):
         the vocabulary in 8 bits, and then exactly for the likely tokens, where that is faster. No token is ruled out.
         """
         table, read = self._output_table, self.decoder.last_norm()
-        self._has_shortlist = (
-            shortlist and len(table) >= _WORTH_A_SHORTLIST and can_compute(table) and has_int8_kernel()
-        )
-        if self._has_shortlist:
+        self.has_shortlist = shortlist and len(table) >= _WORTH_A_SHORTLIST and can_compute(table) and has_int8_kernel()
+        if self.has_shortlist:
             self.product = shortlist_product(table, self.output_bias, read.sizes())
         else:
             self.product = product_of(table, self.output_bias, rounding, read.sizes())
