@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -109,6 +110,13 @@ class ChangedWords:
         return np.array([by_character[word.start : word.end].sum() for word in self._words])
 
 
+class _Lesson(NamedTuple):
+    """A correction that has been read, with the terms that it teaches and their genders."""
+
+    correction: Correction
+    terms: dict[Term, str | None]
+
+
 class Corrections:
     """Those of one file or open document, each under a key by which it can be replaced or taken back.
 
@@ -120,17 +128,19 @@ class Corrections:
         self._corrections: dict[Hashable, Correction] = {}  # the latest last
         self._unread: dict[Hashable, Correction | None] = {}
         self._store: Store | None = None  # made when it is first needed
-        self._teachers: dict[Term, Hashable] = {}
-        self._genders: dict[str, str] = {}
+        self._lessons: dict[Hashable, _Lesson] = {}
+        self._terms: dict[Term, str | None] = {}
         self._learnt = Glossary([], *resources.pair)
         self._touched: dict[Hashable, set[str]] = defaultdict(set)
         self._addresses: dict[int, Address] = {}  # by document
+        self._uncorrected_addresses: dict[int, Address] = {}
         self._not_in_address: dict[int, list[Correction]] = defaultdict(list)
         self._lock = Lock()
 
     def note(self, key: Hashable, correction: Correction | None) -> None:
         with self._lock:
             if self._corrections.pop(key, None):
+                self._unread.pop(key, None)  # so that they are read in their order
                 self._store, self._unread[key] = None, None
             if correction:
                 self._corrections[key] = self._unread[key] = correction
@@ -152,10 +162,15 @@ class Corrections:
         """With the terms that have been learnt."""
         with self._lock:
             unread, self._unread = self._unread, {}
-        before = self._learnt
+        before = self._terms
+        if taken_back := unread.keys() & self._lessons.keys():
+            self._forget(taken_back)
         for key, correction in unread.items():
-            self._learn(key, correction)
-        if self._learnt is not before:
+            if correction:
+                self._lessons[key] = self._read(correction)
+                self._not_in_address[correction.document].append(correction)
+                self._learn(key)
+        if self._terms != before:
             self._resources = replace(self._given, glossary=extended(self._given.glossary, self._learnt))
         return self._resources
 
@@ -163,6 +178,7 @@ class Corrections:
         """A document keeps the one that it had first."""
         address = self._addresses.setdefault(document, first)
         for correction in self._not_in_address.pop(document, ()):
+            self._uncorrected_addresses.setdefault(document, copy(address))
             address.note_correction(correction.source, correction.text)
         return address
 
@@ -171,23 +187,36 @@ class Corrections:
         self.resources()
         return self._touched[key]
 
-    def _learn(self, key: Hashable, correction: Correction | None) -> None:
+    def _read(self, correction: Correction) -> _Lesson:
+        words = ChangedWords(correction, self._given)
+        terms = (term for term in words.replaced_nouns() if not self._given.glossary.find(term.source))
+        return _Lesson(correction, {term: words.gender_of(term) for term in terms})
+
+    def _learn(self, key: Hashable) -> None:
         """Votes from the memory often get a new word only half right. A term holds until a person departs from it."""
-        gone, new = {term for term, teacher in self._teachers.items() if teacher == key}, []
-        if correction:
-            self._not_in_address[correction.document].append(correction)
-            lost = missing(self._learnt.find(correction.source), correction.text, self._given.pair[1])
-            words = ChangedWords(correction, self._given)
-            new = [term for term in words.replaced_nouns() if not self._given.glossary.find(term.source)]
-            self._genders |= {term.targets[0]: gender for term in new if (gender := words.gender_of(term))}
-            sources = {term_key(term.source) for term in [*new, *(match.term for match in lost)]}
-            gone |= {term for term in self._teachers if term_key(term.source) in sources}
-        if gone or new:
-            self._touched[key] |= {term.source for term in [*gone, *new]}
-            self._teachers = {term: it for term, it in self._teachers.items() if term not in gone}
-            self._teachers |= dict.fromkeys(new, key)
-            self._learnt = Glossary(self._teachers, *self._given.pair)
-            self._learnt.genders = self._genders
+        correction, new = self._lessons[key]
+        lost = missing(self._learnt.find(correction.source), correction.text, self._given.pair[1])
+        if touched := {term.source for term in [*new, *(match.term for match in lost)]}:
+            self._touched[key] |= touched
+            keys = set(map(term_key, touched))
+            self._hold({term: it for term, it in self._terms.items() if term_key(term.source) not in keys} | new)
+
+    def _hold(self, terms: dict[Term, str | None]) -> None:
+        self._terms, self._learnt = terms, Glossary(terms, *self._given.pair)
+        self._learnt.genders = {term.targets[0]: gender for term, gender in terms.items() if gender}
+
+    def _forget(self, keys: set[Hashable]) -> None:
+        """The others are learnt anew, since what these had overruled holds again."""
+        forgotten = [self._lessons.pop(key) for key in keys]
+        if any(self._touched[key] for key in keys):
+            self._hold({})
+            for key in self._lessons:
+                self._learn(key)
+        for document in {lesson.correction.document for lesson in forgotten}:
+            if document in self._uncorrected_addresses:
+                self._addresses[document] = self._uncorrected_addresses.pop(document)
+            others = (lesson.correction for lesson in self._lessons.values())
+            self._not_in_address[document] = [it for it in others if it.document == document]
 
 
 def _dated(correction: Correction, number: int) -> MemoryEntry:

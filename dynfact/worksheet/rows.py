@@ -53,12 +53,18 @@ class Row:
         self.is_confirmed = False
         self._restored: Restored | None = None
         """The draft as the file would get it."""
+        self._earlier: Restored | None = None
 
     @property
     def text(self) -> str | None:
         if self.edit is not None:
             return self.edit
         return self.draft.text if self.draft else None
+
+    @property
+    def earlier_draft(self) -> Segment | None:
+        """The draft that it had before its text last changed, which `put_back` returns to."""
+        return self._shown(self._earlier) if self._earlier else None
 
     @property
     def tags(self) -> dict[str, str]:
@@ -92,21 +98,43 @@ class Row:
         return self.labels.doubt(text)
 
     def saved_draft(self) -> dict[str, Any]:
-        """As JSON, for `restore_draft`."""
-        written = self._restored and self._restored.written
-        return asdict(self.draft) | ({"written": written} if written else {}) if self.draft else {}
+        """As JSON, for `restore_draft`. It holds the earlier draft too."""
+        earlier = {"earlier": self._saved(self._earlier)} if self._earlier else {}
+        return self._saved(self._restored) | earlier if self._restored else {}
 
     def restore_draft(self, saved: dict[str, Any]) -> None:
         if not saved:
             return
-        known = {field.name: _as_tuples(saved[field.name]) for field in fields(Segment) if field.name in saved}
-        matches = (MemoryMatch(**{name: _as_tuples(it) for name, it in match.items()}) for match in saved["matches"])
-        if (draft := replace(Segment(**known), matches=tuple(matches))) != self.draft:
-            self.draft, self._restored = draft, Restored(draft, self.labels.read(draft.text), saved.get("written"))
+        if (restored := self._loaded(saved)).segment != self.draft:
+            self.draft, self._restored = restored.segment, restored
+        self._earlier = self._loaded(saved["earlier"]) if "earlier" in saved else None
 
     def take_draft(self, restored: Restored) -> None:
-        self._restored = restored = checked_in(self.slot, restored)
-        self.draft = replace(restored.segment, source=self.source, text=self.labels.show(restored.parts))
+        self._take(checked_in(self.slot, restored))
+
+    def put_back(self) -> None:
+        """Exchange the draft and the earlier draft. It stays a draft, and a person's text stays as it is."""
+        if self._earlier is None:
+            raise DynfactError("this segment has no earlier draft")
+        self._take(self._earlier)
+
+    def _take(self, restored: Restored) -> None:
+        draft = self._shown(restored)
+        if self.draft and self.draft.text != draft.text:
+            self._earlier = self._restored
+        self.draft, self._restored = draft, restored
+
+    def _shown(self, restored: Restored) -> Segment:
+        return replace(restored.segment, source=self.source, text=self.labels.show(restored.parts))
+
+    def _saved(self, restored: Restored) -> dict[str, Any]:
+        return asdict(self._shown(restored)) | ({"written": restored.written} if restored.written else {})
+
+    def _loaded(self, saved: dict[str, Any]) -> Restored:
+        known = {field.name: _as_tuples(saved[field.name]) for field in fields(Segment) if field.name in saved}
+        matches = (MemoryMatch(**{name: _as_tuples(it) for name, it in match.items()}) for match in saved["matches"])
+        draft = replace(Segment(**known), matches=tuple(matches))
+        return Restored(draft, self.labels.read(draft.text), saved.get("written"))
 
     def context(self, pair: LanguagePair) -> Sequence[Settled]:
         """What later rows read of it. A flagged draft and an unconfirmed edit lend only their source."""

@@ -1,5 +1,6 @@
 """A file or a text in memory, whose segments are translated in any order while a person corrects them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.memory.upkeep import as_tmx
 from dynfact.text.markup import Parts
 from dynfact.text.typography import is_typeset
-from dynfact.translation.corrections import ChangedWords, Corrections
+from dynfact.translation.corrections import ChangedWords, Correction, Corrections
 from dynfact.translation.document_state import DocumentState, FromFile
 from dynfact.translation.documents import as_context, translate_next
 from dynfact.translation.resources import Resources
@@ -47,6 +48,7 @@ class Worksheet:
         self.kept = sum(slot.finished for slot, _ in slots)
         """How many others the file has a translation for, or marks as not to be translated."""
         self._corrections = Corrections(resources)
+        self._taken_back: dict[int, list[Correction]] = defaultdict(list)
         self._writing = Lock()  # a format may keep one segment's text for the next
 
     def translate(self, indices: Iterable[int] | None = None) -> None:
@@ -64,26 +66,34 @@ class Worksheet:
                 sheet.rows[index].take_draft(own)
 
     def edit(self, index: int, text: str | None, confirm: bool = False) -> None:
-        """Take a person's text, or with None go back to the draft. What is confirmed guides later drafts."""
+        """Take a person's text, or with None go back to the draft. What is confirmed guides later drafts.
+
+        Any edit of a confirmed row takes its correction back, with all that was learnt from it.
+        """
         row = self.rows[index]
         if confirm:
             row.check(text or "")
+        if row.is_confirmed:
+            self._taken_back[index].append(row.correction())
         row.edit, row.is_confirmed = None if text is None else row.labels.tidy(text), confirm
         self._corrections.note(row, row.correction() if confirm else None)
 
     def affected_by(self, index: int) -> list[int]:
-        """The rows that a confirmed one bears on, apart from those with a person's text.
+        """The rows to translate again after a row was confirmed, or its correction was taken back.
 
         Those are its near matches and, if it departs from its draft, the next row, and those with the corrected
-        words or the other form of address.
+        words or the other form of address. So are all that its earlier corrections bore on, whose new drafts then
+        lose what those had changed. Rows with a person's text are left out.
         """
         row, found = self.rows[index], self._sources.near(index)
         found = found.union(*map(self._sources.with_term, self._corrections.terms_touched_by(row)))
-        if row.draft is None or row.text != row.draft.text:
-            found |= self._sources.with_telling(ChangedWords(row.correction(), self._resources).corrected_words())
-            found |= self._in_other_form(row)
-            if self._resources.backend.context_start(1) == 0 and self._continues(index + 1):
-                found.add(index + 1)
+        current = [row.correction()] if row.edit is not None else []
+        for correction in [*self._taken_back[index], *current]:
+            if correction.text != correction.draft:
+                found |= self._sources.with_telling(ChangedWords(correction, self._resources).corrected_words())
+                found |= self._in_other_form(correction, is_taken_back=correction not in current)
+                if self._resources.backend.context_start(1) == 0 and self._continues(index + 1):
+                    found.add(index + 1)
         return sorted(other for other in found if self.rows[other].edit is None)
 
     def write(self) -> bytes:
@@ -126,18 +136,15 @@ class Worksheet:
         number = self.rows[index].document
         return number == self.rows[index - 1].document and not self._file.documents[number].is_catalogue
 
-    def _in_other_form(self, row: Row) -> set[int]:
-        """If a person has changed how it addresses the reader, those that do so as its draft did."""
-
-        def forms(it: Row, text: str | None) -> frozenset:
-            return forms_used(it.slot.text, it.plain(text or ""), self._resources.pair)
-
-        chosen = forms(row, row.text)
-        if self._resources.formality or len(chosen) != 1 or chosen == forms(row, row.draft.text if row.draft else None):
+    def _in_other_form(self, correction: Correction, is_taken_back: bool) -> set[int]:
+        """If a person has changed how the reader is addressed, the rows in the form that no longer holds."""
+        pair = self._resources.pair
+        chosen, drafted = (forms_used(correction.source, text, pair) for text in (correction.text, correction.draft))
+        if self._resources.formality or len(chosen) != 1 or chosen == drafted:
             return set()
-        return {
-            index for index, it in enumerate(self.rows) if it.document == row.document and forms(it, it.text) - chosen
-        }
+        rows = ((index, row) for index, row in enumerate(self.rows) if row.document == correction.document)
+        used = {index: forms_used(row.slot.text, row.plain(row.text or ""), pair) for index, row in rows}
+        return {index for index, own in used.items() if (own & chosen if is_taken_back else own - chosen)}
 
     def _runs(self, indices: Iterable[int]) -> list[list[int]]:
         """Consecutive rows make one. So do any of a catalogue, since none is context for another."""

@@ -1,6 +1,7 @@
 """Files and texts in memory: translating them in any order, editing them with labels for tags, and writing them."""
 
 import io
+import json
 import zipfile
 from contextlib import suppress
 from xml.etree import ElementTree
@@ -165,6 +166,51 @@ def test_a_corrected_noun_is_a_term_until_a_person_departs_from_it():
     assert after_confirming(0, "REMOVE THE STRAINER.") == ([2, 3], "STRAINER IS TORN.")
     assert after_confirming(0, "REMOVE THE FILTER.") == ([2, 3], "FILTER IS TORN.")
     assert after_confirming(3, "ES STINKT.") == ([2], "STRAINER IS TORN.")
+
+
+def test_taking_a_correction_back_takes_back_what_it_changed_and_what_it_overruled():
+    sheet = known().open_text("Remove the strainer.\nHello.\nNever run a pump if its strainer is torn.\nWash the strainer.")  # fmt: skip
+    sheet.translate()
+
+    def after(index, text):
+        sheet.edit(index, text, confirm=text is not None)
+        sheet.translate(sheet.affected_by(index))
+        return sheet.rows[2].text.removeprefix("NEVER RUN A PUMP IF ITS ")
+
+    assert after(0, "REMOVE THE SIEB.") == "SIEB IS TORN."
+    assert after(3, "WASH THE FILTER.") == "FILTER IS TORN."
+    assert after(3, None) == "SIEB IS TORN."
+    assert after(0, None) == "STRAINER IS TORN."
+    assert [row.text for row in sheet.rows] == [row.source.upper() for row in sheet.rows]
+
+
+def test_taking_back_a_form_of_address():
+    answers = {"Can you come?": "Können Sie kommen?", "Go.": "Los.", "Have you got time?": "Haben Sie Zeit?"}
+    sheet = known(saying(answers)).open_text("\n".join(answers))
+    sheet.translate()
+    sheet.edit(0, "Kannst du kommen?", confirm=True)
+    sheet.translate(sheet.affected_by(0))
+    assert sheet.rows[2].text == "Hast du Zeit?"
+    sheet.edit(0, None)
+    sheet.translate(sheet.affected_by(0))
+    assert [row.text for row in sheet.rows] == list(answers.values())
+
+
+def test_a_changed_row_can_be_put_back_also_after_it_was_saved():
+    text = "Remove the strainer.\nA pump needs a strainer, you know."
+    sheet, again = known().open_text(text), known().open_text(text)
+    sheet.translate()
+    first = sheet.rows[1].draft
+    with pytest.raises(DynfactError, match="no earlier draft"):
+        sheet.rows[1].put_back()
+    sheet.edit(0, "REMOVE THE SIEB.", confirm=True)
+    sheet.translate([1])
+    sheet.translate([1])
+    (row := again.rows[1]).restore_draft(json.loads(json.dumps(sheet.rows[1].saved_draft())))
+    assert (row.text, row.earlier_draft) == ("A PUMP NEEDS A SIEB, YOU KNOW.", first)
+    row.put_back()
+    assert (row.draft, row.edit, row.earlier_draft) == (first, None, sheet.rows[1].draft)
+    assert again.write().decode().endswith(first.text)
 
 
 def test_the_form_of_address_lasts_from_row_to_row_and_follows_a_correction():
