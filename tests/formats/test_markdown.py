@@ -39,6 +39,13 @@ PAGES = [
     '<details markdown>\n<summary>«Title»</summary>\n\n«One»\n</details>\n\n<div class="grid" markdown>\n[«Go»](a_b.md)\n</div>\n',
     '> <p>«One»</p>\n> <p><img\n> alt="«Two»">\n> </p>\n',
     "| «One» | `a|b` |\n|---|\n| «Two»&nbsp;«m» | «Three» |\n",
+    '«Read» [«the list»]({{< ref "a b.md#c" >}}), [«this»]({% link a.md %}) «and» [«that»][d].\n\n[d]: {{< relref "e" >}}\n',
+    '«Run»:\n{{< highlight python >}}\nfor a in b:\n\n    say("it")\n{{< /highlight >}}\n«Or» {{< code >}}say it{{< /code >}}.\n',
+    '{{< figure src="a b.jpg" alt="«Roses»" caption="«In summer»" >}}\n\n{{< figure\n  class="wide one"\n  title="«A rose»"\n>}}\n',
+    '{{% note title="«Mind»" %}}\n«One» {{< tip id="a b" text="«Two»" >}} {{< b >}}«three»{{< /b >}}\n{{% /note %}}\n',
+    '{{< code file="a.go" >}}\n\n«One»\n\n{{< code >}}\nsay it\n{{< /code >}}\n{{< tab codelang="sh" >}}\nsay it\n{{< /tab >}}\n',
+    "«Bees fly» [@miller2019; @garden-survey, p. 12], «as» @brown_water [chap. 2] «and» @fig-summer «show».\n",
+    "«Some disagree» [«see» @young2001, chap. 3; «also» -@winter, pp. 3-5 «and later»].^[«A note».] [«Ask» @me](a)\n",
     "- [x] «Done»\n- [ ] «Costs» \\$5\n",
 ]  # fmt: skip
 

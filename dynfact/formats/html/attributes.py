@@ -19,6 +19,8 @@ _CHARSET = re.compile(r"""charset\s*=\s*["']?(?!utf-8)([\w-]+)""", re.IGNORECASE
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp|avif|pdf)", re.IGNORECASE)
 
 _TEXTS = set("alt title placeholder aria-label aria-description aria-placeholder aria-roledescription".split())
+READABLE = {*_TEXTS, *"label caption description summary subtitle heading header text tooltip".split()}
+"""The settings of a site's own components that hold wording, by custom."""
 _TEXTS_OF = {"th": "abbr", "option": "label", "optgroup": "label", "track": "label", "table": "summary"}
 _META_TEXTS = re.compile(r"description|keywords|(?:og|twitter):(?:title|description|image:alt)", re.IGNORECASE)
 _RIGHT_TO_LEFT = {"Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg", "Mand", "Samr"}
@@ -46,7 +48,7 @@ def tag_pieces(tag: str, element: Element, options: ReadOptions) -> list[Piece]:
             piece = Replacement(raw, quote + new_values[name] + quote)
         elif element.translates_attributes and _is_text(element.name, name, attributes):
             parts = text_parts(_unquoted(raw).strip(BLANKS))
-            piece = InnerText(raw, parts, partial(_write_value, raw, parts))
+            piece = InnerText(raw, parts, partial(write_value, raw, parts))
         else:
             continue
         pieces += [tag[done : found.start("value")], piece]
@@ -90,7 +92,7 @@ def _is_text(element: str, name: str, attributes: Attributes) -> bool:
     return name in _TEXTS or name == _TEXTS_OF.get(element)
 
 
-def _write_value(raw: str, source: Parts, translation: Parts) -> str:
+def write_value(raw: str, source: Parts, translation: Parts) -> str:
     """A bar would end a cell of a Markdown table."""
     quote, reference = ("'", "&#39;") if raw.startswith("'") else ('"', "&quot;")
 

@@ -17,6 +17,12 @@ VOID = set("area base br col embed hr img input link meta source track wbr".spli
 VERBATIM_INLINE = {"code", "kbd", "samp", "tt", "var", "math", "svg"}
 ANNOTATIONS = {"rt", "rp", "rtc"}
 """What a `ruby` element says about its text."""
+INLINE = {
+    *"a abbr acronym b bdi bdo big button cite data del dfn em font i ins mark nobr q rb ruby s small span".split(),
+    *"strike strong sub sup time u".split(),
+    *VERBATIM_INLINE,
+    *ANNOTATIONS,
+}
 _PROGRAMS = {"script", "style"}
 _VERBATIM = {"pre", "textarea", *VERBATIM_INLINE, *ANNOTATIONS}
 

@@ -9,7 +9,7 @@ from dynfact.formats.document import Builder
 from dynfact.formats.html.attributes import root_tag, tag_pieces, text_parts
 from dynfact.formats.html.elements import (
     ANNOTATIONS,
-    VERBATIM_INLINE,
+    INLINE,
     Element,
     OpenElements,
     Token,
@@ -36,13 +36,6 @@ def read(builder: Builder) -> None:
 
 
 # Each run of text and inline elements is one segment.
-
-_INLINE = {
-    *"a abbr acronym b bdi bdo big button cite data del dfn em font i ins mark nobr q rb ruby s small span".split(),
-    *"strike strong sub sup time u".split(),
-    *VERBATIM_INLINE,
-    *ANNOTATIONS,
-}
 
 _Item = list[Token]
 """One token, or all of an inline element that is not translated."""
@@ -152,7 +145,7 @@ def _items(tokens: list[Token]) -> Iterator[_Item]:
     index = 0
     while index < len(tokens):
         token, end = tokens[index], index + 1
-        if token.kind == "start" and token.name in _INLINE and not token.element.translates_text:
+        if token.kind == "start" and token.name in INLINE and not token.element.translates_text:
             limit = tokens[-1].end if token.element.end is None else token.element.end
             while end < len(tokens) and tokens[end].start < limit:
                 end += 1
@@ -166,7 +159,7 @@ def _is_in_run(item: _Item) -> bool:
     first = item[0]
     if len(item) > 1 or first.kind == "comment" or first.name in ("img", "wbr"):
         return True
-    return first.element.translates_text and (first.kind == "text" or first.name in _INLINE)
+    return first.element.translates_text and (first.kind == "text" or first.name in INLINE)
 
 
 def _write(raw: str, source: Parts, translation: Parts) -> str:

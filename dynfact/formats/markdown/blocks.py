@@ -10,7 +10,8 @@ from markdown_it.parser_block import RuleFuncBlockType
 from markdown_it.rules_block import StateBlock
 
 from dynfact.formats.document import Builder
-from dynfact.formats.markdown.extensions import extension
+from dynfact.formats.markdown import mdx
+from dynfact.formats.markdown.extensions import extension, shortcode
 from dynfact.formats.markdown.leaves import Leaf, line_span, match_line, note, note_group
 from dynfact.limits import MAX_NESTING
 
@@ -21,20 +22,24 @@ _ROW = re.compile(r"\|.*\|[ \t]*$|\+[-=:+]+\+[ \t]*$")
 _LINK_TITLE = re.compile(r'\[[^\]]+\]:[ \t]*\S+[ \t]+"(?P<title>[^"\\]+)"[ \t]*$')
 
 
-def read_blocks(builder: Builder, start: int) -> tuple[list[Leaf], set[str]]:
+def read_blocks(builder: Builder, start: int, is_mdx: bool) -> tuple[list[Leaf], set[str]]:
     """The leaves from `start` on, in order, and the labels that links can refer to."""
     leaves: list[Leaf] = []
     references: dict[str, object] = {}
-    parser, text = _parser(), "\n" * start + builder.text[start:]
+    parser, text = _parser(is_mdx), "\n" * start + builder.text[start:]
     parser.block.parse(text, parser, {"builder": builder, "leaves": leaves, "references": references}, [])
     return leaves, set(references)
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(is_mdx: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 2 * _DEEPEST}).enable("table")
     rules, interrupts = parser.block.ruler, ["paragraph", "reference", "blockquote"]
     rules.before("table", "depth", _check_depth)
+    if is_mdx:
+        rules.before("table", "javascript", mdx.javascript, {"alt": interrupts})
+    else:
+        rules.before("table", "shortcode", shortcode, {"alt": interrupts})
     rules.before("table", "extension", extension, {"alt": interrupts})
     rules.at("table", _noting(rules_block.table, _note_rows), {"alt": ["paragraph", "reference"]})
     rules.at("reference", _noting(rules_block.reference, _note_link_title))
@@ -43,6 +48,9 @@ def _parser() -> MarkdownIt:
     rules.before("lheading", "row", _noting(_loose_row, _note_rows))
     rules.at("lheading", _noting(rules_block.lheading, _note_underlined_heading))
     rules.at("paragraph", _noting(rules_block.paragraph, _note_paragraph))
+    if is_mdx:
+        rules.at("paragraph", mdx.paragraph)
+        rules.disable(["code", "html_block", "lheading"])
     return parser
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from markdown_it.rules_block import StateBlock
 
-from dynfact.formats.markdown.leaves import line_span, match_line, note, note_group, read_inside
+from dynfact.formats.markdown.leaves import line_after, line_span, match_line, note, note_group, read_inside
+from dynfact.formats.markdown.shortcodes import SHORTCODE, closing_of, holds_code, wording_in
 
 # MyST's directives, such as ```{note}. Only some hold prose; the others hold code, paths or settings.
 
@@ -97,6 +98,23 @@ def extension(state: StateBlock, first: int, end: int, only_look: bool) -> bool:
     return False
 
 
+def shortcode(state: StateBlock, first: int, end: int, only_look: bool) -> bool:
+    """A block rule for a shortcode on lines of its own. It takes a body of code with it."""
+    opening = SHORTCODE.match(state.src, line_span(state, first)[0])
+    if not opening or state.is_code_block(first):
+        return False
+    closing = closing_of(state.src, opening, len(state.src)) if holds_code(opening) else None
+    stop = (closing or opening).end()
+    after = line_after(state, first, stop)
+    if state.src[stop : state.eMarks[after - 1]].strip() and after == line_after(state, first, opening.end()):
+        return False
+    if not only_look:
+        for span in wording_in(opening):
+            note(state, "plain", span)
+        state.line = after
+    return True
+
+
 def _one_line(state: StateBlock, found: re.Match[str], first: int, end: int) -> None:
     note_group(state, "title", found, "title")
     note_group(state, "plain", found, "plain")
@@ -164,6 +182,9 @@ _INTERRUPTING = _table(
     (r':{3,}+ ?\{[^{}]*?\btitle="(?P<plain>[^"]*)"', _fence_line),
     (rf":{{3,}}+ ?[\w-]++[ \t]+(?![{{:]){_TITLE}{_END}|:::", _fence_line),
     (rf"/{{3,}}+ ?(?:html|[\w-]*caption)\b|/{{3,}}+(?: ?[\w-]+(?: *\| *{_TITLE})?)?{_END}", _fence_line),
+    (r"::[a-z][\w-]*(?:\[(?P<title>.*)\])?(?:\{.*\})?[ \t]*$", _one_line),
+    # A link's address that a template fills in
+    (r"\[[^\]]+\]:[ \t]*\{[{%]", _one_line),
     # An abbreviation's meaning
     (r"\*\[[^\]]+\]:[ \t]*(?P<plain>\S(?:.*\S)?)?", _one_line),
     # MyST's labels and breaks, attributes, a table of contents, and what a template puts in

@@ -12,7 +12,7 @@ from dynfact.text.markup import Parts
 
 _Write = Callable[[Parts], str]
 
-_OWN_ID = re.compile(r"\{(?:[^{}]*[:\s])?(?:#|id=)")
+_OWN_ID = re.compile(r"\{(?:[^{}]*[:\s])?(?:#|id=)|\{/\* *#?[\w-]+ *\*/|\[#")
 _FRAGMENT = re.compile(r"[^\s#]#|: #")
 _MYST = re.compile(r"^(?:```+|:::+)\{[a-z-]+\}|^\([^()\n]+\)=$|(?:^| )\{[a-z:]+\}`[\w~]", re.MULTILINE)
 _BEFORE_THE_TEXT = regex.compile(r"(?r)(?<![^\n])(?:(?:\([^()\n]+\)=|\{[^{}\n]+\})\n+)*(?:#+[ \t]+)?")

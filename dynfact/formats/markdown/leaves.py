@@ -1,6 +1,7 @@
 """The places in a Markdown file that hold text, as the block parser notes them."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,7 +9,7 @@ from markdown_it.rules_block import StateBlock
 
 from dynfact.text.spans import Span
 
-Kind = Literal["paragraph", "heading", "cell", "title", "plain", "html"]
+Kind = Literal["paragraph", "heading", "cell", "title", "plain", "html", "jsx"]
 """A `title` is Markdown in the line that opens a block. What is `plain` is not read as Markdown."""
 
 
@@ -29,6 +30,20 @@ class Leaf:
 
 def line_span(state: StateBlock, line: int) -> Span:
     return state.bMarks[line] + state.tShift[line], state.eMarks[line]
+
+
+def line_after(state: StateBlock, first: int, place: int) -> int:
+    """The line after the one in which something that began in the line `first` ends."""
+    return bisect_left(state.eMarks, place, first) + 1
+
+
+def without_quote_signs(text: str, lines: list[Span]) -> str:
+    """The text of these lines, with spaces for whatever the blocks around them put before them."""
+    pieces, done = [], lines[0][0]
+    for start, end in lines:
+        pieces += [text[done:start].replace(">", " "), text[start:end]]
+        done = end
+    return "".join(pieces)
 
 
 def match_line(pattern: re.Pattern[str], state: StateBlock, line: int) -> re.Match[str] | None:

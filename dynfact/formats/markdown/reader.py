@@ -1,4 +1,4 @@
-"""Markdown. Headings, paragraphs and table cells are segments; code, link targets and keywords stay as they are."""
+"""Markdown and MDX. Headings, paragraphs and table cells are segments; code, link targets and keywords stay."""
 
 import json
 import re
@@ -10,11 +10,13 @@ import regex
 import yaml
 
 from dynfact.formats.document import Builder
-from dynfact.formats.html.inner_text import add_segment
+from dynfact.formats.html.elements import Element
+from dynfact.formats.html.inner_text import add_in_place, add_segment
 from dynfact.formats.html.menus import with_labels_apart
 from dynfact.formats.html.reader import HtmlReader
 from dynfact.formats.html.spaces import one_line, spell_no_break_spaces, with_spaces_back
 from dynfact.formats.html.superscripts import with_raised_text_as_codes
+from dynfact.formats.markdown import jsx, mdx, shortcodes
 from dynfact.formats.markdown.blocks import read_blocks
 from dynfact.formats.markdown.headings import Headings
 from dynfact.formats.markdown.inline import (
@@ -26,7 +28,7 @@ from dynfact.formats.markdown.inline import (
     write_plain,
     write_text,
 )
-from dynfact.formats.markdown.leaves import Kind, Leaf
+from dynfact.formats.markdown.leaves import Kind, Leaf, without_quote_signs
 from dynfact.formats.registry import register
 from dynfact.limits import MAX_MARKUP_SIGNS
 from dynfact.text.markup import Parts, plain_text
@@ -34,20 +36,27 @@ from dynfact.text.markup import Parts, plain_text
 
 @register("markdown", ".md", ".markdown")
 def read(builder: Builder) -> None:
+    _MarkdownReader(builder, is_mdx=False).add_all()
 
-    _MarkdownReader(builder).add_all()
+
+@register("mdx", ".mdx")
+def read_mdx(builder: Builder) -> None:
+    _MarkdownReader(builder, is_mdx=True).add_all()
 
 
 _CHECKBOX = re.compile(r"\[[ xX]\][ \t]+")
 _ENDING = regex.compile(
     r"""(?r)[ \t]*(?:<a (?:id|name)="[^"]*"></a>)*[ \t]*(?:(?<![:`*_)\]])\{(?::| ?[#.]| ?[\w-]+=)[^{}]*\})?\s*"""
 )
+# The ways in which builders of MDX sites give a heading its id
+_MDX_ENDING = regex.compile(r"(?r)[ \t]*(?:\\?\{#[^{}]*\}|\{/\*[^{}]*\*/\}|\[#[\w-]+\])\s*")
 
 
 class _MarkdownReader:
-    def __init__(self, builder: Builder) -> None:
-        self._builder, self._html = builder, HtmlReader(builder)
-        self._leaves, self._labels = read_blocks(builder, _add_front_matter(builder))
+    def __init__(self, builder: Builder, is_mdx: bool) -> None:
+        self._builder, self._html, self._is_mdx = builder, HtmlReader(builder), is_mdx
+        self._elements = [Element()]  # those of JSX that are open
+        self._leaves, self._labels = read_blocks(builder, _add_front_matter(builder), is_mdx)
         self._headings = Headings(builder.text, sum(leaf.kind == "heading" for leaf in self._leaves))
 
     def add_all(self) -> None:
@@ -55,8 +64,12 @@ class _MarkdownReader:
         for leaf in self._leaves:
             if not self._html.is_translating:  # inside an element such as `<div translate="no">`, which may have ended
                 self._html.pass_over(text[done : leaf.start], done)
-            if leaf.kind == "html":
-                self._html.add(_without_quote_signs(text, leaf), leaf.start)
+            if leaf.kind == "jsx":
+                self._add_tags(leaf)
+            elif not self._elements[-1].translates_text:
+                continue
+            elif leaf.kind == "html":
+                self._html.add(without_quote_signs(text, leaf.lines), leaf.start)
             elif leaf.kind == "plain" and self._html.is_translating:
                 self._add_plain(leaf)
             elif self._html.is_translating:
@@ -65,10 +78,21 @@ class _MarkdownReader:
                 self._html.pass_over(text[leaf.start : leaf.end], leaf.start)
             done = leaf.end
 
+    def _add_tags(self, leaf: Leaf) -> None:
+        text, elements = without_quote_signs(self._builder.text, leaf.lines), self._elements
+        for tag in (tag for _, tag in mdx.items_in(text, 0) if tag):
+            element = jsx.element_of(text, tag, elements[-1], self._builder.options.language)
+            add_in_place(self._builder, leaf.start + tag.start, jsx.pieces_of(text, tag, element))
+            if tag.depth_change > 0:
+                elements.append(element)
+            elif tag.closes and len(elements) > 1:
+                elements.pop()
+
     def _add_plain(self, leaf: Leaf) -> None:
         text = self._builder.text
         forbidden = '"\\' if text[leaf.start - 1] == '"' else "<>"
-        self._builder.segment(*leaf.lines[0], [text[leaf.start : leaf.end]], partial(write_plain, forbidden=forbidden))
+        parts = [shortcodes.unquoted(text[leaf.start : leaf.end])]
+        self._builder.segment(*leaf.lines[0], parts, partial(write_plain, forbidden=forbidden))
 
     def _add_markdown(self, leaf: Leaf) -> None:
         builder, text = self._builder, self._builder.text
@@ -76,22 +100,25 @@ class _MarkdownReader:
         if sum(map(content.count, "*_[<`~${\\")) > MAX_MARKUP_SIGNS:
             raise builder.error(leaf.start, f"a paragraph has more than {MAX_MARKUP_SIGNS} markup signs: split it")
         checkbox = _CHECKBOX.match(content) if leaf.kind == "paragraph" else None
-        beginning, ending = checkbox[0] if checkbox else "", _ending(leaf, text[slice(*leaf.lines[-1])])
+        beginning, last_line = checkbox[0] if checkbox else "", text[slice(*leaf.lines[-1])]
+        own_id = _MDX_ENDING.match(last_line) if self._is_mdx and leaf.kind == "heading" else None
+        ending = own_id[0] if own_id else ""
+        ending = _ending(leaf, last_line.removesuffix(ending)) + ending
         content = content[len(beginning) : len(content) - len(ending)]
         line_start = text[leaf.lines[0][1] + 1 : leaf.lines[1][0]] if len(leaf.lines) > 1 else ""
-        surroundings = Surroundings(builder.options, self._labels, line_start)
-        parts = parse_inline(content, surroundings)
+        surroundings = Surroundings(builder.options, self._labels, line_start, self._is_mdx)
+        try:
+            parts = parse_inline(content, surroundings)
+        except jsx.JavaScriptError as error:
+            raise builder.error(leaf.start, f"not valid MDX: {error}") from error
         start, end = leaf.start + len(beginning), leaf.end - len(ending)
-        writer = _MarkdownWriter(leaf.kind, content, _with_web_codes(parts), surroundings, text[start - 1] == '"')
+        source = with_labels_apart(with_raised_text_as_codes(parts, partial(escape_text, also=surroundings.special)))
+        writer = _MarkdownWriter(leaf.kind, content, source, surroundings, text[start - 1] == '"')
         if leaf.kind == "heading" and content:
             start, write = self._headings.keeping_id(start, parts, ending, writer.write)
             add_segment(builder, start, end, writer.source, write)
         elif content:
             add_segment(builder, start, end, writer.source, writer.write)
-
-
-def _with_web_codes(parts: Parts) -> Parts:
-    return with_labels_apart(with_raised_text_as_codes(parts, escape_text))
 
 
 def _ending(leaf: Leaf, last_line: str) -> str:
@@ -102,17 +129,9 @@ def _ending(leaf: Leaf, last_line: str) -> str:
     return found[0] if is_own else last_line[len(last_line.rstrip(" \t")) :]
 
 
-def _without_quote_signs(text: str, leaf: Leaf) -> str:
-    """Its text, with spaces for whatever the blocks around it put before its lines."""
-    pieces, done = [], leaf.start
-    for start, end in leaf.lines:
-        pieces += [text[done:start].replace(">", " "), text[start:end]]
-        done = end
-    return "".join(pieces)
-
-
 # From a translation to the Markdown of its heading, paragraph or cell.
 
+_LIKE_A_STATEMENT = re.compile(r"\A(?=(?:import|export)[ {*]).")
 _CLOSING_SIGNS = re.compile(r"(?<= )#(?=#*\s*\Z)")
 
 
@@ -133,14 +152,16 @@ class _MarkdownWriter:
 
     def _spell(self, parts: Parts) -> str:
         is_special = {"|": self.kind == "cell", '"': self.is_in_quotes, "$": "\\$" in self.raw}
-        also = "".join(sign for sign in is_special if is_special[sign])
+        also = "".join(sign for sign in is_special if is_special[sign]) + self.surroundings.special
         written = write_text(parts, also, opens_block=self.kind in ("paragraph", "heading"))
+        if self.surroundings.is_mdx:
+            written = _LIKE_A_STATEMENT.sub(lambda letter: f"&#{ord(letter[0])};", written)
         return spell_no_break_spaces(written, self.raw)
 
 
 # The settings at the top of a Markdown page. Its title and description are translated.
 
-_KEYS = "title|description"
+_KEYS = "title|description|sidebar_label"
 _YAML = re.compile(r"---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*+[^\s:][^\n:]*:\s)((?:.*\n)*?)(?:---|\.\.\.)[ \t]*$", re.M)
 _TOML = re.compile(r"\+\+\+[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*+(?:\[|[\w.-]+ *=))((?:.*\n)*?)\+\+\+[ \t]*$", re.M)
 _TOML_TEXT = re.compile(rf"""^(?:{_KEYS}) *= *("(?:\\.|[^"\\\n])+"|'[^'\n]+')|^\[""", re.M)
