@@ -84,6 +84,8 @@ class Slot:
     name: str = ""
     """What a unit is called in a file whose segments are otherwise known by their order."""
     message: Message | None = None
+    span: tuple[int, int] = (0, 0)
+    """Where the file's text spells it."""
 
     @property
     def text(self) -> str:
@@ -113,6 +115,8 @@ class ParsedFile:
     """For a file that is not text: from what `render` gives to its bytes."""
     read_confirmed: Callable[[frozenset[str]], "ParsedFile"] | None = None
     """For a format that marks drafts as it reads: the file again, without a mark on the strings with these keys."""
+    text: str = ""
+    """As it was read, with LF line ends."""
 
     @property
     def slots(self) -> list[Slot]:
@@ -160,7 +164,7 @@ class Builder:
     def slot(self, start: int, end: int, parts: Parts, write: Callable[[Parts], str], **details: Any) -> None:
         """`details` are further fields of the `Slot`."""
         self.replace(start, end, "")
-        slot = Slot(merged(parts), self.line_at(start), write, **details)
+        slot = Slot(merged(parts), self.line_at(start), write, **{"span": (start, end), **details})
         self._chunks.append(slot)
         self._documents[-1].slots.append(slot)
 
@@ -180,7 +184,12 @@ class Builder:
             document.is_catalogue = self.is_catalogue
         marks_documents = len(self._documents) > 1
         return ParsedFile(
-            self.options.path, self._chunks, documents, marks_documents=marks_documents, translated=self.translated
+            self.options.path,
+            self._chunks,
+            documents,
+            marks_documents=marks_documents,
+            translated=self.translated,
+            text=self.text,
         )
 
 

@@ -55,7 +55,7 @@ class Catalogue:
         if _SURROGATE.search(text):
             raise self.builder.error(span[0], f"{key} holds half of a surrogate pair, which is not text")
         if not self.is_source or len(text) > MAX_SEGMENT_CHARACTERS:
-            self.keep(key, span[0], content)
+            self.builder.slot(span[0], span[0], content, lambda _: "", finished=True, key=key, span=span)
             return
         message = _Message(content, dialect, count, self._known_words if "_" in text else frozenset())
         add = self.builder.segment if in_place else self.builder.slot
