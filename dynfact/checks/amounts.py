@@ -16,14 +16,14 @@ _AMOUNT = regex.compile(
 
 def lost_amounts(source: str, translation: str) -> list[str]:
     """The source's amounts whose number or currency is not in the translation."""
-    amounts = list(_AMOUNT.finditer(_plain(source))) if _SIGN.search(source) else []
+    amounts = list(_AMOUNT.finditer(folded(source))) if _SIGN.search(source) else []
     if not amounts:
         return []
     # A space between digits may also stand between two numbers.
     numbers = {
         _value(it)
         for pattern in (DIGITS, r"[0-9]+(?:[.,][0-9]+)*")
-        for it in regex.findall(pattern, _plain(translation))
+        for it in regex.findall(pattern, folded(translation))
     }
     return [
         source[slice(*amount.span())]
@@ -32,15 +32,10 @@ def lost_amounts(source: str, translation: str) -> list[str]:
     ]
 
 
-def _plain(text: str) -> str:
-    """Folded, and with ASCII digits. Every character keeps its place."""
-    return re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), folded(text))
-
-
 def _value(digits: str) -> float:
     """In any language: three digits after the last mark are a group, and one or two are cents."""
     amount = amount_of(digits, "," if re.search(r",\d\d?$|\.\d{3}$", digits) else ".")
-    return float(re.sub(r"\D", "", digits)) if amount is None else amount  # as for India's 1,00,000
+    return float(re.sub(r"\D", "", digits)) if amount is None else amount
 
 
 def _has_currency(text: str, sign: str) -> bool:

@@ -1,16 +1,24 @@
 """Finding the source's values that a translation has wrong, and correcting them."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from dynfact.checks.places import Counterparts, swapped, with_other_sign
+from dynfact.languages import can_compare, has_conventions
 from dynfact.languages.codes import LanguagePair
+from dynfact.languages.units import PERCENT
 from dynfact.text.spans import Span
+from dynfact.text.values.cldr import with_marks_of, written_number
 from dynfact.text.values.reading import read_values, written_calendar_name, written_time
-from dynfact.text.values.value import Value, decimal_mark, locale_of, unit_name
+from dynfact.text.values.value import Value, decimal_mark, folded, locale_of, percent_stem, unit_name
 
 _ROUNDING = 0.12  # by this share, a converted measure may differ
 _NEARBY = 0.4  # of a sentence's length
+_SPELT_OUT = 20  # up to this, and with one digit before its zeros, a number is often written in words
+_PERCENT = re.compile("%|per ?cent|pc\\b|pct|pour ?cent|la sută|百分|成|割")
 _FLAGS = {"number": "number", "time": "time", "month": "date", "weekday": "date"}
 
 
@@ -24,9 +32,24 @@ class Mismatch(NamedTuple):
 
 def wrong_values(source: str, translation: str, pair: LanguagePair) -> list[Mismatch]:
     ours, theirs = read_values(source, pair[0]), read_values(translation, pair[1])
+    if not can_compare(pair):
+        ours, theirs = _without_units(ours, theirs)
     lost, spare = sorted(ours, key=_doubt), sorted(theirs, key=_doubt)
-    for is_counterpart in (_is_equal, _is_same, _is_converted):
-        _take_pairs(lost, spare, is_counterpart)
+    alike = [own for fits in (_is_equal, _is_same, _is_converted) for own in _take_pairs(lost, spare, fits)]
+    mismatches = _unmatched(source, translation, ours, theirs, lost, spare)
+    misplaced = [*with_other_sign(source, translation, alike)]
+    if can_compare(pair):  # other languages order their phrases too differently
+        misplaced += swapped(source, translation, alike)
+    else:
+        mismatches = [it for it in mismatches if _is_sure(it, pair)]
+    mismatches += (Mismatch(_FLAGS[value.kind], value, None) for value in misplaced)
+    return mismatches + [Mismatch("unit", it, None) for it in _lost_percentages(translation, alike, pair[1])]
+
+
+def _unmatched(
+    source: str, translation: str, ours: Sequence[Value], theirs: Sequence[Value], lost: list[Value], spare: list[Value]
+) -> list[Mismatch]:
+    """`lost` and `spare` are those of `ours` and `theirs` that have no counterpart."""
     mismatches = [Mismatch("unit", *values) for values in _take_pairs(lost, spare, _is_unit_fault)]
     lost = [value for value in lost if value.certainty != "hinted"]
     strays = [other for other in spare if other.certainty != "hinted" and not _is_among(other, ours)]
@@ -43,6 +66,46 @@ def wrong_values(source: str, translation: str, pair: LanguagePair) -> list[Mism
             mismatches.append(Mismatch(_FLAGS[value.kind], value, None))
     added = (other for other in strays if other.certainty == "stated" and not other.is_part)
     return [*mismatches, *(Mismatch(_FLAGS[other.kind], None, other) for other in added)]
+
+
+def _without_units(ours: Sequence[Value], theirs: Sequence[Value]) -> list[tuple[Value, ...]]:
+    """For a pair in which one side's units are not read. A measure that seems to be converted is left out."""
+    unmatched = (
+        [it for it in own if not any(map(it.may_be, other))] for own, other in ((ours, theirs), (theirs, ours))
+    )
+    converted = {value for both in _take_pairs(next(unmatched), next(unmatched), _may_be_converted) for value in both}
+    return [
+        tuple(it if it.unit == PERCENT else replace(it, unit=None, unit_span=None) for it in own if it not in converted)
+        for own in (ours, theirs)
+    ]
+
+
+def _may_be_converted(*values: Value) -> bool:
+    return any(
+        math.isclose(value.unit.to_metric(value.amount), other.amount * size, rel_tol=_ROUNDING)
+        for value, other in (values, values[::-1])
+        if value.unit and not value.unit.is_metric
+        for size in (0.01, 1, 1000)
+    )
+
+
+def _is_sure(mismatch: Mismatch, pair: LanguagePair) -> bool:
+    """Where a language's words for values are not known, one that seems to be missing may stand there in words."""
+    _, wanted, found = mismatch
+    if not wanted:
+        return False
+    if found and wanted.kind != "number":
+        return True
+    is_short = wanted.amount <= _SPELT_OUT or len(f"{wanted.amount:f}".strip("0.")) == 1
+    # Even English words may hide a one or a two, which Japanese writes in digits where English has "a" or "the pair".
+    may_be_in_words = not found and (wanted.amount <= 2 if has_conventions(pair[1]) else is_short)
+    return wanted.kind == "number" and wanted.certainty == "stated" and not may_be_in_words
+
+
+def _lost_percentages(translation: str, alike: Counterparts, language: str) -> list[Value]:
+    bare = [it for it, other in alike if it.unit == PERCENT and not other.unit and other.certainty == "stated"]
+    text = folded(translation) if bare else ""
+    return bare if bare and not (_PERCENT.search(text) or percent_stem(language) in text) else []
 
 
 def _take_pairs(
@@ -118,8 +181,26 @@ def corrections(source: str, mismatches: Sequence[Mismatch], pair: LanguagePair)
 def in_target_form(source: str, mismatches: Sequence[Mismatch], pair: LanguagePair) -> Iterator[Edit]:
     """For the source: these values as the target language writes them, since a model tends to copy those."""
     for flag, wanted, _ in mismatches:
-        if wanted and not wanted.is_part:
+        if wanted and not wanted.is_part and can_compare(pair):
             yield from _edits(flag, wanted, wanted, source, pair)
+
+
+def copied_marks(source: str, translation: str, mismatches: Sequence[Mismatch], pair: LanguagePair) -> Iterator[Edit]:
+    """For a translation: the target's marks in each number that was copied, and so reads as another."""
+    for _, wanted, found in mismatches:
+        if wanted and found and (digits := source[slice(*wanted.span)]) == translation[slice(*found.span)]:
+            yield found.span, with_marks_of(digits, pair)
+
+
+def with_own_decimal_marks(source: str, translation: str, pair: LanguagePair) -> str:
+    """A quantity such as `2.5 kg` is understood if it is copied, but a document should have one convention."""
+    if not written_number(pair[0]).search(source) or decimal_mark(pair[0]) == decimal_mark(pair[1]):
+        return translation
+    quantities = [value for value in read_values(source, pair[0]) if value.unit]
+    written = {found[0] for it in quantities if (found := written_number(pair[0]).match(source, it.span[0]))}
+    # One such as 1.500 is also a number in the target language, and may be there as that.
+    copies = {number for number in written if not re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", number)}
+    return written_number(pair[0]).sub(lambda it: with_marks_of(it[0], pair) if it[0] in copies else it[0], translation)
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:

@@ -18,6 +18,8 @@ class Report:
     documents: list[dict[str, Any]] = field(default_factory=list)
     text: str | None = None
     """The translated file, if the job has no output to write it to."""
+    unchecked: tuple[str, ...] = ()
+    """What the checks cannot see between the job's languages."""
 
     def _segments(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         return [(document, segment) for document in self.documents for segment in document["segments"]]
@@ -35,6 +37,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         summary = self.counts() | {"words_by_match": self.words_by_match()}
+        summary |= {"unchecked": list(self.unchecked)} if self.unchecked else {}
         return REPORT.stamp({"settings": self.settings, "summary": summary, "documents": self.documents})
 
     def words_by_match(self) -> dict[str, int]:
@@ -63,13 +66,17 @@ class Report:
         if counts["from_memory"]:
             line += f"{counts['from_memory']} from memory, "
         line += f"{counts['repaired']} repaired, {counts['flagged']} flagged"
+        line += self._flags()
+        return line + (f"; not checked between these languages: {', '.join(self.unchecked)}" if self.unchecked else "")
+
+    def _flags(self) -> str:
         flagged = [(document, segment) for document, segment in self._segments() if segment["flags"]]
         if not flagged:
-            return line
+            return ""
         kinds = Counter(flag for _, segment in flagged for flag in segment["flags"])
         places = ", ".join(f"{document['file']}:{segment['line']}" for document, segment in flagged[:3])
         tally = ", ".join(f"{number} {kind}" for kind, number in kinds.items())
-        return f"{line} ({tally}) at {places}{', ...' if len(flagged) > 3 else ''}"
+        return f" ({tally}) at {places}{', ...' if len(flagged) > 3 else ''}"
 
 
 def _count(number: int, noun: str) -> str:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from dynfact.checks.comparison import skipped_checks
 from dynfact.errors import DynfactError
 from dynfact.formats.document import ParsedFile
 from dynfact.jobs.job import Job
@@ -38,7 +39,7 @@ def _lead(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | No
     journal = Journal(job.routes.journal, job.files, setup, job.resume) if job.routes.journal else None
     ledger = journal.ledger if journal else Ledger()
     leader = Leader(job.team, ledger, fingerprint_of_copy(job.files, setup)) if job.team else None
-    glossary, report = resources.glossary, Report(setup.to_dict())
+    glossary, report = resources.glossary, Report(setup.to_dict(), unchecked=skipped_checks(resources.pair))
     sources = (slot.text for file in job.files for document in file.documents for slot in document.slots)
     if glossary.terms and not any(map(glossary.find, sources)):
         logger.warning("no term of the glossary occurs in the input: is %s its source column?", setup.source_lang)

@@ -201,10 +201,10 @@ _CONVENTIONS = Conventions(
     time_formats=("{hour12} {half}", "{hour12}:{minute:02} {half}"),
     has_twelve_hours=True,
     negation=r"\b(?:not|no|never|none|nothing|nobody|nowhere|neither|cannot|without)\b|n['’`´]t\b",
-    false_negation=r"\bnot (?:only|just|least|until|to mention|yet|long|far)\b|\bor not\b|\bno\.? ?\d|\bno-\w+"
+    false_negation=r"\bnot (?:only|just|least|until|to mention|yet|long|far)\b|\bor not\b|\bno-\w+"
     r"|\b(?:no|without(?: a| any)?) (?:doubt|matter|wonder|question|less|fewer|more than|later|sooner)\b"
     r"|\bnothing (?:but|more|less|short)\b|\bwithout saying\b|\bwhy not\b|\b(?:cannot|can['’]t) (?:help|wait)\b"
-    r"|\bmay or may not\b|, \w+n['’]t \w+\?|^no(?=[,.!])",
+    r"|\bmay or may not\b|, \w+n['’]t \w+\?|^no(?=[,!])|\bno(?=[.:]| ?#?\d)",
     implied_negation=r"\b(?:un(?!der|i[tovfq]|til\b)|non|dis(?!cus|t[rua]|pla|cov|eas|ast)|mis[^st])[\w-]{3,}"
     r"|\b(?:in(?:a[bcdp]|cap|com[bp]|cons|corr|def|dep|dir|eff|ev|ex|freq|suff|val|vis)|im(?:mort|pa[rt]|poss|prob)"
     r"|ill|irr)\w+|\w+less(?:ly|ness)?\b|\b(?:fail|lack|refus|den[yi]|reject|avoid|prevent|ignor|absen|forb[iae]d"

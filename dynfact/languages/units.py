@@ -43,6 +43,7 @@ _CUSTOMARY = [
     ("speed-mile-per-hour", 1.609, "mph"),
     ("temperature-fahrenheit", 5 / 9, "°f, ° f, fahrenheit"),
 ]
+PERCENT = Measure("concentr-percent", 1, "%")
 UNITS = [
     *(Measure(name, size, symbols, is_metric=False) for name, size, symbols in _CUSTOMARY),
     Measure("length-millimeter", 0.001, "mm"),
@@ -65,7 +66,7 @@ UNITS = [
     Measure("mass-tonne", 1000),
     Measure("speed-kilometer-per-hour", 1, "km/h, kmh"),
     Measure("temperature-celsius", 1, "°c, ° c, celsius"),
-    Measure("concentr-percent", 1, "%"),
+    PERCENT,
     Measure("duration-second", 1 / 86400),
     Measure("duration-minute", 1 / 1440, "min"),
     Measure("duration-hour", 1 / 24),

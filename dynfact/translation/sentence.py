@@ -8,9 +8,8 @@ from typing import Any
 
 from dynfact.backends.protocol import Candidate, Candidates, Passage, Query, Settled
 from dynfact.checks.amounts import lost_amounts
-from dynfact.checks.comparison import Comparison
+from dynfact.checks.comparison import Comparison, compares_values
 from dynfact.formats.catalogues.placeholders import is_in_order
-from dynfact.languages import can_compare
 from dynfact.languages.codes import LanguagePair
 from dynfact.memory.translation_memory import Exact
 from dynfact.terms.glossary import TermMatch
@@ -124,7 +123,7 @@ class Sentence:
 
     def compared_with(self, translation: str) -> Comparison | None:
         """None if that is switched off, or too little is known of one of the languages."""
-        if not (self.checked_pair and can_compare(self.checked_pair)):
+        if not (self.checked_pair and compares_values(self.checked_pair)):
             return None
         key = translation, tuple(self.terms)
         if key not in self._comparisons:

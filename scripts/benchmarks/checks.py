@@ -81,6 +81,16 @@ def leaving(count: int) -> Seed:
     return seed
 
 
+def exchanging(source: str, translation: str, rng: random.Random) -> str | None:
+    """Two numbers in digits change places."""
+    numbers = list(re.finditer(r"(?<!\S)\d+(?:[.,]\d+)*(?![\w:-])", translation))
+    if len(numbers) < 2:
+        return None
+    one, other = numbers[(first := rng.randrange(len(numbers) - 1))], numbers[first + 1]
+    pieces = translation[: one.start()], other[0], translation[one.end() : other.start()], one[0]
+    return None if one[0] == other[0] else "".join(pieces) + translation[other.end() :]
+
+
 VALUES: dict[str, Seed] = {
     "A digit changed": replacing(r"\d", lambda old, rng: rng.choice("123456789".replace(old, ""))),
     "A number dropped": replacing(r"(?<!\S)\d[\d.,]*(?<![.,]) ", lambda *_: "", if_source=r"\d"),
@@ -94,6 +104,7 @@ VALUES: dict[str, Seed] = {
     "A unit changed": swapping(UNITS),
 }
 OTHERS: dict[str, tuple[Seed, str]] = {
+    "Two numbers swapped": (exchanging, "number"),
     "A negation lost": (
         replacing(r"\b(?:nicht |nie |k(?=ein))", lambda *_: "", if_source=r"\b(?:not|no|never|cannot)\b|n't"),
         "negation",

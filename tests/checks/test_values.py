@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from dynfact.backends.protocol import Candidate
 from dynfact.checks.amounts import lost_amounts
-from dynfact.checks.comparison import Comparison
+from dynfact.checks.comparison import Comparison, skipped_checks
+from dynfact.jobs.report import Report
 from dynfact.text.values.reading import read_values
 
 
@@ -47,7 +48,20 @@ def checked(source, translation, pair="en de", **options):
         ("5 percent for 2 hours", "5 pour cent pendant 2 heures", "en fr"),
         ("Twenty-five million at 6 pm", "Douăzeci şi cinci de milioane la ora 18", "en ro"),
         ("From 9:00-17:00", "De la 9:00 - 17.00", "en ro"),
-        ("30 feet at 6 am", "30 meter om 18 uur", "en nl"),  # nothing is known of Dutch
+        ("It fell to -5 °C.", "Es fiel auf minus 5 °C.", "en de"),
+        ("It is 5 degrees below zero.", "Es sind -5 Grad.", "en de"),
+        ("Pages 5 -10 of COVID-19", "Seiten 5 bis 10 von COVID 19", "en de"),
+        ("It rose to 20 from 10.", "Es stieg von 10 auf 20.", "en de"),
+        ("Anna has 5 and Boris has 3.", "Boris hat 3 und Anna hat 5.", "en de"),
+        ("30 feet, 10 days and 300 men", "9 metros, diez días y trescientos hombres", "en es"),
+        ("1.5 million at 7:30 pm", "1,5 миллиона в 19:30", "en ru"),
+        ("In March, 25% came on Monday.", "W marcu 25 procent przyszło w poniedziałek.", "en pl"),
+        ("29.76 billion on March 5, 2024", "2024年3月5日为297.6亿", "en zh"),
+        ("12,000 people on Friday", "金曜日に1万2000人", "en ja"),
+        ("1,250 books and 35%", "١٬٢٥٠ كتابًا و٣٥٪", "en ar"),
+        ("150,000 people", "1,50,000 लोग", "en hi"),
+        ("Son 1.250,5 y el 5%", "Sono 1.250,5 e il 5%", "es it"),
+        ("It has 125 rooms.", "Ghaj 7.", "en tlh"),  # CLDR lacks the language
     ],
 )
 def test_the_same_value_in_another_form_passes(source, translation, pair):
@@ -77,6 +91,7 @@ def test_the_same_value_in_another_form_passes(source, translation, pair):
         ("Hi {name}, in 36 months", "Hallo [1], in 24 Monaten", "Hallo {name}, in 36 Monaten", "en de"),
         ("At 6 am, on 200 acres", "À 18 h, sur 200 hectares", "À 6 h, sur 200 acres", "en fr"),
         ("At 7:30 pm, 12 miles off", "La ora 7:30, la 12 kilometri", "La ora 19:30, la 12 mile", "en ro"),
+        ("It has 1,250 seats.", "Het heeft 1,250 stoelen.", "Het heeft 1.250 stoelen.", "en nl"),
         ("Um 18 Uhr, 2 Milliarden", "At 6 am, 2 million", "At 6 pm, 2 billion", "de en"),
     ],
 )  # fmt: skip
@@ -94,6 +109,20 @@ def test_a_wrong_value_is_corrected(source, wrong, right, pair):
         ("It is a mile off.", "Es ist einen Kilometer weg.", "en de", "unit"),
         ("He lost 3 stone.", "Er verlor 3 Steine.", "en de", "unit"),
         ("On 03/04/2021", "Am 03/04/2021", "en-US de", "date"),
+        ("It fell to -5 degrees.", "Es fiel auf 5 Grad.", "en de", "number"),
+        ("It is minus 12 outside.", "Draußen sind es 12.", "en de", "number"),
+        ("The balance is 40.", "Der Saldo ist -40.", "en de", "number"),
+        ("Store at -20 °C.", "在20°C下保存。", "en zh", "number"),
+        ("It rose from 10 to 20.", "Es stieg von 20 auf 10.", "en de", "number"),
+        ("Take 2 eggs and 5 apples.", "Nimm 5 Eier und 2 Äpfel.", "en de", "number"),
+        ("Anna has 5, and then there is Boris with 3.", "Anna hat 3, Boris 5.", "en de", "number"),
+        ("It rose by 5%.", "Es stieg um 5.", "en de", "unit"),
+        ("It rose by 5%.", "Subió 5.", "en es", "unit"),
+        ("It has 125 rooms.", "Tiene habitaciones.", "en es", "number"),
+        ("It is 5 km long.", "Het is 7 km lang.", "en nl", "number"),
+        ("Some 5 million rubles", "约5亿卢布", "en zh", "number"),
+        ("On 5 March", "5 апреля", "en ru", "date"),
+        ("Es el martes.", "It is on Thursday.", "es en", "date"),
     ],
 )
 def test_a_wrong_value_that_cannot_be_corrected_is_flagged(source, translation, pair, flag):
@@ -108,6 +137,13 @@ def test_a_lost_value_is_taken_from_the_beam_or_asked_for_in_the_targets_form():
     backend = Identity(lambda text: "Komm um 6:30 Uhr." if "6:30 Uhr" in text else "Komm.")
     (segment,) = translate_lines(backend, ["Come at half past six."])
     assert (segment.text, segment.flags, segment.repairs) == ("Komm um 6:30 Uhr.", (), ("reworded",))
+
+
+def test_the_summary_names_the_checks_that_a_pair_lacks():
+    assert skipped_checks(("en", "de")) == ()
+    assert "negations" in skipped_checks(("en", "es")) and "numbers" not in skipped_checks(("en", "es"))
+    assert "numbers" in skipped_checks(("en", "tlh"))
+    assert Report({}, unchecked=("times", "units")).summary().endswith("languages: times, units")
 
 
 def test_a_term_may_change_a_value():
@@ -132,7 +168,7 @@ PIECES = [
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
 
 
-@given(TEXTS, TEXTS, st.permutations(["en", "de", "fr", "ro"]))
+@given(TEXTS, TEXTS, st.permutations(["en", "de", "fr", "ro", "zh", "ru", "ar"]))
 @settings(max_examples=150, deadline=None)
 def test_any_text_can_be_compared_and_is_changed_only_for_a_fault(source, translation, languages):
     comparison = Comparison(source, translation, [], tuple(languages[:2]))

@@ -12,7 +12,8 @@ from dynfact.text.values.value import Meaning, Value, any_of, decimal_mark
 
 DIGITS = r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?![0-9])(?:[.,][0-9]+)?|[0-9]+(?:[.,][0-9]+)*|(?<!\S)\.[0-9]+"
 """A pattern for a number in digits, in folded text."""
-_GROUPED = {mark: re.compile(rf"[1-9][0-9]{{0,2}}(?:[{mark} '’][0-9]{{3}})+|[0-9]+") for mark in ".,"}
+_INDIAN = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+_GROUPED = {mark: re.compile(rf"[1-9][0-9]{{0,2}}(?:[{mark} '’][0-9]{{3}})+|[0-9]+|{_INDIAN}") for mark in ".,"}
 _MOST_DIGITS = 15  # that a float holds exactly
 _SHORTEST_IN_COMPOUND = 3
 
@@ -40,7 +41,7 @@ def find_numbers(text: str, language: str) -> Iterator[Value]:
             yield from _values(run, text)
             run = []
         if word.is_digits and amount is None:  # such as a version, 1.2.3
-            yield from _pieces(text, start, end)
+            yield from pieces_of(text, start, end)
         else:
             run.append(word)
     yield from _values(run, text) if run else ()
@@ -81,7 +82,7 @@ def amount_of(digits: str, decimal: str) -> float | None:
     return None
 
 
-def _pieces(text: str, start: int, end: int) -> Iterator[Value]:
+def pieces_of(text: str, start: int, end: int) -> Iterator[Value]:
     for piece in re.compile(rf"[0-9]{{1,{_MOST_DIGITS}}}").finditer(text, start, end):
         yield Value("number", int(piece[0]), piece.span(), is_part=True)
 
@@ -114,8 +115,13 @@ def _total(run: list[_Word]) -> float:
     return (_total(run[:largest]) or 1) * run[largest].amount + _total(run[largest + 1 :])
 
 
+def rounded(product: float) -> float:
+    """Without the error that multiplying by a scale leaves."""
+    return float(f"{product:.{_MOST_DIGITS}g}")
+
+
 def _values(run: list[_Word], text: str) -> Iterator[Value]:
-    start, end, amount = run[0].start, run[-1].end, round(_total(run), 6 if len(run) > 1 else _MOST_DIGITS)
+    start, end, amount = run[0].start, run[-1].end, rounded(_total(run))
     is_in_word = text[end : end + 1].isalpha()
     last = sum(word.end <= text.rfind(" ", start, end) for word in run)
     if is_in_word and last:  # "zwei Millionen Einwohner" does not end in a one
@@ -126,12 +132,12 @@ def _values(run: list[_Word], text: str) -> Iterator[Value]:
         parts = frozenset[Meaning](("number", word.amount) for word in run if is_hint)
         yield Value("number", amount, (start, end), "hinted" if is_hint else "worded", parts, is_part=is_in_word)
         return
-    others = frozenset(_other_meanings(text, start, end, amount))
+    others = frozenset(other_meanings(text, start, end, amount))
     is_part = (before := text[start - 1 : start]).isalpha() or before == "/"
     yield Value("number", amount, (start, end), others=others, is_part=is_part)
 
 
-def _other_meanings(text: str, start: int, end: int, amount: float) -> Iterator[Meaning]:
+def other_meanings(text: str, start: int, end: int, amount: float) -> Iterator[Meaning]:
     digits = text[start:end]
     if re.fullmatch(r"(?:19|20)[1-9]\d", digits):  # the 1990s are "die 90er"
         yield "number", amount % 100

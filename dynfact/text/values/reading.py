@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
 
-from dynfact.languages import conventions_of
+from dynfact.languages import conventions_of, has_conventions
 from dynfact.languages.codes import is_bare
+from dynfact.text.values import cldr
 from dynfact.text.values.numbers import find_numbers
 from dynfact.text.values.value import Meaning, Value, any_of, calendar_names, folded, locale_of, units_by_name
 
@@ -19,6 +20,8 @@ _RUNS_ON = re.compile(r"/|(?!(?:st|nd|rd|th|e|ème)\b)[^\W\d_]")  # as in "1/2" 
 def read_values(written: str, language: str) -> tuple[Value, ...]:
     """In the order of the text."""
     text = folded(written)
+    if not has_conventions(language):
+        return _read_by_cldr(text, language)
     values = list(_find_calendar_names(written, text, language))
     for find in (_find_dates_in_digits, _find_times):
         found = list(find(text, language))
@@ -29,6 +32,14 @@ def read_values(written: str, language: str) -> tuple[Value, ...]:
     for index in reversed(range(len(numbers) - 1)):
         numbers[index] = _as_start_of_range(numbers[index], numbers[index + 1], text, language)
     return tuple(sorted(values + numbers, key=lambda value: value.span))
+
+
+def _read_by_cldr(text: str, language: str) -> tuple[Value, ...]:
+    values: list[Value] = []
+    for find in (_find_dates_in_digits, cldr.find_clock_times, cldr.find_calendar_names, cldr.find_numbers_in_digits):
+        found = list(find(text, language))
+        values, text = values + found, _without(found, text)
+    return tuple(sorted(values, key=lambda value: value.span))
 
 
 def _without(values: Iterable[Value], text: str) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dynfact.languages import conventions_of
 from dynfact.languages.codes import primary_language, region_of
-from dynfact.languages.units import UNITS, Measure
+from dynfact.languages.units import PERCENT, UNITS, Measure
 from dynfact.text.spans import Span
 
 if TYPE_CHECKING:
@@ -50,15 +50,16 @@ class Value:
 
 # What Unicode's CLDR says of a language, and the names that are made from it.
 
-_SAME_LETTERS = dict(zip("şţ\u00a0\u202f\u2009‐‑", "șț   --", strict=True))
-_ODD_LETTER = re.compile(f"[{''.join(_SAME_LETTERS)}]")
+_SAME_LETTERS = dict(zip("şţ\u00a0\u202f\u2009‐‑％٪٫٬．：－", "șț   --%%.,.:-", strict=True))
+_ODD_LETTER = re.compile(rf"[{''.join(_SAME_LETTERS)}]|[^\D0-9]")
 
 
 def folded(text: str) -> str:
-    """In lower case, with one kind of space and hyphen. Every character keeps its place."""
+    """In lower case, with one kind of digit, space and hyphen. Every character keeps its place."""
     if text.isascii():
         return text.lower()
-    return _ODD_LETTER.sub(lambda found: _SAME_LETTERS[found[0]], text.replace("İ", "i").lower())
+    lower = text.replace("İ", "i").lower()
+    return _ODD_LETTER.sub(lambda found: _SAME_LETTERS.get(found[0]) or str(int(found[0])), lower)
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -77,6 +78,22 @@ def locale_of(tag: str) -> "Locale":
 
     language, region = primary_language(tag), region_of(tag)
     return Locale(language, region if localedata.exists(f"{language}_{region}") else None)
+
+
+@cache
+def has_locale(tag: str) -> bool:
+    from babel import localedata
+
+    return localedata.exists(primary_language(tag))
+
+
+@cache
+def percent_stem(tag: str) -> str:
+    """How the word for the sign begins, whatever its ending."""
+    from babel.units import get_unit_name
+
+    name = folded(get_unit_name(PERCENT.name, locale=locale_of(tag)) or "%")
+    return name[: max(4, len(name) - 3)]
 
 
 @cache
