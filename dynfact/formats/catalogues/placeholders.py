@@ -105,21 +105,25 @@ _DATE = regex.compile(r"%[-_]?[ABHIMSYabpy]\b")
 
 
 def lacks_placeholder(source: Parts, translation: Parts) -> bool:
-    """Whether a person's translation would leave out a value. It may reorder them, and spell out a plural's count."""
+    return bool(missing_placeholders(source, translation))
+
+
+def missing_placeholders(source: Parts, translation: Parts) -> list[str]:
+    """The values that a person's translation leaves out. It may reorder them, and spell out a plural's count."""
 
     def values(text: str) -> Counter[str]:
         found = list(_FILLED_IN.finditer(text))
         directives = [regex.sub(r"\d+\$|[-+#0'_^.\d]+(?!.*\))", "", it[0]) for it in found if it["directive"]]
         # The branches of an ICU message look like names.
-        names = {it[0] for it in found if it["name"] and not (is_message and _opens_branch(text, it.start()))}
-        return Counter([*(it for it in directives if it != "%%"), *names])
+        names = {f"{{{it[0]}}}" for it in found if it["name"] and not (is_message and _opens_branch(text, it.start()))}
+        return Counter([*(it for it in directives if it != "%%"), *sorted(names)])
 
     text = spell(source)
     if not ("%" in text or "{" in text) or _DATE.search(text):
-        return False
+        return []
     is_message = is_icu(text)
     counts = "".join(part.raw for part in source if isinstance(part, Spoken))
-    return bool(values(text) - values(spell(translation)) - values(counts))
+    return list((values(text) - values(spell(translation)) - values(counts)).elements())
 
 
 def _opens_branch(text: str, place: int) -> bool:

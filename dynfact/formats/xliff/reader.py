@@ -71,7 +71,9 @@ def _add(builder: Builder, unit: Unit) -> None:
     elif unit.needs_translation:
         _add_target(builder, unit, size_check(unit))
     else:
-        builder.slot(place, place, unit.source_parts, lambda _: "", finished=True, name=unit.name)
+        builder.slot(
+            place, place, unit.source_parts, lambda _: "", finished=True, check=size_check(unit), name=unit.name
+        )
 
 
 # Writing a unit's target, with its state, its origin, its match score and its flags.
