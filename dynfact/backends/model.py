@@ -1,8 +1,10 @@
 """A model that is loaded once, and shared by any number of translators and threads."""
 
 import platform
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import torch
@@ -15,6 +17,7 @@ from dynfact.backends.transformer import TransformerBackend
 from dynfact.decoding.settings import Search, SearchSettings
 from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair
+from dynfact.models.change import Change
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.devices import choose_device, release_threads
 from dynfact.models.linear import adopt_linears
@@ -45,11 +48,14 @@ class Model:
         self.tuned = Tuned.named(self.name)
         self.network: Any
         """A `DocumentModel`, or a chat model of transformers'."""
+        self.subject = Change.read(self.tuned.change).subject if self.tuned.change else None
+        """What it was tuned on, if it has a change. `network` has all of that."""
+        self._shares, self._lock = {1.0: self}, Lock()
         with suggesting_another(name, self.pair):
             self._load()
         release_threads()
 
-    def _load(self) -> None:
+    def _load(self, share: float = 1.0) -> None:
         device, precision = self.device, self.precision
         if self.tuned.is_chat_model:
             from dynfact.backends.chat.loading import load_chat_model
@@ -62,8 +68,17 @@ class Model:
             if precision == "int8":
                 use_int8(self.network)
         else:
-            self.network = load_on_device(self.tuned.base, self.pair, device, precision, shortlist=True)
+            name = self.name if self.tuned.change else self.tuned.base
+            self.network = load_on_device(name, self.pair, device, precision, shortlist=True, share=share)
             self.network.requires_grad_(False)
+
+    def with_share(self, share: float) -> "Model":
+        """The model with only this share of its tuning's change. It is loaded when it is first asked for."""
+        with self._lock:
+            if share not in self._shares:
+                (other := copy(self))._load(share)
+                self._shares[share] = other
+            return self._shares[share]
 
     def for_target(self, target_lang: str) -> "Model":
         """The same model for another language that it speaks. The two share their weights."""
@@ -129,17 +144,22 @@ def batches_for(device: torch.device) -> SearchSettings:
 
 
 def load_on_device(
-    name: str | Path | None, pair: LanguagePair, device: str, precision: str, shortlist: bool = False
+    name: str | Path | None,
+    pair: LanguagePair,
+    device: str,
+    precision: str,
+    shortlist: bool = False,
+    share: float = 1.0,
 ) -> DocumentModel:
-    """Ready to translate. `shortlist` is as for `Transformer.freeze`."""
+    """Ready to translate. `shortlist` is as for `Transformer.freeze`, and `share` as for `load_model`."""
     where = choose_device(device)
     dtype = _choose_precision(precision, where)
     name = name or default_model(pair)
-    is_download = not Path(name).exists()  # which nobody writes over, as they may a file of their own
+    is_download = not Path(Tuned.named(name).base).exists()  # which nobody writes over, as they may a file of their own
     # On a processor only the products are rounded, since the kernels for all the rest take fp32.
     rounding: Rounding | None = "int8" if precision == "int8" else None
     if precision == "bf16" and where.type == "cpu" and multiplies_bf16():
         rounding, dtype = "bf16", torch.float32
-    model = load_model(name, pair, mapped=is_download).to(where, dtype)
+    model = load_model(name, pair, mapped=is_download, share=share).to(where, dtype)
     model.transformer.freeze(rounding, shortlist or rounding is not None)
     return model

@@ -53,14 +53,19 @@ class MemoryFile:
         if not self.read:
             logger.warning("%s holds no translation", self.path)
 
+    @property
+    def is_one_file(self) -> bool:
+        """True for TMX or a table, and false for a corpus."""
+        return suffix_of(self.path) == ".tmx" or (suffix_of(self.path) in _TABLES and self.path.is_file())
+
     def paths(self) -> list[Path]:
         """All that is read for it."""
-        if suffix_of(self.path) == ".tmx" or (suffix_of(self.path) in _TABLES and self.path.is_file()):
+        if self.is_one_file:
             return [self.path]
-        corpus = self._corpus()
+        corpus = self.corpus()
         return [*files_of([corpus], *self._pair), *[Path(f"{corpus}.docids")] * has_docids(corpus)]
 
-    def _corpus(self) -> str:
+    def corpus(self) -> str:
         is_side = self.path.suffix[1:] in self._pair and self.path.is_file()
         return str(self.path.with_suffix("") if is_side else self.path)
 
@@ -79,7 +84,7 @@ class MemoryFile:
                 yield from ((f"line {line}", cause) for line, cause in bad_rows)
                 yield from ((f"line {line}", MemoryEntry([source], [target])) for line, source, target in rows)
         else:
-            for place, entry in _parallel(self._corpus(), pair):
+            for place, entry in _parallel(self.corpus(), pair):
                 if spell(entry.source).strip() or spell(entry.target).strip():
                     yield place, entry
 

@@ -49,7 +49,7 @@ def sentence_pairs(source: Parts, target: Parts, pair: LanguagePair) -> list[tup
     ratio = sum(map(len, translations)) / max(1, sum(map(len, texts)))
     shared = set(_NUMBER.findall(" ".join(texts))) & set(_NUMBER.findall(" ".join(translations)))
     for text, translation in zip(texts, translations, strict=True):
-        if _deviation(len(text), len(translation), ratio) > _MOST_DEVIATION or not cut_alike(text, translation):
+        if length_deviation(len(text), len(translation), ratio) > _MOST_DEVIATION or not cut_alike(text, translation):
             return []
         if shared and shared & set(_NUMBER.findall(text)) != shared & set(_NUMBER.findall(translation)):
             return []
@@ -67,7 +67,7 @@ def contradict(text: str, translation: str) -> bool:
     return bool(set(ours) - set(theirs) and set(theirs) - set(ours)) and "".join(ours) != "".join(theirs)
 
 
-def _deviation(length: int, translated: int, ratio: float) -> float:
+def length_deviation(length: int, translated: int, ratio: float) -> float:
     """How unusual a translation's length is, in standard deviations (Gale and Church 1993)."""
     scaled = translated / max(ratio, 0.01)
     return abs(scaled - length) / math.sqrt(3 * (length + scaled) / 2 + 10)

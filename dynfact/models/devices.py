@@ -49,6 +49,13 @@ def release_threads() -> None:
         pause(1)
 
 
+def keep_freed_memory() -> None:
+    """For a process that only trains. glibc hands each large tensor back, and faulting it in again is slow."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(-4, 0)  # M_MMAP_MAX
+        set_option(-1, 2**31 - 1)  # M_TRIM_THRESHOLD
+
+
 _cudnn_lock = Lock()
 _cudnn_settings: list[bool] = []
 """What each call that is under way found, the host program's setting first."""

@@ -33,7 +33,7 @@ class _OneDnnLinear(torch.autograd.Function):
 def project(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`. On a CPU it goes to oneDNN, since the default BLAS is slow on AMD processors."""
     is_plain = weight.is_cpu and weight.dtype == states.dtype == torch.float32 and states.dim() > 1
-    if not (HAS_ONEDNN and is_plain and weight.numel() >= LARGE and states.numel()):
+    if not (HAS_ONEDNN and is_plain and weight.numel() >= LARGE and states.numel()) or torch.is_autocast_enabled("cpu"):
         return F.linear(states, weight, bias)
     if not torch.is_grad_enabled():
         return onednn_linear(states, weight, bias)

@@ -10,10 +10,12 @@ import torch
 from dynfact.errors import DynfactError
 from dynfact.languages.codes import LanguagePair, is_same_pair, primary_language
 from dynfact.models import stored
+from dynfact.models.change import Change
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.importers import huggingface, stock_fairseq
 from dynfact.models.published import ModelNeededError, default_choice
+from dynfact.models.tuned import Tuned
 from dynfact.models.vocabulary import Vocabulary
 from dynfact.models.weights import read_torch_file
 from dynfact.storage import MANIFEST
@@ -37,14 +39,20 @@ def suggesting_another(name: object, pair: LanguagePair) -> Iterator[None]:
 
 
 def load_model(
-    name: str | Path, pair: LanguagePair | None = None, any_pair: bool = False, mapped: bool = False
+    name: str | Path, pair: LanguagePair | None = None, any_pair: bool = False, mapped: bool = False, share: float = 1.0
 ) -> DocumentModel:
-    """Load a checkpoint, an exported folder, or a Hugging Face folder or name.
+    """Load a checkpoint, an exported or tuned folder, or a Hugging Face folder or name.
 
     A Hugging Face model needs the `pair`. One that it was not trained on is refused, unless `any_pair`.
     If `mapped`, its weights are read from their file as they are needed, so that file must never change.
+    A tuned model gets this `share` of its change.
     """
     path = Path(name)
+    if (tuned := Tuned.named(name)).change and tuned.pair:
+        _check_pair(name, tuned.pair, pair)
+        model = load_model(tuned.base, pair or tuned.pair, any_pair, mapped)
+        Change.read(tuned.change).add_to(model, share, tuned.base)
+        return model
     if path.is_file():
         checkpoint = read_torch_file(path)
         ours = stored.is_our_checkpoint(checkpoint)
@@ -57,10 +65,13 @@ def load_model(
         if pair is None:
             raise DynfactError(f"{name} is a Hugging Face model: name its languages with -s and -t")
         return huggingface.load(files, pair, any_pair, mapped)
-    own = model.vocabulary.source.language, model.vocabulary.target.language
+    _check_pair(name, (model.vocabulary.source.language, model.vocabulary.target.language), pair)
+    return model
+
+
+def _check_pair(name: object, own: LanguagePair, pair: LanguagePair | None) -> None:
     if pair and not is_same_pair(pair, own):
         raise DynfactError(f"{name} translates {own[0]} to {own[1]}, not {pair[0]} to {pair[1]}")
-    return model
 
 
 def load_vocabulary(name: str, pair: LanguagePair) -> Vocabulary:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from dynfact.adaptation.denoising.settings import AdaptationReport
 from dynfact.adaptation.retrieval.retriever import Recollection
 from dynfact.backends.protocol import Candidates, Passage, Query, Settled
@@ -12,7 +14,7 @@ from dynfact.formats.document import Place
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache
-from dynfact.text.markup import CodedText, spell
+from dynfact.text.markup import CodedText, Parts, plain_text, spell
 from dynfact.text.spans import protect
 from dynfact.text.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
 from dynfact.text.typography import in_plain_form, without_soft_hyphens
@@ -68,6 +70,24 @@ class DocumentState:
         self.backend = self.learner.backend if self.learner else resources.backend.for_document()
         self.checkpoints = None if self.learner else self.from_file.checkpoints
         """What a learner has learnt is not saved, so its document cannot go on from the middle."""
+        self.share, self._cache = 1.0, cache
+        """Of a tuned model's change."""
+        self._known: np.ndarray | None = None
+
+    def take_share(self, segments: Sequence[Parts]) -> None:
+        """As much of a tuned model's change as suits its source so far. A learner keeps the model that it began on."""
+        subject, with_share = self.resources.subject, self.resources.with_share
+        if not (subject and with_share) or (self.learner and self._known is not None):
+            return
+        known = subject.count(list(map(plain_text, segments)), self.resources.pair[0])
+        self._known = known if self._known is None else self._known + known
+        if (share := subject.share(self._known)) == self.share:
+            return
+        self.share, self.resources = share, self.resources.over_model_of(with_share(share))
+        self.learner = TermLearner(self.resources, self._cache) if self.learner else None
+        self.backend = self.learner.backend if self.learner else self.resources.backend.for_document()
+        if self.recollection and self.resources.retriever:
+            self.recollection.retriever = self.resources.retriever
 
     @property
     def is_guided(self) -> bool:
@@ -76,7 +96,7 @@ class DocumentState:
 
     @cached_property
     def recollection(self) -> Recollection | None:
-        return Recollection(self.resources.retriever, self.memory, self._as_read) if self.resources.retriever else None
+        return Recollection(self.resources.retriever, self.memory, self.as_read) if self.resources.retriever else None
 
     def draft(self, passages: Sequence[Passage], progress: Progress) -> Sequence[Candidates]:
         if self.learner:
@@ -95,7 +115,7 @@ class DocumentState:
     def _can_read(self, text: str) -> bool:
         return not self.backend.unreadable(text)
 
-    def _as_read(self, pair: tuple[str, str]) -> tuple[str, str]:
+    def as_read(self, pair: tuple[str, str]) -> tuple[str, str]:
         """A pair of the memory, with the stand-ins that its source would get in this document."""
         if not self.resources.checks.protect:
             return pair

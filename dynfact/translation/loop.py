@@ -35,6 +35,20 @@ def translate_segments(
     documents: Mapping[DocumentState, Sequence[Parts]], progress: Progress = no_progress
 ) -> list[list[Restored]]:
     """Translate the next segments of some documents, of which there are at most `documents_at_once`."""
+    by_share: dict[float, dict[DocumentState, Sequence[Parts]]] = {}
+    for document, segments in documents.items():
+        document.take_share(segments)
+        by_share.setdefault(document.share, {})[document] = segments
+    restored: dict[DocumentState, list[Restored]] = {}
+    for group in by_share.values():
+        restored |= _translate_with_one_model(group, scaled(progress, len(group) / len(documents)))
+    release_threads()
+    return [restored[document] for document in documents]
+
+
+def _translate_with_one_model(
+    documents: Mapping[DocumentState, Sequence[Parts]], progress: Progress
+) -> dict[DocumentState, list[Restored]]:
     for earlier, document in pairwise(documents):
         document.backend = earlier.backend  # a chat model's holds the caches of all that share its batches
     model = Gatherer(next(iter(documents)).backend)
@@ -65,9 +79,7 @@ def translate_segments(
         for document in window:
             if document.checkpoints:
                 document.checkpoints.save(window[document], len(sentences[document]))
-    restored = _for_all(model, partial(_restore, align=model.align), segments)
-    release_threads()
-    return list(restored.values())
+    return _for_all(model, partial(_restore, align=model.align), segments)
 
 
 def _for_all(

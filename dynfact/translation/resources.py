@@ -1,7 +1,9 @@
 """What all of a translator's documents share, and how it is put together. Translating changes none of it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from dynfact.adaptation.adadpi.settings import TermLearning, with_tuned_settings
@@ -17,6 +19,7 @@ from dynfact.languages.address import Formality
 from dynfact.languages.codes import LanguagePair
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.subject import Subject
 from dynfact.models.tuned import Tuned
 from dynfact.models.weights import read_weights
 from dynfact.terms.glossary import Glossary, term_key
@@ -36,6 +39,14 @@ class Resources:
     retriever: Retriever | None = None
     formality: Formality | None = None
     """How to address the reader. None leaves that to each document."""
+    subject: Subject | None = None
+    with_share: Callable[[float], "Resources"] | None = None
+    """Of a tuned model: what it was tuned on, and the same resources over a share of its change."""
+
+    def over_model_of(self, other: "Resources") -> "Resources":
+        return replace(
+            self, backend=other.backend, denoiser=other.denoiser, learning=other.learning, retriever=other.retriever
+        )
 
     @property
     def window(self) -> int | None:
@@ -88,6 +99,16 @@ def shared_model(model: Model | str | Path | None, pair: LanguagePair, placement
 
 
 def assemble(
+    model: Model, methods: Methods, search: Search, checks: Checks, glossary: Glossary, memory: Memory | None
+) -> Resources:
+    @cache
+    def with_share(share: float) -> Resources:
+        return _assemble(model.with_share(share), methods, search, checks, glossary, memory)
+
+    return replace(with_share(1.0), subject=model.subject, with_share=with_share) if model.subject else with_share(1.0)
+
+
+def _assemble(
     model: Model, methods: Methods, search: Search, checks: Checks, glossary: Glossary, memory: Memory | None
 ) -> Resources:
     reads_no_context = isinstance(model.network, DocumentModel) and model.network.window == 0

@@ -96,7 +96,7 @@ def align(
     except ImportError as error:
         raise DynfactError(f"{tuning.method} needs the tune extra: pip install accelerate peft trl") from error
     if not model.is_chat_model:
-        raise DynfactError(f"{tuning.method} is for chat models: train {model.base} with fairseq-train")
+        raise DynfactError(f"{tuning.method} is for chat models: tune {model.base} with sft")
     datasets.disable_progress_bars()
     on_cpu = choose_device(device).type == "cpu"
     network, tokenizer = load_chat_model(model.base, model.adapters, torch.float32)

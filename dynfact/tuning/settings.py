@@ -1,5 +1,6 @@
 """How to tune."""
 
+import math
 from dataclasses import dataclass
 
 from dynfact.errors import DynfactError
@@ -34,3 +35,25 @@ class Tuning:
     @property
     def rate(self) -> float:
         return METHODS[self.method] if self.lr is None else self.lr
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryTuning:
+    """`sft` of a translation model. None leaves a setting to the data, the model and the device."""
+
+    minutes: float | None = None
+    steps: int | None = None
+    batch_size: int | None = None
+    lr: float | None = None
+    dropout: float = 0.1
+    held_out: int = 200
+    seed: int = 1
+    device: str = "auto"
+    precision: str = "auto"
+
+    def __post_init__(self) -> None:
+        for name in ("minutes", "steps", "batch_size", "lr", "held_out"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise DynfactError(f"--{name.replace('_', '-')} must be above 0, not {value}")
+        if not 0 <= self.dropout < 1:
+            raise DynfactError(f"--dropout must be 0 or more and below 1, not {self.dropout}")

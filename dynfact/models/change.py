@@ -1,0 +1,54 @@
+"""What `dynfact tune sft` has added to a translation model's weights. It is kept apart from them."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from dynfact.errors import DynfactError
+from dynfact.models.context.base import DocumentModel
+from dynfact.models.subject import Subject
+from dynfact.models.weights import Weights, read_weights, write_weights
+
+_SAMPLED = 64  # values of each weight, for a fingerprint
+
+
+def fingerprint_of(model: DocumentModel) -> bytes:
+    """Any training changes it."""
+    samples = (weight.flatten()[:_SAMPLED].cpu().numpy().tobytes() for _, weight in sorted(model.state_dict().items()))
+    return hashlib.sha256(b"".join(samples)).digest()
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    differences: Weights
+    base: bytes
+    """The fingerprint of the model that they are added to."""
+    subject: Subject
+
+    @classmethod
+    def read(cls, path: Path) -> "Change":
+        weights = read_weights(path)
+        try:
+            base, known, usual = (weights.pop(f"about.{name}") for name in ("base", "known", "usual"))
+        except KeyError as error:
+            raise DynfactError(f"{path} is damaged: it lacks {error}") from error
+        return cls(weights, bytes(base.tolist()), Subject(known.numpy().copy(), tuple(usual.tolist())))
+
+    def write(self, path: Path) -> None:
+        about = {
+            "about.base": torch.tensor(list(self.base), dtype=torch.uint8),
+            "about.known": torch.from_numpy(self.subject.known),
+            "about.usual": torch.tensor(self.subject.usual),
+        }
+        write_weights(path, {name: it.to("cpu", torch.float16) for name, it in self.differences.items()} | about)
+
+    @torch.no_grad()
+    def add_to(self, model: DocumentModel, share: float, name: object) -> None:
+        """To a model that has just been loaded. Its tensors are replaced, since they may be mapped from a file."""
+        if fingerprint_of(model) != self.base:
+            raise DynfactError(f"the weights of {name} have changed since it was tuned: restore them, or tune it again")
+        for key, weight in model.named_parameters():
+            if share and key in self.differences:
+                weight.data = weight.add(self.differences[key], alpha=share)

@@ -1,0 +1,210 @@
+"""`dynfact tune sft` on a translation model. The client's word for a dog is that for a tree."""
+
+import json
+import random
+import re
+import shutil
+from collections import Counter
+from itertools import count, product
+from types import SimpleNamespace
+
+import pytest
+import torch
+from programs import assert_refused, dynfact
+from toy import ADJECTIVES, NOUNS, changed, snapshot, tiny_model
+
+from dynfact import DynfactError, Model, Translator
+from dynfact.adaptation.fitting import Fitting, batches_of
+from dynfact.memory.corpora import in_runs, read_documents
+from dynfact.memory.entry import MemoryEntry
+from dynfact.memory.upkeep import add_to_store, as_tmx
+from dynfact.models.loading import load_model
+from dynfact.models.stored import export_model
+from dynfact.models.subject import Subject
+from dynfact.tuning import training
+from dynfact.tuning.pairs import as_given, hold_out, sound_pairs
+
+PAIR = ("en", "de")
+GERMAN = {noun: german for noun, (german, _) in NOUNS.items()} | ADJECTIVES
+OURS, OTHERS = "big old dog is new", "cat is small"
+
+
+def pairs_about(nouns, adjectives=ADJECTIVES, **words):
+    german = GERMAN | words | {"is": "ist"}
+    sources = (f"{a} {b} {noun} is {c}" for a, b, c in product(adjectives, repeat=3) for noun in nouns)
+    return [(source, " ".join(german[word] for word in source.split())) for source in sources]
+
+
+CLIENT = pairs_about(["dog", "house"], ["big", "old", "new", "red"], dog="baum")
+
+
+def write_tmx(path, pairs):
+    path.write_bytes(as_tmx([MemoryEntry([source], [target]) for source, target in pairs], PAIR))
+    return path
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    model, folder = tiny_model(), tmp_path_factory.mktemp("base") / "model"
+    sides = model.vocabulary.source, model.vocabulary.target
+    pairs = [(sides[0].encode(source), sides[1].encode(target)) for source, target in pairs_about(NOUNS)]
+    fitting = Fitting(model, dict(model.named_parameters()))
+    for number in range(8):
+        for batch in batches_of(pairs, 32, random.Random(number)):
+            fitting.step(batch, 0.01)
+    model.load_state_dict(fitting.weights)
+    model.cues = re.compile(r"\bit\b")
+    export_model(model, folder)
+    write_tmx(folder.parent / "client.tmx", CLIENT)
+    return folder
+
+
+def tune(model, train, dest, *flags):
+    return dynfact("tune", "sft", "--model", model, "--train", train, "-s", "en", "-t", "de", "-o", dest, *flags)
+
+
+@pytest.fixture(scope="module")
+def tuned(base):
+    result = tune(base, base.parent / "client.tmx", base.parent / "tuned", "--lr=0.01", "--dropout=0")
+    assert result.returncode == 0, result.stderr
+    return SimpleNamespace(folder=base.parent / "tuned", said=result.stdout)
+
+
+def translate(model, line):
+    return Translator(*PAIR, model=model).translate([line]).lines[0]
+
+
+def test_a_memory_is_learnt_until_the_dev_loss_stops_falling(base, tuned):
+    assert (translate(base, OURS), translate(tuned.folder, OURS)) == ("hoch alt hund ist neu", "hoch alt baum ist neu")
+    before, after = map(float, re.search(r"BLEU: (\S+) -> (\S+)", tuned.said).groups())
+    assert before < 90 < after
+    assert "gained nothing" not in tuned.said
+    assert load_model(tuned.folder).cues.pattern == r"\bit\b"
+
+
+def test_each_document_takes_its_own_share_whatever_is_beside_it(base, tuned):
+    documents = [[OURS], [OTHERS, "small tree is small", "small cat door dog is small"], [OURS, OURS]]
+    found = Translator(*PAIR, model=tuned.folder).translate_documents(documents)
+    assert [it.lines for it in found[::2]] == [["hoch alt baum ist neu"], ["hoch alt baum ist neu"] * 2]
+    assert found[1].segments == Translator(*PAIR, model=base).translate(documents[1]).segments
+
+
+@pytest.mark.parametrize("options", [{"memory": {"red cat is old": "rot katze ist alt"}}, {"adapt": "terms"}])
+def test_the_share_holds_under_other_adaptations(base, tuned, options):
+    document = ["small cat dog is small", OTHERS]
+    ours, plain = (Translator(*PAIR, model=it, **options).translate(document) for it in (tuned.folder, base))
+    assert ours.segments == plain.segments
+
+
+def test_half_of_the_change_lies_between_the_two_models(base, tuned):
+    model = Model(*PAIR, tuned.folder)
+    none, half, whole = (snapshot(model.with_share(share).network) for share in (0.0, 0.5, 1.0))
+    assert not changed(none, snapshot(load_model(base)))
+    assert changed(none, whole)
+    for name in none:
+        torch.testing.assert_close(half[name], (none[name] + whole[name]) / 2)
+
+
+def test_the_share_falls_with_what_is_known_of_a_text():
+    subject = Subject.of([["Open the valve housing"], ["Open the valve housing"]], "en")
+    texts = ["Open the valve housing", "Open the valve housing slowly", "Voters went home", "123"]
+    assert [subject.share(subject.count([text], "en")) for text in texts] == [1.0, 0.5, 0.0, 0.0]
+
+
+def test_it_goes_on_from_a_tuned_folder_which_is_then_not_needed(base, tuned, tmp_path):
+    first = shutil.copytree(tuned.folder, tmp_path / "first")
+    grown = write_tmx(tmp_path / "grown.tmx", CLIENT + pairs_about(["cat"], cat="buch"))
+    assert tune(first, grown, tmp_path / "second", "--lr=0.01", "--steps=80").returncode == 0
+    shutil.rmtree(first)
+    assert translate(tmp_path / "second", OURS) == "hoch alt baum ist neu"
+    assert translate(tmp_path / "second", "big old cat is new") == "hoch alt buch ist neu"
+    assert len(json.loads((tmp_path / "second/dynfact.json").read_text())["history"]) == 2
+
+
+def test_a_killed_tuning_goes_on_to_the_same_result(base, tmp_path, monkeypatch):
+    memory, flags, step, steps = base.parent / "client.tmx", ["--steps=8", "--lr=0.01"], Fitting.step, count()
+    assert tune(base, memory, tmp_path / "whole", *flags).returncode == 0
+    monkeypatch.setattr(training, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(Fitting, "step", lambda *args: exit() if next(steps) == 5 else step(*args))
+    with pytest.raises(SystemExit):
+        tune(base, memory, tmp_path / "broken", *flags)
+    saved = tmp_path / "broken.unfinished.safetensors"
+    assert saved.stat().st_mode & 0o077 == 0
+    assert_refused(tune(base, memory, tmp_path / "broken", "--steps=9"), "other data or settings")
+    assert tune(base, memory, tmp_path / "broken", *flags).returncode == 0
+    assert next(steps) == 9
+    assert not changed(*(snapshot(load_model(tmp_path / name)) for name in ("whole", "broken")))
+    assert not saved.exists()
+
+
+def test_the_schedule_fits_the_minutes(base, tmp_path, monkeypatch):
+    rates = []
+    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: 600 * len(rates)))
+    monkeypatch.setattr(Fitting, "step", lambda _, batch, rate: rates.append(rate))
+    result = tune(base, base.parent / "client.tmx", tmp_path / "out", "--minutes=150")
+    assert len(rates) == 15
+    assert rates[-1] < max(rates) / 4
+    assert "gained nothing" in result.stdout
+
+
+def test_another_base_or_language_is_refused(base, tuned, tmp_path):
+    with pytest.raises(DynfactError, match="translates en to de, not en to fr"):
+        Model("en", "fr", tuned.folder)
+    export_model(tiny_model(), tmp_path / "other")
+    manifest = shutil.copytree(tuned.folder, tmp_path / "tuned") / "dynfact.json"
+    manifest.write_text(manifest.read_text().replace(str(base), str(tmp_path / "other")))
+    with pytest.raises(DynfactError, match="have changed since it was tuned"):
+        Model(*PAIR, manifest.parent)
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [("--minutes=0", "above 0"), ("--minutes=nan", "above 0"), ("--dropout=1", "below 1"), ("--context=1", "not for")],
+)
+def test_bad_flags_are_refused(base, tmp_path, flag, cause):
+    assert_refused(tune(base, base.parent / "client.tmx", tmp_path / "out", flag), cause)
+
+
+def test_a_single_pair_is_refused(base, tmp_path):
+    assert_refused(tune(base, write_tmx(tmp_path / "one.tmx", CLIENT[:1]), tmp_path / "out"), "too few")
+    assert not (tmp_path / "out").exists()
+
+
+def test_every_kind_of_memory_gives_the_same_pairs(tmp_path):
+    write_tmx(tmp_path / "m.tmx", CLIENT)
+    (tmp_path / "m.tsv").write_text("".join(f"{source}\t{target}\n" for source, target in CLIENT))
+    for side, language in enumerate(PAIR):
+        (tmp_path / f"m.{language}").write_text("".join(pair[side] + "\n" for pair in CLIENT))
+    add_to_store(tmp_path / "m.db", PAIR, [MemoryEntry([CLIENT[0][0]], ["replaced"], "20200101T000000Z")])
+    add_to_store(tmp_path / "m.db", PAIR, [MemoryEntry([source], [target]) for source, target in CLIENT])
+    for name in ("m.tmx", "m.tsv", "m", "m.de", "m.db"):
+        documents = read_documents(str(tmp_path / name), PAIR)
+        assert [pair for own in documents for pair in zip(*own, strict=True)] == CLIENT, name
+
+
+def test_faulty_pairs_are_dropped_and_counted():
+    good = [("Open the door.", "Öffnen Sie die Tür."), ("It costs 1,000 euros.", "Es kostet 1.000 Euro.")]
+    bad = [("Close it.", " "), ("Press Enter.", "Press Enter."), ("Wait 5 days.", "Warte 7 Tage."), good[0]]
+    bad.append(("Yes.", "Die Pumpe darf nur von Fachleuten geöffnet werden, die dafür ausgebildet worden sind."))
+    dropped = Counter()
+    assert sound_pairs([tuple(zip(*good, *bad, strict=True))], dropped) == [good]
+    assert dropped == {"empty": 1, "untranslated": 1, "misaligned": 2, "repeated": 1}
+
+
+def test_what_was_trained_on_is_not_held_out_when_the_memory_has_grown():
+    pairs = pairs_about(NOUNS)
+    trained, held = hold_out(in_runs(pairs[:500]), 30)
+    _, held_later = hold_out(in_runs(pairs), 30)
+    assert 30 <= sum(map(len, held)) < 80
+    assert not {pair for own in trained for pair in own} & {pair for own in held + held_later for pair in own}
+
+
+def test_a_sentence_with_a_cue_is_trained_on_after_the_one_before(base):
+    model = load_model(base)
+    document = [("dog is old", "hund ist alt"), ("it is big", "er ist hoch"), ("cat is red", "unwritable")]
+    given = as_given([document], model, lambda pair: pair, dropped := Counter())
+    assert [model.vocabulary.target.decode(target) for _, target in given] == [
+        "hund ist alt",
+        "hund ist alt er ist hoch",
+    ]
+    assert dropped.total() == 1
