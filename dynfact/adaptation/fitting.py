@@ -1,6 +1,7 @@
 """Adam on sentence pairs: the steps of `dynfact tune sft`, and of tuning on what a document recalls."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from random import Random
 from statistics import median
 
@@ -43,7 +44,8 @@ class Fitting:
         """By a weight's name, the entries that may change. Without one, all may."""
         self._quiet, self._half = model, half
         self._noisy = with_dropout(model, dropout) if dropout else model
-        self._optimiser = torch.optim.Adam(self.weights.values(), betas=(0.9, 0.98), fused=True)
+        is_fused = model.device.type in ("cpu", "cuda")
+        self._optimiser = torch.optim.Adam(self.weights.values(), betas=(0.9, 0.98), fused=is_fused)
 
     @torch.enable_grad()
     def add_gradients(self, batch: Sequence[TokenPair]) -> None:
@@ -91,7 +93,7 @@ class Fitting:
         sources, targets = zip(*pairs, strict=True)
         dtype = model.transformer.source_embedding.dtype
         model = light_copy(model, {name: weight.to(dtype) for name, weight in self.weights.items()})
-        with torch.autocast(model.device.type, half, enabled=half is not None):
+        with torch.autocast(model.device.type, half) if half else nullcontext():
             logits = forced_logits(model, Batch([[source] for source in sources]), targets)
         return F.cross_entropy(logits.float(), with_end_markers(model, targets), reduction="sum")
 

@@ -20,4 +20,4 @@ class ReferenceTuner(Denoiser):
         """From the sentences outside `fold`, in their order. One that repeats a sentence of the fold is left out."""
         held = sources[fold::FOLDS]
         pairs = [pair for pair in zip(sources, references, strict=True) if pair[0] not in held]
-        return self.learn_pairs(pairs, in_context=True) if held else None
+        return self.learn_pairs(pairs) if held else None

@@ -48,7 +48,7 @@ def test_the_memorys_word_reaches_a_new_sentence_and_no_other(translate):
 
 
 def test_tuning_on_the_pairs_changes_the_translation_and_not_the_model(model):
-    before, adapt = snapshot(model.network), Retrieval(by="tuning", steps=40, lr=1.0)
+    before, adapt = snapshot(model.network), Retrieval(by="tuning", steps=40, lr=0.3)
     assert Translator(*PAIR, model=model, memory=MEMORY, adapt=adapt).translate(["dog is old."]).lines == [
         "baum ist alt."
     ]

@@ -92,17 +92,13 @@ class Denoiser:
                     logger.info("document %s: %s", names[number], learnt[number][1])
         return learnt
 
-    def learn_pairs(self, pairs: Sequence[tuple[Tokens, Tokens]], in_context: bool = False) -> ChangedWeights | None:
-        """The same update, on sources and their translations in the place of corrupted copies.
-
-        With `in_context` they are the sentences of a document. Otherwise each is read alone.
-        """
+    def learn_pairs(self, pairs: Sequence[tuple[Tokens, Tokens]]) -> ChangedWeights | None:
+        """The same update, on a document's sentences and their translations in the place of corrupted copies."""
         if not pairs:
             return None
         settings, examples = replace(self.settings, task="translation"), [Example(*pair) for pair in pairs]
         objective = Objective(self.model, [example.source for example in examples], settings, None)
-        alone = [[example] for example in sorted(examples, key=lambda example: len(example.source))]
-        copy = objective.of_pairs(examples) if in_context else objective.batches(alone)
+        copy = objective.of_pairs(examples)
         return self._train(settings, False, [(objective.seed, [copy] * settings.copies)])[0][0]
 
     @torch.inference_mode(False)

@@ -12,10 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dynfact.adaptation.denoising.denoiser import Denoiser
-from dynfact.adaptation.denoising.settings import Denoising
 from dynfact.adaptation.retrieval.key_cache import KeyCache, Pair, stems_of
 from dynfact.adaptation.retrieval.settings import Retrieval
+from dynfact.adaptation.retrieval.tuner import PairTuner
 from dynfact.decoding.neighbours import Neighbours, Table
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.context.base import DocumentModel
@@ -40,10 +39,7 @@ class Retriever:
     def __init__(self, model: DocumentModel | None, settings: Retrieval) -> None:
         self.settings = settings
         self.keys = KeyCache(model) if model else None
-        self.tuner = None
-        if model and settings.by != "neighbours":
-            update = Denoising(task="translation", copies=settings.steps, lr=settings.lr, layers=0, dropout=0.0)
-            self.tuner = Denoiser(model, update, reports_loss=False)
+        self.tuner = PairTuner(model, settings) if model and settings.by != "neighbours" else None
 
     def adapt(self, requests: Sequence["Request"]) -> list["Adapted"]:
         """For the next sentences of several documents. The model reads all their new pairs together."""
