@@ -101,11 +101,14 @@ def shared_model(model: Model | str | Path | None, pair: LanguagePair, placement
 def assemble(
     model: Model, methods: Methods, search: Search, checks: Checks, glossary: Glossary, memory: Memory | None
 ) -> Resources:
+    if not model.tuned.change:
+        return _assemble(model, methods, search, checks, glossary, memory)
+
     @cache
     def with_share(share: float) -> Resources:
         return _assemble(model.with_share(share), methods, search, checks, glossary, memory)
 
-    return replace(with_share(1.0), subject=model.subject, with_share=with_share) if model.subject else with_share(1.0)
+    return replace(with_share(1.0), subject=model.subject, with_share=with_share)
 
 
 def _assemble(

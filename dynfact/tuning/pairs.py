@@ -86,7 +86,7 @@ def as_given(
             joined, before = ([*before[0], *source], [*before[1], *target]), ([], [])
             if not fits(source, target):
                 dropped["too long"] += 1
-            elif not source or target_side.unk in target or _stand_ins(text) != _stand_ins(translation):
+            elif not source or target_side.loses_letters(target) or _stand_ins(text) != _stand_ins(translation):
                 dropped["that the model could not write"] += 1
             else:
                 reads_context = model.cues and model.wants_context(source) and fits(*joined)

@@ -157,6 +157,14 @@ class Worksheet:
             runs[-1].append(index)
         return runs
 
+    @cached_property
+    def _shares(self) -> dict[int, float]:
+        """Of a tuned model's change, by document."""
+        if (subject := self._resources.subject) is None:
+            return {}
+        texts = ([slot.text for slot in own.slots if not slot.finished] for own in self._file.documents)
+        return {number: subject.share(subject.count(own, self._resources.pair[0])) for number, own in enumerate(texts)}
+
     def _as_document(self, run: list[int]) -> tuple[DocumentState, list[Parts]]:
         """A run is translated as a document of its own, with the rows before it as its context."""
         rows, pair, first = [self.rows[index] for index in run], self._resources.pair, run[0]
@@ -164,7 +172,10 @@ class Worksheet:
             first -= 1
         number = rows[0].document
         from_file = FromFile(
-            self._file.documents[number].is_catalogue, self._own_memory, places=[it.place for it in rows]
+            self._file.documents[number].is_catalogue,
+            self._own_memory,
+            places=[it.place for it in rows],
+            share=self._shares.get(number),
         )
         state = DocumentState(self._corrections.resources(), from_file=from_file)
         state.learn_from(self._corrections, number)

@@ -24,7 +24,7 @@ class Known(Model):
 
     def __init__(self, backend, target):
         self.pair, self.name, self.device, self.precision = ("en", target), "known", "cpu", "fp32"
-        self.tuned, self.network = SimpleNamespace(start=None, is_chat_model=False), None
+        self.tuned, self.network = SimpleNamespace(start=None, change=None, is_chat_model=False), None
         self.backend = lambda search: backend
         backend.losses = lambda lessons: torch.ones(len(lessons))
 

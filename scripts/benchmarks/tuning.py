@@ -1,0 +1,65 @@
+"""The tables on tuning in docs/tuning.md. Models and translations are kept in WORK, so a second run goes on."""
+
+import argparse
+import subprocess
+import sys
+import time
+from copy import copy
+from pathlib import Path
+
+from memory_gain import bleu_cell, read_set, run_row
+
+DOMAINS = ["libreoffice", "wesnoth", "handbook"]
+
+
+def tuned(args: argparse.Namespace, domain: str, *flags: str) -> tuple[str, str]:
+    """The flag that names the model, and the seconds of its last run, which may have been a resumed one."""
+    folder = args.work / "".join([domain, *flags])
+    seconds = folder.with_name(f"{folder.name}.seconds")
+    if not folder.exists():
+        memory, started = args.data / f"memories/{domain}/memory", time.perf_counter()
+        command = ["tune", "sft", "--model", args.model, "--train", memory, "-s", "en", "-t", "de", "-o", folder]
+        subprocess.run([sys.executable, "-m", "dynfact", *map(str, command), *flags], check=True, stdout=sys.stderr)
+        seconds.write_text(f"{time.perf_counter() - started:.0f}")
+    return f"--model={folder}", seconds.read_text() if seconds.exists() else ""
+
+
+def show(args: argparse.Namespace, domain: str, label: str, row: str, tuning_seconds: str = "") -> None:
+    args = copy(args)
+    args.domain, args.name = domain, f"{domain}.{args.split}.{args.every}"
+    documents = read_set(args)
+    plain, result = (run_row(own, args, documents) for own in ("plain", row))
+    cell = bleu_cell(documents, [True] * len(plain["lines"]), plain["lines"], result["lines"])
+    print(f"| {domain} | {label} | {cell} | {result['seconds']:.0f} | {tuning_seconds} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="holds memories/ and benchmarks/")
+    parser.add_argument("work", type=Path, help="without a space in its path")
+    parser.add_argument("domains", nargs="*", default=DOMAINS)
+    parser.add_argument("--tables", nargs="+", default=["tuned", "minutes", "hook", "unrelated"])
+    parser.add_argument("--minutes", default="10")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth document")
+    parser.add_argument("--model", default="google-t5/t5-small")
+    args = parser.parse_args()
+    args.work.mkdir(parents=True, exist_ok=True)
+    print("| Text | With | BLEU, and its gain | Seconds to translate | Seconds to tune |\n|---|---|--:|--:|--:|")
+    for domain in args.domains:
+        show(args, domain, "Its memory", domain)
+        for table, flags in [("tuned", []), ("minutes", [f"--minutes={args.minutes}"])]:
+            if table in args.tables:
+                (model, seconds), label = tuned(args, domain, *flags), " ".join(["Tuned on", domain, *flags])
+                show(args, domain, label, f"plain {model}", seconds)
+                show(args, domain, f"{label}, and its memory", f"{domain} {model}", seconds)
+                show(args, "news", label, f"plain {model}")
+        for by in ["tuning", "both"] if "hook" in args.tables else []:
+            show(args, domain, f"--memory-by {by}", f"{domain} --memory-by={by}")
+        for other in DOMAINS if "unrelated" in args.tables else []:
+            if other != domain:
+                show(args, domain, f"The memory of {other}", other)
+
+
+if __name__ == "__main__":
+    main()
