@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from statistics import fmean
 
 import regex
 from rapidfuzz import fuzz
@@ -18,24 +20,45 @@ from dynfact.languages.address import (
     rewritten,
     verbs_agree,
 )
+from dynfact.memory.translation_memory import Memory
 from dynfact.text.markup import plain_text
+from dynfact.text.words import words_of
 from dynfact.translation.gathering import Gatherer
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
 
 _SAMPLE = 30  # of the memory's pairs, for each word of the second person
 _CLEAR_MAJORITY = 0.8
+_JUDGED_BY = 64  # sentences
+_UNGUIDED = 3  # sentences; one alone may be translated with neither form
+_CLOSE_PERCENT = 70  # short sentences on any subject match by half
+_RELATED_PAIRS, _RELATED_MATCHES = 0.6, 0.3
 _QUOTATION_MARK = regex.compile(r'["„“”«»]')
 
 
 class Address:
-    """One document's form."""
+    """One document's form. `own` holds the approved pairs of its own file."""
 
-    def __init__(self, resources: Resources) -> None:
-        self._resources, self._pair = resources, resources.pair
+    def __init__(self, resources: Resources, own: Memory | None = None) -> None:
+        self._memory, self._own, self._pair = resources.memory, own, resources.pair
+        self._texts: list[str] = []
+        self._is_trusted: bool | None = None
         self._is_asked = resources.formality is not None
         self._form = resources.formality
         self._is_decided = self._is_asked or not has_forms_of_address(self._pair[1])
+
+    def note_source(self, sentences: Sequence[Sentence]) -> None:
+        """The document's first sentences tell whether the memory is about the same things."""
+        if new := sentences[: _JUDGED_BY - len(self._texts)]:
+            self._texts, self._is_trusted = [*self._texts, *(sentence.text for sentence in new)], None
+
+    def to_decide_by(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        """Those to draft without the memory, since it is not trusted to choose the form."""
+        if self._is_decided:
+            return []
+        addressing = [it for it in sentences if addresses_someone(it.source, self._pair[0])]
+        first = [it for it in addressing if self._applies_to(it.source) and not it.matches][:_UNGUIDED]
+        return first if first and self._distrusts_memory() else []
 
     def note_correction(self, source: str, translation: str) -> None:
         """A person's latest choice holds for the rest of the document."""
@@ -47,7 +70,7 @@ class Address:
         """By the first of them that addresses someone, unless the form is decided already."""
         for sentence in sentences:
             if not self._is_decided and self._applies_to(sentence.source):
-                self._decide(forms_used(sentence.source, sentence.so_far().translation or "", self._pair))
+                self._decide(sentence)
 
     def rewrite(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """Put the drafts of the document's next sentences into its form by rule. Returns those that still lack it."""
@@ -96,18 +119,24 @@ class Address:
         """A document that quotes people may rightly have them use either form."""
         return self._is_asked or not _QUOTATION_MARK.search(source)
 
-    def _decide(self, used: frozenset[Formality]) -> None:
-        """A memory that uses both forms leaves the document free."""
-        if not used:
+    def _decide(self, sentence: Sentence) -> None:
+        """A memory that uses both forms leaves the document free. One that is not trusted has no say at all."""
+        if not (used := forms_used(sentence.source, sentence.so_far().translation or "", self._pair)):
             return
-        if counts := self._forms_in_memory():
+        is_distrusted = self._distrusts_memory()
+        if counts := self._forms_in(self._own) or self._forms_in(None if is_distrusted else self._memory):
             ((commonest, count),) = counts.most_common(1)
             self._form, self._is_decided = commonest if count >= _CLEAR_MAJORITY * counts.total() else None, True
-        elif len(used) == 1:
+        elif len(used) == 1 and not (is_distrusted and (sentence.is_guided or sentence.is_from_memory)):
             self._form, self._is_decided = next(iter(used)), True
 
-    def _forms_in_memory(self) -> Counter[Formality]:
-        memory, words = self._resources.memory, language_of(self._pair[0]).second_person
+    def _distrusts_memory(self) -> bool:
+        if self._is_trusted is None:
+            self._is_trusted = self._memory is None or is_related(self._memory, self._texts)
+        return not self._is_trusted
+
+    def _forms_in(self, memory: Memory | None) -> Counter[Formality]:
+        words = language_of(self._pair[0]).second_person
         pairs = dict(pair for word in words for pair in memory.with_phrase([word], _SAMPLE)) if memory else {}
         return Counter(form for source, target in pairs.items() for form in forms_used(source, target, self._pair))
 
@@ -133,6 +162,15 @@ class Address:
         better = [own for own in found if not sentence.faults(own) and self._rank(sentence, own) > bar]
         better.sort(key=lambda own: (self._rank(sentence, own), fuzz.ratio(own.text, plain)), reverse=True)
         return [replace(own, repairs=(*own.repairs, "address")) for own in better]
+
+
+def is_related(memory: Memory, texts: Sequence[str]) -> bool:
+    """Whether it has most of their pairs of words, or close matches for a good part of their text."""
+    pairs = [pair for text in texts for pair in pairwise(words_of(text))]
+    if pairs and fmean(bool(memory.with_phrase(pair, 1)) for pair in pairs) >= _RELATED_PAIRS:
+        return True
+    near = sum(len(text) for text in texts if memory.matches(text, 1, _CLOSE_PERCENT))
+    return near >= _RELATED_MATCHES * sum(map(len, texts))
 
 
 def hold_to_forms(window: Mapping[Address, Sequence[Sentence]], backend: Backend) -> None:

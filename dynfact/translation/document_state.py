@@ -36,6 +36,8 @@ class FromFile:
     checkpoints: Checkpoints | None = None
     places: Sequence[Place | None] = ()
     """One for each segment, or none at all."""
+    share: float | None = None
+    """Of a tuned model's change, if the segments are only a part of the document that it was judged from."""
 
 
 class DocumentState:
@@ -63,7 +65,7 @@ class DocumentState:
         """The corrections, and then the user's memory."""
         self.is_typeset = False
         """True once its source has shown a typographic quotation mark or apostrophe."""
-        self.address = Address(resources)
+        self.address = Address(self.shared, self.from_file.memory)
         self.changes: ChangedWeights | None = None
         self.denoising_report: AdaptationReport | None = None
         self.learner = TermLearner(resources, cache) if resources.learning else None
@@ -81,7 +83,8 @@ class DocumentState:
             return
         known = subject.count(list(map(plain_text, segments)), self.resources.pair[0])
         self._known = known if self._known is None else self._known + known
-        if (share := subject.share(self._known)) == self.share:
+        share = subject.share(self._known) if self.from_file.share is None else self.from_file.share
+        if share == self.share:
             return
         self.share, self.resources = share, self.resources.over_model_of(with_share(share))
         self.learner = TermLearner(self.resources, self._cache) if self.learner else None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise, zip_longest
 
-from dynfact.adaptation.retrieval.retriever import BLOCK
+from dynfact.adaptation.retrieval.retriever import BLOCK, Guidance
 from dynfact.decoding.settings import Progress, no_progress, scaled
 from dynfact.models.batch import pack
 from dynfact.models.devices import release_threads
@@ -18,6 +18,7 @@ from dynfact.translation.document_state import DocumentState
 from dynfact.translation.drafting import Run, draft_and_check, runs_of
 from dynfact.translation.gathering import Gatherer, Item, Result
 from dynfact.translation.recall import recall
+from dynfact.translation.repairs.changed_words import compare_with_plain
 from dynfact.translation.repairs.drafts import check_and_repair
 from dynfact.translation.segments import Restored, SplitSegment, restore, split_and_protect
 from dynfact.translation.sentence import Sentence, segment_confidence, sentence_confidence
@@ -59,6 +60,7 @@ def _translate_with_one_model(
     }
     for document in documents:
         document.note_segments(own.sentences for own in segments[document])
+        document.address.note_source(sentences[document])
     adapt_to_source(sentences)
     total = sum(map(len, sentences.values()))
     for window in windows(sentences, GUIDED_WINDOW):
@@ -70,6 +72,7 @@ def _translate_with_one_model(
         adapt(window)
         while unfinished := _unfinished(window):
             draft(window, window_progress)
+            compare_with_plain(unfinished)
             hold_to_forms({it.address: window[it] for it in unfinished}, next(iter(unfinished)).backend)
             check_and_repair(unfinished)
             assess(unfinished)
@@ -127,7 +130,9 @@ def _adapt_to_memory(window: Window) -> None:
     adapted = requests[0][0].retriever.adapt(requests) if requests else []  # they share the retriever
     for (document, waiting), (guidance, tuned) in zip(guided.items(), adapted, strict=True):
         document.changes = changes = tuned or document.changes
-        for sentence, (neighbours, examples) in zip(waiting, guidance, strict=True):
+        unguided = document.address.to_decide_by(waiting)
+        for sentence, own in zip(waiting, guidance, strict=True):
+            neighbours, examples = Guidance() if sentence in unguided else own
             sentence.query = replace(sentence.query, changes=changes, neighbours=neighbours, examples=examples)
 
 

@@ -106,10 +106,20 @@ def test_a_quotation_neither_sets_the_form_nor_follows_it_unless_one_is_asked_fo
 
 
 def test_the_flag_comes_before_the_memory_and_the_memory_before_the_start():
-    formal, informal = {"Do you know?": "Wissen Sie es?"}, {"Do you sleep?": "Schläfst du?"}
+    formal, informal = {"Are you there now?": "Sind Sie jetzt da?"}, {"Can you see it now?": "Siehst du es jetzt?"}
     assert translate([DU], memory=formal).lines == ["Sind Sie da?"]
-    assert translate([SIE], memory=formal, formality="informal").lines == ["Kannst du es sehen?"]
+    assert translate([DU], memory=formal, formality="informal").lines == ["Bist du da?"]
     assert translate([DU, SIE], memory=formal | informal).lines == ["Bist du da?", "Können Sie es sehen?"]
+
+
+def test_a_memory_about_something_else_has_no_say():
+    game = {"Do you sleep, orc?": "Schläfst du, Ork?", "Will you fight?": "Wirst du kämpfen?"}
+    assert translate([SIE, DU], memory=game).lines == ["Können Sie es sehen?", "Sind Sie da?"]
+
+
+def test_nor_has_its_one_exact_match():
+    lines = translate(["You lose.", SIE, HELLO, DU, HELLO], memory={"You lose.": "Du verlierst."}).lines
+    assert lines[:4] == ["Du verlierst.", "Können Sie es sehen?", "Hallo.", "Sind Sie da?"]
 
 
 def test_a_correction_sets_the_form_of_what_follows():
