@@ -19,6 +19,8 @@ LENGTH_SHIFT = 32
 """A source's id begins with its number of words, so that the index can be searched by length."""
 
 _SMALLEST_PAGE = 512
+_READERS_PATIENCE = 120  # seconds; they wait while a write goes to the disk
+_UNWRITTEN_PAGES = 250_000  # about 1 GB; until a write outgrows that, readers go on beside it
 _TABLES = [
     "CREATE TABLE about (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
     "CREATE TABLE headers (xml TEXT UNIQUE)",
@@ -61,7 +63,7 @@ def open_to_read(path: Path, pair: LanguagePair | None) -> sqlite3.Connection:
     _require_store(path)
     with explained(f"the store {path}"):
         uri, folder = path.resolve().as_uri(), path.resolve().parent
-        connection = connect(f"{uri}?mode=rw")  # SQLite makes do with reading if it may not write
+        connection = connect(f"{uri}?mode=rw", _READERS_PATIENCE)  # SQLite makes do with reading if it may not write
         try:
             has_tables(connection)
         except sqlite3.OperationalError:
@@ -69,23 +71,28 @@ def open_to_read(path: Path, pair: LanguagePair | None) -> sqlite3.Connection:
                 raise
             # It was left in write-ahead mode, which wants a file beside it.
             connection = connect(f"{uri}?immutable=1")
+        _check(connection, path, pair, to_read=True)
+        _leave_write_ahead_mode(connection)
         connection.execute("PRAGMA query_only = ON")
         connection.execute("PRAGMA cache_size = -64000")
-        _check(connection, path, pair, to_read=True)
     return connection
 
 
 @contextmanager
 def open_to_write(path: Path, pair: LanguagePair | None) -> Iterator[sqlite3.Connection]:
-    """One transaction, which readers do not see until it ends. Given a pair, a store that is missing is made."""
+    """One transaction, which readers do not see until it ends. Given a pair, a store that is missing is made.
+
+    It has SQLite's rollback journal. A write-ahead log needs shared memory, and so is not safe on a network drive.
+    """
     is_new = not path.exists()
     if pair is None or (not is_new and path.stat().st_size):
         _require_store(path)
     with explained(f"the store {path}"), closing(connect_to_write(path)) as connection:
         if pair is None or has_tables(connection):
             _check(connection, path, pair)
-        connection.execute("PRAGMA journal_mode = WAL")
+        _leave_write_ahead_mode(connection)
         connection.execute("PRAGMA cache_size = -200000")
+        connection.execute(f"PRAGMA cache_spill = {_UNWRITTEN_PAGES}")
         connection.execute("BEGIN IMMEDIATE")
         try:
             if pair and not has_tables(connection):
@@ -95,18 +102,23 @@ def open_to_write(path: Path, pair: LanguagePair | None) -> Iterator[sqlite3.Con
             connection.commit()
         finally:
             connection.rollback()
-            if _leave_one_file(connection) and is_new and not has_tables(connection):
-                path.unlink()
+            if is_new:
+                _remove_if_empty(connection, path)
 
 
-def _leave_one_file(connection: sqlite3.Connection) -> bool:
-    """Merge the log into the store, so that it can be copied or made read-only. False while others have it open."""
-    connection.execute("PRAGMA busy_timeout = 0")
+def _leave_write_ahead_mode(connection: sqlite3.Connection) -> None:
+    """An earlier release may have left a store in it. It stays while the store is read-only, or open elsewhere."""
     with suppress(sqlite3.OperationalError):
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         connection.execute("PRAGMA journal_mode = DELETE")
-        return True
-    return False
+
+
+def _remove_if_empty(connection: sqlite3.Connection, path: Path) -> None:
+    """Under the lock, since another program may be making the same store."""
+    with suppress(sqlite3.OperationalError, PermissionError):
+        connection.execute("BEGIN IMMEDIATE")
+        if not has_tables(connection):
+            path.unlink()
+        connection.rollback()
 
 
 def _require_store(path: Path) -> None:

@@ -171,7 +171,7 @@ def add_to_store(store: Path, pair: LanguagePair, entries: Sequence[MemoryEntry]
                 Indexer(connection).add(dated, renew=True)
             return
         except DynfactError as error:
-            # SQLite does not wait by itself for a writer who is changing the journal's mode.
+            # SQLite does not always wait by itself, since two writers could then wait for each other.
             is_busy = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
             if not is_busy or time.monotonic() > deadline:
                 raise

@@ -170,11 +170,12 @@ from dynfact.memory.indexing import Indexer
 from dynfact.memory.store_file import open_to_write
 with open_to_write(pathlib.Path("store"), ("en", "de")) as connection:
     connection.execute("PRAGMA cache_size = 1")
+    connection.execute("PRAGMA cache_spill = 1")
     Indexer(connection).add(MemoryEntry(["Go home."], [f"Falsch {number}."]) for number in range(2000))
     os.kill(os.getpid(), signal.SIGKILL)"""
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     assert subprocess.run([sys.executable, "-c", script], env=environment, check=False).returncode == -9
-    assert Path("store-wal").stat().st_size > 0
+    assert Path("store-journal").stat().st_size > 0
     assert (len(open_memory([store], PAIR)), exact(store, "Go home.")) == (1, "Geh heim.")
     assert run("add", store, write("b.tsv", "Stay.\tBleib.\n"), *LANGUAGES) == [
         "b.tsv: 1 added, 0 already there, 0 skipped"
@@ -191,6 +192,17 @@ def test_readers_work_during_a_write_and_see_it_when_it_ends(store):
         assert exact(early, "Go home.") == exact(late, "Go home.") == "Geh heim."
     assert exact(early, "Go home.") == exact(late, "Go home.") == "Neu 499."
     assert early.frequency("home") == 501
+
+
+@pytest.mark.parametrize("has_reader", [False, True])
+def test_a_store_is_written_without_shared_memory_even_if_it_was_left_with_that(store, has_reader):
+    with closing(sqlite3.connect(store)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+    reader = open_memory([store], PAIR) if has_reader else store
+    with open_to_write(Path(store), PAIR) as connection:
+        Indexer(connection).add([MemoryEntry(["Stay."], ["Bleib."])])
+        assert sorted(path.name for path in Path().glob("store*")) == ["store", "store-journal"]
+    assert (exact(reader, "Go home."), exact(reader, "Stay.")) == ("Geh heim.", "Bleib.")
 
 
 def test_a_store_is_one_file_and_opens_read_only(store):
