@@ -5,6 +5,14 @@ class DynfactError(Exception):
     """Bad input or settings. The message is one line that names the cause."""
 
 
+class TooManySegmentsError(DynfactError):
+    """A file has more than can be translated."""
+
+
+class LongSegmentError(DynfactError):
+    """A file has a segment that is too long to translate."""
+
+
 class UnknownFormatError(DynfactError):
     """`resembles` names the format that the file's content comes nearest to."""
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from dynfact import limits
-from dynfact.errors import DynfactError
+from dynfact.errors import DynfactError, LongSegmentError, TooManySegmentsError
 from dynfact.formats.document import Builder, ParsedFile, ReadOptions
 from dynfact.formats.docx.reader import is_docx, read_docx
 from dynfact.formats.files import decode_text, read_bytes, unify_newlines
@@ -64,13 +64,13 @@ def _check_options(options: ReadOptions, format: str) -> None:
 def check_limits(parsed: ParsedFile) -> None:
     for document in parsed.documents:
         if len(document.slots) > limits.MAX_DOCUMENT_SEGMENTS:
-            raise DynfactError(
+            raise TooManySegmentsError(
                 f"{parsed.path}: document {document.name} has {len(document.slots)} segments, "
                 f"and the limit is {limits.MAX_DOCUMENT_SEGMENTS}: split it"
             )
         for slot in document.slots:
             if len(slot.text) > limits.MAX_SEGMENT_CHARACTERS:
-                raise DynfactError(
+                raise LongSegmentError(
                     f"{parsed.path}, line {slot.line}: a segment of {len(slot.text)} characters, "
                     f"and the limit is {limits.MAX_SEGMENT_CHARACTERS}"
                 )

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import regex
 
-from dynfact.errors import DynfactError
+from dynfact.errors import DynfactError, TooManySegmentsError
 from dynfact.formats.catalogues.access_keys import place_keys, take_keys
 from dynfact.formats.catalogues.icu_syntax import is_icu
 from dynfact.formats.catalogues.placeholders import (
@@ -30,7 +30,8 @@ _SURROGATE = regex.compile("[\ud800-\udfff]")
 def check_size(builder: Builder, place: int, strings: int) -> None:
     """For a reader to call while it counts, so that it need not finish a file that will be refused."""
     if strings > MAX_DOCUMENT_SEGMENTS:
-        raise builder.error(place, f"too many strings, and the limit is {MAX_DOCUMENT_SEGMENTS}: split the file")
+        cause = f"too many strings, and the limit is {MAX_DOCUMENT_SEGMENTS}: split the file"
+        raise TooManySegmentsError(*builder.error(place, cause).args)
 
 
 class Catalogue:
