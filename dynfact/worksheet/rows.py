@@ -24,6 +24,7 @@ from dynfact.translation.documents import as_context
 from dynfact.translation.results import MemoryMatch, Segment
 from dynfact.translation.segments import Restored
 from dynfact.translation.writing import checked_in
+from dynfact.worksheet.tag_doubts import tag_doubt
 
 
 @dataclass(frozen=True)
@@ -225,8 +226,11 @@ class Labels:
         ours, theirs = _placeholders(self._source), _placeholders(self.read(text), is_icu(spell(self._source)))
         if ours is not None and theirs is None:
             return "the braces of the message do not match"
-        lost = Counter(ours) - Counter(theirs)
-        return f"the translation lacks {' and '.join(lost)}" if lost else None
+        if lost := Counter(ours) - Counter(theirs):
+            return f"the translation lacks {' and '.join(lost)}"
+        if doubled := [it for it in Counter(theirs) - Counter(ours) if it in (ours or ())]:
+            return f"the translation has {' and '.join(doubled)} more often than the source"
+        return tag_doubt(self._source, self.read(text), self._labels)
 
     def _spelt(self, parts: Parts) -> str:
         return "".join(part if isinstance(part, str) else self._labels.get(part, part.raw) for part in parts)

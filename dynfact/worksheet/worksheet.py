@@ -5,15 +5,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from threading import Lock
+from typing import cast
 
+from dynfact.backends.protocol import Backend
 from dynfact.errors import DynfactError
-from dynfact.formats.document import ParsedFile, Slot, places_of
-from dynfact.formats.reading import check_limits
+from dynfact.formats.document import ParsedFile, ReadOptions, Slot, places_of
+from dynfact.formats.reading import check_limits, parse_bytes
 from dynfact.languages.address import forms_used
+from dynfact.languages.codes import LanguagePair
 from dynfact.memory.entry import MemoryEntry
 from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.memory.upkeep import as_tmx
+from dynfact.terms.glossary import Glossary
 from dynfact.text.markup import Parts
 from dynfact.text.typography import is_typeset
 from dynfact.translation.corrections import ChangedWords, Correction, Corrections
@@ -23,6 +28,7 @@ from dynfact.translation.resources import Resources
 from dynfact.translation.results import Segment
 from dynfact.translation.segments import Restored
 from dynfact.translation.writing import as_bytes, needs_no_review, written_in
+from dynfact.worksheet.near_match import with_matches
 from dynfact.worksheet.related import Sources
 from dynfact.worksheet.rows import Row
 
@@ -50,6 +56,12 @@ class Worksheet:
         self._corrections = Corrections(resources)
         self._taken_back: dict[int, list[Correction]] = defaultdict(list)
         self._writing = Lock()  # a format may keep one segment's text for the next
+
+    @classmethod
+    def without_model(cls, content: bytes, name: str, pair: LanguagePair, format: str | None = None) -> "Worksheet":
+        """Its rows take saved drafts and edits, and it can be written, but not translated."""
+        file = parse_bytes(content, ReadOptions(Path(name), *pair, to_translate=True), format)
+        return cls(Resources(cast(Backend, None), pair, Glossary([], *pair)), file)
 
     def translate(self, indices: Iterable[int] | None = None) -> None:
         """Give these rows a new draft, or all rows. Each reads the rows before it as they are now."""
@@ -95,6 +107,12 @@ class Worksheet:
                 if self._resources.backend.context_start(1) == 0 and self._continues(index + 1):
                     found.add(index + 1)
         return sorted(other for other in found if self.rows[other].edit is None)
+
+    def with_matches(self, index: int) -> str | None:
+        """The translation of a row's near matches, with the row's tags in it. None if it has no match."""
+        resources = self._resources
+        stores = [store for memory in (self._own_memory, resources.memory) if memory for store in memory.stores]
+        return with_matches(self.rows[index], self.entries(), stores, resources.pair, resources.backend.align)
 
     def write(self) -> bytes:
         """The translated file. A row without a translation keeps its source."""
