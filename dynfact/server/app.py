@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from copy import deepcopy
 from pathlib import Path
 
 import uvicorn
@@ -20,6 +21,7 @@ from fastapi.staticfiles import StaticFiles
 from dynfact import DynfactError, __version__
 from dynfact.server import routes
 from dynfact.server.deepl import documents, glossaries_v2, texts, version_3
+from dynfact.server.examples import with_examples
 from dynfact.server.guard import Guard, is_loopback
 from dynfact.server.problems import RESPONSES, explain_errors
 from dynfact.server.review import routes as review_routes
@@ -42,7 +44,7 @@ def create_app(service: Service, key: str | None = None) -> FastAPI:
         await run_in_threadpool(service.close)
 
     # FastAPI's own pages would load their scripts from other sites.
-    app = FastAPI(title="dynfact", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None)
+    app = FastAPI(title="dynfact", version=__version__, lifespan=lifespan, openapi_url=None)
     app.state.service = service
     app.add_middleware(Guard, key=key)
     explain_errors(app)
@@ -59,6 +61,10 @@ def create_app(service: Service, key: str | None = None) -> FastAPI:
     @app.get("/docs", include_in_schema=False)
     async def openapi_page() -> FileResponse:
         return FileResponse(_STATIC / "docs.html")
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def openapi_file() -> dict:
+        return with_examples(deepcopy(app.openapi()), service.targets)
 
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(directory=_STATIC))

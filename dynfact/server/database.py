@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Lock
+from threading import RLock
 
 from dynfact.sqlite import check_format, connect_to_write, create, explained, has_tables
 from dynfact.storage import StoredFormat
@@ -32,7 +32,7 @@ _TABLES = [
 
 class Database:
     def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, Lock()
+        self.path, self._lock = path, RLock()
         with explained(self.path):
             self._connection = connect_to_write(path, _WAIT_SECONDS)
             self._connection.row_factory = sqlite3.Row

@@ -1,5 +1,6 @@
 """What every request must pass before a route sees it: where it comes from, its key, and its size."""
 
+import asyncio
 import ipaddress
 import re
 from collections import Counter
@@ -57,7 +58,7 @@ class Guard:
 
             await self._app(scope, receive_again, send_with_headers)
         except HTTPException as error:
-            await refusal(error.status_code, error.detail)(scope, receive, send_with_headers)
+            await refusal(error.status_code, error.detail, error.headers)(scope, receive, send_with_headers)
         except ClientDisconnect:
             pass
         finally:
@@ -114,8 +115,16 @@ async def _read(request: Request, most: int) -> bytes:
     too_large, body = HTTPException(413, f"the request is larger than the limit of {size}: split it"), bytearray()
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > most:
-            raise too_large
+    clock = asyncio.get_running_loop().time
+    began = clock()
+    try:
+        async with asyncio.timeout(limits.SILENT_SECONDS) as timeout:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > most:
+                    raise too_large
+                timeout.reschedule(min(clock(), began + len(body) / limits.BYTES_A_SECOND) + limits.SILENT_SECONDS)
+    except TimeoutError:
+        cause = "the request stalled or came too slowly: check the connection, and try again"
+        raise HTTPException(408, cause, {"Connection": "close"}) from None
     return bytes(body)

@@ -12,6 +12,10 @@ SEGMENT_CHARACTERS = 20_000
 REQUESTS = 256
 """That are being answered at one time."""
 UPLOADS = 4
+SILENT_SECONDS = 20
+"""For which a request's body may stall."""
+BYTES_A_SECOND = 10 * 2**10
+"""The slowest that a body may come on average, after those seconds."""
 LONG_TASKS = 32
 """Files and long texts that are being translated."""
 DOCUMENTS = 32
@@ -19,3 +23,5 @@ DOCUMENTS = 32
 DOCUMENT_SECONDS = 3600
 GLOSSARIES = 1000
 REVIEWS = 200
+FLAGGED = 200
+"""Segments that went out through DeepL's API, and are listed on the page."""

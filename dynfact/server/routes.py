@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dynfact import DynfactError, Markup, __version__
 from dynfact.server import limits
+from dynfact.server.deepl.flagged import Sent
 from dynfact.server.lanes import TranslationTask
 from dynfact.server.problems import Body
 from dynfact.server.review.review import Match
@@ -24,8 +25,6 @@ class Languages(Body):
 
 
 class Text(Languages):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"text": "Open the dash."}]})
-
     text: str = Field(description="One document. Each line, or each block of markup, is a segment.")
     context: str = Field("", description="Source text that comes before it.")
     markup: Literal["html", "xml"] | None = None
@@ -65,10 +64,6 @@ async def translate_text(asked: Text, request: Request, service: Shared) -> Tran
 
 
 class Correction(Languages):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"source": "Open the dash.", "translation": "Öffnen Sie das Dash."}]}
-    )
-
     source: str = Field(min_length=1, max_length=limits.SEGMENT_CHARACTERS)
     translation: str = Field(min_length=1, max_length=limits.SEGMENT_CHARACTERS)
 
@@ -85,6 +80,17 @@ def add_correction(correction: Correction, service: Shared) -> Remembered:
     if not all(pair):
         raise DynfactError("a correction needs a source and a translation")
     return Remembered(remembered=target.translator.remember([pair]))
+
+
+@router.get("/flagged")
+async def list_flagged(service: Shared) -> list[Sent]:
+    """The latest segments that went out through DeepL's API with a flag. A restart forgets them."""
+    return service.flagged.latest_first()
+
+
+@router.delete("/flagged", status_code=204)
+async def clear_flagged(service: Shared) -> None:
+    service.flagged.clear()
 
 
 class Offer(BaseModel):

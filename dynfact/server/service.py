@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from dynfact import DynfactError, Model, Translator, Worksheet
 from dynfact.server import limits
 from dynfact.server.database import Database
+from dynfact.server.deepl.flagged import FlaggedList
 from dynfact.server.deepl.glossaries import Glossaries
 from dynfact.server.deepl.pending_documents import PendingDocuments
 from dynfact.server.lanes import Lane, TranslationTask
@@ -47,6 +48,7 @@ class Service:
         self.glossaries = Glossaries(self._database)
         self.documents = PendingDocuments(self.long_lane)
         self.reviews = Library(self._database, self.targets, self.long_lane)
+        self.flagged = FlaggedList()
         self.characters = 0
         """How many DeepL's routes have translated."""
         # Requests are batched only if they have the very same translator.

@@ -1,7 +1,9 @@
 """DeepL's API, as its official client and other tools use it."""
 
 import io
+import json
 from html import escape
+from pathlib import Path
 
 import deepl
 import pytest
@@ -87,6 +89,49 @@ def test_a_glossary_of_version_3_is_edited_as_weblate_does_it(client):
     official.delete_multilingual_glossary(made)
     with pytest.raises(deepl.GlossaryNotFoundException):
         official.update_multilingual_glossary_name(made, "gone")
+
+
+def test_what_the_official_node_client_sends_for_glossaries(tmp_path):
+    """The requests were recorded from it."""
+    answers = []
+    with serving(tmp_path, targets=["de", "nb"]) as client:
+        for line in (Path(__file__).parent / "deepl-node-1.29.jsonl").read_text().splitlines():
+            sent = json.loads(line.replace("GLOSSARY", answers[0]["glossary_id"]) if answers else line)
+            headers = {"Content-Type": sent["type"]} if "type" in sent else {}
+            answer = client.request(sent["method"], sent["path"], content=sent["body"], headers=headers)
+            answers.append(answer.raise_for_status().json())
+        assert client.get("/v3/glossaries").json()["glossaries"][0]["name"] == "animals"
+    assert [it["translations"][0]["text"] for it in answers[-2:]] == ["A KÖTER, A KATZE, A COW", "A DOG, A KATT, A KU"]
+
+
+def test_the_official_client_takes_every_language_as_it_is_listed(tmp_path):
+    with serving(tmp_path, targets=["no", "pt", "pt-BR"]) as client:
+        official = deepl.DeepLClient("any", server_url=client.address)
+        listed = official.get_target_languages()
+        assert [it.code for it in listed] == ["NB", "PT-PT", "PT-BR"]
+        for language in listed:
+            glossary = official.create_glossary("a", "EN", language, {"dog": "HUND"})
+            assert (
+                official.translate_text("dog", source_lang="EN", target_lang=language, glossary=glossary).text == "HUND"
+            )
+        assert [it.target_lang for it in official.get_glossary_languages()] == ["nb", "pt"]
+        assert official.list_multilingual_glossaries()[0].dictionaries[0].target_lang == "NB"
+
+
+def test_a_flag_goes_out_in_a_field_that_the_official_client_passes_over(tmp_path):
+    with serving(tmp_path, Identity(lambda text: text.replace("12", "some"))) as client:
+        flagged = [{"source": "Take 12 screws.", "text": "Take some screws.", "flags": ["number"]}]
+        answer = client.post("/v2/translate", json={"text": ["Go.\nTake 12 screws.", "Go."], "target_lang": "DE"})
+        assert [it.get("dynfact_flagged") for it in answer.json()["translations"]] == [flagged, None]
+        official = deepl.Translator("any", server_url=client.address)
+        assert official.translate_text("Take 12 screws.", target_lang="DE").text == "Take some screws."
+        handle = official.translate_document_upload("Buy 12 nails.", filename="a.txt", target_lang="DE")
+        eventually(lambda: official.translate_document_get_status(handle).done)
+        status = client.post(f"/v2/document/{handle.document_id}", data={"document_key": handle.document_key})
+        assert status.json()["dynfact_flagged"][0]["flags"] == ["number"]
+        official.translate_document_download(handle, io.BytesIO(), chunk_size=1000)
+        listed = [(it["source"], it["document"]) for it in client.get("/api/flagged").json()]
+        assert listed == [("Buy 12 nails.", "a.txt"), ("Take 12 screws.", None)]
 
 
 def test_entries_as_csv_and_bad_entries(client, official):

@@ -1,48 +1,13 @@
 """A translator's jobs on the review page, in headless Chromium."""
 
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect
+from review_page import downloaded, drop, open_review, row
 from serving import Held, new_review, serving, settled
 
 pytestmark = pytest.mark.slow
 
 MANUAL = "Shut the **gate** now.\n\nFeed the old dog.\n\nShut the **gate** now.\n\nPay $5 to the cat.\n"
-DROP = """files => {
-    const dataTransfer = new DataTransfer();
-    for (const [name, content] of Object.entries(files)) dataTransfer.items.add(new File([content], name));
-    document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
-}"""
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def page(browser):
-    """It must raise no error, and ask nothing of any other address."""
-    with browser.new_context() as context:
-        page, errors, addresses = context.new_page(), [], []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
-        page.on("request", lambda request: addresses.append(request.url))
-        yield page
-        assert errors == []
-        assert all(address.startswith(("http://127.0.0.1:", "data:", "blob:")) for address in addresses)
-
-
-def row(page, index):
-    return page.locator(f".row[data-index='{index}']")
-
-
-def open_review(page, client, path):
-    page.goto(f"{client.address}/#{path.rpartition('/')[2]}")
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=button).click()
-    return download.value.suggested_filename, Path(download.value.path()).read_text()
 
 
 def test_from_dropping_a_file_to_downloading_it(page, tmp_path):
@@ -51,10 +16,11 @@ def test_from_dropping_a_file_to_downloading_it(page, tmp_path):
     with serving(tmp_path, backend) as client:
         page.goto(client.address)
         expect(page.get_by_text("None yet")).to_be_visible()
-        page.evaluate(DROP, {"bad.json": "{"})
+        drop(page, {"bad.json": "{"})
         page.keyboard.press("Enter")
         expect(page.locator("#upload .problem")).to_contain_text("bad.json, line 1")
-        page.evaluate(DROP, {"a.md": MANUAL + "\nDo wait.\n", "terms.tsv": "dog\tHUND", "memory.tsv": "Feed the new dog.\tFüttere den neuen Hund."})  # fmt: skip
+        page.get_by_role("button", name="Remove bad.json").click()
+        drop(page, {"a.md": MANUAL + "\nDo wait.\n", "terms.tsv": "dog\tHUND", "memory.tsv": "Feed the new dog.\tFüttere den neuen Hund."})  # fmt: skip
         page.keyboard.press("Enter")
         expect(page.locator(".progress")).to_contain_text("Translating: 0 of 5")
         backend.go.set()
@@ -68,7 +34,9 @@ def test_from_dropping_a_file_to_downloading_it(page, tmp_path):
         expect(field).to_have_value("SHUT THE <1>GATE</1> NOW.")
         page.keyboard.press("Control+A")
         page.keyboard.type("<1>Tor\n")
-        expect(row(page, 0).get_by_role("alert")).to_have_text("The translation lacks </1>.")
+        expect(row(page, 0).get_by_role("alert")).to_have_text(
+            "The translation lacks </1>. Put that right, and press Enter."
+        )
         page.keyboard.press("Alt+T")
         page.keyboard.type(" zu.\n")
         expect(row(page, 2).locator(".text")).to_have_text("<1>Tor</1> zu.")
@@ -119,7 +87,7 @@ def test_the_key_a_restart_and_text_that_looks_like_markup(page, tmp_path):
         )
         open_review(page, client, path)
         for key in ["wrong", "secret"]:
-            page.get_by_label("Key").fill(key)
+            page.locator("#locked").get_by_label("Key").fill(key)
             page.keyboard.press("Enter")
             if key == "wrong":
                 expect(page.get_by_text("That is not the key")).to_be_visible()
@@ -131,12 +99,12 @@ def test_the_key_a_restart_and_text_that_looks_like_markup(page, tmp_path):
         port = client.base_url.port
 
     page.get_by_role("textbox").fill("Hallo.")
-    expect(page.locator(".banner")).to_contain_text("cannot be reached. Your latest edits are not saved yet")
+    expect(page.locator(".banner")).to_contain_text("This browser keeps your edits")
     with serving(tmp_path, key="secret", port=port) as client:
         expect(page.locator(".banner")).to_be_hidden()
         assert settled(client, path)[1]["text"] == "Hallo."
         page.keyboard.press("Enter")
-        expect(row(page, 1).get_by_role("alert")).to_contain_text("lacks %s. Press Enter again")
+        expect(row(page, 1).get_by_role("alert")).to_contain_text("lacks %s. Put that right, or press Enter again")
         page.keyboard.press("Enter")
         expect(row(page, 1).locator(".pill")).to_contain_text("Confirmed")
 

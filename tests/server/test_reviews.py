@@ -39,6 +39,32 @@ def test_a_confirmation_reaches_drafts_but_no_persons_text_and_no_other_client(c
     assert translate(client, "Shut the gate.") == "Tor zu."
 
 
+def test_a_save_from_an_older_revision_replaces_nothing_even_through_another_server(tmp_path):
+    with serving(tmp_path) as one, serving(tmp_path) as other:
+        seen = settled(one, path := new_review(one, "a.txt", "Go."))[0]["revision"]
+        settled(other, path)
+        assert confirm(one, path, 0, "Geh.", revision=seen).status_code == 200
+        for text in ["Lauf.", None]:
+            assert_refusal(other.put(f"{path}/segments/0", json={"text": text, "revision": seen}), 412)
+        late = other.put(f"{path}/segments/0", json={"text": "Geh. ", "revision": seen}).json()
+        assert (late["state"], late["text"]) == ("confirmed", "Geh.")
+        assert confirm(other, path, 0, "Lauf.", revision=late["revision"]).json()["text"] == "Lauf."
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("<b>Shut</b> the old gate at noon.", "<1>Nachts</1> das alte Tor zumachen."),
+        ("Go <i>home</i> now. Shut the old gate at noon. Then rest.", "GO <1>HOME</1> NOW. Nachts das alte Tor zumachen. THEN REST."),
+        ("Shut the old gate at <code>x</code>.", "Nachts das alte Tor zumachen."),
+    ],
+)  # fmt: skip
+def test_a_match_gets_the_segments_tags_and_takes_only_its_own_sentences_place(client, source, expected):
+    memory = ("m.tsv", "Shut the old gate at night.\tNachts das alte Tor zumachen.")
+    settled(client, path := new_review(client, "a.html", f"<p>{source}</p>", memory=memory))
+    assert client.get(f"{path}/segments/0/match").json() == {"text": expected}
+
+
 def test_a_segment_that_is_confirmed_while_it_is_being_translated_keeps_its_text(tmp_path):
     with serving(tmp_path, backend := Held()) as client:
         path = new_review(client, "a.txt", "Do wait.\nDo wait.")

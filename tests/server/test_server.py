@@ -1,11 +1,14 @@
 """Our own routes, sharing the model, trust, and the command."""
 
 import os
+import select
 import signal
+import socket
 import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 
 import httpx2
 import pytest
@@ -158,6 +161,49 @@ def test_every_route_needs_the_key(tmp_path):
                 assert_refusal(stranger.request(method, path, data={"auth_key": "wröng"}), 403, "key")
         assert stranger.get("/v2/usage", params={"auth_key": "secret"}).status_code == 200
         assert client.get("/v2/usage", headers={"Host": "translate.example"}).status_code == 200
+
+
+@pytest.mark.parametrize("trickles", [False, True])
+def test_stalled_uploads_give_their_places_up(client, monkeypatch, trickles):
+    monkeypatch.setattr("dynfact.server.limits.SILENT_SECONDS", 0.3)
+    head = b"POST /api/reviews HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100000\r\n\r\n"
+    with ExitStack() as stack:
+        stalled = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", client.base_url.port), 60)) for _ in "1234"
+        ]
+        for connection in stalled:
+            connection.sendall(head)
+
+        def is_answered(connection):
+            return select.select([connection], [], [], 0)[0] or (trickles and not connection.send(b"x"))
+
+        for connection in stalled:
+            eventually(partial(is_answered, connection))
+            assert connection.recv(100).startswith(b"HTTP/1.1 408")
+        new_review(client, "a.txt", "One.")
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.txt", "a\nb\nc"), ("a.json", '{"a": "a", "b": "b", "c": "c"}')])
+def test_a_file_past_the_readers_own_limit_gets_413_too(client, monkeypatch, name, content):
+    for module in ["dynfact.limits", "dynfact.formats.catalogues.catalogue"]:
+        monkeypatch.setattr(f"{module}.MAX_DOCUMENT_SEGMENTS", 2)
+    for path in ["/api/reviews", "/v2/document"]:
+        answer = client.post(path, files={"file": (name, content)}, data={"target_lang": "DE"})
+        assert_refusal(answer, 413, "the limit is 50000: split the file")
+
+
+def test_every_example_of_a_json_body_is_taken(tmp_path):
+    with serving(tmp_path, targets=["fr"]) as client:
+        settled(client, review := new_review(client, "a.txt", "One."))
+        ids, answers = {"review_id": review.rpartition("/")[2], "index": 0}, {}
+        for path, methods in client.get("/openapi.json").json()["paths"].items():
+            for method, route in methods.items():
+                body = route.get("requestBody", {}).get("content", {}).get("application/json")
+                if body and "document_id" not in path and "earlier-draft" not in path:
+                    answer = client.request(method, path.format(**ids), json=body["example"])
+                    answers[path] = answer.raise_for_status().json()
+                    ids["glossary_id"] = answers[path].get("glossary_id", ids.get("glossary_id"))
+        assert len(answers) > 8
 
 
 def test_a_request_cannot_name_a_path_or_a_model(client, tmp_path):

@@ -59,9 +59,9 @@ def t5_small():
 
 
 @contextmanager
-def serving(folder, backend=None, key=None, model=None, port=0, turn=1):
-    """Gives a client. The targets are German and French, or German alone with a `model`."""
-    models = {"de": model} if model else {target: Known(backend or Shouting(), target) for target in ("de", "fr")}
+def serving(folder, backend=None, key=None, model=None, port=0, turn=1, targets=("de", "fr")):
+    """Gives a client. With a `model`, the only target is German."""
+    models = {"de": model} if model else {target: Known(backend or Shouting(), target) for target in targets}
     translators = {it: Translator("en", it, model=models[it], store=folder / f"{it}.memory") for it in models}
     service = Service("en", translators, folder, Pace(turn))
     server = uvicorn.Server(uvicorn.Config(create_app(service, key), log_level="warning", ws="none"))

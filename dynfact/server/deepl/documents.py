@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, WithJsonSchema
+from pydantic import BaseModel, Field, WithJsonSchema
 
 from dynfact import DynfactError
+from dynfact.server.deepl.flagged import DESCRIPTION, Flagged, flagged_in
 from dynfact.server.deepl.parameters import Choices, described, read
 from dynfact.server.deepl.pending_documents import Document
 from dynfact.server.problems import Body
@@ -26,7 +27,7 @@ class NewDocument(Choices):
         file = accept(self.filename or self.file.filename, self.file.file.read())
         if self.output_format and f".{self.output_format.lower()}" != Path(file.name).suffix.lower():
             raise DynfactError("'output_format' is not supported: a document comes back in its own format")
-        return Document(file.name, service.task([open_upload(self.translator(service), file)]))
+        return Document(file.name, self.target_lang, service.task([open_upload(self.translator(service), file)]))
 
 
 class Key(Body):
@@ -44,6 +45,7 @@ class Status(BaseModel):
     seconds_remaining: int | None = None
     billed_characters: int | None = None
     error_message: str | None = None
+    dynfact_flagged: list[Flagged] | None = Field(None, description=DESCRIPTION)
 
 
 @router.post("/document", openapi_extra=described(NewDocument, "multipart/form-data"))
@@ -63,7 +65,8 @@ async def document_status(document_id: str, request: Request, service: Shared) -
     elif error := order.result.exception():
         found = {"status": "error", "error_message": str(error)}
     else:
-        found = {"status": "done", "billed_characters": order.characters}
+        flagged = await run_in_threadpool(flagged_in, order.sheets[0])
+        found = {"status": "done", "billed_characters": order.characters, "dynfact_flagged": flagged or None}
     return Status(document_id=document_id, **found)
 
 
@@ -76,4 +79,6 @@ async def download_document(document_id: str, request: Request, service: Shared)
     service.documents.drop(document)
     (content,) = document.order.result.result()
     service.characters += document.order.characters
+    flagged = await run_in_threadpool(flagged_in, document.order.sheets[0])
+    service.flagged.add(flagged, document.target_lang, document.name)
     return download(document.name, content)

@@ -12,8 +12,10 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from dynfact import DynfactError
+from dynfact.languages.codes import primary_language
 from dynfact.server import limits
 from dynfact.server.database import Database
+from dynfact.server.deepl.languages import Code
 
 Pair = tuple[str, str]
 Dictionaries = Mapping[Pair, dict[str, str]]
@@ -23,8 +25,8 @@ _OF_PAIR = "FROM dictionaries WHERE glossary = ? AND source_lang = ? AND target_
 
 
 class Dictionary(BaseModel):
-    source_lang: str
-    target_lang: str
+    source_lang: Code
+    target_lang: Code
     entry_count: int
 
 
@@ -113,7 +115,9 @@ def read_entries(text: str, format: str, languages: tuple[str, str]) -> dict[str
         for row in reader:
             cells, place = [" ".join(cell.split()) for cell in row], f"line {reader.line_num} of the entries"
             if format == "csv" and len(cells) == 4:
-                is_ours = all(cell.lower() in ("", own) for cell, own in zip(cells[2:], languages, strict=True))
+                is_ours = all(
+                    primary_language(cell) in ("", own) for cell, own in zip(cells[2:], languages, strict=True)
+                )
                 cells = cells[:2] if is_ours else []
             if not any(cells):
                 continue

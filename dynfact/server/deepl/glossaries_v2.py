@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from dynfact.languages.codes import primary_language
 from dynfact.server.deepl.glossaries import Dictionary, Glossary, Pair, as_tsv, read_entries
+from dynfact.server.deepl.languages import Code
 from dynfact.server.deepl.parameters import Language, described, read
 from dynfact.server.problems import Body
 from dynfact.server.service import Shared
@@ -18,9 +19,9 @@ _TSV = "text/tab-separated-values"
 
 
 class NewDictionary(Body):
-    source_lang: Language = Field(examples=["en"])
-    target_lang: Language = Field(examples=["de"])
-    entries: str = Field(examples=["password\tKennwort"])
+    source_lang: Language
+    target_lang: Language
+    entries: str
     entries_format: Literal["tsv", "csv"] = "tsv"
 
     @property
@@ -47,8 +48,8 @@ class BilingualList(BaseModel):
 
 
 class LanguagePair(BaseModel):
-    source_lang: str
-    target_lang: str
+    source_lang: Code
+    target_lang: Code
 
 
 class LanguagePairs(BaseModel):

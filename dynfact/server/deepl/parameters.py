@@ -1,5 +1,7 @@
 """DeepL takes the same parameters as JSON, as a form or in the address, and passes over those it does not know."""
 
+import re
+from collections import defaultdict
 from typing import Annotated, Any, Literal, TypeVar, get_origin
 
 from fastapi import Request
@@ -19,14 +21,15 @@ Tags = Annotated[
 ]
 """Each item may be several, with commas between them."""
 
-FORM = "application/x-www-form-urlencoded"
+JSON, FORM = "application/json", "application/x-www-form-urlencoded"
+_NESTED = re.compile(r"(\w+)\[(\d+)\]\.(\w+)")
 _FORMALITIES: dict[str, Formality] = {"more": "formal", "less": "informal"}
 
 
 class Choices(Body):
     """What texts and documents have in common."""
 
-    target_lang: Language = Field(examples=["DE"])
+    target_lang: Language
     source_lang: Language | None = Field(None, description="The server's source language, if it is left out.")
     formality: Literal["default", "more", "less", "prefer_more", "prefer_less"] = "default"
     glossary_id: str | None = None
@@ -48,6 +51,7 @@ async def read(request: Request, kind: type[Parameters]) -> Parameters:
     if not is_json:
         form = await request.form(max_fields=2 * limits.TEXTS, max_part_size=limits.UPLOAD_BYTES)
         items += form.multi_items()
+    items = _nested(items)
     lists = {name for name, field in kind.model_fields.items() if get_origin(field.annotation) is list}
     given = {name: value for name, value in items if name not in lists and value != ""}
     given |= {name: values for name in lists if (values := [value for own, value in items if own == name])}
@@ -57,6 +61,17 @@ async def read(request: Request, kind: type[Parameters]) -> Parameters:
         return kind.model_validate(given)
     except ValidationError as error:
         raise HTTPException(400, describe_invalid(error.errors())) from error
+
+
+def _nested(items: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """A form spells a list of objects as `dictionaries[0].source_lang`."""
+    plain, objects = [], defaultdict[tuple[str, str], dict[str, Any]](dict)
+    for name, value in items:
+        if found := _NESTED.fullmatch(name):
+            objects[found[1], found[2]][found[3]] = value
+        else:
+            plain.append((name, value))
+    return [*plain, *((name, fields) for (name, _), fields in objects.items())]
 
 
 def _object_in(body: bytes) -> dict[str, Any]:
@@ -72,5 +87,7 @@ def _object_in(body: bytes) -> dict[str, Any]:
 
 def described(kind: type[Body], *media_types: str) -> dict[str, Any]:
     """A route's body, for the OpenAPI file."""
-    content = {name: {"schema": kind.model_json_schema()} for name in media_types or ("application/json", FORM)}
+    schema = kind.model_json_schema(ref_template="#/components/schemas/{model}")
+    schema.pop("$defs", None)  # they are among the answers' schemas
+    content = {name: {"schema": schema} for name in media_types or (JSON, FORM)}
     return {"requestBody": {"required": True, "content": content}}

@@ -13,6 +13,7 @@ from dynfact.server.lanes import Lane, TranslationTask
 @dataclass
 class Document:
     name: str
+    target_lang: str
     order: TranslationTask
     id: str = field(default_factory=lambda: secrets.token_hex(16).upper())
     key: str = field(default_factory=lambda: secrets.token_hex(32).upper())

@@ -1,5 +1,6 @@
 """Translating texts, and what the server says of itself."""
 
+from itertools import chain
 from typing import Literal
 
 from fastapi import APIRouter, Request
@@ -7,8 +8,9 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from dynfact import Markup
-from dynfact.languages.codes import primary_language
 from dynfact.server import limits
+from dynfact.server.deepl.flagged import DESCRIPTION, Flagged, flagged_in
+from dynfact.server.deepl.languages import deepl_code, offered
 from dynfact.server.deepl.parameters import Choices, Tags, described, read
 from dynfact.server.lanes import TranslationTask
 from dynfact.server.problems import Body
@@ -20,7 +22,7 @@ _UNLIMITED = 10**12
 
 
 class Texts(Choices):
-    text: list[str] = Field(min_length=1, max_length=limits.TEXTS, examples=[["The lamp is old."]])
+    text: list[str] = Field(min_length=1, max_length=limits.TEXTS)
     context: str = Field("", description="Text that comes before each of the texts. It is read, and not returned.")
     split_sentences: Literal["0", "1", "nonewlines"] | None = None
     tag_handling: Literal["xml", "html"] | None = None
@@ -52,6 +54,7 @@ class Translated(BaseModel):
     text: str
     billed_characters: int | None = None
     model_type_used: str | None = None
+    dynfact_flagged: list[Flagged] | None = Field(None, description=DESCRIPTION)
 
 
 class Translations(BaseModel):
@@ -62,17 +65,20 @@ class Translations(BaseModel):
 async def translate(request: Request, service: Shared) -> Translations:
     """Each text is translated on its own."""
     asked = await read(request, Texts)
-    written = await service.fulfil(await run_in_threadpool(asked.order, service), request)
+    order = await run_in_threadpool(asked.order, service)
+    written, flagged = await service.fulfil(order, request), list(map(flagged_in, order.sheets))
+    service.flagged.add(chain(*flagged), asked.target_lang)
     service.characters += sum(map(len, asked.text))
     return Translations(
         translations=[
             Translated(
-                detected_source_language=primary_language(service.targets.source_lang).upper(),
+                detected_source_language=deepl_code(service.targets.source_lang).upper(),
                 text=text,
                 billed_characters=len(source) if asked.show_billed_characters else None,
                 model_type_used=asked.model_type and asked.model_type.removeprefix("prefer_"),
+                dynfact_flagged=own or None,
             )
-            for source, text in zip(asked.text, written, strict=True)
+            for source, text, own in zip(asked.text, written, flagged, strict=True)
         ]
     )
 
@@ -92,10 +98,10 @@ class Language(BaseModel):
 async def languages(request: Request, service: Shared, type: Literal["source", "target"] = "source") -> list[Language]:
     targets = service.targets
     if (await read(request, Side)).type == "source":  # the official client sends it in the body of a GET
-        return [Language(language=primary_language(targets.source_lang).upper(), name=targets.source_name)]
+        return [Language(language=deepl_code(targets.source_lang).upper(), name=targets.source_name)]
     return [
-        Language(language=it.language.replace("_", "-").upper(), name=it.name, supports_formality=it.has_formality)
-        for it in targets.by_language.values()
+        Language(language=tag.upper(), name=name, supports_formality=it.has_formality)
+        for tag, name, it in offered(targets)
     ]
 
 

@@ -1,11 +1,14 @@
 """Languages and glossaries as version 3 has them. Clients that translate through /v2, as Weblate does, ask here."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from dynfact.languages.codes import primary_language
 from dynfact.server.deepl.glossaries import Dictionaries, Dictionary, Glossary, as_tsv
 from dynfact.server.deepl.glossaries_v2 import NewDictionary, delete_glossary
+from dynfact.server.deepl.languages import deepl_code, offered
+from dynfact.server.deepl.parameters import JSON, described, read
 from dynfact.server.problems import Body
 from dynfact.server.service import Shared
 
@@ -32,11 +35,10 @@ def languages_by_resource(service: Shared, resource: str = "translate_text") -> 
         return {name: {"status": "stable"} for name in ["glossary", "tag_handling", *["formality"] * has_formality]}
 
     targets = service.targets
-    source = primary_language(targets.source_lang)
+    source = deepl_code(targets.source_lang)
     found = [LanguageUse(lang=source, name=targets.source_name, usable_as_source=True, features=features(False))]
-    for it in targets.by_language.values():
-        tag = it.language.replace("_", "-")
-        found.append(LanguageUse(lang=tag, name=it.name, usable_as_target=True, features=features(it.has_formality)))
+    for tag, name, it in offered(targets):
+        found.append(LanguageUse(lang=tag, name=name, usable_as_target=True, features=features(it.has_formality)))
     return found if resource in _RESOURCES else []
 
 
@@ -65,9 +67,10 @@ def _by_pair(dictionaries: list[NewDictionary]) -> Dictionaries:
     return found
 
 
-@router.post("/glossaries", status_code=201)
-def create_multilingual_glossary(new: NewGlossary, service: Shared) -> Glossary:
-    return service.glossaries.add(new.name, _by_pair(new.dictionaries))
+@router.post("/glossaries", status_code=201, openapi_extra=described(NewGlossary, JSON))
+async def create_multilingual_glossary(request: Request, service: Shared) -> Glossary:
+    new = await read(request, NewGlossary)
+    return await run_in_threadpool(lambda: service.glossaries.add(new.name, _by_pair(new.dictionaries)))
 
 
 @router.get("/glossaries")
@@ -80,10 +83,12 @@ def get_multilingual_glossary(glossary_id: str, service: Shared) -> Glossary:
     return service.glossaries.get(glossary_id)
 
 
-@router.patch("/glossaries/{glossary_id}")
-def edit_glossary(glossary_id: str, change: GlossaryChange, service: Shared) -> Glossary:
+@router.patch("/glossaries/{glossary_id}", openapi_extra=described(GlossaryChange, JSON))
+async def edit_glossary(glossary_id: str, request: Request, service: Shared) -> Glossary:
     """Entries are added to those that it has."""
-    return service.glossaries.change(glossary_id, change.name, _by_pair(change.dictionaries), merges=True)
+    change = await read(request, GlossaryChange)
+    dictionaries = await run_in_threadpool(_by_pair, change.dictionaries)
+    return await run_in_threadpool(service.glossaries.change, glossary_id, change.name, dictionaries, merges=True)
 
 
 router.delete("/glossaries/{glossary_id}", status_code=204)(delete_glossary)
@@ -93,12 +98,16 @@ router.delete("/glossaries/{glossary_id}", status_code=204)(delete_glossary)
 def dictionary_entries(glossary_id: str, source_lang: str, target_lang: str, service: Shared) -> Entries:
     source, target = primary_language(source_lang), primary_language(target_lang)
     entries = as_tsv(service.glossaries.terms(glossary_id, (source, target)))
-    return Entries(dictionaries=[NewDictionary(source_lang=source, target_lang=target, entries=entries)])
+    return Entries(
+        dictionaries=[NewDictionary(source_lang=deepl_code(source), target_lang=deepl_code(target), entries=entries)]
+    )
 
 
-@router.put("/glossaries/{glossary_id}/dictionaries")
-def replace_dictionary(glossary_id: str, new: NewDictionary, service: Shared) -> Dictionary:
-    service.glossaries.change(glossary_id, None, {new.pair: (terms := new.terms())}, merges=False)
+@router.put("/glossaries/{glossary_id}/dictionaries", openapi_extra=described(NewDictionary))
+async def replace_dictionary(glossary_id: str, request: Request, service: Shared) -> Dictionary:
+    new = await read(request, NewDictionary)
+    terms = await run_in_threadpool(new.terms)
+    await run_in_threadpool(service.glossaries.change, glossary_id, None, {new.pair: terms}, merges=False)
     return Dictionary(source_lang=new.pair[0], target_lang=new.pair[1], entry_count=len(terms))
 
 

@@ -2,22 +2,28 @@
 
 import secrets
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from dynfact import DynfactError
+from dynfact import DynfactError, Worksheet
 from dynfact.errors import UnknownFormatError
+from dynfact.languages.codes import language_name
 from dynfact.server import limits
 from dynfact.server.database import Database
 from dynfact.server.lanes import Lane
-from dynfact.server.review.review import Review
+from dynfact.server.review.review import DELETED, Review
 from dynfact.server.targets import Targets
 from dynfact.server.uploads import Upload, open_upload, warnings_of, with_resource
 
 MOST_OPEN = 8
+_WITHOUT_MODEL = (
+    "This server no longer translates from {} into {}. You can still edit and download this file. "
+    "For new drafts, have the server started with -s {} -t {}."
+)
 _SUMMARIES = """
     SELECT id, name, source_lang, target_lang, formality, format, segments, changed,
         (SELECT count(*) FROM segments WHERE review = id AND is_confirmed) AS confirmed
@@ -32,9 +38,15 @@ class Summary(BaseModel):
     name: str
     source_lang: str
     target_lang: str
+    source_name: str
+    target_name: str
     segments: int
     confirmed: int
     changed: str
+
+
+def _summary(row: Mapping[str, Any]) -> Summary:
+    return Summary(**row, source_name=language_name(row["source_lang"]), target_name=language_name(row["target_lang"]))
 
 
 class Library:
@@ -52,7 +64,7 @@ class Library:
         review = self._review(secrets.token_hex(16), settings, uploads)
         if not review.sheet.rows:
             cause = "is translated already" if review.sheet.kept else "has no text to translate"
-            raise DynfactError(f"{review.name} {cause}")
+            raise DynfactError(f"{review.name} {cause}: choose a file with untranslated text")
         with self._database.writing() as connection:
             if connection.execute("SELECT count(*) FROM reviews").fetchone()[0] >= limits.REVIEWS:
                 raise HTTPException(429, f"there are {limits.REVIEWS} reviews already: delete one")
@@ -67,10 +79,10 @@ class Library:
         return review.id
 
     def all(self) -> list[Summary]:
-        return [Summary(**row) for row in self._database.read(f"{_SUMMARIES} ORDER BY changed DESC")]
+        return [_summary(dict(row)) for row in self._database.read(f"{_SUMMARIES} ORDER BY changed DESC")]
 
     def summary(self, review_id: str) -> Summary:
-        return Summary(**self._settings(review_id))
+        return _summary(self._settings(review_id))
 
     def get(self, review_id: str) -> Review:
         settings = self._settings(review_id)  # another process may have deleted it
@@ -100,17 +112,25 @@ class Library:
     def _settings(self, review_id: str) -> dict[str, Any]:
         for row in self._database.read(f"{_SUMMARIES} WHERE id = ?", review_id):
             return dict(row)
-        raise HTTPException(404, "there is no such review: it may have been deleted")
+        raise HTTPException(404, DELETED)
 
     def _review(self, review_id: str, settings: dict[str, Any], uploads: dict[str, Upload]) -> Review:
-        target = self._targets.find(settings["source_lang"], settings["target_lang"])
+        pair, file = (settings["source_lang"], settings["target_lang"]), uploads["file"]
+        try:
+            target = self._targets.find(*pair)
+        except DynfactError:  # the work is still a person's own
+            sheet = Worksheet.without_model(file.content, file.name, pair, settings["format"])
+            review = Review(review_id, file.name, None, sheet, self._database)
+            review.warnings = [_WITHOUT_MODEL.format(*map(language_name, pair), *pair)]
+            return review
         translator = target.translator.using(formality=settings["formality"])
         with warnings_of(uploads) as warnings:
             for role in sorted(uploads.keys() - {"file"}):
                 translator = with_resource(translator, role, uploads[role])
-            sheet = open_upload(translator, uploads["file"], settings["format"])
-        review = Review(review_id, uploads["file"].name, translator, sheet, self._database)
+            sheet = open_upload(translator, file, settings["format"])
+        review = Review(review_id, file.name, translator, sheet, self._database)
         review.warnings = warnings
+        review.resources = {role: upload.name for role, upload in uploads.items() if role != "file"}
         return review
 
     def _keep_open(self, review: Review) -> Review:

@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from itertools import chain
 from threading import RLock
@@ -12,9 +15,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from dynfact import Translator, Worksheet
+from dynfact import DynfactError, Translator, Worksheet
 from dynfact.server.database import Database
 from dynfact.server.lanes import Turn, turn_of
+
+DELETED = "there is no such review: it may have been deleted. Choose one from the list, or open its file again"
 
 Runs = list[tuple[str, str]]
 
@@ -30,7 +35,7 @@ class Progress:
     is_stale: bool = False
     """True if a confirmation bears on it, and it has not been translated since."""
     is_news: bool = False
-    """True if it has been confirmed, and the segments that it bears on have not been found yet."""
+    """True if it was confirmed or that was taken back, and the segments that it bears on have not been found yet."""
     edited: int = 0
     """The revision at which a person last changed it."""
 
@@ -45,11 +50,15 @@ class Match(BaseModel):
 class SegmentView(BaseModel):
     index: int
     revision: int
+    edited: int = Field(description="The revision at which a person last changed it, or 0.")
     line: int
     key: str = Field(description="What a catalogue calls its string.")
     state: Literal["waiting", "draft", "edited", "confirmed"]
     source: str
     text: str
+    draft: str | None = Field(description="The model's text, also where a person's has taken its place.")
+    earlier_draft: str | None = Field(description="What a draft can be put back to.")
+    problem: str | None = Field(description="Why a download has the draft in the place of a person's text.")
     tags: dict[str, str] = Field(description="What a translation must hold, each with how the file spells it.")
     source_terms: list[tuple[int, int, str]] = Field(description="Start, end, and term or missed, in code points.")
     text_terms: list[tuple[int, int, str]]
@@ -57,6 +66,7 @@ class SegmentView(BaseModel):
     flags: list[str]
     confidence: int | None = Field(description="Of a draft.")
     is_from_memory: bool
+    is_exact: bool = Field(description="True for an exact match that has no flag, and that nobody has edited.")
     matches: list[Match]
     is_stale: bool = Field(description="True if it is about to be translated again.")
     changes: Runs | None = Field(description="What a confirmation changed in it, as same, removed and added text.")
@@ -72,19 +82,31 @@ def keys_of(sheet: Worksheet) -> list[str]:
     return keys
 
 
+def _problem(sheet: Worksheet, index: int) -> str | None:
+    try:
+        return sheet.rows[index].check(sheet.rows[index].text or "")
+    except DynfactError as error:
+        return str(error)
+
+
 def view_of(sheet: Worksheet, index: int, progress: Progress) -> SegmentView:
     row = sheet.rows[index]
     draft, terms = row.draft if row.edit is None else None, row.terms()
     missed = terms.missed or list(draft.missed_terms if draft else ())  # or one that a correction has taught
     is_changed = draft and progress.previous not in (None, draft.text)
+    is_exact = bool(draft and draft.is_from_memory and not (row.flags or missed or progress.is_stale))
     return SegmentView(
         index=index,
         revision=progress.revision,
+        edited=progress.edited,
         line=row.line,
         key=row.key,
         state="confirmed" if row.is_confirmed else "draft" if draft else "waiting" if row.text is None else "edited",
         source=row.source,
         text=row.text or "",
+        draft=row.draft.text if row.draft else None,
+        earlier_draft=row.earlier_draft.text if draft and row.earlier_draft else None,
+        problem=None if row.edit is None or row.is_confirmed else _problem(sheet, index),
         tags=row.tags,
         source_terms=terms.in_source,
         text_terms=terms.in_text,
@@ -92,6 +114,7 @@ def view_of(sheet: Worksheet, index: int, progress: Progress) -> SegmentView:
         flags=[flag for flag in row.flags if flag != "term" or not missed],
         confidence=draft.confidence if draft else None,
         is_from_memory=bool(draft and draft.is_from_memory),
+        is_exact=is_exact and not _problem(sheet, index),
         matches=[Match(**vars(it)) for it in row.draft.matches] if row.draft and not row.is_confirmed else [],
         is_stale=bool(draft and progress.is_stale),
         changes=row.differences_from(progress.previous or "") if is_changed else None,
@@ -103,15 +126,19 @@ _NEXT_REVISION = """
     RETURNING revision"""
 _DRAFTED = """draft = :draft, is_stale = 0,
     previous = iif(json_extract(draft, '$.text') != :text, json_extract(draft, '$.text'), previous)"""
-_EDITED = "edit = :edit, is_confirmed = :confirm, is_news = :confirm, edited = :revision, previous = NULL"
+_EDITED = "edit = :edit, is_confirmed = :confirm, edited = :revision, previous = NULL"
+_SPREADING = "is_news = is_news OR is_confirmed OR :confirm"
 
 
 class Review:
     """It is a task, which wants a turn whenever a segment lacks a draft or has a stale one."""
 
-    def __init__(self, id: str, name: str, translator: Translator, sheet: Worksheet, database: Database) -> None:
+    def __init__(self, id: str, name: str, translator: Translator | None, sheet: Worksheet, database: Database) -> None:
+        """There is no translator if the server no longer has the review's languages."""
         self.id, self.name, self.translator, self.sheet, self._database = id, name, translator, sheet, database
         self.warnings: list[str] = []
+        self.resources: dict[str, str] = {}
+        """The names of its `glossary` and its `memory`."""
         self.error: str | None = None
         """Why its translation has stopped."""
         self.is_closed = False
@@ -125,6 +152,8 @@ class Review:
 
     @property
     def is_busy(self) -> bool:
+        if self.translator is None:
+            return False
         return any(progress.is_news for progress in self._progress) or any(True for _ in self._unfinished())
 
     def changes(self, since: int) -> tuple[int, bool, list[SegmentView]]:
@@ -134,13 +163,41 @@ class Review:
             changed = ((index, it) for index, it in enumerate(self._progress) if it.revision > since)
             return self._revision, self.is_busy, [view_of(self.sheet, index, it) for index, it in changed]
 
-    def edit(self, index: int, text: str | None, confirm: bool) -> SegmentView:
+    def edit(self, index: int, text: str | None, confirm: bool, seen: int | None = None) -> SegmentView:
+        """`seen` is the revision that the text was made from. Another text that was saved since is not replaced."""
         with self._lock:
-            self._write(_EDITED, {index: {"edit": text, "confirm": confirm}})
+            with self._writing() as connection:
+                row = self.sheet.rows[index]
+                is_outdated = seen is not None and self._progress[index].edited > seen
+                if is_outdated and row.edit != (text and row.labels.tidy(text)):
+                    raise HTTPException(412, "this segment was changed elsewhere: read it again, and choose a text")
+                if not is_outdated or (confirm and not row.is_confirmed):
+                    self._update(connection, f"{_EDITED}, {_SPREADING}", {index: {"edit": text, "confirm": confirm}})
+            return view_of(self.sheet, index, self._progress[index])
+
+    def confirm_exact(self, seen: int) -> int:
+        """Those that have not changed since revision `seen`. They teach nothing that the memory does not know."""
+        with self._writing() as connection:
+            views = (view_of(self.sheet, index, it) for index, it in enumerate(self._progress) if it.revision <= seen)
+            changes = {view.index: {"edit": view.text, "confirm": True} for view in views if view.is_exact}
+            self._update(connection, _EDITED, changes)
+        return len(changes)
+
+    def put_back(self, index: int, seen: int) -> SegmentView:
+        with self._lock:
+            with self._writing() as connection:
+                row, progress = self.sheet.rows[index], self._progress[index]
+                if progress.revision > seen or progress.is_stale:
+                    raise HTTPException(412, "this segment has changed meanwhile: read it, and try again")
+                row = copy(row)  # the row itself follows the database
+                row.put_back()
+                self._update(
+                    connection, "draft = :draft, previous = NULL", {index: {"draft": json.dumps(row.saved_draft())}}
+                )
             return view_of(self.sheet, index, self._progress[index])
 
     def next_turn(self) -> Turn:
-        if self.is_closed:
+        if self.is_closed or self.translator is None:
             return {}
         for index, progress in enumerate(self._progress):
             if progress.is_news:
@@ -175,18 +232,26 @@ class Review:
                 yield index
 
     def _write(self, assignments: str, changes: dict[int, dict[str, Any]]) -> None:
+        with self._writing() as connection:
+            self._update(connection, assignments, changes)
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        """Inside it, the rows are as the database has them, whatever another process has written."""
         with self._lock:
             with self._database.writing() as connection:
-                if not (found := connection.execute(_NEXT_REVISION, (self.id,)).fetchall()):
-                    raise HTTPException(404, "this review has been deleted")
-                common = {"review": self.id, "revision": found[0][0]}
-                rows = [{**common, "key": self._keys[index], **values} for index, values in changes.items()]
-                connection.executemany("INSERT OR IGNORE INTO segments (review, key) VALUES (:review, :key)", rows)
-                update = (
-                    f"UPDATE segments SET revision = :revision, {assignments} WHERE review = :review AND key = :key"
-                )
-                connection.executemany(update, rows)
+                self._catch_up()
+                yield connection
             self._catch_up()
+
+    def _update(self, connection: sqlite3.Connection, assignments: str, changes: dict[int, dict[str, Any]]) -> None:
+        if not (found := connection.execute(_NEXT_REVISION, (self.id,)).fetchall()):
+            raise HTTPException(404, DELETED)
+        common = {"review": self.id, "revision": found[0][0]}
+        rows = [{**common, "key": self._keys[index], **values} for index, values in changes.items()]
+        connection.executemany("INSERT OR IGNORE INTO segments (review, key) VALUES (:review, :key)", rows)
+        update = f"UPDATE segments SET revision = :revision, {assignments} WHERE review = :review AND key = :key"
+        connection.executemany(update, rows)
 
     def _catch_up(self) -> None:
         """In the order of the edits, so that the later of two confirmations wins after a restart too."""

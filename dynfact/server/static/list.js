@@ -32,6 +32,7 @@ export class List {
   filter(passes) {
     this.#listed = this.#listed.map((_, index) => passes(index));
     this.chunks.forEach((_, number) => this.#lay(number));
+    for (const [index, row] of this.#rows) if (this.#listed[index]) this.draw(row, index);
   }
 
   // One that no longer passes stays, so that nothing vanishes under a person's hands.

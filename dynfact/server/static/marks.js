@@ -2,21 +2,39 @@
 
 import { element } from "./dom.js";
 
-// Where the labels stand, as [start, end, label] in code points, which is how the server counts.
-export function findTags(text, tags) {
-  const labels = Object.keys(tags).sort((one, other) => other.length - one.length);
-  if (!labels.length) return [];
-  const pattern = new RegExp(labels.map((label) => label.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+// Each is [start, end, text] in code points, which is how the server counts.
+function placesOf(text, pattern) {
   return [...text.matchAll(pattern)].map((found) => {
     const start = [...text.slice(0, found.index)].length;
     return [start, start + [...found[0]].length, found[0]];
   });
 }
 
+function findTags(text, tags) {
+  const labels = Object.keys(tags).sort((one, other) => other.length - one.length);
+  return labels.length ? placesOf(text, new RegExp(labels.map(escaped).join("|"), "g")) : [];
+}
+
 export function missingTags(text, tags) {
   const present = new Set(findTags(text, tags).map(([, , label]) => label));
   return Object.keys(tags).filter((label) => !present.has(label));
 }
+
+export function closerOf(tag) {
+  const name = tag.match(/^<([\w-]+)(\s[^>]*)?(?<!\/)>$/)?.[1];
+  return name && `</${name}>`;
+}
+
+// What finds a phrase whatever its capitals, and across tags and line breaks. Null for none.
+export function patternOf(phrase) {
+  const tag = "</?\\w[^<>]*>";
+  const words = phrase.trim().split(/\s+/).map((word) => [...word].map(escaped).join(`(?:${tag})*`));
+  return words[0] ? new RegExp(words.join(`(?:\\s|${tag})+`), "giu") : null;
+}
+
+export const foundMarks = (text, pattern) => (pattern ? placesOf(text, pattern).map(([start, end]) => [start, end, "found"]) : []);
 
 // Each mark is [start, end, class]. A later one covers an earlier, and tags cover all.
 export function marked(text, tags, marks) {

@@ -1,111 +1,203 @@
-// A review's segments as the server has them, and what a person has typed that it does not have yet.
+// A review's segments as the server has them, and what a person has done that it does not have yet.
 
 import { ask } from "./requests.js";
+import { Unsaved } from "./unsaved.js";
 
 const BUSY_MS = 300;
 const IDLE_MS = 3000;
 const TYPING_MS = 400;
+const MOST_SENT = 3;
+const REFUSED = [400, 409, 413];
+const OUTDATED = 412;
+
+// The server tidies white space.
+const tidied = (text) => text.trim().replace(/\s+/g, " ");
+export const isSame = (one, other) => tidied(one) === tidied(other);
 
 export class Segments {
   place = 0; // where the person is working, so that the server translates from there
-  #unsaved = new Map();
+  trouble = null; // why the server could not be asked, until it can
+  refusals = new Map(); // by index, why the text as it stands was not taken
+  #unsaved;
+  #written = new Map(); // by index, the revision of this page's latest save
   #sending = Promise.resolve();
   #pollTimer;
   #saveTimer;
   #isClosed = false;
 
-  // `onChange` gets the indices that changed. `onTrouble` gets a message, or nothing once all is well again.
-  constructor(review, onChange, onTrouble) {
+  // `onChange` gets the indices to draw again, and those whose drafts changed. `onRefused` gets an index.
+  constructor(review, onChange, onRefused) {
     this.review = review;
     this.all = review.changed_segments;
     this.path = `reviews/${review.id}`;
-    this.onChange = onChange;
-    this.onTrouble = onTrouble;
+    this.onChange = (indices = [], changed = []) => this.#isClosed || onChange(indices, changed);
+    this.onRefused = (index) => this.#isClosed || onRefused(index);
+    this.#unsaved = new Unsaved(review.id);
+    this.#unsaved.adopt(this.all);
     this.#pollIn(BUSY_MS);
   }
 
-  get hasUnsaved() {
-    return this.#unsaved.size > 0;
+  get unsaved() {
+    return [...this.#unsaved.keys()];
+  }
+
+  get isKept() {
+    return this.#unsaved.isKept;
   }
 
   text(index) {
-    return this.#unsaved.get(index) ?? this.all[index].text;
+    const edit = this.#unsaved.get(index);
+    return edit ? (edit.text ?? this.all[index].draft ?? "") : this.all[index].text;
   }
 
-  type(index, text) {
-    this.#unsaved.set(index, text);
+  // As the server's, or `confirming` while a confirmation is on its way.
+  state(index) {
+    const edit = this.#unsaved.get(index);
+    if (!edit) return this.all[index].state;
+    if (edit.text === null) return this.all[index].draft === null ? "waiting" : "draft";
+    return edit.confirm ? "confirming" : "edited";
+  }
+
+  // The revision that `text(index)` was made from.
+  base(index) {
+    return this.#unsaved.get(index)?.revision ?? this.all[index].revision;
+  }
+
+  // Whether someone else has saved another text since that revision.
+  hasRival(index, text = this.text(index), revision = this.base(index)) {
+    const seen = this.#unsaved.get(index)?.revision ?? Math.max(revision, this.#written.get(index) ?? 0);
+    return this.all[index].edited > seen && !isSame(this.all[index].text, text);
+  }
+
+  // A text of null goes back to the draft. A segment has one edit at a time, so none can arrive after its confirmation.
+  change(index, text, revision, { confirm = false, overrule = false } = {}) {
+    const earlier = this.#unsaved.get(index);
+    revision = Math.max(revision, earlier?.revision ?? this.#written.get(index) ?? 0);
+    text = text?.toWellFormed() ?? null;
+    this.#unsaved.set(index, { index, source: this.all[index].source, text, revision, confirm, overrule, sent: earlier?.sent ?? [] });
+    this.refusals.delete(index);
     clearTimeout(this.#saveTimer);
-    this.#saveTimer = setTimeout(() => this.save().catch((error) => this.#trouble(error)), TYPING_MS);
+    this.#saveTimer = setTimeout(() => this.#try(() => this.#save()), confirm || text === null ? 0 : TYPING_MS);
+    this.onChange([index]);
   }
 
-  save() {
-    return this.#inTurn(async () => {
-      for (const [index, text] of [...this.#unsaved]) await this.#put(index, { text });
-    });
+  discard(index) {
+    this.#unsaved.delete(index);
+    this.refusals.delete(index);
+    this.onChange([index]);
+  }
+
+  async putBack(index) {
+    this.#take([await ask("POST", `${this.path}/segments/${index}/earlier-draft`, { revision: this.all[index].revision })]);
   }
 
   // For when the page is going away, and cannot wait for an answer.
   saveAtOnce() {
-    for (const [index, text] of this.#unsaved) {
-      ask("PUT", `${this.path}/segments/${index}`, { text }, { keepalive: true }).catch(() => {});
-    }
+    for (const edit of this.#unsaved.values()) this.#send(edit, { keepalive: true }).catch(() => {});
   }
 
-  confirm(index, overrule) {
-    const text = this.text(index);
-    return this.#inTurn(() => this.#put(index, { text, confirm: true, overrule })).then(() => this.#pollIn(100));
+  // Saves, and learns what is new. Asking for all segments also makes the server try again after an error.
+  async exchange(all = false) {
+    await this.#save();
+    await this.#inTurn(() => this.#fetch(all));
   }
 
-  reset(index) {
-    this.#unsaved.delete(index);
-    return this.#inTurn(() => this.#put(index, { text: null })).then(() => this.#pollIn(100));
-  }
-
-  // Asking for all of them also makes the server try again after an error.
   async poll(all = false) {
-    try {
-      await this.save();
-      const review = await ask("GET", `${this.path}?at=${this.place}${all ? "" : `&since=${this.review.revision}`}`);
-      if (this.#isClosed) return;
-      this.review = review;
-      this.#take(review.changed_segments);
-      this.onTrouble(review.error && `Translation has stopped: ${review.error}.`);
-      this.#pollIn(review.is_busy && !review.error ? BUSY_MS : IDLE_MS);
-    } catch (error) {
-      this.#trouble(error);
-      this.#pollIn(IDLE_MS);
-    }
+    await this.#try(() => this.exchange(all));
+    this.#pollIn(this.review.is_busy && !this.review.error && !this.trouble ? BUSY_MS : IDLE_MS);
   }
 
-  close() {
+  async close() {
     this.#isClosed = true;
     clearTimeout(this.#pollTimer);
-    this.save().catch(() => {});
+    clearTimeout(this.#saveTimer);
+    if (this.#unsaved.size && !this.trouble) await this.#try(() => this.#save());
   }
 
-  // One change at a time, so that an edit can never arrive after its confirmation.
+  async #try(work) {
+    try {
+      await work();
+    } catch (error) {
+      this.trouble = error;
+      this.onChange();
+    }
+  }
+
+  // One request at a time. Those that wait fail with it, so that a server that hangs builds up no queue.
   #inTurn(work) {
-    const done = this.#sending.then(work);
-    this.#sending = done.catch(() => {});
+    const done = (this.#sending = this.#sending.then(work));
+    done.catch(() => this.#sending === done && (this.#sending = Promise.resolve()));
     return done;
   }
 
-  async #put(index, edit) {
-    const segment = await ask("PUT", `${this.path}/segments/${index}`, edit);
-    if (this.#unsaved.get(index) === edit.text) this.#unsaved.delete(index);
-    this.#take([segment]);
+  #save() {
+    return this.#inTurn(async () => {
+      if (!this.#isClosed) this.onChange(this.#unsaved.adopt(this.all));
+      for (const index of this.unsaved) await this.#put(index);
+    });
   }
 
-  #take(segments) {
+  async #fetch(all) {
+    const review = await ask("GET", `${this.path}?at=${this.place}${all ? "" : `&since=${this.review.revision}`}`);
+    this.review = review;
+    this.#take(review.changed_segments);
+  }
+
+  #send({ index, text, revision, confirm, overrule }, options) {
+    return ask("PUT", `${this.path}/segments/${index}`, { text, revision, confirm, overrule }, options);
+  }
+
+  async #put(index) {
+    this.#passOverEcho(index);
+    const edit = this.#unsaved.get(index);
+    if (!edit || edit.isRefused || this.hasRival(index)) return;
+    if (!edit.sent.includes(this.text(index))) edit.sent = [...edit.sent, this.text(index)].slice(-MOST_SENT);
+    this.#unsaved.set(index, edit);
+    const wasConfirmed = this.all[index].state === "confirmed";
+    try {
+      const segment = await this.#send(edit);
+      const latest = this.#unsaved.get(index);
+      this.#written.set(index, segment.revision);
+      if (latest === edit) this.#unsaved.delete(index);
+      else if (latest) this.#unsaved.set(index, { ...latest, revision: segment.revision, sent: [] });
+      this.#take([segment], [index]);
+      if (edit.confirm || edit.text === null || wasConfirmed) this.#pollIn(100); // other drafts may follow
+    } catch (error) {
+      if (error.status === OUTDATED) return this.#outdated(edit);
+      if (!REFUSED.includes(error.status)) throw error;
+      if (this.#unsaved.get(index) !== edit) return;
+      // What cannot be confirmed is still saved.
+      this.#unsaved.set(index, { ...edit, confirm: false, isRefused: !edit.confirm });
+      this.refusals.set(index, error);
+      this.onChange([index]);
+      this.onRefused(index);
+      await this.#put(index);
+    }
+  }
+
+  async #outdated({ index, confirm }) {
+    await this.#fetch(false);
+    if (this.#unsaved.get(index)?.revision < this.all[index].edited && !this.hasRival(index)) this.#rebase(index);
+    if (confirm && this.hasRival(index)) this.onRefused(index);
+  }
+
+  // A save may have arrived though its answer did not. That text is our own, and no rival.
+  #passOverEcho(index) {
+    const isEcho = this.#unsaved.get(index)?.sent.some((text) => isSame(text, this.all[index].text));
+    if (isEcho && this.hasRival(index)) this.#rebase(index);
+  }
+
+  #rebase(index) {
+    this.#unsaved.set(index, { ...this.#unsaved.get(index), revision: this.all[index].revision });
+  }
+
+  #take(segments, others = []) {
     const newer = segments.filter((segment) => segment.revision > this.all[segment.index].revision);
     const changed = newer.filter((it) => it.changes && it.text !== this.all[it.index].text);
     for (const segment of newer) this.all[segment.index] = segment;
-    if (!this.#isClosed) this.onChange(newer.map((it) => it.index), changed.map((it) => it.index));
-  }
-
-  #trouble(error) {
-    const unsaved = this.hasUnsaved ? " Your latest edits are not saved yet, so keep this page open." : "";
-    if (!this.#isClosed) this.onTrouble(error.message + unsaved);
+    for (const index of this.unsaved) this.#passOverEcho(index);
+    this.trouble = null;
+    this.onChange([...new Set([...others, ...newer.map((it) => it.index)])], changed.map((it) => it.index));
   }
 
   #pollIn(delay) {
