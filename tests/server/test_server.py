@@ -119,7 +119,7 @@ def test_sizes(client, monkeypatch):
     assert_refusal(client.post("/api/reviews", files={"file": ("a.txt", b"a" * 21 * 2**20)}), 413, "20 MB")
     assert_refusal(client.post("/api/reviews", files={"file": ("a.txt", "a\n" + "a " * 10_001)}), 413, "a.txt, line 2")
     monkeypatch.setattr(limits, "SEGMENTS", 2)
-    assert_refusal(client.post("/api/reviews", files={"file": ("a.txt", "a\nb\nc")}), 413, "3 segments")
+    assert_refusal(client.post("/api/reviews", files={"file": ("a.txt", "a\nb\nc")}), 413, "too many segments")
 
 
 @pytest.mark.parametrize(
