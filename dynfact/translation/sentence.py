@@ -161,16 +161,20 @@ WEIGHTS = {
 _LOWEST_CHRF, _HIGHEST_CHRF = 35, 75  # the estimates that give the ends of the scale
 _MOST_FOR_A_MODEL = 99  # 100 is for a person's translation
 _MOST_IF_FLAGGED = 30
+_MOSTLY_RIGHT = {"same-as-match"}
 
 
 def signs(sentence: Sentence) -> list[float]:
     """In the order of `WEIGHTS`."""
     log_probs = [value for candidate in sentence.accepted for value in candidate.log_probs] or [0.0]
     letters = sum(len(candidate.text) for candidate in sentence.accepted)
+    # A term is the user's choice, and the model's doubt about each of its words falls mostly on one token.
+    chosen = sum(len(match.term.targets[0].split()) for match in sentence.binding_terms)
+    own = fmean(sorted(log_probs)[min(chosen, len(log_probs) // 2) :])
     return [
         1.0,
-        fmean(log_probs),
-        fmean(log_probs) if sentence.matches and sentence.is_guided else 0.0,
+        own,
+        own if sentence.matches and sentence.is_guided else 0.0,
         math.log(max(1, letters) / len(log_probs)),
         max((candidate.omission for candidate in sentence.accepted), default=0.0),
     ]
@@ -188,10 +192,14 @@ def on_scale(chrf: float) -> int:
 
 
 def segment_confidence(sentences: Sequence[Sentence], flags: Sequence[str]) -> int:
-    """That of its worst sentence, since one wrong sentence is reason enough to read it."""
-    least = min((sentence.confidence for sentence in sentences if sentence.confidence is not None), default=100)
-    return with_flags(least) if flags else least
+    """The mean of the sentences that the model translated. Their minimum would put every long segment last."""
+    drafted = [it.confidence for it in sentences if it.confidence is not None and not it.is_from_memory]
+    return with_flags(round(fmean(drafted or [100])), flags)
 
 
-def with_flags(confidence: int) -> int:
-    return confidence * _MOST_IF_FLAGGED // 100
+def with_flags(confidence: int, flags: Sequence[str]) -> int:
+    return confidence * _MOST_IF_FLAGGED // 100 if lowers_confidence(flags) else confidence
+
+
+def lowers_confidence(flags: Sequence[str]) -> bool:
+    return bool(set(flags) - _MOSTLY_RIGHT)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from dynfact.formats.document import Outcome, ParsedFile, Slot
 from dynfact.text.markup import merged
 from dynfact.translation.segments import Restored
-from dynfact.translation.sentence import with_flags
+from dynfact.translation.sentence import lowers_confidence, with_flags
 
 
 def checked_in(slot: Slot, restored: Restored) -> Restored:
@@ -13,7 +13,7 @@ def checked_in(slot: Slot, restored: Restored) -> Restored:
     segment = restored.segment
     if slot.check is None or slot.finished or not (seen := slot.check(restored.parts)):
         return restored
-    confidence = segment.confidence if segment.flags else with_flags(segment.confidence)
+    confidence = segment.confidence if lowers_confidence(segment.flags) else with_flags(segment.confidence, seen)
     flags = tuple(dict.fromkeys([*segment.flags, *seen]))
     return restored._replace(segment=replace(segment, flags=flags, confidence=confidence))
 

@@ -46,6 +46,9 @@ def lines_of(name: str, args: argparse.Namespace) -> list[dict]:
         model = Model("en", "de", args.model)
         if name in SETS:
             translator, documents = Translator("en", "de", model=model), read_subset(args.data)[list(SETS).index(name)]
+        elif name == "terms":
+            translator = Translator("en", "de", model=model, glossary=args.data / "terms/wmt25.dev.glossary.tsv")
+            documents = read_parallel(str(args.data / "terms/wmt25.dev"), "en", "de")
         else:
             folder = args.data / "memories" / name
             translator = Translator("en", "de", model=model, memory=folder / "memory")
@@ -62,8 +65,8 @@ def fit(lines: list[dict]) -> np.ndarray:
 
 
 def confidences(lines: list[dict], weights: np.ndarray) -> list[int]:
-    least = [min(confidence.on_scale(float(weights @ signs)) for signs in line["signs"]) for line in lines]
-    return [confidence.with_flags(own) if line["flags"] else own for own, line in zip(least, lines, strict=True)]
+    means = [np.mean([confidence.on_scale(float(weights @ signs)) for signs in line["signs"]]) for line in lines]
+    return [confidence.with_flags(round(own), line["flags"]) for own, line in zip(means, lines, strict=True)]
 
 
 def ranking(lines: list[dict], scores: list[float]) -> str:
@@ -77,7 +80,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds benchmarks/ and memories/")
     parser.add_argument("work", type=Path, help="keeps the translations")
-    parser.add_argument("sets", nargs="*", default=[*SETS, "libreoffice"], help="or a folder of memories/")
+    parser.add_argument("sets", nargs="*", default=[*SETS, "libreoffice"], help="or terms, or a folder of memories/")
     parser.add_argument("--model", default="google-t5/t5-small")
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
