@@ -12,8 +12,8 @@ from typing import Any
 
 from dynfact.data.prepared import write_prepared
 from dynfact.errors import DynfactError, first_line
-from dynfact.formats.parallel import files_of, read_parallel
 from dynfact.languages.codes import LanguagePair
+from dynfact.memory.corpora import paths_of, read_documents
 from dynfact.models.loading import load_vocabulary
 from dynfact.models.vocabulary import SentencePiece, Tokenizer, Vocabulary, Words
 from dynfact.storage import atomic_folder
@@ -31,10 +31,10 @@ def prepare(
 ) -> None:
     """`prefixes` lists the corpora of each split. Unless `pretrained`, the vocabulary is learnt from `train`."""
     splits = {
-        name: [document for prefix in corpora for document in read_parallel(prefix, *pair)]
+        name: [document for prefix in corpora for document in read_documents(prefix, pair)]
         for name, corpora in prefixes.items()
     }
-    with atomic_folder(dest, files_of(chain(*prefixes.values()), *pair)) as folder:
+    with atomic_folder(dest, paths_of(chain(*prefixes.values()), pair)) as folder:
         if pretrained:
             vocabulary = load_vocabulary(pretrained, pair)
         else:

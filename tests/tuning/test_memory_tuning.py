@@ -15,6 +15,7 @@ from toy import ADJECTIVES, NOUNS, changed, snapshot, tiny_model
 
 from dynfact import DynfactError, Model, Translator
 from dynfact.adaptation.fitting import Fitting, batches_of
+from dynfact.data.prepared import PreparedData
 from dynfact.memory.corpora import in_runs, read_documents
 from dynfact.memory.entry import MemoryEntry
 from dynfact.memory.upkeep import add_to_store, as_tmx
@@ -208,3 +209,10 @@ def test_a_sentence_with_a_cue_is_trained_on_after_the_one_before(base):
         "hund ist alt er ist hoch",
     ]
     assert dropped.total() == 1
+
+
+def test_prepare_takes_a_memory(base, tmp_path):
+    flags = ["-s", "en", "-t", "de", "--pretrained", base, "--dest", tmp_path / "data"]
+    assert dynfact("prepare", "--train", base.parent / "client.tmx", *flags).returncode == 0
+    split = PreparedData(tmp_path / "data").split("train")
+    assert [(split.source.text(index), split.target.text(index)) for index in range(len(CLIENT))] == CLIENT
