@@ -197,7 +197,7 @@ class Translator:
     def open_file(self, content: bytes, name: str, format: str | None = None) -> Worksheet:
         """No file is touched. The name tells the format, and stands in messages."""
         check_format(format)
-        reading = ReadOptions(Path(name), *self._resources.pair, to_translate=True)
+        reading = ReadOptions(Path(name), *self._resources.pair, to_translate=True, opens_drafts=True)
         return Worksheet(self._resources, parse_bytes(content, reading, format))
 
     def open_text(self, text: str, markup: Markup | None = None, context: str = "") -> Worksheet:

@@ -36,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_overwrite(parser)
     add_format(parser)
     parser.add_argument("--field", metavar="NAME", help="the field of a JSON Lines record to translate")
+    parser.add_argument("--redo-fuzzy", action="store_true", help="translate a catalogue's fuzzy entries anew")
     for flag, help in [
         ("--include", "translate only these of a folder's files, as in 'locales/*.json'; the rest are copied"),
         ("--exclude", "copy these of a folder's files without translating them"),
@@ -121,6 +122,7 @@ def _translate(args: Namespace, team: Team | None) -> int:
         format=args.format,
         docids=args.docids,
         field=args.field,
+        redo_fuzzy=args.redo_fuzzy,
         report=args.report,
         resume=args.resume,
         overwrite=args.overwrite,

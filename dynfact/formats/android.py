@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from dynfact.formats.catalogues.catalogue import Catalogue, check_size
-from dynfact.formats.catalogues.placeholders import GUESSED, GUESSED_DIRECTIVE, PRINTF
+from dynfact.formats.catalogues.catalogue import Catalogue, check_size, with_pairs_joined
+from dynfact.formats.catalogues.placeholders import GUESSED, PRINTF, is_format
 from dynfact.formats.catalogues.plurals import counted_forms
 from dynfact.formats.document import Builder
 from dynfact.formats.registry import register
@@ -16,7 +16,6 @@ from dynfact.text.stand_ins import Spoken
 
 _REFERENCE = re.compile(r"\s*[@?][\w.:+*/]+\s*")
 _QUANTITY = re.compile(r"""\squantity\s*=\s*["']([^"']*)""")
-_DIRECTIVE = re.compile(GUESSED_DIRECTIVE)
 
 
 @register("android", opening=r"<resources[\s/>]")
@@ -50,16 +49,10 @@ def _add(catalogue: Catalogue, key: str, place: Element, source: Element, count:
     if place.is_empty_tag or (place is source and _REFERENCE.fullmatch(source.text)):
         return
     content, span = _read_content(catalogue.builder, source), (place.inner_start, place.inner_end)
-    is_format = source.attributes.get("formatted") != "false" and _is_format(source.text)
+    is_filled_in = source.attributes.get("formatted") != "false" and is_format(source.text)
     is_cdata = not source.elements() and text[source.inner_start : source.inner_end].lstrip().startswith("<![CDATA[")
     write = partial(_write_content, is_cdata=is_cdata)
-    catalogue.add(key, span, content, write, PRINTF if is_format else GUESSED, count, in_place=place is source)
-
-
-def _is_format(text: str) -> bool:
-    """Whether a string has placeholders, and no percent sign besides."""
-    rest, directives = _DIRECTIVE.subn("", text)
-    return directives > 0 and "%" not in rest
+    catalogue.add(key, span, content, write, PRINTF if is_filled_in else GUESSED, count, in_place=place is source)
 
 
 def _add_plurals(catalogue: Catalogue, key: str, plurals: Element) -> None:
@@ -115,7 +108,7 @@ def _read_content(builder: Builder, element: Element) -> Parts:
         else:
             parts += [" " if is_space_due else "", _unescaped(piece) if isinstance(piece, str) else piece]
             is_space_due = False
-    return [_with_pairs_joined(part) if isinstance(part, str) else part for part in merged(parts)]
+    return [with_pairs_joined(part) if isinstance(part, str) else part for part in merged(parts)]
 
 
 def _write_content(parts: Parts, is_cdata: bool) -> str:
@@ -131,6 +124,8 @@ def _pieces(text: str, element: Element) -> Iterator[str | Code]:
             yield from _PIECE.findall(child)
         elif child.name == "g":  # xliff:g, around what must not be translated
             yield Code(text[child.start : child.end])
+        elif child.name in ("style", "script"):
+            yield Code(text[child.start : child.end], "break")
         elif child.is_empty_tag:
             yield Code(text[child.start : child.end], "break" if child.name == "br" else "mark")
         else:
@@ -143,11 +138,6 @@ def _unescaped(piece: str) -> str:
     if not piece.startswith("\\"):
         return piece
     return chr(int(piece[2:], 16)) if len(piece) > 2 else _UNESCAPED.get(piece, piece[1:])
-
-
-def _with_pairs_joined(text: str) -> str:
-    """Two escapes may spell one character, as in UTF-16."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def _escaped(text: str) -> str:

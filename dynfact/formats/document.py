@@ -28,6 +28,8 @@ class ReadOptions:
     runs over several subtitles is not joined, and they may have any suffix, such as `.hyp`."""
     confirmed: frozenset[str] = frozenset()
     """The keys of the strings whose translations a person has confirmed, so that they need no mark for review."""
+    opens_drafts: bool = False
+    """Whether a catalogue's translations that nobody has approved, such as fuzzy ones, wait for a translation too."""
 
     @property
     def pair(self) -> tuple[str, str]:
@@ -84,6 +86,8 @@ class Slot:
     name: str = ""
     """What a unit is called in a file whose segments are otherwise known by their order."""
     message: Message | None = None
+    draft: tuple[Parts, str] | None = None
+    """A translation in the file that nobody has approved, and how the file spells it."""
     span: tuple[int, int] = (0, 0)
     """Where the file's text spells it."""
 

@@ -13,6 +13,10 @@ _TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|[\[\]{}]|[^\s,:\[\]{}"]+')
 
 @register("json", ".json", ".arb", opening=r'\{[ \t]*\n\s*"')
 def read(builder: Builder) -> None:
+    parse_tree(builder).add_segments()
+
+
+def parse_tree(builder: Builder, counts_strings: bool = True) -> Tree:
     try:
         json.loads(builder.text, parse_int=str)
     except json.JSONDecodeError as error:
@@ -20,15 +24,15 @@ def read(builder: Builder) -> None:
     except RecursionError as error:
         raise builder.error(0, f"values are nested more than {MAX_NESTING} deep") from error
     # The library says whether it is valid, but not where each value stands.
-    tree = Tree(builder)
+    tree = Tree(builder, counts_strings)
     for token in _TOKEN.finditer(builder.text):
         if token[0] in ("{", "["):
             tree.open(token.start(), Container(is_mapping=token[0] == "{"))
         elif token[0] in ("}", "]"):
-            tree.close()
+            tree.close(token.end())
         else:
             tree.add(Scalar(*token.span(), json.loads(token[0]) if token[0].startswith('"') else None, _write))
-    tree.add_segments()
+    return tree
 
 
 def _write(text: str) -> str:

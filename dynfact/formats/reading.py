@@ -14,7 +14,7 @@ from dynfact.formats.registry import FORMATS, choose_format, needs_conversion, s
 __all__ = ["FORMATS", "check_format", "check_limits", "choose_format", "parse_bytes", "parse_text", "read_file"]
 
 # Each registers its formats as it is imported.
-_READERS = "android json plain properties wmt yaml".split()
+_READERS = "android apple.strings apple.xcstrings json plain properties wmt yaml".split()
 _READERS += [f"{name}.reader" for name in "html markdown po subtitles xliff".split()]
 for _module in _READERS:
     import_module(f"dynfact.formats.{_module}")

@@ -34,7 +34,7 @@ _CONVERSIONS = {
         ".rst .rest": "extract its text with Sphinx's gettext builder (sphinx-build -b gettext), and translate that",
         ".doc .odt .rtf .pages .wpd": "save it as .docx",
         ".ts": "if it is Qt's, convert it to XLIFF with lconvert",
-        ".strings .stringsdict .xcstrings .storyboard .xib": "export it as XLIFF with xcodebuild -exportLocalizations",
+        ".stringsdict .storyboard .xib": "export it as XLIFF with xcodebuild -exportLocalizations",
         ".resx .resw": "convert it to PO with the Translate Toolkit's resx2po",
         ".csv .tsv .xlsx .xls .ods .pptx .ppt .odp .idml .epub": "convert it to XLIFF with Okapi's Tikal",
         ".adoc .asciidoc .tex .pod .texi": "extract its text as PO with po4a",

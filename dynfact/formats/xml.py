@@ -71,6 +71,10 @@ def with_attributes(start_tag: str, values: Mapping[str, str]) -> str:
     return tag[:end] + "".join(waiting.values()) + tag[end:]
 
 
+def without_attributes(start_tag: str, *names: str) -> str:
+    return _ATTRIBUTE.sub(lambda found: "" if found[1] in names else found[0], start_tag)
+
+
 def declare_utf8(builder: Builder) -> None:
     """Output is UTF-8, whatever the input was."""
     if declared := _ENCODING.match(builder.text):

@@ -32,7 +32,7 @@ def read(builder: Builder) -> None:
                 is_mapping = isinstance(event, yaml.MappingStartEvent)
                 tree.open(_span(event)[0], Container(is_mapping, has_commas=bool(event.flow_style)))
             elif isinstance(event, yaml.CollectionEndEvent):
-                tree.close()
+                tree.close(_span(event)[1])
             elif isinstance(event, yaml.ScalarEvent):
                 tree.add(_scalar(builder.text, event, tree.current))
             elif isinstance(event, yaml.AliasEvent):

@@ -31,6 +31,7 @@ class Job:
         format: str | None = None,
         docids: str | Path | None = None,
         field: str | None = None,
+        redo_fuzzy: bool = False,
         report: str | Path | None = None,
         resume: bool = False,
         overwrite: bool = False,
@@ -55,7 +56,10 @@ class Job:
         if docids and len(self.routes.outputs) > 1:
             raise DynfactError("--docids goes with one input")
         self.check_destinations()
-        readings = (ReadOptions(path, *self.pair, docids=self._docids, field=field) for path in self.routes.outputs)
+        readings = (
+            ReadOptions(path, *self.pair, docids=self._docids, field=field, opens_drafts=redo_fuzzy)
+            for path in self.routes.outputs
+        )
         self.files = [read_file(reading, format) for reading in readings]
         for file in self.files:
             check_limits(file)

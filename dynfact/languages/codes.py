@@ -62,6 +62,12 @@ def primary_language(tag: str) -> str:
     return _USUAL_CODES.get(code, code)
 
 
+def as_language_tag(tag: str) -> str:
+    """As files must state it, by BCP 47: `pt-BR` for `pt_BR`, and `sr-Latn` for `sr@latin`."""
+    parsed = _parse_tag(tag) if re.search("[_@.]", tag) else None
+    return parsed.to_tag() if parsed else tag.replace("_", "-")
+
+
 def region_of(tag: str) -> str | None:
     parsed = _parse_tag(tag)
     return parsed.territory if parsed else None

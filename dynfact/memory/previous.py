@@ -33,6 +33,7 @@ _NEIGHBOURS = 5
 _LEAST_SCORE = -2.5
 _GAP_COST = 4
 _LONGEST_DOUBT = 50  # segments; a longer run without one sure pair is not the translation
+_MARKING_DRAFTS = ("po", "xliff", "xcstrings")
 _SUBTITLES = ("srt", "vtt")
 _LINK_LABEL = re.compile(r"(?:\]\[|\[\^)([^\[\]]+)\]")
 _ANCHORS = re.compile(r'(?:<a id="[^"]*"></a>| *\{:? *#[^{}\n]*\})+(?=[ #]*$)', re.MULTILINE)
@@ -81,7 +82,7 @@ class Previous:
             sentences = _sentence_entries([it.parts for it in own], [it.parts for it in other], evidence, self._pair)
             self.entries += (it for it in sentences if not (self._is_copy(it) or self._is_outdated(it)))
         for entry in (entry_of_string(*slots) for slots in pairs):
-            is_copy = source.format != "po" and self._is_copy(entry)  # PO leaves empty what is not translated
+            is_copy = source.format not in ("po", "xcstrings") and self._is_copy(entry)  # those leave a gap
             if not (is_copy or (not strings and self._is_outdated(entry))):
                 self.entries.append(entry)
         if not any(slot.key for slot in ours):
@@ -131,9 +132,10 @@ def _read_both(
 
     ours = read(source, "source")
     try:
-        # What is fuzzy in a PO file has not been approved.
-        theirs = read(translation, "reference" if ours.format == "po" else "hypothesis")
+        theirs = read(translation, "hypothesis")
     except DynfactError:  # a file with both languages that is not our own output
+        theirs = read(translation, "reference")
+    if theirs.format in _MARKING_DRAFTS:  # a draft has not been approved, and is no reference
         theirs = read(translation, "reference")
     if ours.format in _SUBTITLES:
         cues, ours = ours, read(source, "source", ours.format, joins_cues=True)

@@ -17,7 +17,7 @@ from dynfact.errors import DynfactError
 from dynfact.formats.catalogues.catalogue import short_key
 from dynfact.formats.files import read_chunks
 from dynfact.formats.xml import escape, parse_element, quoted
-from dynfact.languages.codes import LanguagePair, closest_language, region_of
+from dynfact.languages.codes import LanguagePair, as_language_tag, closest_language, region_of
 from dynfact.limits import MAX_CORPUS_BYTES, MAX_NESTING
 from dynfact.memory.entry import MemoryEntry, decode
 from dynfact.sqlite import about
@@ -28,6 +28,7 @@ from dynfact.text.spans import tag_code
 
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _OLD_LANGUAGE = re.compile(r"(<tuv\b[^<>]*?\s)lang(?=\s*=)")
+_LOCALE = re.compile(r"""(<(?:tuv?|header|note|prop)\s[^<>]*?\b(?:xml:|src)lang\s*=\s*["'])([^"']*[_@][^"']*)""")
 _OWN_KEY = "x-dynfact-key"
 _OTHER_KEYS = ("x-context", "x-msgctxt", "x-key", "x-resname", "id")
 
@@ -125,7 +126,7 @@ def unit_xml(source: Parts, target: Parts, pair: LanguagePair, key: str = "", da
     keys = {_OWN_KEY: key and json.dumps(key, ensure_ascii=False), _OTHER_KEYS[0]: short_key(key)}
     children = [f'<prop type="{name}">{_escaped(value)}</prop>' for name, value in keys.items() if value]
     children += (
-        f"<tuv xml:lang={quoted(language)}><seg>{''.join(map(element, parts))}</seg></tuv>"
+        f"<tuv xml:lang={quoted(as_language_tag(language))}><seg>{''.join(map(element, parts))}</seg></tuv>"
         for language, parts in zip(pair, (source, target), strict=True)
     )
     return (f'<tu changedate="{date}">' if date else "<tu>") + f"{''.join(children)}</tu>"
@@ -246,12 +247,17 @@ def write_tmx(connection: sqlite3.Connection, file: TextIO) -> int:
     facts = about(connection)
     pair = facts["source_lang"], facts["target_lang"]
     headers = [parse_element(xml) for (xml,) in connection.execute("SELECT xml FROM headers ORDER BY rowid")]
-    opening = tostring(_root(headers, pair[0]), "unicode").removesuffix("</tmx>")
+    opening = _with_language_tags(tostring(_root(headers, pair[0]), "unicode").removesuffix("</tmx>"))
     file.write(f'<?xml version="1.0" encoding="UTF-8"?>\n{opening}\n<body>\n')
     for source, target, unit in connection.execute("SELECT source, target, unit FROM entries ORDER BY position"):
-        file.write((unit or unit_xml(decode(source), decode(target), pair)) + "\n")
+        file.write((_with_language_tags(unit) if unit else unit_xml(decode(source), decode(target), pair)) + "\n")
     file.write("</body>\n</tmx>\n")
     return facts["entries"]
+
+
+def _with_language_tags(xml: str) -> str:
+    """A store may hold units that name a locale, such as `pt_BR`, which other tools refuse."""
+    return _LOCALE.sub(lambda found: found[1] + as_language_tag(found[2]), xml)
 
 
 def _root(roots: list[Element], source_lang: str) -> Element:

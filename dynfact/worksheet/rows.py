@@ -11,7 +11,7 @@ import regex
 from dynfact.backends.protocol import Settled
 from dynfact.errors import DynfactError
 from dynfact.formats.catalogues.icu_syntax import Argument, Choice, Item, MalformedError, is_icu, parse
-from dynfact.formats.document import Place
+from dynfact.formats.document import Place, Slot
 from dynfact.languages.codes import LanguagePair
 from dynfact.memory.entry import MemoryEntry
 from dynfact.reports.page import Mark, term_marks
@@ -49,8 +49,12 @@ class Row:
         """What a catalogue calls its string."""
         self.draft: Segment | None = None
         """The model's translation. None until there is one."""
-        self.edit: str | None = None
-        """A person's. It is written to the file in the place of the draft, unless it would damage the file."""
+        self._in_file = self.labels.show(slot.draft[0]) if slot.draft else None
+        self.edit: str | None = self._in_file
+        """A person's. It is written to the file in the place of the draft, unless it would damage the file.
+
+        A fuzzy translation that the file had may be a person's, so it begins as an edit that is not confirmed.
+        """
         self.is_confirmed = False
         self._restored: Restored | None = None
         """The draft as the file would get it."""
@@ -158,8 +162,13 @@ class Row:
 
     def result(self) -> Restored:
         """What the file gets."""
+        is_untouched = self.edit is not None and self.edit == self._in_file and not self.is_confirmed
+        if is_untouched:
+            return as_in_file(self.slot)
         if self.edit is not None and self._is_sound(self.edit):
             return Restored(Segment(self.source, self.edit, self.flags), self.labels.read(self.edit))
+        if self.slot.draft and not self._restored:
+            return as_in_file(self.slot)
         return self._restored or Restored(Segment(self.source, self.source, ("untranslated",)), self.slot.parts)
 
     def _is_sound(self, text: str) -> bool:
@@ -167,6 +176,11 @@ class Row:
             return self.check(text) is None or self.is_confirmed
         except DynfactError:
             return False
+
+
+def as_in_file(slot: Slot) -> Restored:
+    """Its fuzzy translation, or else its source."""
+    return Restored(Segment("", ""), *slot.draft or (slot.parts, None))
 
 
 def _as_tuples(value: Any) -> Any:

@@ -25,12 +25,10 @@ from dynfact.translation.corrections import ChangedWords, Correction, Correction
 from dynfact.translation.document_state import DocumentState, FromFile
 from dynfact.translation.documents import as_context, translate_next
 from dynfact.translation.resources import Resources
-from dynfact.translation.results import Segment
-from dynfact.translation.segments import Restored
 from dynfact.translation.writing import as_bytes, needs_no_review, written_in
 from dynfact.worksheet.near_match import with_matches
 from dynfact.worksheet.related import Sources
-from dynfact.worksheet.rows import Row
+from dynfact.worksheet.rows import Row, as_in_file
 
 _MOST_CONTEXT = 2000  # characters
 
@@ -120,8 +118,7 @@ class Worksheet:
         confirmed = {row.slot for row in self.rows if row.is_confirmed}
         with self._writing:
             written = {
-                slot: written_in(slot, results.get(slot) or Restored(Segment("", ""), slot.parts), slot in confirmed)
-                for slot in file.slots
+                slot: written_in(slot, results.get(slot) or as_in_file(slot), slot in confirmed) for slot in file.slots
             }
         approved = frozenset(slot.key for slot, it in results.items() if slot in confirmed or needs_no_review(it))
         return as_bytes(file, file.render(written, approved))

@@ -11,6 +11,7 @@ from backends import Identity, Reversing, parse, texts
 from catalogues import Shouting, saved, saying, translated
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from web_pages import source_and_translation
 
 from dynfact import DynfactError, limits
 
@@ -139,6 +140,40 @@ def test_an_apostrophe_never_hides_a_placeholder(tmp_path):
     assert translated(french, saved(tmp_path, "a.json", '["Open {a}"]'))[0] == '["J\'ouvre l’{a}"]'
 
 
+@pytest.mark.parametrize(
+    ("value", "forms"),
+    [
+        ("{0} No seats|{1} One seat|[2,*] There are :count seats", ["No seats", "One seat", "There are [1] seats"]),
+        ("{0}None|]1,Inf[ Many|{1,2} Few", ["None", "Many", "Few"]),
+        ("One room|:count rooms", ["One room", "[1] rooms"]),
+        ("no apples | one apple | {count} apples", ["no apples", "one apple", "[1] apples"]),
+        ("child|children|kids", ["child", "children", "kids"]),
+        ("{0} file|{0} files", ["[1] file", "[1] files"]),
+        ("One person is here|Several people wait", ["One person is here", "Several people wait"]),
+        ("Say on|off to it", ["Say on|off to it"]),
+    ],
+)
+def test_each_form_between_bars_is_translated_alone(tmp_path, value, forms):
+    path, backend = saved(tmp_path, "a.json", json.dumps([value])), Shouting()
+    expected = value.upper().replace("COUNT", "count").replace("INF", "Inf")
+    assert (json.loads(translated(backend, path)[0]), backend.seen) == ([expected], forms)
+
+
+@pytest.mark.parametrize("content", ["<![CDATA[{}]]>", "{}"])
+def test_the_programs_in_a_strings_html_are_copied(tmp_path, content):
+    page = "<style>p { color: black; }</style><p>«One» <b>«two»</b></p><script>say(it)</script>"
+    source, expected = source_and_translation(
+        f"<resources><string name='a'>{content.format(page)}</string></resources>"
+    )
+    assert translated(Shouting(), saved(tmp_path, "a.xml", source))[0] == expected
+
+
+def test_the_blocks_of_a_strings_html_are_translated_apart(tmp_path):
+    value = "<h1>Our data</h1><ul><li>Your name</li><li>See |this| <b>now</b></li></ul>"
+    translation = translated(Reversing(), saved(tmp_path, "a.json", json.dumps([value])))[0]
+    assert json.loads(translation) == ["<h1>DATA OUR</h1><ul><li>NAME YOUR</li><li><b>NOW</b> |this| SEE</li></ul>"]
+
+
 def android_value(text):
     """Fails on what Android's compiler would refuse or change."""
     spelt = ElementTree.fromstring(text)[0].text
@@ -156,6 +191,8 @@ def yaml_value(text):
 WORDS = [
     ("a.json", '{"a": "Word"}', lambda text: json.loads(text)["a"]),
     *(("a.yml", f"a: {it}\nz: 1\n", yaml_value) for it in ["Word", "'Word'", '"Word"', "[Word]", "|-\n  Word", ">-\n  Word"]),
+    ("a.strings", '"a" = "Word";', lambda text: json.loads(re.fullmatch(r'"a" = (.*);', text)[1].replace("\\U", "\\u"))),
+    ("a.xcstrings", '{"sourceLanguage": "en", "strings": {"Word": {}}}', lambda text: json.loads(text)["strings"]["Word"]["localizations"]["de"]["stringUnit"]["value"]),
     ("a.properties", "a Word\n", lambda text: javaproperties.loads(text)["a"]),
     ("a.xml", '<resources><string name="a">Word</string></resources>', android_value),
     ("a.xml", '<resources><string name="a"><![CDATA[Word]]></string></resources>', android_value),
@@ -179,6 +216,7 @@ def test_an_identity_back_end_gives_any_file_back(scratch, value):
         ("a.json", json.dumps({"a": [value]})),
         *(("a.yml", yaml.dump({"a": value}, default_style=style, width=9)) for style in (None, "|", ">")),
         ("a.properties", javaproperties.dumps({"a": value}, timestamp=False)),
+        ("a.strings", f"/* c */ a = {json.dumps(value)};"),
         ("a.xml", ElementTree.tostring(android, encoding="unicode")),
     ]:
         assert translated(Identity(), saved(scratch, name, text))[0] == text

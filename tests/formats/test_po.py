@@ -3,13 +3,15 @@ import shutil
 import subprocess
 
 import pytest
-from backends import Identity, Reversing, parse, texts
+from backends import Identity, Reversing, parse, resources_of, texts
 from catalogues import Shouting, saved, saying, translated
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dynfact import DynfactError
 from dynfact.formats.parallel import read_parallel
+from dynfact.jobs.job import Job
+from dynfact.jobs.translating import translate_files
 
 TEMPLATE = r"""# A title.
 #, fuzzy
@@ -213,3 +215,10 @@ def test_a_fuzzy_translation_is_no_reference(tmp_path):
 def test_a_malformed_file_is_refused_with_its_line(tmp_path, text, cause):
     with pytest.raises(DynfactError, match=cause):
         parse(saved(tmp_path, "a.po", text), pair=("en", "de"))
+
+
+@pytest.mark.parametrize(("redo_fuzzy", "expected"), [(False, "Alt"), (True, "CLOSE")])
+def test_fuzzy_entries_are_translated_anew_on_request(tmp_path, redo_fuzzy, expected):
+    path = saved(tmp_path, "de.po", 'msgid "Open"\nmsgstr "Auf"\n\n#, fuzzy\nmsgid "Close"\nmsgstr "Alt"\n')
+    ((_, text, _),) = translate_files(resources_of(Shouting()), Job([path], "en", "de", redo_fuzzy=redo_fuzzy).files)
+    assert text.endswith(f'msgstr "Auf"\n\n#, fuzzy\nmsgid "Close"\nmsgstr "{expected}"\n')

@@ -1,5 +1,8 @@
+import re
+
 import pytest
 import srt
+import web_pages
 import webvtt
 from backends import Identity, Reversing, parse, resources_of, texts
 from hypothesis import given, settings
@@ -190,3 +193,17 @@ def test_whatever_a_model_writes_stays_text(save, suffix, written):
     assert len(list(srt.parse(text)) if suffix == "srt" else webvtt.from_string(text).captions) == 2
     (segments,) = texts(parse(save(text, suffix)))
     assert " ".join(segments).replace("\u2060", "").split() == f"a b {written} y z".split()
+
+
+def test_the_times_inside_a_cue_rise_whatever_the_word_order():
+    cue = "WEBVTT\n\n00:11.000 --> 00:15.000\n<c.a>Stay <00:12.000>in <00:13.000>here <00:14.000>now</c>\n"
+    translation = web_pages.translate(cue, "vtt", Reversing())
+    assert re.findall(r"<00:(\d\d)", translation) == ["12", "13", "14"]
+    assert re.findall("[A-Z]+", translation)[1:] == ["NOW", "HERE", "IN", "STAY"]
+
+
+@pytest.mark.parametrize("end", ["</rt>", ""])
+def test_ruby_text_is_no_part_of_its_base(end):
+    cue = f"WEBVTT\n\n00:11.000 --> 00:15.000\n«Visit» <ruby>«Tokyo»<rt>toh kyoh{end}</ruby> «now».\n"
+    source, expected = web_pages.source_and_translation(cue)
+    assert (web_pages.translate(source, "vtt"), web_pages.sentences(source, "vtt")) == (expected, ["Visit Tokyo now."])

@@ -4,12 +4,15 @@ from pathlib import Path
 
 import pytest
 from backends import Identity, Reversing, parse, resources_of, texts
+from catalogues import Shouting
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dynfact import DynfactError
 from dynfact.formats.document import Outcome
 from dynfact.jobs.translating import translate_files
+from dynfact.memory.files import MemoryFile
+from dynfact.memory.previous import Previous
 
 PAIR = ("en", "de")
 # Where Debian's php-symfony-translation has them.
@@ -213,3 +216,69 @@ def test_an_identity_back_end_copies_the_source(read, file, content):
 def test_whatever_a_model_writes_stays_text(read, file, written):
     text, _ = translate(read(file("<source>Word</source>")), Identity(lambda _: f"a{written}z"))
     assert target_of(text).text.split() == f"a{written}z".replace("\x01", " ").split()
+
+
+def test_a_span_that_is_not_translated_is_copied_across_segments_and_tags(read):
+    def source(content):
+        return f"<segment><source>{content}</source></segment>"
+
+    contents = [
+        'Buy <sm id="1" translate="no"/>Big &amp; <pc id="p">Old</pc><em startRef="1"/>',
+        'See <sm id="2" translate="no"/>Red Hat',
+        'Blue <pc id="q">Sky<em startRef="2"/> now</pc>',
+        'Go <sm id="3" type="term"/>home<em startRef="3"/>',
+    ]
+    text, _ = translate(read(second(f'<unit id="1">{"".join(map(source, contents))}</unit>')), Shouting())
+    targets = ["".join(it.itertext()) for it in ElementTree.fromstring(text).findall(".//{*}target")]
+    assert targets == ["BUY Big & Old", "SEE Red Hat", "Blue Sky NOW", "GO HOME"]
+
+
+def marks(*contents):
+    return " ".join(f'<mrk mtype="seg" mid="{n}">{it}</mrk>' for n, it in enumerate(contents, start=1))
+
+
+def for_trados(targets, *statuses):
+    definitions = "".join(f'<sdl:seg id="{n}" {it}/>' for n, it in enumerate(statuses, start=1))
+    target = f"<target>{marks(*targets)}</target>" if targets else ""
+    return first(unit(f'{SEGMENTED}{target}<sdl:seg-defs xmlns:sdl="urn:sdl">{definitions}</sdl:seg-defs>'))
+
+
+@pytest.mark.parametrize(
+    ("file", "targets", "statuses", "approved"),
+    [
+        (for_trados(["Eins.", ""], 'conf="Translated"', 'percent="70"'), ["Eins.", "TWO."], ["Translated", "Draft"], ["Eins.", ""]),
+        (for_trados(["", "Zwei."], "", 'conf="Draft"'), ["ONE.", "Zwei."], ["Draft", "Draft"], [""]),
+        (for_trados([], 'locked="true"', ""), [None, "TWO."], [None, "Draft"], [""]),
+        (for_trados(["", ""], 'locked="true"', 'locked="true"'), [None, None], [None, None], [""]),
+        (for_trados(["One.", "Two."], "", ""), ["ONE.", "TWO."], ["Draft", "Draft"], [""]),
+        (first(unit(f"{SEGMENTED}<target>{marks('Eins.', '')}</target>")), ["Eins.", "TWO."], [], [""]),
+    ],
+)  # fmt: skip
+def test_each_segment_of_a_unit_counts_alone(read, file, targets, statuses, approved):
+    text, _ = translate(read(file))
+    root = ElementTree.fromstring(text)
+    assert [it.text for it in target_of(text)] == targets
+    assert [it.get("conf") for it in root.findall(".//{urn:sdl}seg")] == statuses
+    assert "percent" not in text
+    assert texts(read(text, side="reference")) == [approved]
+    assert translate(read(text))[0] == text, "a second run changes nothing"
+
+
+@pytest.mark.parametrize(
+    ("file", "is_approved"),
+    [
+        *((first(unit(f"<source>Go</source><target {marks}>Geh</target>")), is_approved) for marks, is_approved in [
+            ("", True), ('state="translated" state-qualifier="mt-suggestion"', True), ('state="new"', False),
+            ('state="needs-review-translation"', False), ('state="needs-l10n"', False), ('state-qualifier="leveraged-mt"', False),
+        ]),
+        *((second(segment("<source>Go</source><target>Geh</target>", marks)), is_approved) for marks, is_approved in [
+            ("", True), ('state="initial"', False), ('state="translated" subState="dynfact:mt-suggestion"', False),
+            ('state="reviewed" subState="dynfact:mt-suggestion"', True), ('state="translated" subState="dynfact:exact-match"', True),
+        ]),
+    ],
+)  # fmt: skip
+def test_a_draft_is_neither_a_memory_nor_an_old_translation(read, file, is_approved):
+    parsed = read(file, side="hypothesis")
+    assert texts(parsed) == [["Geh"]]
+    for entries in (MemoryFile(parsed.path, PAIR), Previous(parsed.path, parsed.path, PAIR).entries):
+        assert [entry.target for entry in entries] == [["Geh"]] * is_approved

@@ -51,6 +51,8 @@ FORMATS = {
     "a.json": lambda texts: "{\n" + each('"k{n}": "{text}"', texts, ",\n") + "}",
     "a.yaml": lambda texts: each("k{n}: '{text}'\n", texts),
     "a.properties": lambda texts: each("k{n}={text} {{0}}\n", texts),
+    "a.strings": lambda texts: each('"k{n}" = "{text} %@";\n', texts),
+    "a.mdx": lambda texts: each('<Tab label="{text}">\n  {text} {{a.b}} \\{{ go\n</Tab>\n', texts),
     "a.xml": lambda texts: "<resources>" + each('<string name="k{n}"><b>{text}</b> %1$s</string>', texts) + "</resources>",
     "a.jsonl": lambda texts: each('{{"source": "{text}"}}\n', texts),
     "a.sgm": lambda texts: '<srcset><doc docid="1">' + each('<seg id="{n}">{text}</seg>\n', texts) + "</doc></srcset>",
@@ -81,8 +83,8 @@ def test_an_unchanged_source_gets_its_old_translation_back(name, texts, seed):
     format = "wrapped" if name.startswith("wrapped") else None
     old, new = Path(f"old-{name}"), Path(f"new-{name}")
     known(Moody(seed)).translate_file(name, old, format=format, overwrite=True)
-    if name == "a.po":  # a person approves it
-        old.write_bytes(old.read_bytes().replace(b"fuzzy, ", b""))
+    if name in ("a.po", "a.xlf"):  # a person approves it
+        old.write_bytes(old.read_bytes().replace(b"fuzzy, ", b"").replace(b"needs-review-translation", b"final"))
     model = Shouting()
     known(model, previous=[name, old, *filter(None, [format])]).translate_file(name, new, format=format)
     expected = old.read_bytes()

@@ -305,3 +305,13 @@ def test_a_store_that_names_no_script_is_read_for_any_but_takes_no_other(run, ca
         open_memory(["zh-TW"], ("en", "zh-Hans"))
     with pytest.raises(DynfactError, match="for en to zh, not en to zh-TW"):
         run("add", "zh", table, "-s", "en", "-t", "zh-TW")
+
+
+@pytest.mark.parametrize(("locale", "tag"), [("pt_BR", "pt-BR"), ("sr_RS@latin", "sr-Latn-RS")])
+def test_tmx_is_written_with_language_tags(run, locale, tag):
+    theirs = unit("Yes", "Sim", ' tuid="1"').replace('"de"', f'"{locale}"').replace('"de-DE"', f'"{locale}"')
+    run("add", "store", write("a.tmx", tmx(theirs)), write("b.tsv", "Go on\tVai\n"), "-s", "en_US", "-t", locale)
+    run("export", "store", "out.tmx")
+    variants = ElementTree.parse("out.tmx").iterfind(".//tuv[2]")
+    assert [it.get("{http://www.w3.org/XML/1998/namespace}lang") for it in variants] == [tag, tag]
+    assert "en_US" not in Path("out.tmx").read_text()

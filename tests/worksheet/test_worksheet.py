@@ -264,3 +264,18 @@ def test_any_text_that_the_model_copies_comes_back_as_it_was(text, kind):
     sheet = known(Identity()).open_text(text, Markup(kind=kind, ignored=["x"], splitting=["b"]))
     sheet.translate()
     assert sheet.write().decode() == text
+
+
+FUZZY = 'msgid ""\nmsgstr "Language: de\\n"\n\n#, fuzzy, c-format\n#| msgid "Move"\nmsgid "Copy %s to %d"\nmsgstr ""\n"%2$d aus %1$s, 5 %%"\n\n#, fuzzy\nmsgid "%s (%s)"\nmsgstr "%s [%s]"\n'
+
+
+def test_a_fuzzy_entry_stays_until_a_person_confirms_it_or_takes_the_draft():
+    sheet = known().open_file(FUZZY.encode(), "a.po")
+    sheet.translate()
+    (row,) = sheet.rows
+    assert (row.text, row.is_confirmed, sheet.entries()) == ("%d aus %s, 5 %", False, [])
+    assert sheet.write().decode().endswith(FUZZY.partition("\n\n")[2])
+    sheet.edit(0, row.text, confirm=True)
+    assert '\n#, c-format\nmsgid "Copy %s to %d"\nmsgstr "%2$d aus %1$s, 5 %%"\n' in sheet.write().decode()
+    sheet.edit(0, None)
+    assert "#, fuzzy, c-format" in sheet.write().decode() and "aus" not in sheet.write().decode()

@@ -93,6 +93,8 @@ class Container:
     has_commas: bool = True
     children: list["Scalar | Container"] = field(default_factory=list)
     """In a mapping, keys and values by turns."""
+    start: int = 0
+    end: int = 0
 
     def members(self) -> Iterator[tuple[Scalar, "Scalar | Container"]]:
         for key, value in zip(self.children[::2], self.children[1::2], strict=True) if self.is_mapping else ():
@@ -103,8 +105,8 @@ class Container:
 class Tree:
     """A file's tree of strings, which its reader builds node by node."""
 
-    def __init__(self, builder: Builder) -> None:
-        self._builder, self._strings = builder, 0
+    def __init__(self, builder: Builder, counts_strings: bool = True) -> None:
+        self._builder, self._counts_strings, self._strings = builder, counts_strings, 0
         self._stack = [Container(is_mapping=False)]
 
     @property
@@ -113,18 +115,19 @@ class Tree:
 
     def add(self, scalar: Scalar) -> None:
         is_key = self.current.is_mapping and len(self.current.children) % 2 == 0
-        self._strings += not is_key
+        self._strings += self._counts_strings and not is_key
         check_size(self._builder, scalar.start, self._strings)
         self.current.children.append(scalar)
 
     def open(self, place: int, collection: Container) -> None:
         if len(self._stack) > MAX_NESTING:
             raise self._builder.error(place, f"values are nested more than {MAX_NESTING} deep")
+        collection.start = place
         self.current.children.append(collection)
         self._stack.append(collection)
 
-    def close(self) -> None:
-        self._stack.pop()
+    def close(self, end: int) -> None:
+        self._stack.pop().end = end
 
     def add_segments(self) -> None:
         bundle = _Bundle(Catalogue(self._builder))

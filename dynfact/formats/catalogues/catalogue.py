@@ -34,6 +34,11 @@ def check_size(builder: Builder, place: int, strings: int) -> None:
         raise TooManySegmentsError(*builder.error(place, cause).args)
 
 
+def with_pairs_joined(text: str) -> str:
+    """Two escapes may spell one character, as in UTF-16."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
 class Catalogue:
     def __init__(self, builder: Builder) -> None:
         builder.is_catalogue = True
@@ -50,8 +55,12 @@ class Catalogue:
         dialect: Dialect = GUESSED,
         count: Spoken | None = None,
         in_place: bool = True,
+        draft: str | None = None,
     ) -> None:
-        """`write` gets text and the codes of `content`. If `in_place`, the span is how the file spells `content`."""
+        """`write` gets text and the codes of `content`. If `in_place`, the span is how the file spells `content`.
+
+        `draft` is a translation that the file has, and that nobody has approved.
+        """
         text = spell(content)
         if _SURROGATE.search(text):
             raise self.builder.error(span[0], f"{key} holds half of a surrogate pair, which is not text")
@@ -61,7 +70,8 @@ class Catalogue:
         message = _Message(content, dialect, count, self._known_words if "_" in text else frozenset())
         add = self.builder.segment if in_place else self.builder.slot
         as_held = Message(content, write, message.finished)
-        add(*span, message.parts, lambda new: write(message.finished(new)), key=key, message=as_held)
+        old = draft and (message.with_own_codes(draft), self.builder.text[slice(*span)] or write([draft]))
+        add(*span, message.parts, lambda new: write(message.finished(new)), key=key, message=as_held, draft=old or None)
 
     def keep(self, key: str, place: int, content: Parts) -> None:
         """A string that is read, and not translated."""
@@ -93,6 +103,19 @@ class _Message:
             self.parts = merged(part for piece in pieces for part in piece)
             if known_words and take_keys(self.parts) == self.parts:  # the loop finds the plainer keys itself
                 self.parts = take_keys(self.parts, known_words)
+
+    def with_own_codes(self, translation: str) -> Parts:
+        """A translation as the file holds it, with the codes of `parts` for the placeholders that it has."""
+        waiting = [part for part in self.parts if isinstance(part, Code)]
+        spellings = numbered(waiting, []) if self._dialect.can_number else {}
+        parts: list[str | Code] = []
+        for part in with_codes(translation, self._dialect):
+            raw = part.raw if isinstance(part, Code) else None
+            if code := next((it for it in waiting if raw and raw in (it.raw, spellings.get(it))), None):
+                waiting.remove(code)
+            is_escape = raw and raw == self._dialect.escape(raw[0])  # such as %%
+            parts.append(code or (raw[0] if raw and is_escape else spell([part])))
+        return merged(parts)
 
     def finished(self, translation: Parts) -> Parts:
         """Text with the file's own codes, which the program can fill in."""

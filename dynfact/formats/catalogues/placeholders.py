@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import regex
 
 from dynfact.formats.catalogues.icu_syntax import is_icu, quoted
+from dynfact.formats.html.elements import BLOCKS
 from dynfact.text.markup import Code, CodedText, Parts, merged, spell
 from dynfact.text.spans import Span, protected_spans, tag_code
 from dynfact.text.stand_ins import Spoken
@@ -17,7 +18,7 @@ from dynfact.text.stand_ins import Spoken
 MOVABLE = "movable"
 """The name of a placeholder that can be given a number if it changes places."""
 
-_VALUE = r"%(?:\d+\$|\([^()]{0,80}\))?"
+_VALUE = r"%(?:\d+\$)?(?:\([^()]{0,80}\))?"
 _SIZE = r"(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?)?)?"
 _CONVERSION = r"(?:<PRI\w+>|<\w+>[a-z]|(?:hh|ll|[hlLqjzt])[diouxXfeEgGcsn]|[tEO][A-Za-z](?![a-z])|[A-Za-z@])"
 _DIRECTIVE = rf"%%|{_VALUE}[-+ #0',]*+{_SIZE}{_CONVERSION}"
@@ -85,11 +86,14 @@ JAVA = Dialect(r"\{\d+\}", lambda text: quoted(text, "", doubles_all=True))
 
 _WORDS = [
     r"\$t\((?:[^()]|\([^()]*\)){1,200}\)|@(?:\.\w+)?:(?:[\w.]*\w|\([\w.]+\))",  # i18next and Vue quote other messages
-    r"\$\w+\$|\{ +[$\w.-]+ +\}|(?<![^\s(\"“']):[a-z][a-z_]+\b(?!:)",
+    r"\$\w+\$|\{ +[$\w.-]+ +\}|(?<![^\s(\"“'|\]}]):[A-Za-z][A-Za-z_]+\b(?!:)",
     r"(?<![\w-])--[a-z][\w-]*(?:=[A-Z_]+)?|(?<![\w.])[\w.]+\(\)",
-    r"``[^`]{1,200}``|(?<!\w)(?::[\w-]+){1,3}:`[^`]{1,200}`|`[^`]{1,300}`__?|\|\w[\w-]*\|",  # reStructuredText
+    r"``[^`]{1,200}``|(?<!\w)(?::[\w-]+){1,3}:`[^`]{1,200}`|`[^`]{1,300}`__?",  # reStructuredText
+    r"(?<!\w)\|\w[\w-]*\|(?!\w)",  # and its substitutions
 ]
+_VERBATIM = regex.compile(r"<(?:(?P<program>style|script)|code|kbd|samp|pre)\b[^<>]*>", regex.IGNORECASE)
 _PAIRS = regex.compile(
+    r"(?P<open>\^\[)[^\[\]\n]{1,300}(?P<close>\]\([^()\n]{1,200}\))|"  # Apple's, whose words the system inflects
     r"(?P<open>\[)[^\[\]\n]{1,300}(?P<close>\]\([^()\s]{1,500}\))"
     r"|(?<![\w*])(?P<open>\*\*?)(?=\w)[^*\n]{1,300}(?<!\s)(?P<close>(?P=open))(?![\w*])"
 )
@@ -130,6 +134,19 @@ def _opens_branch(text: str, place: int) -> bool:
     return bool(regex.search(r"[,}]\s*=?\w+\s*\{ *$", text[max(0, place - 60) : place]))
 
 
+def is_format(text: str) -> bool:
+    """Whether a string has placeholders, and no percent sign besides."""
+    rest, directives = regex.subn(GUESSED_DIRECTIVE, "", text)
+    return directives > 0 and "%" not in rest
+
+
+def apple_dialect(text: str) -> Dialect:
+    """`%#@name@` stands for a plural, and inside that `%arg` for its count, which takes no number."""
+    dialect = PRINTF if is_format(text) else GUESSED
+    placeholder = rf"%(?:\d+\$)?#@\w+@|%arg|{dialect.placeholder}"
+    return replace(dialect, placeholder=placeholder, can_number=dialect.can_number and "%arg" not in text)
+
+
 def is_wording(text: str) -> bool:
     """False for a setting, a file's name or the format of a date, which only a person may change."""
     return _NOT_WORDING.fullmatch(text) is None
@@ -158,6 +175,7 @@ def _codes(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[tuple[
 def _candidates(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[list[tuple[Span, Code]]]:
     """Each is one code, or two that belong together."""
     name = MOVABLE if dialect.can_number else ""
+    yield from _verbatim_elements(text, name)
     for start, end, is_tag in _placeholders(text, dialect, count.raw if count else ""):
         raw = text[start:end]
         if count and raw == count.raw:
@@ -173,6 +191,17 @@ def _candidates(text: str, dialect: Dialect, count: Spoken | None) -> Iterator[l
     for pair in _PAIRS.finditer(text):
         opener, closer = Code(pair["open"], "open", pair["open"]), Code(pair["close"], "close", pair["open"])
         yield [(pair.span("open"), opener), (pair.span("close"), closer)]
+
+
+def _verbatim_elements(text: str, name: str) -> Iterator[list[tuple[Span, Code]]]:
+    """Of HTML in a message, what is copied in a page too."""
+    done = 0
+    while opening := _VERBATIM.search(text, done):
+        closing = regex.compile(rf"(?i)</{regex.findall('[A-Za-z]+', opening[0])[0]}\s*>").search(text, opening.end())
+        done = (closing or opening).end()
+        if closing:
+            code = Code(text[opening.start() : done], "break" if opening["program"] else "word", name)
+            yield [((opening.start(), done), code)]
 
 
 def _placeholders(text: str, dialect: Dialect, count: str) -> Iterator[tuple[int, int, bool]]:
@@ -197,18 +226,61 @@ def _placeholders(text: str, dialect: Dialect, count: str) -> Iterator[tuple[int
 
 _SOFT_BREAK = "soft break"
 _LONG_LINE = 30
-# Columns of a help text, and the forms of a plural in Vue and Laravel.
+_HTML_BLOCKS = {*BLOCKS, "title", "td", "th"}
 _COLUMN = regex.compile(r"((?<![\s.!?]) {2,}+|(?<!\s) \| )")
+# Laravel, Symfony and Vue put bars between a plural's forms, and a form may begin with the numbers that it is for.
+_RANGE = r"(?:[\[\]] *(?:[-+]?[\d.]+|\*|-Inf) *(?:, *(?:[-+]?[\d.]+|\*|\+?Inf) *)?[\[\]]|\{ *-?\d[\d, *.-]*\})"
+_BAR = regex.compile(r"\|\|(*SKIP)(*FAIL)|[(<][^()<>|]*\|[^()<>]*[)>](*SKIP)(*FAIL)|\|")
+
+
+def _between_forms(text: str) -> list[Span]:
+    """The bars and the ranges of a plural, with the spaces around them. `on|off` in a sentence is none."""
+    forms = _BAR.split(text) if "|" in text else []
+    if len(forms) < 2:
+        return []
+    ranges = [found[1] for form in forms if (found := regex.match(rf" *({_RANGE})", form))]
+    # In `{0} file | {0} files` they are placeholders.
+    has_ranges = len(set(ranges)) == len(ranges) > (" | " in text)
+    stems = [set(regex.findall(r"\b\p{L}{3}", form.lower())) for form in forms]
+    is_counted = regex.search(r"[:{%](?:count|n)\b", text) or stems[-2] & stems[-1]
+    if " " in text and regex.search(r"\p{Ll}\|\p{Ll}", text) and not (has_ranges or is_counted):
+        return []
+    opening = regex.compile(rf" *(?:{_RANGE} *)?" if has_ranges else " *")
+    edges = [(0, 0), *((len(text[: bar.start()].rstrip(" ")), bar.end()) for bar in _BAR.finditer(text))]
+    return [(start, opening.match(text, end).end()) for start, end in edges]
+
+
+def _with_forms_apart(parts: Parts, gaps: set[Code]) -> Parts:
+    """What stands between the forms becomes breaks, which join the `gaps`. A range that is a code stays one."""
+    text = "".join(it if isinstance(it, str) else it.raw.replace("|", "_") for it in parts)
+    is_between = bytearray(len(text))
+    for start, end in _between_forms(text):
+        is_between[start:end] = b"\1" * (end - start)
+    if not any(is_between):
+        return parts
+    result: list[str | Code] = []
+    place = 0
+    for part in parts:
+        start, place = place, place + len(spell([part]))
+        if isinstance(part, Code):
+            result += [part, Code("", "break")] if part.raw and all(is_between[start:place]) else [part]
+            continue
+        for run in regex.finditer(b"\0+|\1+", bytes(is_between[start:place])):
+            piece = part[run.start() : run.end()]
+            if run[0][0]:
+                gaps.add(gap := Code(piece, "break"))
+            result.append(gap if run[0][0] else piece)
+    return result
 
 
 def with_spacing_codes(parts: Parts) -> tuple[Parts, set[Code]]:
-    """A gap between columns becomes a break, and a line end that only wraps a sentence stops being one.
+    """A gap between columns, forms or HTML blocks becomes a break, and a line end that wraps a sentence is none.
 
     Returns the parts, and the codes that those gaps are.
     """
     result: list[str | Code] = []
     gaps: set[Code] = set()
-    line_length = 0
+    parts, line_length = _with_forms_apart(parts, gaps), 0
     for before, part, after in zip(["", *parts], parts, [*parts[1:], ""], strict=False):
         if isinstance(part, str):
             pieces = [Code(it, "break") if index % 2 else it for index, it in enumerate(_COLUMN.split(part))]
@@ -216,6 +288,8 @@ def with_spacing_codes(parts: Parts) -> tuple[Parts, set[Code]]:
             result += pieces
         elif part.raw == "\n" and line_length > _LONG_LINE and _runs_on(before, after):
             result += [" ", Code("", "mark", _SOFT_BREAK)]
+        elif part.name in _HTML_BLOCKS and part.kind in ("open", "close"):
+            result += [Code("", "break"), part] if part.kind == "open" else [part, Code("", "break")]
         else:
             result.append(part)
         spelt = spell([part])

@@ -70,9 +70,9 @@ def _form(name: str, numbers: Sequence[float], shows_count: Mapping[str, bool], 
 # Finding the placeholder that a plural message counts with.
 
 _PLACEHOLDER = regex.compile(
-    rf"%%(*SKIP)(*FAIL)|\{{\{{[^{{}}]{{1,80}}\}}\}}|[%$]?\{{[^{{}}]{{0,60}}\}}|%count%|{GUESSED_DIRECTIVE}|%\d\b"
+    rf"%%(*SKIP)(*FAIL)|\{{\{{[^{{}}]{{1,80}}\}}\}}|[%$]?\{{[^{{}}]{{0,60}}\}}|%count%|%arg|{GUESSED_DIRECTIVE}|%\d\b"
 )
-_NAMED = regex.compile(r"[({%]\W*(?:count|counter|num|number|n)\b")
+_NAMED = regex.compile(r"[({%]\W*(?:count|counter|num|number|n|arg)\b")
 _WHOLE_NUMBER = regex.compile(r"%.*(?:[diu]|<PRI[diu]\w+>)")
 _NEXT_WORDS = regex.compile(r"(?: \p{L}+){1,2}")
 

@@ -26,13 +26,13 @@ INLINE = {
 _PROGRAMS = {"script", "style"}
 _VERBATIM = {"pre", "textarea", *VERBATIM_INLINE, *ANNOTATIONS}
 
-_BLOCKS = """address article aside blockquote center dd details dialog div dl dt fieldset figcaption figure footer form
+BLOCKS = """address article aside blockquote center dd details dialog div dl dt fieldset figcaption figure footer form
     h1 h2 h3 h4 h5 h6 header hgroup hr li main menu nav ol p pre search section summary table ul""".split()
 _ROW_GROUPS = {"thead", "tbody", "tfoot"}
 # By each element whose end tag may be omitted, the start tags that end it.
 _ENDED_BY = {
-    "p": set(_BLOCKS),
-    "head": {"body", *_BLOCKS},
+    "p": set(BLOCKS),
+    "head": {"body", *BLOCKS},
     "a": {"a"},
     "li": {"li"},
     "option": {"option", "optgroup", "hr"},

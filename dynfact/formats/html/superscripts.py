@@ -13,7 +13,7 @@ LINKS = {"a", "link"}
 
 def with_raised_text_as_codes(parts: Parts, escape: Callable[[str], str]) -> list[str | Code]:
     """A note's mark takes no room in the sentence, and a formula is one word of it."""
-    parts = _annotations_at_the_end(merged(parts))
+    parts = with_annotations_at_the_end(merged(parts))
     closers = partners(part for part in parts if isinstance(part, Code))
     places = {part: index for index, part in enumerate(parts) if isinstance(part, Code)}
     result: list[str | Code] = []
@@ -68,7 +68,7 @@ def _formula_around(element: Parts, before: str, after: str) -> tuple[str, str]:
     return ("", "") if names & LINKS else formula_around(before, plain_text(element), after, "sub" in names)
 
 
-def _annotations_at_the_end(parts: Parts) -> list[str | Code]:
+def with_annotations_at_the_end(parts: Parts) -> list[str | Code]:
     """Ruby annotations join their element's end tag, so that they stay with the translation of its text."""
     result: list[str | Code] = []
     waiting: list[Code] = []

@@ -108,7 +108,8 @@ def _element_end(text: str, first: Tag, depth: int) -> int:
 def tag_at(text: str, start: int, depth: int = 0) -> Tag | None:
     if not (opening := _TAG_NAME.match(text, start)):
         return None
-    place, strings = opening.end(), {}
+    place = opening.end()
+    strings: dict[str, Span] = {}
     while found := _IN_TAG.match(text, place):
         place = found.end()
         if found["end"]:

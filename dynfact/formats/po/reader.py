@@ -101,6 +101,7 @@ _DIALECTS = {
     **{f"{name}-format": BRACES for name in ("python-brace", "csharp")},
     "java-format": JAVA,
 }
+_OLD_SOURCE = re.compile(r"^[ \t]*#\|.*\n", re.MULTILINE)
 # Their translations are the translators' names.
 _CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}
 
@@ -138,12 +139,17 @@ def _add_source(catalogue: Catalogue, header: _PoHeader, entry: PoEntry) -> None
     if entry.plural is not None:
         forms = list(counted_forms(texts, plural_rule("en"), header.plural_rule).values())
     kept = {index: field.text for index, field in enumerate(fields) if field.text and header.is_in_target}
+    drafts: dict[int, str] = {}
+    if builder.options.opens_drafts and "fuzzy" in entry.flags and len(fields) <= len(forms):
+        kept, drafts = {}, kept
     new_keys = {f"{entry.key}[{index}]" for index in range(len(forms)) if index not in kept}
     start, end = entry.flags_span
     if not new_keys <= builder.options.confirmed and "fuzzy" not in entry.flags:
         builder.replace(start, end, builder.text[start:end].replace("#,", "#, fuzzy,", 1) or "#, fuzzy\n")
     elif not kept and new_keys <= builder.options.confirmed and "fuzzy" in entry.flags:
         builder.replace(start, end, re.sub(r", *fuzzy\b", "", builder.text[start:end]).removeprefix("#\n"))
+        for line in _OLD_SOURCE.finditer(builder.text, end, fields[0].start):  # it belongs to the fuzzy text
+            builder.replace(*line.span(), "")
 
     dialect = next((_DIALECTS[flag] for flag in entry.flags if flag in _DIALECTS), GUESSED)
     for index, (form, count) in enumerate(forms):
@@ -156,7 +162,7 @@ def _add_source(catalogue: Catalogue, header: _PoHeader, entry: PoEntry) -> None
             continue
         keyword = "msgstr" if entry.plural is None else f"msgstr[{index}]"
         write = partial(_write, "\n" * (index >= len(fields)) + keyword, source, "no-wrap" not in entry.flags)
-        catalogue.add(key, span, [source], write, dialect, count, in_place=False)
+        catalogue.add(key, span, [source], write, dialect, count, in_place=False, draft=drafts.get(index))
     if len(fields) > len(forms) and not any(index >= len(forms) for index in kept):
         builder.replace(fields[len(forms) - 1].end, fields[-1].end, "")
 

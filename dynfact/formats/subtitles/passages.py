@@ -43,7 +43,7 @@ class Passage:
         """What each turn shows. Each sentence is shared among the turns that its source was in."""
         translation = [re.sub(r"[\n\r]\s*", " ", part) if isinstance(part, str) else part for part in translation]
         if len(self._turns) == 1:
-            return [translation]
+            return [_with_times_in_order(self.parts, translation)]
         sentences = [list(run) for is_break, run in groupby(translation, _is_break) if not is_break]
         lengths = self._lengths
         if len(sentences) != len(lengths):  # as a match from the memory may have it
@@ -102,6 +102,16 @@ def _with_whole_tags(pieces: list[Parts]) -> Iterator[Parts]:
         whole, own = [*opened, *piece], set(piece)
         opened = [part for part in whole if isinstance(part, Code) and part in closers and closers[part] not in own]
         yield [*whole, *(closers[opener] for opener in reversed(opened))]
+
+
+def _with_times_in_order(source: Parts, translation: Parts) -> Parts:
+    """The times inside a cue follow their words to new places, and must rise all the same."""
+
+    def is_time(part: str | Code) -> bool:
+        return isinstance(part, Code) and bool(re.match(r"<\d", part.raw))
+
+    times = filter(is_time, source)
+    return [next(times, "") if is_time(part) else part for part in translation]
 
 
 def _is_break(part: str | Code) -> bool:

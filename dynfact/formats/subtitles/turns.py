@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import regex
 
+from dynfact.formats.html.superscripts import with_annotations_at_the_end
 from dynfact.text.markup import Code, Parts, merged, partners, plain_text
 from dynfact.text.spans import Span, tag_code
 from dynfact.text.words import ANY_WORD, is_content
 
 MARKUP = re.compile(r"(</?[A-Za-z][^<>\n]*>|<\d[\d:.]*>|\{(?:\\|[A-Za-z]:)[^{}\n]*\}|\\[Nh])")
+_RUBY_TEXT = r"<rt(?:\.[^<>\n]*)?>(?:[^<\n]|<(?!/?rt|/ruby))*+(?:</rt>)?"
+_CODE = re.compile(f"({_RUBY_TEXT}|{MARKUP.pattern[1:]}")
 
 _NEW_SPEAKER = re.compile(r"\s*(?:<[^<>]*>|\{[^{}]*\})*\s*(?:[-–—]|[A-Z]{2,}:|>>|&gt;&gt;)")
 _VOICE = re.compile(r"\s*<v[ .][^<>]*>")
@@ -42,7 +45,7 @@ class Turn:
 def turns_of(text: str, spans: list[Span], shown: tuple[float, float], decode: Callable[[str], str]) -> Iterator[Turn]:
     """`spans` are the places of a cue's lines."""
     lines = [text[start:end] for start, end in spans]
-    visible = [decode(MARKUP.sub("", line)).strip() for line in lines]
+    visible = [decode(_CODE.sub("", line)).strip() for line in lines]
     starts = [index for index, line in enumerate(lines) if not index or _NEW_SPEAKER.match(line) or _VOICE.match(line)]
     cue_length = max(1, sum(map(len, visible)))
     for first, stop in pairwise([*starts, len(lines)]):
@@ -51,11 +54,11 @@ def turns_of(text: str, spans: list[Span], shown: tuple[float, float], decode: C
         for line in lines[first:stop]:
             if parts:
                 parts.append(Code("\n", "break") if is_lyrics else " ")
-            parts += [_code(it) if index % 2 else decode(it) for index, it in enumerate(MARKUP.split(line))]
+            parts += [_code(it) if index % 2 else decode(it) for index, it in enumerate(_CODE.split(line))]
         yield Turn(
             start=spans[first][0],
             end=spans[stop - 1][1],
-            parts=merged(parts),
+            parts=with_annotations_at_the_end(parts),
             lines=stop - first,
             shown=shown,
             share=sum(map(len, visible[first:stop])) / cue_length,
@@ -72,6 +75,8 @@ def _are_lyrics(first_line: str, visible: list[str]) -> bool:
 
 
 def _code(raw: str) -> Code:
+    if re.match(_RUBY_TEXT, raw):
+        return Code(raw, "mark", "rt")
     return tag_code(raw) if re.match("</?[A-Za-z]", raw) else Code(raw, "break" if raw == "\\N" else "mark")
 
 

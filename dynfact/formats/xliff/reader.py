@@ -2,13 +2,15 @@
 
 import logging
 import re
+from dataclasses import replace
 from functools import partial
 
-from dynfact.formats.document import Builder, Check, Outcome
+from dynfact.formats.document import Builder, Outcome, Stamp
 from dynfact.formats.registry import register
+from dynfact.formats.xliff.segmented import Segment, segments_of, target_content, with_statuses
 from dynfact.formats.xliff.units import Unit, can_measure, size_check, units_in
 from dynfact.formats.xml import Element, escape, parse_xml, with_attributes
-from dynfact.languages.codes import is_same_language
+from dynfact.languages.codes import as_language_tag, is_same_language
 from dynfact.text.markup import Parts, spell
 
 logger = logging.getLogger(__name__)
@@ -54,7 +56,7 @@ def _is_catalogue(file: Element) -> bool:
 def _declare_target_language(builder: Builder, element: Element, attribute: str) -> None:
     options, declared = builder.options, element.attributes.get(attribute)
     if declared is None and not element.is_empty_tag:
-        language = options.target_lang.replace("_", "-")
+        language = as_language_tag(options.target_lang)
         builder.replace(element.inner_start - 1, element.inner_start - 1, f' {attribute}="{language}"')
     elif declared and not is_same_language(declared, options.target_lang):
         if options.side == "reference":
@@ -64,16 +66,64 @@ def _declare_target_language(builder: Builder, element: Element, attribute: str)
 
 
 def _add(builder: Builder, unit: Unit) -> None:
-    place = unit.source.end
+    """A unit's segments count alone if they are at different stages."""
+    segments = segments_of(builder.text, unit)
+    stages = {(it.needs_translation, it.needs_translation or it.is_draft) for it in segments}
+    if len(stages) > 1:
+        _add_segments(builder, unit, segments)
+        return
+    needs_translation, is_draft = stages.pop() if stages else (unit.needs_translation, unit.is_draft)
     if builder.options.side != "source":
         is_filler = unit.is_marked_new and unit.has_copy_of_source
-        builder.slot(place, place, [] if is_filler else unit.target_parts, _spell_content, name=unit.name)
-    elif unit.needs_translation:
-        _add_target(builder, unit, size_check(unit))
+        _add_translation(builder, unit.source.end, [] if is_filler else unit.target_parts, is_draft, unit.name)
+    elif needs_translation:
+        start, end, stamp = _begin_target(builder, unit, segments)
+        builder.slot(start, end, unit.source_parts, _spell_content, check=size_check(unit), stamp=stamp, name=unit.name)
     else:
-        builder.slot(
-            place, place, unit.source_parts, lambda _: "", finished=True, check=size_check(unit), name=unit.name
-        )
+        _keep(builder, unit.source.end, unit.source_parts, unit, unit.name)
+
+
+def _keep(builder: Builder, place: int, source: Parts, unit: Unit, name: str) -> None:
+    builder.slot(place, place, source, lambda _: "", finished=True, check=size_check(unit), name=name)
+
+
+def _add_translation(builder: Builder, place: int, parts: Parts, is_draft: bool, name: str) -> None:
+    """A draft can be scored, but is no reference."""
+    is_usable = builder.options.side == "hypothesis" or not is_draft
+    builder.slot(place, place, parts if is_usable else [], _spell_content, name=name)
+
+
+def _add_segments(builder: Builder, unit: Unit, segments: list[Segment]) -> None:
+    """Slots are written in order, so the last that is translated writes the whole target."""
+    text, end = builder.text, unit.element.inner_end
+    contents: dict[Segment, str] = {}
+    outcomes: dict[Segment, Outcome] = {}
+    waiting = [it for it in segments if it.needs_translation and builder.options.side == "source"]
+    if waiting:  # it loses no words, so its old target need not be kept
+        start, target_end, stamp_unit = _begin_target(builder, replace(unit, target_parts=[]), [])
+        builder.replace(start, end, "")
+
+    def stamp(segment: Segment, content: str, outcome: Outcome) -> str:
+        contents[segment], outcomes[segment] = content, outcome
+        if segment is not waiting[-1]:
+            return ""
+        target = stamp_unit(target_content(text, unit, segments, contents), _together(list(outcomes.values())))
+        return target + with_statuses(text, target_end, end, outcomes)
+
+    for segment in segments:
+        name = unit.name and f"{unit.name}#{segment.source.attributes.get('mid', '')}"
+        if builder.options.side != "source":
+            _add_translation(builder, end, segment.target_parts, segment.is_draft, name)
+        elif segment in waiting:
+            details = {"check": size_check(unit), "stamp": partial(stamp, segment), "name": name}
+            builder.slot(end, end, segment.source_parts, _spell_content, **details)
+        else:
+            _keep(builder, end, segment.source_parts, unit, name)
+
+
+def _together(outcomes: list[Outcome]) -> Outcome:
+    flags = tuple(dict.fromkeys(flag for it in outcomes for flag in it.flags))
+    return Outcome(flags, None, all(it.is_from_memory for it in outcomes), all(it.is_confirmed for it in outcomes))
 
 
 # Writing a unit's target, with its state, its origin, its match score and its flags.
@@ -81,7 +131,8 @@ def _add(builder: Builder, unit: Unit) -> None:
 _LEAST_MATCH = 50  # in per cent; less is no match, as in the reports
 
 
-def _add_target(builder: Builder, unit: Unit, check: Check | None) -> None:
+def _begin_target(builder: Builder, unit: Unit, segments: list[Segment]) -> tuple[int, int, Stamp]:
+    """Where the slot of its target starts and ends, and what writes it."""
     text, element = builder.text, unit.element
     opening, end = _opening(builder, unit), (unit.target or unit.source).end
     if unit.is_segment:  # its state is in its own start tag, so the slot begins there
@@ -93,7 +144,13 @@ def _add_target(builder: Builder, unit: Unit, check: Check | None) -> None:
             builder.replace(element.start, element.inner_start, tag)
     if _target_start(unit) < unit.source.end:
         raise builder.error(element.start, "this unit has its <target> before its <source>")
-    builder.slot(start, end, unit.source_parts, _spell_content, check=check, stamp=stamp, name=unit.name)
+    if not any(it.definition for it in segments):
+        return start, end, stamp
+
+    def stamp_for_trados(content: str, outcome: Outcome) -> str:
+        return stamp(content, outcome) + with_statuses(text, end, element.inner_end, dict.fromkeys(segments, outcome))
+
+    return start, element.inner_end, stamp_for_trados
 
 
 def _spell_content(translation: Parts) -> str:
@@ -110,7 +167,7 @@ def _opening(builder: Builder, unit: Unit) -> str:
         space = {name: value for name, value in unit.source.attributes.items() if name == "xml:space"}
         return with_attributes(f"<{unit.source.prefix}target>", space if unit.is_segment else {})
     tag = builder.text[unit.target.start : unit.target.inner_start].removesuffix(">").removesuffix("/") + ">"
-    language = builder.options.target_lang.replace("_", "-")
+    language = as_language_tag(builder.options.target_lang)
     if not is_same_language(unit.target.attributes.get("xml:lang", language), language):
         return with_attributes(tag, {"xml:lang": language})  # it was copied from the source with the text
     return tag

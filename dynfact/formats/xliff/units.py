@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from html import unescape
+from itertools import groupby
 from typing import Literal
 
 from dynfact.formats.document import Check
-from dynfact.formats.xml import Element
-from dynfact.text.markup import Code, Parts, merged
+from dynfact.formats.xml import Element, escape
+from dynfact.text.markup import Code, Parts, merged, partners, spell
 
 _INHERITED = ("translate", "space", "maxwidth", "maxbytes", "size-unit", "sizeRestriction")
+_SUGGESTIONS = ("mt-suggestion", "leveraged-mt", "fuzzy-match", "tm-suggestion")
+_BY_MACHINE = re.compile(r":(?:mt|machine|needs-|fuzzy)", re.IGNORECASE)
 _WRAPPERS = {"g", "mrk", "pc"}
 _HALVES: dict[str, Literal["open", "close"]] = {
     **dict.fromkeys(["bpt", "bx", "sc", "sm"], "open"),
@@ -32,6 +35,7 @@ class Unit:
     """The attributes that it has or inherits, without their prefixes."""
     name: str = ""
     """Its file's name and its own, if it has one."""
+    keeps_lines: bool = False
 
     @property
     def is_segment(self) -> bool:
@@ -47,42 +51,96 @@ class Unit:
         return self.state in ("new", "needs-translation", "initial")
 
     @property
+    def is_draft(self) -> bool:
+        """Whether its target is marked as one that no person has approved."""
+        given, state = self.element.attributes, self.state
+        if self.is_segment:
+            is_unreviewed = state in (None, "translated")
+            return state == "initial" or (is_unreviewed and bool(_BY_MACHINE.search(given.get("subState", ""))))
+        if given.get("approved") == "yes":
+            return False
+        if state is None and self.target:  # Phrase has an attribute of its own
+            return given.get("m:confirmed") == "0" or self.target.attributes.get("state-qualifier") in _SUGGESTIONS
+        return self.is_marked_new or (state or "").startswith("needs-")
+
+    @property
     def has_copy_of_source(self) -> bool:
-        return _wording(self.target_parts) == _wording(self.source_parts)
+        return wording_of(self.target_parts) == wording_of(self.source_parts)
 
     @property
     def has_own_words(self) -> bool:
-        return bool(_wording(self.target_parts)) and not self.has_copy_of_source
+        return bool(wording_of(self.target_parts)) and not self.has_copy_of_source
 
     @property
     def needs_translation(self) -> bool:
         if self.target is None or not (self.target.text.strip() or self.target.elements()):
             return True
-        if _wording(self.source_parts) and not _wording(self.target_parts):  # it holds only tags
+        if wording_of(self.source_parts) and not wording_of(self.target_parts):  # it holds only tags
             return self.state not in ("reviewed", "signed-off", "final")
         if self.is_segment:  # `initial` is the default, so it does not mean that a translation is out of date
             return self.state in (None, "initial") and not self.has_own_words
         return self.is_marked_new
 
 
-def units_in(text: str, element: Element, inherited: dict[str, str], name: str = "") -> Iterator[Unit]:
-    """The units that are not locked."""
+_Spans = dict[str, bool]
+"""By name, whether each span between `<sm/>` and `<em/>` is translated. The innermost is last."""
+
+
+def units_in(
+    text: str, element: Element, inherited: dict[str, str], name: str = "", spans: tuple[_Spans, _Spans] | None = None
+) -> Iterator[Unit]:
+    """The units that are not locked. `spans` are those that are open in a `unit`, in its source and its target."""
+    spans = spans if spans and element.name in ("segment", "ignorable") else ({}, {})
     own = {name.rpartition(":")[2]: value for name, value in element.attributes.items()}
     settings = inherited | {name: own[name] for name in _INHERITED if name in own}
     if element.name in ("file", "trans-unit", "unit", "segment"):
         name += "#" + next((own[it] for it in ("original", "resname", "name", "id") if it in own), "")
     sources = element.elements("seg-source") or element.elements("source")
-    if sources and element.name in ("trans-unit", "segment") and settings.get("translate") != "no":
+    if sources and element.name in ("trans-unit", "segment", "ignorable"):
         source, target = sources[0], next(iter(element.elements("target")), None)
         keeps_lines = "preserve" in (settings.get("space"), source.attributes.get("xml:space"))
-        target_parts = merged(_parts(text, target, keeps_lines)) if target else []
-        source_parts, has_name = merged(_parts(text, source, keeps_lines)), bool(name.split("#", 2)[-1].strip("#"))
-        yield Unit(element, source, target, source_parts, target_parts, settings, name if has_name else "")
-    for child in element.elements("body", "group", "trans-unit", "unit", "segment"):
-        yield from units_in(text, child, settings, name)
+        source_parts = _with_locked_spans(parts_of(text, source, keeps_lines), spans[0])
+        target_parts = _with_locked_spans(parts_of(text, target, keeps_lines), spans[1])
+        own_name = name if name.split("#", 2)[-1].strip("#") else ""
+        if element.name != "ignorable" and settings.get("translate") != "no":
+            yield Unit(element, source, target, source_parts, target_parts, settings, own_name, keeps_lines)
+    for child in element.elements("body", "group", "trans-unit", "unit", "segment", "ignorable"):
+        yield from units_in(text, child, settings, name, spans)
 
 
-def _wording(parts: Parts) -> str:
+def parts_of(text: str, element: Element | None, keeps_lines: bool) -> Parts:
+    return merged(_parts(text, element, keeps_lines)) if element else []
+
+
+_SPAN_START = re.compile(r"""<(?:\w+:)?sm\s[^>]*?\btranslate\s*=\s*["'](yes|no)""")
+
+
+def _with_locked_spans(parts: Parts, spans: _Spans) -> Parts:
+    """With a word made of what is inside a span that is not translated. It may have begun in an earlier segment."""
+
+    def is_locked(part: str | Code) -> bool:
+        """A span's own marks count as inside it."""
+        if isinstance(part, Code) and (start := _SPAN_START.match(part.raw)):
+            spans[part.name] = start[1] == "yes"
+        is_inside = not next(reversed(spans.values()), True)
+        if isinstance(part, Code) and part.kind == "close":
+            spans.pop(part.name, None)
+        return is_inside
+
+    result: list[str | Code] = []
+    for is_inside, group in groupby(parts, is_locked):
+        run = list(group)
+        tags = [it for it in run if isinstance(it, Code) and it.name in _WRAPPERS]
+        if not is_inside:
+            result += run
+        elif 2 * len(partners(tags)) == len(tags):
+            result.append(Code(spell(run, escape)))
+        else:  # an element reaches out of the span, and its two tags must stay a pair
+            result += [Code(escape(it)) if isinstance(it, str) and it.strip() else it for it in run]
+    return result
+
+
+def wording_of(parts: Parts) -> str:
     """The text without codes and white space."""
     return "".join(word for part in parts if isinstance(part, str) for word in part.split())
 
@@ -109,7 +167,7 @@ def _parts(text: str, element: Element, keeps_lines: bool) -> Iterator[str | Cod
 # Whether a translation fits the size that its XLIFF unit allows.
 
 _IN_CHARACTERS = ("char", "glyph", "col")
-_LOCKED_TEXT = re.compile(r"<(?:\w+:)?mrk\b[^>]*>([^<]*)")
+_LOCKED_TEXT = re.compile(r"<(?:\w+:)?(?:mrk|sm)\b[^>]*>([^<]*)")
 
 
 def can_measure(unit: Unit) -> bool:

@@ -77,8 +77,9 @@ def keys_of(sheet: Worksheet) -> list[str]:
     seen: Counter[str] = Counter()
     keys = []
     for row in sheet.rows:
-        seen[row.source] += 1
-        keys.append(f"{hashlib.sha256(row.source.encode()).hexdigest()[:20]}-{seen[row.source]}")
+        source = row.source + "\0" * bool(row.slot.draft)  # a fuzzy entry takes no number from work that is saved
+        seen[source] += 1
+        keys.append(f"{hashlib.sha256(source.encode()).hexdigest()[:20]}-{seen[source]}")
     return keys
 
 

@@ -1,0 +1,1 @@
+"""The strings of programs for Apple's systems."""
