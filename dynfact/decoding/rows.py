@@ -71,7 +71,7 @@ def search_and_check(
     With `retry`, what fails is searched again, without unknown tokens or repetition.
     """
     found = _search_once(ensemble, settings, retry, watch)
-    if not retry:
+    if not retry or settings.as_fairseq:
         return found
     misspelt = [place for place, own in enumerate(found) if own[0].flags == ("unknown",)]
     others = [place for place, own in enumerate(found) if own[0].flags and place not in misspelt]
@@ -93,7 +93,7 @@ def _search_once(
     sources, target = [encoded.batch.sentences[row] for row in wanted], model.vocabulary.target
     predictors = [_Translating(rows, settings, watch) for rows in ensemble]
     requests = [_strictest(own) for own in zip(*(predictor.requests for predictor in predictors), strict=True)]
-    alphabet = alphabet_of(model, target, may_spell_unknown and target.spells_unknown)
+    alphabet = alphabet_of(model, target, settings.as_fairseq or (may_spell_unknown and target.spells_unknown))
     if any(request.starts_word for request in requests):
         alphabet = alphabet._replace(inside_words=send(target.never_first, model.device, torch.long))
     endings = beam_search(predictors, requests, settings, alphabet)

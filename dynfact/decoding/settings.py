@@ -42,6 +42,8 @@ class SearchSettings:
     """Each model's log-probabilities are divided by this, and made to add up again."""
     strategy: "Strategy | None" = None
     """None is plain beam search."""
+    as_fairseq: bool = False
+    """Whether to write unknown tokens and to keep a faulty translation, as fairseq's own search does."""
     attention: bool = False
     """Whether to give each hypothesis its attention to the source."""
     batch_tokens: int = 2000

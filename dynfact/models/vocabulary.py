@@ -63,11 +63,21 @@ class Words:
     """Words, cut further by subword-nmt if there are `codes`.
 
     With a `language`, Moses finds the words, unless it has its own segmenter. Without one, spaces do.
+    `escape`, `split_dashes` and `lowercase` repeat a stock pipeline's steps. `verbatim` text keeps its marks.
     """
 
-    def __init__(self, language: str | None = None, codes: str | None = None) -> None:
+    def __init__(
+        self,
+        language: str | None = None,
+        codes: str | None = None,
+        escape: bool = False,
+        split_dashes: bool = False,
+        lowercase: bool = False,
+        verbatim: bool = False,
+    ) -> None:
         from subword_nmt.apply_bpe import BPE
 
+        self._lowercase, self._verbatim = lowercase, verbatim
         self._bpe = BPE(io.StringIO(codes)) if codes else None
         self._tokenise: Callable[[str], list[str]] = str.split
         self._detokenise: Callable[[list[str]], str] = " ".join
@@ -76,21 +86,23 @@ class Words:
 
             # As it was typed, because a model that was trained with `eng` must keep the words that it was given.
             language = re.split("[-_]", language)[0].lower()
-            self._tokenise = partial(_find_tokens, language, MosesTokenizer(language))
+            moses = partial(MosesTokenizer(language).tokenize, escape=escape, aggressive_dash_splits=split_dashes)
+            self._tokenise = partial(_find_tokens, language, moses)
             self._detokenise = MosesDetokenizer(language).detokenize
 
     def split(self, text: str) -> list[str]:
-        words = self._tokenise(text)
+        words = [word.lower() if self._lowercase else word for word in self._tokenise(text)]
         return self._bpe.segment_tokens(words) if self._bpe else words
 
     def join(self, pieces: list[str]) -> str:
-        return self._detokenise(re.sub("@@( |$)", "", " ".join(pieces)).split())
+        text = " ".join(pieces)
+        return text if self._verbatim else self._detokenise(re.sub("@@( |$)", "", text).split())
 
 
-def _find_tokens(language: str, moses: Any, text: str) -> list[str]:
+def _find_tokens(language: str, moses: Callable[[str], list[str]], text: str) -> list[str]:
     segmented = LANGUAGES[language].segment(text) if language in LANGUAGES else None
     if segmented is None:
-        return moses.tokenize(text, escape=False)
+        return moses(text)
     return [word for word, _, _ in segmented if word.strip()]
 
 
@@ -102,7 +114,7 @@ _KINDS: dict[str, Callable[..., _Segmenter]] = {
 
 
 @lru_cache(maxsize=1)  # both sides of a model mostly have the same
-def _build_segmenter(kind: str, **arguments: str | None) -> _Segmenter:
+def _build_segmenter(kind: str, **arguments: str | bool | None) -> _Segmenter:
     return _KINDS[kind](**arguments)
 
 
