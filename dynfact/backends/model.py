@@ -1,6 +1,7 @@
 """A model that is loaded once, and shared by any number of translators and threads."""
 
 import platform
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from dynfact.languages.codes import LanguagePair
 from dynfact.models.change import Change
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.devices import choose_device, release_threads
+from dynfact.models.importers.stock_vocabulary import for_raw_text
 from dynfact.models.linear import adopt_linears
 from dynfact.models.loading import default_model, load_model, suggesting_another
 from dynfact.models.products import Rounding, multiplies_bf16
@@ -30,7 +32,7 @@ class Model:
     """A loaded model, which nothing that a translator does changes.
 
     `name` is what `--model` takes. Without one, the default for the languages is loaded. The precision `auto` is bf16
-    on a GPU that has it, and otherwise fp32.
+    on a GPU that has it, and otherwise fp32. `bpe_codes` are the files of `--bpe-codes`.
     """
 
     def __init__(
@@ -41,8 +43,9 @@ class Model:
         *,
         device: str = "auto",
         precision: str = "auto",
+        bpe_codes: Sequence[str | Path] = (),
     ) -> None:
-        self.pair = source_lang, target_lang
+        self.pair, self._codes = (source_lang, target_lang), bpe_codes
         self.name, self.device = str(name or default_model(self.pair)), device
         self.precision, self._is_precision_given = _resolved(precision, choose_device(device)), precision != "auto"
         self.tuned = Tuned.named(self.name)
@@ -57,6 +60,8 @@ class Model:
 
     def _load(self, share: float = 1.0) -> None:
         device, precision = self.device, self.precision
+        if self.tuned.is_chat_model and self._codes:
+            raise DynfactError(f"--bpe-codes is for a stock fairseq model, and {self.name} is a chat model")
         if self.tuned.is_chat_model:
             from dynfact.backends.chat.loading import load_chat_model
 
@@ -70,6 +75,7 @@ class Model:
         else:
             name = self.name if self.tuned.change else self.tuned.base
             self.network = load_on_device(name, self.pair, device, precision, shortlist=True, share=share)
+            self.network.vocabulary = for_raw_text(self.network.vocabulary, self._codes, self.name)
             self.network.requires_grad_(False)
 
     def with_share(self, share: float) -> "Model":
@@ -93,7 +99,7 @@ class Model:
         """The model to adapt by gradient steps on its own weights, which bf16 would round away."""
         if self._is_precision_given or self.precision == "fp32":
             return self
-        return Model(*self.pair, self.name, device=self.device, precision="fp32")
+        return Model(*self.pair, self.name, device=self.device, precision="fp32", bpe_codes=self._codes)
 
     def search_settings(self, search: Search) -> SearchSettings:
         return replace(batches_for(self.network.device), **search.given)

@@ -69,6 +69,17 @@ def add_model(parser: ArgumentParser, precision: str = "auto") -> None:
     add_user_dir(parser)
 
 
+def add_bpe_codes(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--bpe-codes",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a stock fairseq model's BPE codes or sentencepiece model; a second one is for the target",
+    )
+
+
 def add_user_dir(parser: ArgumentParser) -> None:
     parser.add_argument("--user-dir", type=Path, metavar="DIR", help="a package that defines the model's architecture")
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from dynfact.cli.common import add_languages
+from dynfact.cli.common import add_bpe_codes, add_languages
 from dynfact.errors import DynfactError
 
 _VOCAB_SIZE = 16000
@@ -29,9 +29,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=["sentencepiece", "bpe"],
         help="one sentencepiece model (default), or Moses or jieba words and N subword-nmt merges for each language",
     )
+    add_bpe_codes(parser)
 
 
 def run(args: Namespace) -> int:
+    if args.bpe_codes and not args.pretrained:
+        raise DynfactError("--bpe-codes needs --pretrained")
     if args.pretrained and args.subwords:
         raise DynfactError("--subwords cannot be used with --pretrained, which brings its own")
     if not args.train and not (args.pretrained and (args.valid or args.test)):
@@ -51,5 +54,6 @@ def run(args: Namespace) -> int:
         args.pretrained,
         args.subwords or "sentencepiece",
         args.vocab_size or _VOCAB_SIZE,
+        args.bpe_codes,
     )
     return 0

@@ -9,6 +9,7 @@ from dynfact import Checks, Denoising, DynfactError, Retrieval, Search, TermLear
 from dynfact.adaptation.flags import adapt_from_flags, add_flags
 from dynfact.adaptation.methods import KINDS, default_kinds
 from dynfact.cli.common import (
+    add_bpe_codes,
     add_format,
     add_glossary,
     add_languages,
@@ -43,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     ]:
         parser.add_argument(flag, action="append", default=[], metavar="PATTERN", help=help)
     add_model(parser)
+    add_bpe_codes(parser)
     parser.add_argument(
         "--adapt",
         choices=list(KINDS),
@@ -136,9 +138,12 @@ def _translate(args: Namespace, team: Team | None) -> int:
     adapt = adapt_from_flags(args, default, has_memory)
     with job.claim():
         import_user_dir(args.user_dir)
+        model = args.model
+        if args.bpe_codes:
+            model = dynfact.Model(*pair, model, device=args.device, precision=args.precision, bpe_codes=args.bpe_codes)
         translator = dynfact.Translator(
             *pair,
-            model=args.model,
+            model=model,
             adapt=adapt,
             glossary=args.glossary,
             memory=args.memory,

@@ -10,10 +10,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from dynfact.data.prepared import write_prepared
+from dynfact.data.prepared import PreparedData, Side, write_prepared
 from dynfact.errors import DynfactError, first_line
 from dynfact.languages.codes import LanguagePair
 from dynfact.memory.corpora import paths_of, read_documents
+from dynfact.models.importers.stock_vocabulary import for_raw_text
 from dynfact.models.loading import load_vocabulary
 from dynfact.models.vocabulary import SentencePiece, Tokenizer, Vocabulary, Words
 from dynfact.storage import atomic_folder
@@ -28,6 +29,7 @@ def prepare(
     pretrained: str | None,
     subwords: str,
     vocab_size: int,
+    codes: Sequence[Path] = (),
 ) -> None:
     """`prefixes` lists the corpora of each split. Unless `pretrained`, the vocabulary is learnt from `train`."""
     splits = {
@@ -36,14 +38,23 @@ def prepare(
     }
     with atomic_folder(dest, paths_of(chain(*prefixes.values()), pair)) as folder:
         if pretrained:
-            vocabulary = load_vocabulary(pretrained, pair)
+            vocabulary = for_raw_text(load_vocabulary(pretrained, pair), codes, pretrained)
         else:
             source, target = ([line for document in splits["train"] for line in document[side]] for side in (0, 1))
             learn = _learn_bpe if subwords == "bpe" else _learn_sentencepiece
             vocabulary = learn(pair, (source, target), vocab_size)
         write_prepared(folder, vocabulary, splits)
-    for name, documents in splits.items():
-        logger.info("%s: %d documents, %d sentences", name, len(documents), sum(len(side) for side, _ in documents))
+    for name in splits:
+        split = PreparedData(dest).split(name)
+        unknown = " and ".join(map(_unknown_share, (split.source, split.target)))
+        logger.info(
+            "%s: %d documents, %d sentences, %s", name, len(split.documents), len(split.source.lengths), unknown
+        )
+
+
+def _unknown_share(side: Side) -> str:
+    unknown = sum(side.tokens(index).count(side.tokenizer.unk) for index in range(len(side.lengths)))
+    return f"{unknown / max(1, side.lengths.sum()):.2%} unknown tokens in {side.tokenizer.language}"
 
 
 # Learning a vocabulary from the training text.

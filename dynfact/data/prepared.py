@@ -2,8 +2,10 @@
 
 from array import array
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -43,11 +45,20 @@ class _Column:
         return self.values[self.offsets[row] : self.offsets[row + 1]]
 
 
-class Side:
+class Side(Protocol):
     """One language of a split."""
 
+    tokenizer: Tokenizer
+    lengths: np.ndarray
+
+    def tokens(self, sentence: int) -> list[int]: ...
+
+    def text(self, sentence: int) -> str: ...
+
+
+class _StoredSide:
     def __init__(self, folder: Path, name: str, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self._tokens = _Column(folder, name)
         self._text = _Column(folder, f"{name}.text") if (folder / f"{name}.text.npy").exists() else None
         self.lengths = np.diff(self._tokens.offsets)
@@ -58,22 +69,25 @@ class Side:
     def text(self, sentence: int) -> str:
         """Return a sentence as it was written, if that was kept: decoding loses characters outside the vocabulary."""
         if self._text is None:
-            return self._tokenizer.decode(self.tokens(sentence))
+            return self.tokenizer.decode(self.tokens(sentence))
         return self._text[sentence].tobytes().decode()
 
 
+@dataclass(frozen=True)
 class Split:
-    def __init__(self, folder: Path, vocabulary: Vocabulary) -> None:
-        self.name = folder.name
-        self.source = Side(folder, "source", vocabulary.source)
-        self.target = Side(folder, "target", vocabulary.target)
-        self.documents = [range(*ends) for ends in pairwise(_load_array(folder / "documents.npy").tolist())]
+    name: str
+    source: Side
+    target: Side
+    documents: list[range]
+    has_targets: bool = True
 
 
 class PreparedData:
     def __init__(self, folder: Path) -> None:
         if not (folder / MANIFEST).is_file():
-            cause = "was not written by `dynfact prepare`" if folder.exists() else "does not exist"
+            cause = (
+                "was not written by `dynfact prepare` or fairseq-preprocess" if folder.exists() else "does not exist"
+            )
             raise DynfactError(f"the data folder {folder} {cause}")
         self.folder = folder
         self.splits: list[str] = PREPARED.check(read_json(folder / MANIFEST), folder)["splits"]
@@ -82,7 +96,13 @@ class PreparedData:
     def split(self, name: str) -> Split:
         if name not in self.splits:
             raise DynfactError(f"{self.folder} has no split {name}, only {', '.join(self.splits)}")
-        return Split(self.folder / name, self.vocabulary)
+        folder = self.folder / name
+        return Split(
+            name,
+            _StoredSide(folder, "source", self.vocabulary.source),
+            _StoredSide(folder, "target", self.vocabulary.target),
+            [range(*ends) for ends in pairwise(_load_array(folder / "documents.npy").tolist())],
+        )
 
 
 def write_prepared(folder: Path, vocabulary: Vocabulary, splits: dict[str, list[ParallelDocument]]) -> None:

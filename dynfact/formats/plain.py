@@ -23,6 +23,12 @@ def each_line(text: str) -> Iterator[tuple[int, int, str]]:
         start = end + 1
 
 
+def docids_beside(path: Path, language: str) -> Path | None:
+    """`PREFIX.docids` marks the documents of `PREFIX.LANGUAGE`, for every command."""
+    name = re.fullmatch(rf"(.+)\.{re.escape(language)}(\.txt)?(\.gz)?", path.name)
+    return docids if name and (docids := path.with_name(f"{name[1]}.docids")).is_file() else None
+
+
 @register("lines")
 def read_lines(builder: Builder) -> None:
     docids, current = builder.options.docids, ""

@@ -9,6 +9,7 @@ from dynfact.formats.document import Builder, ParsedFile, ReadOptions
 from dynfact.formats.docx.reader import is_docx, read_docx
 from dynfact.formats.files import decode_text, read_bytes, unify_newlines
 from dynfact.formats.jsonl import holds_records
+from dynfact.formats.plain import docids_beside
 from dynfact.formats.registry import FORMATS, choose_format, needs_conversion, suffix_of, unknown_format
 
 __all__ = ["FORMATS", "check_format", "check_limits", "choose_format", "parse_bytes", "parse_text", "read_file"]
@@ -24,6 +25,8 @@ def read_file(
     options: ReadOptions, format: str | None = None, max_bytes: int = limits.MAX_FILE_BYTES, to_translate: bool = True
 ) -> ParsedFile:
     """By default, the file is cut into the segments in which it is translated."""
+    if options.side == "source" and not options.docids and format in (None, "lines"):
+        options = replace(options, docids=docids_beside(options.path, options.language))
     return parse_bytes(read_bytes(options.path, max_bytes), replace(options, to_translate=to_translate), format)
 
 

@@ -12,6 +12,7 @@ from dynfact.formats.document import ParsedFile, ReadOptions, Side
 from dynfact.formats.docx.reader import is_docx
 from dynfact.formats.files import decode_text, read_bytes, split_lines
 from dynfact.formats.parallel import align
+from dynfact.formats.plain import docids_beside
 from dynfact.formats.reading import check_limits, parse_bytes, parse_text
 from dynfact.metrics.registry import Corpus
 
@@ -42,6 +43,8 @@ def read_systems(
     def segments(file: ParsedFile) -> list[str]:
         return list(chain.from_iterable(align(lead, file)))
 
+    if not docids and format in (None, "lines"):
+        docids = (source and docids_beside(source, pair[0])) or docids_beside(references[0], pair[1])
     files = [read(source, "source", docids)] if source else []
     files += [read(path, "reference", None if source or index else docids) for index, path in enumerate(references)]
     lead = files[0]

@@ -39,13 +39,19 @@ def suggesting_another(name: object, pair: LanguagePair) -> Iterator[None]:
 
 
 def load_model(
-    name: str | Path, pair: LanguagePair | None = None, any_pair: bool = False, mapped: bool = False, share: float = 1.0
+    name: str | Path,
+    pair: LanguagePair | None = None,
+    any_pair: bool = False,
+    mapped: bool = False,
+    share: float = 1.0,
+    dictionaries: Sequence[Path] = (),
 ) -> DocumentModel:
     """Load a checkpoint, an exported or tuned folder, or a Hugging Face folder or name.
 
     A Hugging Face model needs the `pair`. One that it was not trained on is refused, unless `any_pair`.
     If `mapped`, its weights are read from their file as they are needed, so that file must never change.
     A tuned model gets this `share` of its change.
+    `dictionaries` are more folders in which those of a stock fairseq checkpoint may be.
     """
     path = Path(name)
     if (tuned := Tuned.named(name)).change and tuned.pair:
@@ -55,8 +61,10 @@ def load_model(
         return model
     if path.is_file():
         checkpoint = read_torch_file(path)
-        ours = stored.is_our_checkpoint(checkpoint)
-        model = stored.from_checkpoint(checkpoint, path) if ours else stock_fairseq.load(checkpoint, path, pair)
+        if stored.is_our_checkpoint(checkpoint):
+            model = stored.from_checkpoint(checkpoint, path)
+        else:
+            model = stock_fairseq.load(checkpoint, path, pair, dictionaries)
     elif (path / MANIFEST).is_file():
         model = stored.from_export(path)
     else:

@@ -3,33 +3,34 @@
 import ast
 import os
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_type_hints
 
 from dynfact.errors import DynfactError
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import ARCHITECTURES, DocumentModel
 from dynfact.models.layers import ACTIVATIONS
 from dynfact.models.loading import have_one_shape
-from dynfact.models.stored import describe_checkpoint
+from dynfact.models.stored import describe_checkpoint, is_our_checkpoint
 from dynfact.models.vocabulary import Vocabulary
 from dynfact.models.weights import read_torch_file
-from dynfact.plugin.model import DROPOUTS, shape_as_flags
+from dynfact.plugin.model import DROPOUTS, option_choices, refuse_stock, shape_as_flags
 
 
 def _describe(path: Path) -> tuple[ModelConfig, Vocabulary]:
     return describe_checkpoint(read_torch_file(path).get("task_state"), path)
 
 
-def checked_path(text: str) -> str:
+def checked_path(text: str, may_be_stock: bool = False) -> str:
     """The argparse type of `--path` in validation."""
     if os.pathsep in text and not Path(text).exists():
         raise DynfactError("fairseq-validate takes no ensembles: use fairseq-generate --score-reference")
     if Path(text).is_dir():
         raise DynfactError(f"{text} is a folder: --path takes a checkpoint, and `dynfact translate` an exported model")
-    _describe(Path(text))
+    if is_our_checkpoint(read_torch_file(Path(text))) or not may_be_stock:
+        _describe(Path(text))
     return text
 
 
@@ -38,12 +39,15 @@ def checked_paths(text: str) -> str:
     for path in text.split(os.pathsep):
         if not path:
             raise DynfactError(f"--path {text} has an empty name among its checkpoints")
-        checked_path(path)
+        checked_path(path, may_be_stock=True)
     return text
 
 
-def stored_configs(paths: str) -> list[ModelConfig]:
-    return [_describe(Path(path))[0] for path in paths.split(os.pathsep)]
+def stored_configs(paths: str, import_stock: Callable[[Path], DocumentModel]) -> list[ModelConfig]:
+    return [
+        _describe(path)[0] if is_our_checkpoint(read_torch_file(path)) else import_stock(path).config
+        for path in map(Path, paths.split(os.pathsep))
+    ]
 
 
 def check_training_start(args: Namespace, model: DocumentModel) -> bool:
@@ -57,6 +61,7 @@ def check_training_start(args: Namespace, model: DocumentModel) -> bool:
         path, new_run = Path(args.continue_once or args.finetune_from_model), not args.continue_once
     else:
         return False
+    refuse_stock(path)
     config, vocabulary = _describe(path)
     if not vocabulary.same_ids(model.vocabulary):
         raise DynfactError(f"{path} has another vocabulary than the data")
@@ -124,7 +129,7 @@ def _as_flags(config: ModelConfig) -> dict[str, Any]:
 
 def _check(name: str, value: Any, old: Any, config: ModelConfig) -> None:
     hints = get_type_hints(ARCHITECTURES[config.architecture].Options) if config.architecture in ARCHITECTURES else {}
-    choices = tuple(ACTIVATIONS) if name == "activation_fn" else get_args(hints.get(name))
+    choices = tuple(ACTIVATIONS) if name == "activation_fn" else option_choices(hints.get(name))
     if choices:
         is_valid, expected = value in choices, f"one of {', '.join(map(str, choices))}"
     elif name in DROPOUTS:

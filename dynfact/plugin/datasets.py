@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from fairseq.data import Dictionary, FairseqDataset
+from fairseq.data import Dictionary, FairseqDataset, data_utils
 from torch import Tensor, tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -25,11 +25,8 @@ from dynfact.models.vocabulary import Tokenizer, Vocabulary
 logger = logging.getLogger(__name__)
 
 
-class TextDictionary(Dictionary):
-    """fairseq's programs pass sources and references around as ids, which would lose every character
-    outside the vocabulary and so change BLEU. They get `spell`ed text instead: code points, numbered
-    on from the last real id.
-    """
+class SubwordDictionary(Dictionary):
+    """fairseq's own dictionary, with a vocabulary's ids. Its text is subwords with spaces between them."""
 
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -37,17 +34,35 @@ class TextDictionary(Dictionary):
         self.symbols = list(tokenizer.pieces)
         self.count = [1] * len(self.symbols)
         self.indices = {piece: index for index, piece in enumerate(self.symbols)}
-        self.pad_index, self.unk_index = vocabulary.pad, tokenizer.unk
-        self.bos_index = self.eos_index = vocabulary.eos
+        self.pad_index, self.unk_index, self.eos_index = vocabulary.pad, tokenizer.unk, vocabulary.eos
 
     def spell(self, text: str) -> Tensor:
-        return torch.tensor([ord(character) for character in text], dtype=torch.long) + len(self.tokenizer.pieces)
+        return self.encode_line(text, add_if_not_exist=False).long()
 
-    def string(self, tensor: Tensor, *args: Any, **kwargs: Any) -> str:
+
+class TextDictionary(SubwordDictionary):
+    """fairseq's programs pass sources and references around as ids, which would lose every character
+    outside the vocabulary and so change BLEU. They get `spell`ed text instead: code points, numbered
+    on from the last real id.
+    """
+
+    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
+        super().__init__(tokenizer, vocabulary)
+        self.bos_index = vocabulary.eos
+
+    def encode_line(self, line: str, *args: Any, **kwargs: Any) -> Tensor:
+        return torch.tensor([ord(character) for character in line], dtype=torch.long) + len(self.tokenizer.pieces)
+
+    def string(self, tensor: Tensor, bpe_symbol: str | None = None, *args: Any, **kwargs: Any) -> str:
         ids, first_letter = tensor.tolist(), len(self.tokenizer.pieces)
         if ids and ids[0] >= first_letter:
-            return "".join(chr(index - first_letter) for index in ids if index >= first_letter)
-        return self.tokenizer.decode(ids)
+            return without_bpe("".join(chr(index - first_letter) for index in ids if index >= first_letter), bpe_symbol)
+        return without_bpe(self.tokenizer.decode(ids), bpe_symbol)
+
+
+def without_bpe(text: str, symbol: str | None) -> str:
+    """As `--remove-bpe` does, except that text without sentencepiece's marks keeps its spaces."""
+    return text if symbol == "sentencepiece" and "▁" not in text else data_utils.post_process(text, symbol)
 
 
 @dataclass(frozen=True)
@@ -155,7 +170,7 @@ class TrainingPieces(_Passages):
 
 
 class WholeDocuments(_Passages):
-    def __init__(self, split: Split, dictionaries: tuple[TextDictionary, TextDictionary]) -> None:
+    def __init__(self, split: Split, dictionaries: tuple[SubwordDictionary, SubwordDictionary]) -> None:
         super().__init__(split)
         self.dictionaries = dictionaries
 
@@ -174,7 +189,10 @@ class WholeDocuments(_Passages):
         source, target = self.dictionaries
         sample = _sample(ids, [source.spell(text) for passage in passages for text in passage.texts], source.pad())
         references = [target.spell(self.split.target.text(index)) for index in ids]
-        return sample | {"passages": passages, "target": pad_sequence(references, True, target.pad())}
+        return sample | {
+            "passages": passages,
+            "target": pad_sequence(references, True, target.pad()) if self.split.has_targets else None,
+        }
 
 
 class Buffer(FairseqDataset):

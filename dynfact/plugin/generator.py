@@ -33,9 +33,10 @@ from dynfact.memory.translation_memory import Memory, open_memory
 from dynfact.models.batch import Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights, light_copy
+from dynfact.models.importers.stock_vocabulary import is_verbatim
 from dynfact.models.vocabulary import Tokenizer, Vocabulary
 from dynfact.plugin.datasets import Passage, WholeDocuments
-from dynfact.plugin.search_flags import generation_settings
+from dynfact.plugin.search_flags import generation_settings, like_fairseq
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +53,8 @@ class DocumentGenerator:
         others: WholeDocuments | None = None,
     ) -> None:
         """With `others`, each document is adapted to another one of those, as a control."""
-        self.search = generation_settings(args, batches_for(models[0].device))
+        usual = batches_for(models[0].device)
+        self.search = generation_settings(args, like_fairseq(usual) if is_verbatim(models[0].vocabulary) else usual)
         self.args, self.vocabulary = args, models[0].vocabulary
         self.eos = self.vocabulary.eos  # fairseq reads it
         for model in models:
@@ -240,6 +242,8 @@ def word_attention(vocabulary: Vocabulary, source: str, source_tokens: Tokens, h
         return np.zeros((len(target.split()), len(source.split())))
     if hypothesis.attention is None:
         raise DynfactError("--print-alignment needs attention to the source, which this architecture does not show")
+    if is_verbatim(vocabulary):
+        return hypothesis.attention
     rows = _membership(target.split(), hypothesis.tokens, vocabulary.target)
     weights = rows @ hypothesis.attention @ _membership(source.split(), source_tokens, vocabulary.source).T
     return weights / weights.sum(1, keepdims=True).clip(min=1e-9)

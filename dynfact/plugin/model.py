@@ -1,11 +1,12 @@
 """Our models under fairseq's interface, and building them from its flags."""
 
 import logging
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar, get_args, get_type_hints
+from types import NoneType, UnionType
+from typing import Any, ClassVar, Literal, Union, get_args, get_origin, get_type_hints
 
 from fairseq.models import ARCH_MODEL_REGISTRY, BaseFairseqModel, register_model, register_model_architecture
 from torch import Tensor, nn
@@ -14,9 +15,12 @@ from dynfact.errors import DynfactError
 from dynfact.models.config import AdapterConfig, ModelConfig, StackConfig, TransformerConfig
 from dynfact.models.context.base import ARCHITECTURES, DocumentModel, build_model
 from dynfact.models.context.blocks import Entry
+from dynfact.models.importers.stock_vocabulary import lacks_codes
 from dynfact.models.layers import ACTIVATIONS
 from dynfact.models.loading import load_model
+from dynfact.models.stored import is_our_checkpoint
 from dynfact.models.vocabulary import Vocabulary
+from dynfact.models.weights import read_torch_file
 
 logger = logging.getLogger(__name__)
 
@@ -24,9 +28,9 @@ logger = logging.getLogger(__name__)
 class FairseqDocumentModel(BaseFairseqModel):
     architecture: ClassVar[str]
 
-    def __init__(self, network: DocumentModel, finetuning: bool = False) -> None:
+    def __init__(self, network: DocumentModel, finetuning: bool = False, imported: bool = False) -> None:
         super().__init__()
-        self.network, self.finetuning = network, finetuning
+        self.network, self.finetuning, self.imported = network, finetuning, imported
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
@@ -42,6 +46,8 @@ class FairseqDocumentModel(BaseFairseqModel):
         return compute(self.network)
 
     def load_state_dict(self, state_dict: dict[str, Tensor], strict: bool = True, **_: Any) -> Any:
+        if self.imported:  # a stock checkpoint, whose weights are here already under our names
+            return None
         if self.finetuning:  # the checkpoint is the one this model was built on, and lacks only the new modules
             own = self.state_dict()
             state_dict = own | {name: weight for name, weight in state_dict.items() if name in own}
@@ -99,17 +105,37 @@ def _add_model_flags(parser: ArgumentParser, architecture: type[DocumentModel]) 
     hints = get_type_hints(architecture.Options)
     for field in fields(architecture.Options):
         purpose = f"{field.metadata.get('help', '')} (default: {field.default})"
-        choices = get_args(hints[field.name]) or None
-        parser.add_argument(flag_of(field.name), type=type(field.default), choices=choices, help=purpose)
+        parser.add_argument(flag_of(field.name), help=purpose, **_parsing(field.name, hints[field.name]))
+
+
+def option_choices(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) is Literal else ()
+
+
+def _parsing(name: str, hint: Any) -> dict[str, Any]:
+    """How argparse is to read a field of an architecture's `Options`, by its annotation."""
+    if choices := option_choices(hint):
+        return {"type": type(choices[0]), "choices": choices}
+    kinds = set(get_args(hint)) - {NoneType} if get_origin(hint) in (Union, UnionType) else {hint}
+    if kinds == {bool}:
+        return {"type": _boolean, "nargs": "?", "const": True, "metavar": "true|false"}
+    if kinds not in ({int}, {float}, {str}):
+        raise DynfactError(f"the option {name} must be a bool, int, float, str or Literal to become a flag, not {hint}")
+    return {"type": kinds.pop()}
+
+
+def _boolean(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ArgumentTypeError(f"must be true or false, not {text}")
+    return text.lower() == "true"
 
 
 def build_from_flags(args: Namespace, name: str, vocabulary: Vocabulary, with_adapter: bool) -> DocumentModel:
     given, architecture = vars(args), ARCHITECTURES[name]
     options = {field.name: given[field.name] for field in fields(architecture.Options) if field.name in given}
     origin = _origin(args)
-    base = (
-        load_model(origin, (vocabulary.source.language, vocabulary.target.language), any_pair=True) if origin else None
-    )
+    pair = vocabulary.source.language, vocabulary.target.language
+    base = load_model(origin, pair, any_pair=True, dictionaries=[Path(args.data)]) if origin else None
     if base is None:
         transformer = architecture.reshape_for_scratch(
             _scratch_config(given, vocabulary, architecture.scratch_pre_norm)
@@ -117,6 +143,8 @@ def build_from_flags(args: Namespace, name: str, vocabulary: Vocabulary, with_ad
         config = ModelConfig(transformer, name, options)
     else:
         config = _config_on(base, origin, given, name, options, vocabulary)
+        if lacks_codes(vocabulary):
+            vocabulary = base.vocabulary
     dropouts = {rate: given[rate] for rate in DROPOUTS if rate in given}
     if not all(0 <= rate < 1 for rate in dropouts.values()):
         raise DynfactError("a dropout rate must be 0 or more and below 1")
@@ -153,7 +181,20 @@ def _origin(args: Namespace) -> str:
     restored = args.restore_file if args.restore_file != "checkpoint_last.pt" else None
     if restored and not Path(restored).is_file():  # fairseq would start from scratch without a word
         raise DynfactError(f"cannot read checkpoint {restored}: no such file")
-    return args.finetune_from_model or restored or getattr(args, "pretrained", "")
+    if args.finetune_from_model and "pretrained" in args:
+        raise DynfactError("--finetune-from-model and --pretrained both name a model to start from: give one")
+    if continued := args.finetune_from_model or restored:
+        refuse_stock(Path(continued))
+    return continued or getattr(args, "pretrained", "")
+
+
+def refuse_stock(path: Path) -> None:
+    """fairseq's trainer would load the weights itself, under names that ours do not have."""
+    if path.is_file() and not is_our_checkpoint(read_torch_file(path)):
+        raise DynfactError(
+            f"{path} is not a checkpoint of a dynfact architecture: "
+            f"to start from it, pass --pretrained {path} and a new --save-dir"
+        )
 
 
 def _scratch_config(given: dict[str, Any], vocabulary: Vocabulary, pre_norm: bool) -> TransformerConfig:

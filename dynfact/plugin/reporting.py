@@ -1,5 +1,6 @@
 """Makes fairseq's programs end as ours do on a user's mistake: one line, and exit status 2."""
 
+import os
 import sys
 import warnings
 from types import TracebackType
@@ -9,6 +10,7 @@ from dynfact.errors import DynfactError
 
 def report_errors_in_one_line() -> None:
     previous = sys.excepthook
+    os.environ.setdefault("HYDRA_FULL_ERROR", "1")  # or fairseq-hydra-train would print each error's traceback itself
     # fairseq draws these on every run, and a user can do nothing about them.
     warnings.filterwarnings("ignore", "'pin_memory' argument")
     warnings.filterwarnings("ignore", r"(?s).*(hydra\.cc/docs|hydra\.experimental)")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from fairseq import metrics
+from fairseq.data import encoders
 from fairseq.dataclass.configs import GenerationConfig
 from sacrebleu.metrics import BLEU
 
@@ -19,7 +20,7 @@ from dynfact.decoding.strategies import DiverseGroups, DiverseSiblings, Sampling
 from dynfact.errors import DynfactError
 from dynfact.languages import language_of
 from dynfact.models.context.base import DocumentModel
-from dynfact.plugin.datasets import Passage
+from dynfact.plugin.datasets import Passage, without_bpe
 from dynfact.plugin.model import flag_of
 
 logger = logging.getLogger(__name__)
@@ -43,6 +44,17 @@ _NEEDS = {"sampling_topk": "sampling", "sampling_topp": "sampling", "diverse_bea
 _ONLY_IN_A_SEARCH = (*_STRATEGIES, "temperature", "prefix_size", "no_repeat_ngram_size", "min_len", "nbest")
 
 
+class _StopWhenFull(Strategy):
+    @property
+    def stops_when_full(self) -> bool:
+        return True
+
+
+def like_fairseq(usual: SearchSettings) -> SearchSettings:
+    """The settings under which a stock checkpoint gives the hypotheses that stock fairseq prints."""
+    return replace(usual, beam_margin=math.inf, strategy=_StopWhenFull(), as_fairseq=True)
+
+
 def _search_settings(flags: dict[str, Any], usual: SearchSettings) -> SearchSettings:
     return replace(usual, **{ours: flags[flag] for flag, ours in _SEARCH_FLAGS.items() if flags.get(flag) is not None})
 
@@ -59,7 +71,12 @@ def generation_settings(args: Namespace, usual: SearchSettings) -> SearchSetting
             raise DynfactError("--beam-margin cannot be used with --nbest, --sampling or --diverse-beam-groups")
         settings = replace(settings, beam_margin=math.inf)
     penalty = 0.0 if args.unnormalized else settings.length_penalty
-    return replace(settings, length_penalty=penalty, strategy=_strategy(args), attention=bool(args.print_alignment))
+    return replace(
+        settings,
+        length_penalty=penalty,
+        strategy=_strategy(args) or usual.strategy,
+        attention=bool(args.print_alignment),
+    )
 
 
 def _given(args: Namespace, *names: str) -> list[str]:
@@ -94,7 +111,7 @@ _KEYS = [f"_bleu_{index}" for index in range(10)]  # two lengths, then matches a
 
 
 class ValidationBleu:
-    def __init__(self, args: Namespace, target_lang: str) -> None:
+    def __init__(self, args: Namespace, target_lang: str, in_subwords: bool) -> None:
         try:
             flags = dict(json.loads(args.eval_bleu_args))
             self.search = _search_settings(flags, SearchSettings())
@@ -102,13 +119,26 @@ class ValidationBleu:
             raise DynfactError('--eval-bleu-args must be JSON such as {"beam": 5}') from error
         for name in flags.keys() - _SEARCH_FLAGS.keys():
             raise DynfactError(f"--eval-bleu-args does not support {name}")
+        self.bpe_symbol, self.detokenizer = args.eval_bleu_remove_bpe, None
+        if in_subwords and args.eval_bleu_detok:
+            try:
+                settings = {"target_lang": target_lang} | json.loads(args.eval_bleu_detok_args)
+                self.detokenizer = encoders.build_tokenizer(Namespace(tokenizer=args.eval_bleu_detok, **settings))
+            except (KeyError, ValueError, TypeError) as error:
+                raise DynfactError(
+                    "--eval-bleu-detok takes moses, nltk or space, and its arguments are JSON"
+                ) from error
         self.print_samples = args.eval_bleu_print_samples
         self.bleu = BLEU(tokenize=language_of(target_lang).bleu_tokenizer)
 
+    def _plain(self, text: str) -> str:
+        text = without_bpe(text, self.bpe_symbol)
+        return self.detokenizer.decode(text) if self.detokenizer else text
+
     def count(self, model: DocumentModel, split: Split, passages: list[Passage]) -> dict[str, Any]:
         found = search_documents(model, [as_sources(passage.sources) for passage in passages], self.search)
-        hypotheses = [model.vocabulary.target.decode(best.tokens) for best, *_ in found]
-        references = [split.target.text(index) for passage in passages for index in passage.ids]
+        hypotheses = [self._plain(split.target.tokenizer.decode(best.tokens)) for best, *_ in found]
+        references = [self._plain(split.target.text(index)) for passage in passages for index in passage.ids]
         if self.print_samples:
             logger.info("example hypothesis: %s", hypotheses[0])
             logger.info("example reference: %s", references[0])

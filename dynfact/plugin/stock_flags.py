@@ -6,6 +6,7 @@ from dataclasses import fields
 from enum import Enum
 
 from fairseq.dataclass import configs
+from fairseq.models.wav2vec import Wav2Vec2Config
 
 from dynfact.errors import DynfactError
 from dynfact.plugin.criterion import NAME as CRITERION
@@ -37,8 +38,8 @@ NOT_IN_GENERATION = {
     "constraints": "use dynfact translate --glossary",
     "lm_path": "a language model would need the same vocabulary, and no task here trains one",
     "lm_weight": "a language model would need the same vocabulary, and no task here trains one",
-    "unkpen": "no unknown token is ever written",
-    "replace_unk": "no unknown token is ever written",
+    "unkpen": "the search has no penalty for unknown tokens",
+    "replace_unk": "unknown tokens are never replaced",
     "match_source_len": "it is meant for tagging, and a translation has a length of its own",
     "retain_dropout": "a translation would depend on its batch; use --sampling",
     "retain_dropout_modules": "a translation would depend on its batch; use --sampling",
@@ -60,14 +61,21 @@ _HARMLESS = {
 _CRITERIA = (CRITERION, "label_smoothed_cross_entropy", "cross_entropy")
 
 
-def refuse_unsupported(args: Namespace, generating: bool) -> None:
+def refuse_unsupported(args: Namespace, generating: bool, in_subwords: bool) -> None:
+    """Text that is `in_subwords` already, as that of `fairseq-preprocess`, takes fairseq's own handling of text."""
     reasons = NEVER | (NOT_IN_GENERATION if generating else NOT_IN_TRAINING)
     for name in _changed(args):
         if name in reasons or (generating and name not in _IN_GENERATION):
             _refuse(flag_of(name), reasons.get(name, "it would have no effect on this search"))
     for name in ("bpe", "tokenizer"):
-        if getattr(args, name, None):
+        if getattr(args, name, None) and not in_subwords:
             raise DynfactError(f"--{name} is not needed: a dynfact model reads and writes plain text")
+    if generating:
+        _refuse_model_flags(args)
+    elif not args.eval_bleu:
+        for name in ("eval_bleu_args", "eval_bleu_print_samples", "eval_bleu_detok", "eval_bleu_remove_bpe"):
+            if getattr(args, name) not in ("{}", False, None):
+                raise DynfactError(f"{flag_of(name)} needs --eval-bleu")
     for name in ("report_accuracy", "ignore_prefix_size"):
         if getattr(args, name, None):
             _refuse(flag_of(name), "the tasks bring their own criterion")
@@ -75,10 +83,18 @@ def refuse_unsupported(args: Namespace, generating: bool) -> None:
         _refuse(f"--criterion {args.criterion}", "the tasks bring their own criterion")
     if args.ddp_backend == "fully_sharded":
         _refuse("--ddp-backend fully_sharded", NEVER["model_parallel_size"])
-    if args.scoring == "bleu":
+    if generating and args.scoring == "bleu" and not in_subwords:
         raise DynfactError("--scoring bleu would count subwords: leave it out to get sacreBLEU on plain text")
     if args.required_batch_size_multiple < 1:
         raise DynfactError(f"--required-batch-size-multiple must be 1 or more, not {args.required_batch_size_multiple}")
+
+
+def _refuse_model_flags(args: Namespace) -> None:
+    """`fairseq-generate` has an `--arch`, wav2vec2 by default, so it takes flags like `--dropout`, and drops them."""
+    given = {field.name for field in fields(Wav2Vec2Config) if hasattr(args, field.name)}
+    given -= {field.name for group in _GROUPS for field in fields(group)}
+    for name in ["arch"] if getattr(args, "arch", "wav2vec2") != "wav2vec2" else sorted(given):
+        _refuse(flag_of(name), "the model comes from its checkpoint; use --model-overrides")
 
 
 def _changed(args: Namespace) -> Iterator[str]:

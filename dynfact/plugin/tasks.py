@@ -1,27 +1,33 @@
 """The tasks `document_translation` and `document_denoising`."""
 
 import math
+import os
 import zlib
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
 import fairseq.tasks
 import torch
 from fairseq.data import iterators
+from fairseq.dataclass.configs import GenerationConfig
 from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.tasks import LegacyFairseqTask, register_task
+from omegaconf import DictConfig
 from torch import Tensor
 
 from dynfact.adaptation.denoising.settings import Denoising
 from dynfact.adaptation.flags import add_flags, given_flags
 from dynfact.adaptation.retrieval.settings import Retrieval
-from dynfact.data.prepared import PreparedData
+from dynfact.data.prepared import PreparedData, Split
 from dynfact.decoding.settings import SearchSettings
 from dynfact.errors import DynfactError
 from dynfact.models.config import SharedEncoders
 from dynfact.models.context.base import DocumentModel
+from dynfact.models.importers.stock_vocabulary import lacks_codes, verbatim
+from dynfact.models.loading import load_model
 from dynfact.models.stored import checkpoint_entry, describe_checkpoint
 from dynfact.models.weights import model_without_weights
 from dynfact.plugin import criterion as our_criterion
@@ -35,9 +41,19 @@ from dynfact.plugin.checkpoints import (
     overridden,
     stored_configs,
 )
-from dynfact.plugin.datasets import Buffer, Limits, Passage, TextDictionary, TrainingPieces, WholeDocuments
+from dynfact.plugin.configs import hub_flags, training_flags
+from dynfact.plugin.datasets import (
+    Buffer,
+    Limits,
+    Passage,
+    SubwordDictionary,
+    TextDictionary,
+    TrainingPieces,
+    WholeDocuments,
+)
 from dynfact.plugin.generator import DocumentGenerator
 from dynfact.plugin.model import FairseqDocumentModel, build_from_flags
+from dynfact.plugin.preprocessed import PreprocessedData, is_preprocessed
 from dynfact.plugin.search_flags import ValidationBleu
 from dynfact.plugin.stock_flags import refuse_unsupported
 from dynfact.storage import MANIFEST
@@ -51,21 +67,31 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _checked_data(text: str) -> str:
-    PreparedData(Path(text))
-    return text
+class _DataFolder(Action):
+    """Also sets the defaults that depend on the kind of data. That of `fairseq-preprocess` keeps fairseq's own."""
+
+    def __call__(self, parser: ArgumentParser, args: Namespace, folder: Any, option: str | None = None) -> None:
+        args.data = folder
+        if is_preprocessed(Path(folder)):
+            defaults = "bleu", GenerationConfig.max_len_a, GenerationConfig.max_len_b
+        else:
+            defaults = "sacrebleu", SearchSettings.max_length_a, SearchSettings.max_length_b
+            if hasattr(args, "beam"):  # checked now, which is before fairseq-generate opens its --results-path
+                PreparedData(Path(folder))
+        for name, default in zip(("scoring", "max_len_a", "max_len_b"), defaults, strict=True):
+            if getattr(args, name, default) is None:
+                setattr(args, name, default)
 
 
 @register_task("document_translation")
 class DocumentTranslationTask(LegacyFairseqTask):
-    """Translate documents that `dynfact prepare` has binarised."""
+    """Translate documents that `dynfact prepare` or `fairseq-preprocess` has binarised."""
 
     trains_adapter = False
 
     @classmethod
     def add_args(cls, parser: ArgumentParser) -> None:
-        # Checked while parsing, which is before fairseq-generate opens its --results-path.
-        parser.add_argument("data", type=_checked_data, help="a folder written by dynfact prepare")
+        parser.add_argument("data", action=_DataFolder, help="a folder from dynfact prepare or fairseq-preprocess")
         stock = parser._option_string_actions
         if "--path" in stock:
             stock["--path"].type = checked_paths if "--beam" in stock else checked_path
@@ -74,9 +100,9 @@ class DocumentTranslationTask(LegacyFairseqTask):
         parser.add_argument("-s", "--source-lang", default="", help="checked against the data")
         parser.add_argument("-t", "--target-lang", default="", help="checked against the data")
         # Every rank must see the file anyway, and broadcasting it would need free unpickling.
-        parser.set_defaults(criterion=our_criterion.NAME, scoring="sacrebleu", load_checkpoint_on_all_dp_ranks=True)
+        parser.set_defaults(criterion=our_criterion.NAME, scoring=None, load_checkpoint_on_all_dp_ranks=True)
         if "--beam" in stock:
-            parser.set_defaults(max_len_a=SearchSettings.max_length_a, max_len_b=SearchSettings.max_length_b)
+            parser.set_defaults(max_len_a=None, max_len_b=None)
             parser.add_argument("--context", type=int, metavar="N", help="previous sentences to read")
             parser.add_argument(
                 "--beam-margin", type=float, metavar="NATS", help="drop hypotheses this far behind; inf keeps them all"
@@ -107,39 +133,71 @@ class DocumentTranslationTask(LegacyFairseqTask):
         parser.add_argument("--eval-bleu", action="store_true", help="also report BLEU in validation")
         parser.add_argument("--eval-bleu-args", default="{}", metavar="JSON", help='search flags, as in {"beam": 1}')
         parser.add_argument("--eval-bleu-print-samples", action="store_true", help="log a translation of each batch")
-        parser.add_argument("--eval-bleu-detok", metavar="NAME", help="not needed: BLEU is on plain text")
-        parser.add_argument("--eval-bleu-remove-bpe", nargs="?", metavar="MARK", help="not needed either")
+        parser.add_argument("--eval-bleu-detok", metavar="NAME", help="for data from fairseq-preprocess: moses")
+        parser.add_argument("--eval-bleu-detok-args", default="{}", metavar="JSON", help="that tokenizer's settings")
+        parser.add_argument("--eval-bleu-remove-bpe", nargs="?", const="@@ ", metavar="MARK", help="as --remove-bpe")
 
     def __init__(self, args: Namespace) -> None:
         super().__init__(args)
         self.generating = hasattr(args, "beam")
-        refuse_unsupported(args, self.generating)
+        folder = Path(args.data)
+        has_own_steps = getattr(args, "bpe", None) and not (folder / MANIFEST).is_file()
+        self.in_subwords = is_preprocessed(folder) or bool(has_own_steps)
+        """Whether text comes and goes in the user's own subwords, as in stock fairseq."""
+        refuse_unsupported(args, self.generating, self.in_subwords)
         if self.generating and not args.path:
             raise DynfactError("--path must name a checkpoint")
         self.overrides = getattr(args, "model_overrides", "{}")
         if self.overrides != "{}":
-            check_overrides(self.overrides, stored_configs(args.path), args)
-        self.data = PreparedData(Path(args.data))
-        vocabulary = self.data.vocabulary
+            check_overrides(self.overrides, stored_configs(args.path, self._import_stock), args)
+        self.bleu: ValidationBleu | None = None
+        self.saved: dict[str, Any] = {}
+        self.lines_read = 0  # by fairseq-interactive
+        self.networks: list[DocumentModel] = []
+
+    @cached_property
+    def data(self) -> PreparedData | PreprocessedData:
+        args, folder = self.args, Path(self.args.data)
+        if is_preprocessed(folder):
+            codes = getattr(args, "bpe_codes", None) or getattr(args, "sentencepiece_model", None)
+            return PreprocessedData(folder, args.source_lang, args.target_lang, [codes] if codes else [])
+        data = PreparedData(folder)
+        vocabulary = data.vocabulary
         asked = f"{args.source_lang or vocabulary.source.language}-{args.target_lang or vocabulary.target.language}"
         if asked != vocabulary.pair:
             raise DynfactError(f"{args.data} holds {vocabulary.pair}, not {asked}")
-        self.dictionaries = (
-            TextDictionary(vocabulary.source, vocabulary),
-            TextDictionary(vocabulary.target, vocabulary),
-        )
-        self.bleu = ValidationBleu(args, vocabulary.target.language) if getattr(args, "eval_bleu", False) else None
-        self.saved: dict[str, Any] = {}
-        self.lines_read = 0  # by fairseq-interactive
-        self.network: DocumentModel
+        return data
 
     @property
-    def source_dictionary(self) -> TextDictionary:
+    def _has_data(self) -> bool:
+        """`from_pretrained` may name only the checkpoint's folder, and the checkpoint has its vocabulary."""
+        return self.generating or Path(self.args.data, MANIFEST).is_file() or any(Path(self.args.data).glob("*.idx"))
+
+    @property
+    def network(self) -> DocumentModel:
+        return self.networks[-1]
+
+    @cached_property
+    def dictionaries(self) -> tuple[SubwordDictionary, SubwordDictionary]:
+        vocabulary = self.network.vocabulary if self.networks else self.data.vocabulary
+        kind: type[SubwordDictionary] = TextDictionary
+        if self.in_subwords:
+            kind, vocabulary = SubwordDictionary, verbatim(vocabulary)
+        return kind(vocabulary.source, vocabulary), kind(vocabulary.target, vocabulary)
+
+    @property
+    def source_dictionary(self) -> SubwordDictionary:
         return self.dictionaries[0]
 
     @property
-    def target_dictionary(self) -> TextDictionary:
+    def target_dictionary(self) -> SubwordDictionary:
         return self.dictionaries[1]
+
+    def build_tokenizer(self, cfg: Any) -> Any:
+        """Moses needs the languages, which the user may have left to the data."""
+        if isinstance(cfg, DictConfig) and "source_lang" in cfg:
+            cfg.source_lang, cfg.target_lang = (own.tokenizer.language for own in self.dictionaries)
+        return super().build_tokenizer(cfg)
 
     def has_sharded_data(self, split: str) -> bool:
         return False
@@ -150,24 +208,46 @@ class DocumentTranslationTask(LegacyFairseqTask):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.saved = state_dict
 
-    def build_model(self, args: Namespace, from_checkpoint: bool = False) -> FairseqDocumentModel:
-        if from_checkpoint:
-            origin = Path(getattr(self.args, "path", None) or "the checkpoint")
-            config, vocabulary = describe_checkpoint(self.saved, origin)
-            if vocabulary.pair != self.data.vocabulary.pair or not vocabulary.same_ids(self.data.vocabulary):
-                raise DynfactError(f"{origin} has other languages or another vocabulary than {self.data.folder}")
-            self.network = model_without_weights(overridden(config, self.overrides), vocabulary)
-            # fairseq copies the weights in. `to_empty` would spend as long on imports as random numbers take.
-            room = {name: torch.empty(weight.shape) for name, weight in self.network.state_dict().items()}
-            self.network.load_state_dict(room, assign=True)
-            return FairseqDocumentModel(self.network)
-        arch = self.args.arch
-        if not arch.startswith("dynfact_"):
-            raise DynfactError(f"the task {self.args.task} needs a dynfact architecture, not --arch {arch}")
-        self.network = build_from_flags(args, arch.removeprefix("dynfact_"), self.data.vocabulary, self.trains_adapter)
-        if self.args.optimizer == muon.NAME:
-            muon.mark_linear_layers(self.network)
-        return FairseqDocumentModel(self.network, check_training_start(args, self.network))
+    def build_model(self, cfg: Any, from_checkpoint: bool = False) -> FairseqDocumentModel:
+        model = self._model_for_checkpoint() if from_checkpoint else self._model_from_flags()
+        self.networks.append(model.network)
+        return model
+
+    def _model_from_flags(self) -> FairseqDocumentModel:
+        args, name = self.args, self.args.arch.removeprefix("dynfact_")
+        if name == args.arch:
+            raise DynfactError(f"the task {args.task} needs a dynfact architecture, not --arch {name}")
+        network = build_from_flags(args, name, self.data.vocabulary, self.trains_adapter)
+        if args.optimizer == muon.NAME:
+            muon.mark_linear_layers(network)
+        return FairseqDocumentModel(network, check_training_start(args, network))
+
+    def _model_for_checkpoint(self) -> FairseqDocumentModel:
+        """fairseq goes through an ensemble in order, and has just handed over this checkpoint's task state."""
+        paths = self.args.path.split(os.pathsep) if self.generating else []
+        origin = Path(paths[len(self.networks)] if paths else getattr(self.args, "path", None) or "the checkpoint")
+        stock = self._import_stock(origin) if paths and "dynfact" not in self.saved else None
+        config, vocabulary = (stock.config, stock.vocabulary) if stock else describe_checkpoint(self.saved, origin)
+        if self._has_data and (
+            vocabulary.pair != self.data.vocabulary.pair or not vocabulary.same_ids(self.data.vocabulary)
+        ):
+            raise DynfactError(f"{origin} has other languages or another vocabulary than {self.data.folder}")
+        if self._has_data and lacks_codes(vocabulary):
+            vocabulary = self.data.vocabulary
+        self.saved = {}  # an old stock checkpoint has no task state that would replace it
+        self.in_subwords |= lacks_codes(vocabulary) and not Path(self.args.data, MANIFEST).is_file()
+        vocabulary = verbatim(vocabulary) if self.in_subwords else vocabulary
+        network = model_without_weights(overridden(config, self.overrides), vocabulary)
+        # fairseq copies the weights in. `to_empty` would spend as long on imports as random numbers take.
+        room = {name: torch.empty(weight.shape) for name, weight in network.state_dict().items()}
+        network.load_state_dict(stock.state_dict() if stock else room, assign=True)
+        return FairseqDocumentModel(network, imported=stock is not None)
+
+    def _import_stock(self, path: Path) -> DocumentModel:
+        vocabulary = self.data.vocabulary
+        return load_model(
+            path, (vocabulary.source.language, vocabulary.target.language), dictionaries=[self.data.folder]
+        )
 
     def build_criterion(self, cfg: Any) -> our_criterion.DocumentCrossEntropy:
         """fairseq's two cross-entropies are taken as names for ours, which computes the same."""
@@ -176,15 +256,25 @@ class DocumentTranslationTask(LegacyFairseqTask):
             raise DynfactError("--criterion cross_entropy has no --label-smoothing")
         return our_criterion.DocumentCrossEntropy(self, smoothing, self.args.sentence_avg)
 
+    def _split(self, name: str, needs_documents: bool) -> Split:
+        return (
+            self.data.split(name, needs_documents) if isinstance(self.data, PreprocessedData) else self.data.split(name)
+        )
+
     def load_dataset(self, split: str, **_: Any) -> None:
+        is_plain = all(own.window == 0 and not own.adapter for own in self.networks)
+        asks_for_documents = self.generating and (self.args.context or self.args.adapt_task or self.args.adapt_memory)
+        sentences = self._split(split, needs_documents=bool(asks_for_documents) or not is_plain)
         if self.generating:
-            self.datasets[split] = WholeDocuments(self.data.split(split), self.dictionaries)
+            self.datasets[split] = WholeDocuments(sentences, self.dictionaries)
             return
         args, network = self.args, self.network
+        if args.eval_bleu:
+            self.bleu = ValidationBleu(args, network.vocabulary.target.language, self.in_subwords)
         may_skip = split == args.train_subset or args.skip_invalid_size_inputs_valid_test
         pieces = args.max_doc_sentences or network.config.piece_sentences
         lengths = network.max_source_tokens, network.max_target_tokens
-        self.datasets[split] = TrainingPieces(self.data.split(split), pieces, lengths, may_skip)
+        self.datasets[split] = TrainingPieces(sentences, pieces, lengths, may_skip)
 
     def get_batch_iterator(
         self,
@@ -262,18 +352,23 @@ class DocumentTranslationTask(LegacyFairseqTask):
         super().reduce_metrics(logging_outputs, criterion)
         ValidationBleu.reduce(logging_outputs)
 
-    def build_generator(self, models: list[FairseqDocumentModel], args: Any, **_: Any) -> DocumentGenerator:
-        if hasattr(self.args, "buffer_size") and (self.args.score_reference or self.args.prefix_size):
-            raise DynfactError("fairseq-interactive has no references for --score-reference or --prefix-size")
-        if hasattr(self.args, "buffer_size") and self.args.print_alignment == "soft":
+    def build_generator(self, models: list[FairseqDocumentModel], cfg: Any, **_: Any) -> DocumentGenerator:
+        args = self.args
+        if not self.generating:  # by `from_pretrained`, so the task's flags are those of training
+            args = hub_flags(type(self), cfg)
+            refuse_unsupported(args, generating=True, in_subwords=True)
+        has_references = args.gen_subset in self.datasets and self.datasets[args.gen_subset].split.has_targets
+        if not has_references and (args.score_reference or args.prefix_size):
+            raise DynfactError("there are no references for --score-reference or --prefix-size")
+        if hasattr(args, "buffer_size") and args.print_alignment == "soft":
             raise DynfactError("fairseq-interactive cannot print --print-alignment soft: use hard, or fairseq-generate")
-        memory = self.data.split(self.args.adapt_memory) if self.args.adapt_memory else None
-        return DocumentGenerator([model.network for model in models], self.args, memory, self._other_documents())
+        memory = self._split(args.adapt_memory, needs_documents=False) if args.adapt_memory else None
+        return DocumentGenerator([model.network for model in models], args, memory, self._other_documents(args))
 
-    def _other_documents(self) -> WholeDocuments | None:
-        if not self.args.adapt_to_another:
+    def _other_documents(self, args: Namespace) -> WholeDocuments | None:
+        if not args.adapt_to_another:
             return None
-        documents = self.datasets.get(self.args.gen_subset)
+        documents = self.datasets.get(args.gen_subset)
         if documents is None or len(documents) < 2:
             raise DynfactError("--adapt-to-another needs fairseq-generate and a split of at least two documents")
         return documents
@@ -282,13 +377,13 @@ class DocumentTranslationTask(LegacyFairseqTask):
         if "passages" in sample:
             return generator.generate(sample["passages"])
         source = self.source_dictionary
-        texts = list(map(source.string, sample["net_input"]["src_tokens"]))
+        texts = [source.string(row[row != source.pad()]) for row in sample["net_input"]["src_tokens"]]
         ids = range(self.lines_read, self.lines_read + len(texts))
         self.lines_read = ids.stop
         return generator.generate([Passage(0, ids, list(map(source.tokenizer.encode, texts)), [], texts)])
 
     def get_interactive_tokens_and_lengths(self, lines: list[str], encode_fn: Any) -> tuple[list[Tensor], list[int]]:
-        return [self.source_dictionary.spell(line) for line in lines], list(map(len, lines))
+        return [self.source_dictionary.spell(encode_fn(line)) for line in lines], list(map(len, lines))
 
     def build_dataset_for_inference(self, src_tokens: list[Tensor], src_lengths: list[int], **_: Any) -> Buffer:
         return Buffer(src_tokens, self.source_dictionary.pad())
@@ -332,7 +427,7 @@ def _setup_any_task(cfg: Any, **kwargs: Any) -> Any:
     ours = issubclass(fairseq.tasks.TASK_REGISTRY.get(name, object), DocumentTranslationTask)
     if not ours and Path(str(getattr(cfg, "data", "")), MANIFEST).is_file():
         raise DynfactError(f"{cfg.data} holds documents: pass --task document_translation")
-    return _setup_task(cfg, **kwargs)
+    return _setup_task(training_flags(cfg) if ours and isinstance(cfg, DictConfig) else cfg, **kwargs)
 
 
 _setup_task, fairseq.tasks.setup_task = fairseq.tasks.setup_task, _setup_any_task

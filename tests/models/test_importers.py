@@ -7,13 +7,12 @@ import pickle
 import sys
 from contextlib import suppress
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import pytest
 import sentencepiece
 import torch
 import transformers
-from programs import assert_refused, dynfact, spawn
+from programs import assert_refused, dynfact, spawn, stock
 from safetensors.torch import save_file
 
 from dynfact import DynfactError, Retrieval, Translator
@@ -307,13 +306,6 @@ def test_a_tag_in_a_users_text_stays_text_and_bytes_become_letters(spm, tmp_path
     mt5 = imported("mt5", spm, tmp_path, ("en", "de")).target
     sentinel, *letter = map(mt5.pieces.index, ["▁<extra_id_0>", "<0xC3>", "<0xA4>"])
     assert mt5.decode([*mt5.encode("alt k"), *letter, *mt5.encode("ist"), sentinel]) == "alt kä ist"
-
-
-def stock(program, *args):
-    import importlib
-
-    with patch.object(sys, "argv", [program, *map(str, args)]):
-        importlib.import_module(f"fairseq_cli.{program}").cli_main()
 
 
 @pytest.fixture(scope="module")

@@ -44,15 +44,18 @@ def assert_refused(result, *causes):
         assert str(cause) in result.stderr
 
 
-def fairseq(program, data, *args, task="document_translation"):
-    """Returns what the program printed."""
+def stock(program, *args):
+    """One of fairseq's programs. Returns what it printed."""
     from fairseq import checkpoint_utils
 
     vars(checkpoint_utils.save_checkpoint).pop("best", None)  # fairseq keeps it on the function
-    argv = [program, str(data), "--user-dir=dynfact", f"--task={task}", "--cpu", *map(str, args)]
-    with patch.object(sys, "argv", argv), redirect_stdout(io.StringIO()) as out:
+    with patch.object(sys, "argv", [program, *map(str, args)]), redirect_stdout(io.StringIO()) as out:
         importlib.import_module(f"fairseq_cli.{program}").cli_main()
     return out.getvalue()
+
+
+def fairseq(program, data, *args, task="document_translation"):
+    return stock(program, data, "--user-dir=dynfact", f"--task={task}", "--cpu", *args)
 
 
 def training_flags(save_dir, updates):

@@ -19,7 +19,7 @@ from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
-PROGRAMS = ["dynfact", "fairseq-train", "fairseq-generate", "python"]
+PROGRAMS = ["dynfact", "fairseq-preprocess", "fairseq-train", "fairseq-hydra-train", "fairseq-generate", "python"]
 STAND_IN = """#!{python} -S
 import json, os, socket, sys
 with socket.socket(socket.AF_UNIX) as connection:

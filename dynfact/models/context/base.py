@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 import torch
 import torch.nn.functional as F
@@ -18,6 +18,8 @@ from dynfact.models.stacks import Fusion
 from dynfact.models.state import DecoderState
 from dynfact.models.transformer import Transformer
 from dynfact.models.vocabulary import Vocabulary
+
+HistoryKind = Literal["none", "draft", "sequential"]
 
 ARCHITECTURES: dict[str, type["DocumentModel"]] = {}
 
@@ -49,7 +51,7 @@ class DocumentModel(nn.Module):
     scratch_pre_norm: ClassVar[bool] = False
     """Whether the published model is pre-norm."""
 
-    history: Literal["none", "draft", "sequential"] = "none"
+    history: HistoryKind = "none"
     """Which translations the decoder sees: none, a first pass over all sentences, or its own earlier ones."""
     recurrent: bool = False
     """True if what is remembered of a sentence depends on what was remembered before it."""
@@ -67,8 +69,19 @@ class DocumentModel(nn.Module):
         self.transformer = transformer or Transformer(config.transformer)
         self.adapter: Adapter | None = None
         self.build()
+        self._check_history()
         if config.adapter:
             self.add_adapter(config.adapter)
+
+    def _check_history(self) -> None:
+        """Either mistake would leave the decoder with no earlier translation, and without a sign of it."""
+        name = type(self).__name__
+        if self.history not in get_args(HistoryKind):
+            raise DynfactError(
+                f"{name}.history must be one of {', '.join(get_args(HistoryKind))}, not {self.history!r}"
+            )
+        if self.history != "none" and self.window == 0:
+            raise DynfactError(f"{name} has a history, so it must set its window: a number of sentences, or None")
 
     @classmethod
     def reshape_for_scratch(cls, config: TransformerConfig) -> TransformerConfig:

@@ -1,18 +1,17 @@
 """Checkpoints of fairseq's own `transformer`, read without fairseq."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from dynfact.errors import DynfactError
-from dynfact.formats.files import read_text, split_lines
 from dynfact.models.config import ModelConfig, StackConfig, TransformerConfig
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.importers.renaming import FAIRSEQ_LAYER_RULES, Rules, activation, rename, sharing
-from dynfact.models.vocabulary import SentencePiece, Tokenizer, Vocabulary
+from dynfact.models.importers.stock_vocabulary import read_vocabulary
 from dynfact.models.weights import assemble
 
-_MARKERS = ["<s>", "<pad>", "</s>", "<unk>"]
 _UNSUPPORTED = [
     "adaptive_input",
     "adaptive_softmax_cutoff",
@@ -28,7 +27,10 @@ _RULES: Rules = [
 ]
 
 
-def load(checkpoint: dict[str, Any], path: Path, pair: tuple[str, str] | None) -> DocumentModel:
+def load(
+    checkpoint: dict[str, Any], path: Path, pair: tuple[str, str] | None, folders: Sequence[Path] = ()
+) -> DocumentModel:
+    """A checkpoint holds no dictionaries or codes. They are sought beside it, in its data, and in the `folders`."""
     saved = checkpoint.get("cfg") or {"model": checkpoint.get("args")}
     if "model" not in checkpoint or not isinstance(saved, dict) or not saved.get("model"):
         raise DynfactError(f"{path} is not a fairseq checkpoint")
@@ -44,13 +46,14 @@ def load(checkpoint: dict[str, Any], path: Path, pair: tuple[str, str] | None) -
     # Like fairseq, take languages that were not given in training from the names of the data's files.
     named = (file.name.split(".")[1].split("-") for file in _data_folder(path, args).glob("*.*-*.*.idx"))
     asked = next(named, None) or pair or ("", "")
-    source = _tokenizer(path, args, args.get("source_lang") or asked[0])
-    target = _tokenizer(path, args, args.get("target_lang") or asked[1])
-    pad, eos = _MARKERS.index("<pad>"), _MARKERS.index("</s>")
+    languages = args.get("source_lang") or asked[0], args.get("target_lang") or asked[1]
+    if not all(languages):
+        raise DynfactError(f"{path} does not name its languages: pass -s and -t")
+    vocabulary = read_vocabulary([path.parent, _data_folder(path, args), *folders], languages, path)
     weights = rename(checkpoint["model"], _RULES)
     config = TransformerConfig(
-        source_vocab=len(source.pieces),
-        target_vocab=len(target.pieces),
+        source_vocab=len(vocabulary.source.pieces),
+        target_vocab=len(vocabulary.target.pieces),
         width=args["encoder_embed_dim"],
         encoder=_stack(args, "encoder", "transformer.encoder.final_norm.weight" in weights),
         decoder=_stack(args, "decoder", "transformer.decoder.final_norm.weight" in weights),
@@ -62,7 +65,7 @@ def load(checkpoint: dict[str, Any], path: Path, pair: tuple[str, str] | None) -
         activation_dropout=args.get("activation_dropout", 0.0),
         **sharing(weights),
     )
-    return assemble(ModelConfig(config), Vocabulary(source, target, pad, eos, [], [eos], [eos]), weights, path)
+    return assemble(ModelConfig(config), vocabulary, weights, path)
 
 
 def _flatten(settings: Namespace | dict[str, Any] | None) -> dict[str, Any]:
@@ -88,27 +91,3 @@ def _stack(args: dict[str, Any], side: str, final_norm: bool) -> StackConfig:
 
 def _data_folder(path: Path, args: dict[str, Any]) -> Path:
     return Path(str(args.get("data", path.parent)).split(":")[0])
-
-
-def _tokenizer(path: Path, args: dict[str, Any], language: str) -> Tokenizer:
-    """A checkpoint holds neither its dictionaries nor its subword model: look beside it, then in its data."""
-    if not language:
-        raise DynfactError(f"{path} does not name its languages: pass -s and -t")
-    folders = [path.parent, _data_folder(path, args)]
-
-    def find(*names: str) -> Path | None:
-        return next((folder / name for folder in folders for name in names if (folder / name).is_file()), None)
-
-    dictionary = find(f"dict.{language}.txt")
-    if dictionary is None:
-        raise DynfactError(f"{path} needs its dictionary: put dict.{language}.txt beside it")
-    entries = [line.removesuffix(" #fairseq:overwrite") for line in split_lines(read_text(dictionary))]
-    pieces = _MARKERS + [entry.rsplit(" ", 1)[0] for entry in entries]
-    special = [index for index, piece in enumerate(pieces) if index < len(_MARKERS) or piece.startswith("madeupword")]
-    if model := find(f"sentencepiece.{language}.model", "sentencepiece.bpe.model", "sentencepiece.model", "spm.model"):
-        segmenter = SentencePiece.describe(model.read_bytes())
-    elif codes := find(f"bpecodes.{language}", "bpecodes", "code"):
-        segmenter = {"kind": "words", "language": language, "codes": read_text(codes)}
-    else:
-        segmenter = {"kind": "words"}
-    return Tokenizer(language, pieces, special, _MARKERS.index("<unk>"), segmenter)

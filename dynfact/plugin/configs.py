@@ -1,0 +1,68 @@
+"""The tasks read flags. `fairseq-hydra-train` and `from_pretrained` have nested configs, which become flags here."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from typing import Any, NoReturn
+
+from fairseq import options
+from fairseq.dataclass.configs import DatasetConfig
+from fairseq.models import ARCH_MODEL_REGISTRY
+from fairseq.tasks import TASK_REGISTRY
+from omegaconf import DictConfig, OmegaConf
+
+from dynfact.errors import DynfactError
+from dynfact.plugin.model import flag_of
+
+_GROUPS = ("common", "dataset", "distributed_training", "optimization", "checkpoint", "criterion", "bpe")
+
+
+def _settings(node: Any) -> dict[str, Any]:
+    values: Any = OmegaConf.to_container(node, resolve=True, enum_to_str=True) if isinstance(node, DictConfig) else {}
+    return {name: value for name, value in values.items() if name != "_name"}
+
+
+def _name(node: Any) -> str | None:
+    return node.get("_name") if isinstance(node, DictConfig) else node
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise DynfactError(f"in the config of the task or the model: {message}")
+
+
+def training_flags(task: DictConfig) -> Namespace:
+    """The keys under `task` and `model` are our flags, and are checked as on a command line."""
+    root: Any = task._get_root()
+    arch = _name(root.model)
+    if not str(arch).startswith("dynfact_") or arch not in ARCH_MODEL_REGISTRY:
+        raise DynfactError(f"the task {task._name} needs a dynfact architecture as model._name, not {arch}")
+    parser = _Parser(allow_abbrev=False)
+    TASK_REGISTRY[task._name].add_args(parser)
+    ARCH_MODEL_REGISTRY[arch].add_args(parser.add_argument_group(argument_default=SUPPRESS))
+    given, words = _settings(task) | _settings(root.model), []
+    for name, value in given.items():
+        action = parser._option_string_actions.get(flag_of(name))
+        if name == "data":
+            words.append(str(value))
+        elif action and action.nargs == 0 and isinstance(value, bool):
+            words += [flag_of(name)] * value
+        elif value is not None:
+            words.append(f"{flag_of(name)}={value}")
+    flags = vars(parser.parse_args(words))
+    root.checkpoint.load_checkpoint_on_all_dp_ranks = True  # as the tasks do on a command line
+    for group in _GROUPS:
+        flags |= _settings(root.get(group))
+    if flags["required_batch_size_multiple"] == DatasetConfig.required_batch_size_multiple:
+        flags["required_batch_size_multiple"] = 1  # a config cannot tell fairseq's default from a choice
+    names = {group: _name(root.get(group)) for group in ("criterion", "optimizer", "bpe", "tokenizer")}
+    return Namespace(**flags | names | {"task": task._name, "arch": arch})
+
+
+def hub_flags(task: type, generation: DictConfig) -> Namespace:
+    """The flags of `fairseq-generate`, from the keywords that `translate` was called with."""
+    parser = options.get_generation_parser()
+    task.add_args(parser)  # type: ignore[attr-defined]
+    flags = {action.dest: parser.get_default(action.dest) for action in parser._actions}
+    given = _settings(generation)
+    for name in given.keys() - flags.keys():
+        raise DynfactError(f"translate has no setting {name}")
+    return Namespace(**flags | given)
