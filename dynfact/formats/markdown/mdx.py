@@ -9,7 +9,8 @@ from dynfact.formats.markdown.jsx import JavaScriptError, Tag, expression_end, s
 from dynfact.formats.markdown.leaves import line_after, line_span, match_line, note, without_quote_signs
 
 _STATEMENT = re.compile(r"(?:import|export)[ {*]")
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)  # Docusaurus allows it
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)  # Docusaurus allows it
+_LONGEST_QUOTED = 200  # lines of one tag or expression
 _SPACE = re.compile(r"[ \t]*")
 _UNDERLINE = re.compile(r"(?:-+|=+)[ \t]*$")
 
@@ -50,7 +51,8 @@ def javascript(state: StateBlock, first: int, end: int, only_look: bool) -> bool
 def _end_of_tags(state: StateBlock, first: int, end: int) -> int | None:
     text, offset, start = state.src, 0, line_span(state, first)[0]
     if state.bMarks[first] and text[state.bMarks[first] - 1] != "\n":  # in a quote, whose signs would end a tag
-        text, offset = without_quote_signs(text, [line_span(state, line) for line in range(first, end)]), start
+        lines = [line_span(state, line) for line in range(first, min(end, first + _LONGEST_QUOTED))]
+        text, offset = without_quote_signs(text, lines), start
     stop = max((stop for stop, _ in items_in(text, start - offset)), default=None)
     return stop + offset if stop is not None and text[stop : stop + 1] in ("", "\n") else None
 
