@@ -153,7 +153,7 @@ def test_tuning_makes_a_folder_that_translate_loads(tiny_chat_model, tmp_path, m
 def test_meta_initialisation_of_a_translation_model(sentence_checkpoint, corpus, tmp_path):
     data = ["--train", corpus / "train", "--valid", corpus / "pronouns", "-s", "en", "-t", "de", "--held-out=16"]
     flags = ["--model", sentence_checkpoint, *data, "-o", tmp_path / "out"]
-    assert_refused(dynfact("tune", "sft", *flags), "for chat models")
+    assert_refused(dynfact("tune", "dpo", *flags), "for chat models")
     result = dynfact("tune", "meta", *flags, "--steps=40", "--batch-size=2", "--terms-steps=1", "--terms-rank=4", "--lr=1e-2")  # fmt: skip
     before, after = map(float, result.stdout.split(": ")[1].split("->"))
     assert after < before
