@@ -131,7 +131,8 @@ def missing_placeholders(source: Parts, translation: Parts) -> list[str]:
 
 
 def _opens_branch(text: str, place: int) -> bool:
-    return bool(regex.search(r"[,}]\s*=?\w+\s*\{ *$", text[max(0, place - 60) : place]))
+    """Arguments and their branches take turns in the nesting."""
+    return (text.count("{", 0, place) - text.count("}", 0, place)) % 2 == 0
 
 
 def is_format(text: str) -> bool:
