@@ -7,6 +7,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from dynfact.errors import DynfactError
+from dynfact.languages.address import FORMALITIES
 from dynfact.storage import writing
 
 
@@ -17,8 +18,9 @@ def add_languages(parser: ArgumentParser, required: bool = True) -> None:
     )
 
 
-def add_format(parser: ArgumentParser) -> None:
-    parser.add_argument("--docids", type=Path, metavar="FILE", help="a document id for each line of plain text")
+def add_format(parser: ArgumentParser, has_documents: bool = True) -> None:
+    if has_documents:
+        parser.add_argument("--docids", type=Path, metavar="FILE", help="a document id for each line of plain text")
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument(
         "--format", metavar="NAME", help="lines, markdown, html, srt, ... (default: by suffix or content)"
@@ -30,6 +32,32 @@ def add_format(parser: ArgumentParser) -> None:
 
 def add_glossary(parser: ArgumentParser) -> None:
     parser.add_argument("--glossary", type=Path, metavar="FILE", help="required terms: TSV, CSV, xlsx or TBX")
+
+
+def add_memory(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--memory",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="earlier translations: TMX, a table, parallel text or a store; of several, the first wins a tie",
+    )
+
+
+def add_formality(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--formality",
+        choices=FORMALITIES,
+        help="how to address the reader, as Sie or du (default: as the memory or the document's start does)",
+    )
+
+
+def add_selection(parser: ArgumentParser, others: str = "the rest are passed over") -> None:
+    for flag, help in [
+        ("--include", f"take only these of a folder's files, as in 'locales/*.json'; {others}"),
+        ("--exclude", "do not take these of a folder's files as documents"),
+    ]:
+        parser.add_argument(flag, action="append", default=[], metavar="PATTERN", help=help)
 
 
 def add_overwrite(parser: ArgumentParser) -> None:

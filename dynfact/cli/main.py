@@ -9,14 +9,42 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from dynfact import __version__, collect_garbage_less_often
-from dynfact.cli import contrast, export, memory, models, prepare, score, serve, terms, translate, tune
+from dynfact.cli import (
+    check,
+    contrast,
+    count,
+    export,
+    memory,
+    models,
+    prepare,
+    score,
+    serve,
+    terms,
+    translate,
+    tune,
+    update,
+)
 from dynfact.cli.common import print_result
 from dynfact.errors import DynfactError
 from dynfact.models.published import ModelNeededError
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (translate, serve, models, score, contrast, terms, memory, tune, prepare, export)
+    for module in (
+        translate,
+        update,
+        check,
+        count,
+        serve,
+        models,
+        score,
+        contrast,
+        terms,
+        memory,
+        tune,
+        prepare,
+        export,
+    )
 }
 
 

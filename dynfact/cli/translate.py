@@ -10,17 +10,19 @@ from dynfact.adaptation.flags import adapt_from_flags, add_flags
 from dynfact.adaptation.methods import KINDS, default_kinds
 from dynfact.cli.common import (
     add_bpe_codes,
+    add_formality,
     add_format,
     add_glossary,
     add_languages,
+    add_memory,
     add_model,
     add_overwrite,
+    add_selection,
     import_user_dir,
     print_result,
 )
 from dynfact.decoding.settings import SearchSettings
 from dynfact.jobs.workers import Team, joined_team
-from dynfact.languages.address import FORMALITIES
 from dynfact.models.tuned import Tuned
 
 logger = logging.getLogger(__name__)
@@ -38,11 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_format(parser)
     parser.add_argument("--field", metavar="NAME", help="the field of a JSON Lines record to translate")
     parser.add_argument("--redo-fuzzy", action="store_true", help="translate a catalogue's fuzzy entries anew")
-    for flag, help in [
-        ("--include", "translate only these of a folder's files, as in 'locales/*.json'; the rest are copied"),
-        ("--exclude", "copy these of a folder's files without translating them"),
-    ]:
-        parser.add_argument(flag, action="append", default=[], metavar="PATTERN", help=help)
+    add_selection(parser, "the rest are copied")
     add_model(parser)
     add_bpe_codes(parser)
     parser.add_argument(
@@ -51,13 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="adapt to each document (default: to the memory, and terms with --cache or a meta-initialised model)",
     )
     add_glossary(parser)
-    parser.add_argument(
-        "--memory",
-        type=Path,
-        action="append",
-        metavar="FILE",
-        help="earlier translations: TMX, a table, parallel text or a store; of several, the first wins a tie",
-    )
+    add_memory(parser)
     parser.add_argument(
         "--previous",
         type=Path,
@@ -65,11 +57,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar=("OLD_SOURCE", "OLD_TRANSLATION"),
         help="keep the approved translation of what has not changed, and adapt to it",
     )
-    parser.add_argument(
-        "--formality",
-        choices=FORMALITIES,
-        help="how to address the reader, as Sie or du (default: as the memory or the document's start does)",
-    )
+    add_formality(parser)
     parser.add_argument("--cache", type=Path, metavar="FILE", help="carry names and terms from chapter to chapter")
     parser.add_argument(
         "--no-term-repairs", dest="term_repairs", action="store_false", help="report missed terms, but leave them"

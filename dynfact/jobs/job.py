@@ -8,6 +8,7 @@ from dynfact.errors import DynfactError
 from dynfact.formats.document import ReadOptions
 from dynfact.formats.files import STANDARD_INPUT
 from dynfact.formats.reading import check_format, check_limits, read_file
+from dynfact.jobs.report import check_report_name
 from dynfact.jobs.routes import check_destinations, plan_routes
 from dynfact.jobs.selection import Selection
 from dynfact.jobs.workers import Team
@@ -47,8 +48,7 @@ class Job:
         self.pair, self.resume, self.team = (source_lang, target_lang), resume, team
         self.overwrite, self._is_claimed = overwrite, False
         self.report, self._docids = (Path(path) if path else None for path in (report, docids))
-        if self.report and self.report.suffix.lower() not in (".json", ".html", ".htm"):
-            raise DynfactError(f"--report must name a .json or .html file, not {report}")
+        check_report_name(self.report)
         selection = Selection(source_lang, format, include, exclude)
         self.routes = plan_routes(list(map(Path, inputs)), Path(output) if output else None, selection)
         if resume and self.routes.journal is None:

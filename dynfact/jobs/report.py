@@ -2,14 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from dynfact.storage import StoredFormat
+from dynfact.errors import DynfactError
+from dynfact.storage import StoredFormat, write_json
 from dynfact.text.words import words_of
+
+if TYPE_CHECKING:
+    from dynfact.terms.glossary import Glossary
 
 REPORT = StoredFormat("dynfact translation report", 1)
 
-_BANDS = {100: "100%", 95: "95–99%", 85: "85–94%", 75: "75–84%", 50: "50–74%", 0: "no match"}
+BANDS = {100: "100%", 95: "95–99%", 85: "85–94%", 75: "75–84%", 50: "50–74%", 0: "no match"}
 
 
 @dataclass
@@ -40,15 +45,21 @@ class Report:
         summary |= {"unchecked": list(self.unchecked)} if self.unchecked else {}
         return REPORT.stamp({"settings": self.settings, "summary": summary, "documents": self.documents})
 
+    def write(self, path: Path, suffix: str, glossary: "Glossary") -> None:
+        if suffix.lower() == ".json":
+            write_json(path, self.to_dict())
+        else:
+            from dynfact.reports.translation import translation_page
+
+            path.write_text(translation_page(self.to_dict(), glossary), encoding="utf-8")
+
     def words_by_match(self) -> dict[str, int]:
         """The source words that were translated, in the bands by which translators are paid."""
-        words = dict.fromkeys(_BANDS.values(), 0)
+        words = dict.fromkeys(BANDS.values(), 0)
         for _, segment in self._segments():
             if segment["translation"] is not None:
                 percent = segment.get("match") or 0  # a resumed document may be from before there were matches
-                words[next(name for least, name in _BANDS.items() if percent >= least)] += len(
-                    words_of(segment["source"])
-                )
+                words[band_of(percent)] += len(words_of(segment["source"]))
         return words
 
     def misses(self) -> list[str]:
@@ -60,7 +71,7 @@ class Report:
 
     def summary(self) -> str:
         counts = self.counts()
-        line = f"{_count(counts['segments'], 'segment')} in {_count(counts['documents'], 'document')}: "
+        line = f"{counted(counts['segments'], 'segment')} in {counted(counts['documents'], 'document')}: "
         if counts["kept"]:
             line += f"{counts['kept']} had a translation, "
         if counts["from_memory"]:
@@ -79,5 +90,14 @@ class Report:
         return f" ({tally}) at {places}{', ...' if len(flagged) > 3 else ''}"
 
 
-def _count(number: int, noun: str) -> str:
+def check_report_name(path: Path | None) -> None:
+    if path and path.suffix.lower() not in (".json", ".html", ".htm"):
+        raise DynfactError(f"--report must name a .json or .html file, not {path}")
+
+
+def band_of(percent: int) -> str:
+    return next(name for least, name in BANDS.items() if percent >= least)
+
+
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -3,7 +3,6 @@
 import gzip
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 from dynfact.checks.comparison import skipped_checks
 from dynfact.errors import DynfactError
@@ -16,8 +15,6 @@ from dynfact.jobs.setup import Setup
 from dynfact.jobs.translating import Documents, translate_files
 from dynfact.jobs.workers import Leader, Team
 from dynfact.outputs import listed, output_file
-from dynfact.storage import write_json
-from dynfact.terms.glossary import Glossary
 from dynfact.translation.documents import CarriedCache
 from dynfact.translation.resources import Resources
 from dynfact.translation.writing import as_bytes
@@ -56,21 +53,12 @@ def _lead(job: Job, resources: Resources, setup: Setup, cache: CarriedCache | No
         logger.info("copied without translating: %s", listed(copied))
     if job.report:
         with output_file(job.report, job.routes.all_sources(), job.overwrite) as path:
-            _write_report(report, path, job.report.suffix, glossary)
+            report.write(path, job.report.suffix, glossary)
     if cache:
         cache.save(job.routes.all_sources())
     if journal:
         journal.remove()
     return report
-
-
-def _write_report(report: Report, path: Path, suffix: str, glossary: Glossary) -> None:
-    if suffix.lower() == ".json":
-        write_json(path, report.to_dict())
-    else:
-        from dynfact.reports.translation import translation_page
-
-        path.write_text(translation_page(report.to_dict(), glossary), encoding="utf-8")
 
 
 # Any worker but the first. It translates its share, sends the results to the leader, and writes nothing.

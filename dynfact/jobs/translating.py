@@ -107,7 +107,7 @@ def _records(documents: Documents, ledger: Ledger, leader: Leader | None) -> Gen
     numbers = range(len(documents.sizes))
     left = {number: documents.size_left(number) for number in numbers if number not in ledger.finished}
     groups = deque(documents.groups(leader.share_out(left) if leader else list(left)))
-    with _progress_bar(sum(documents.sizes), sum(left.values())) as bar:
+    with progress_bar(sum(documents.sizes), sum(left.values())) as bar:
 
         def advance(characters: float) -> None:
             if leader:
@@ -124,7 +124,7 @@ def _records(documents: Documents, ledger: Ledger, leader: Leader | None) -> Gen
             yield ledger.finished[number]
 
 
-def _progress_bar(total: int, left: int) -> tqdm:
+def progress_bar(total: int, left: int) -> tqdm:
     return tqdm(
         total=total,
         initial=total - left,

@@ -39,7 +39,7 @@ class MemoryFile:
         """Of a TMX file, once it has been read."""
 
     def __iter__(self) -> Iterator[MemoryEntry]:
-        for place, entry in self._entries():
+        for place, entry in self.entries():
             fault = entry if isinstance(entry, str) else _fault(entry)
             if isinstance(entry, MemoryEntry) and not fault:
                 self.read += 1
@@ -69,7 +69,7 @@ class MemoryFile:
         is_side = self.path.suffix[1:] in self._pair and self.path.is_file()
         return str(self.path.with_suffix("") if is_side else self.path)
 
-    def _entries(self) -> Iterator[tuple[str, MemoryEntry | str]]:
+    def entries(self) -> Iterator[tuple[str, MemoryEntry | str]]:
         """Each with its place. In the place of a bad one stands what is wrong with it."""
         path, pair = self.path, self._pair
         if is_store(path):

@@ -57,7 +57,7 @@ class Previous:
         """Sentences and segments with their tags. An exact match goes out unchecked, so a doubtful pair is left out."""
         self._kept: dict[Hashable, Kept] = {}
         source, translation = _read_both(old_source, old_translation, pair, format)
-        sources, targets = _segments(source), _segments(translation)
+        sources, targets = features_of(source), features_of(translation)
         if sources and targets:
             self._pair_up(source, translation, sources, targets)
         if not (self.entries or self._kept):
@@ -74,7 +74,7 @@ class Previous:
             evidence, doubtful = Evidence([*sources.values()], [*targets.values()]), []
             groups = [([own], [other]) for own, other in strings if own in sources and other in targets]
         else:
-            evidence, links = _align_segments([*sources.values()], [*targets.values()])
+            evidence, links = align_segments([*sources.values()], [*targets.values()])
             groups = [([ours[at] for at in link.sources], [theirs[at] for at in link.targets]) for link in links]
             doubtful = list(_in_the_same_place(source.slots, translation.slots, groups))
         pairs = [(own[0], other[0]) for own, other in groups if len(own) == len(other) == 1]
@@ -192,7 +192,7 @@ def _portable(source: tuple[str, str], translation: tuple[str, str]) -> str:
     return translation[0] + ("" if source[1] else translation[1])
 
 
-def _segments(file: ParsedFile) -> dict[Slot, Features]:
+def features_of(file: ParsedFile) -> dict[Slot, Features]:
     """The structure shows in what stands before a segment: a heading's sign, a tag, a time, or a block of code."""
     units, before = {}, ""
     for chunk in file.chunks:
@@ -218,7 +218,7 @@ def _in_the_same_place(
             yield from zip(sources[start[0] : end[0]], targets[start[0] : end[0]], strict=True)
 
 
-def _align_segments(sources: list[Features], targets: list[Features]) -> tuple[Evidence, list[Link]]:
+def align_segments(sources: list[Features], targets: list[Features]) -> tuple[Evidence, list[Link]]:
     evidence = Evidence(sources, targets)
     links = sure_links(sources, targets, evidence, _SEGMENT_SHAPES)
     # A chapter that only one side has distorts the ratio of lengths.

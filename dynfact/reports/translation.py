@@ -1,4 +1,4 @@
-"""The page of `dynfact translate`, made from its JSON report."""
+"""The page of `dynfact translate` and `dynfact check`, made from the JSON report. A check has no model."""
 
 from typing import Any
 
@@ -26,18 +26,18 @@ def translation_page(report: _Record, glossary: Glossary | None) -> str:
     figures = [
         (summary[name], name.replace("_", " "), "")
         for name in ("segments", "documents", "from_memory", "repaired")
-        if summary[name] or name != "from_memory"
+        if summary[name] or (name != "from_memory" and settings["model"])
     ]
     has_matches = any(segment.get("match") for document in documents for segment in document["segments"])
     bands = summary["words_by_match"] if has_matches else {}
-    filters = [("flagged", "Flagged"), ("repaired", "Repaired")]
+    filters = [("flagged", "Flagged"), *[("repaired", "Repaired")] * bool(settings["model"])]
     if has_terms:
         filters.append(("terms", "With terms"))
     if has_matches:
         filters.append(("near", "Near matches"))
     return render(
-        title="Translation",
-        subtitle=f"{pair[0]} → {pair[1]} · {settings['model']}",
+        title="Translation" if settings["model"] else "Check",
+        subtitle=" · ".join(filter(None, [f"{pair[0]} → {pair[1]}", settings["model"]])),
         figures=[*figures, (summary["flagged"], "flagged", "bad" * bool(summary["flagged"]))],
         table=[["Memory match", *bands], ["Words", *map("{:,}".format, bands.values())]] if bands else [],
         warnings=[],
@@ -47,7 +47,7 @@ def translation_page(report: _Record, glossary: Glossary | None) -> str:
         filters=filters,
         legend=[("term", "term"), ("missed", "missed term")] if has_terms else [],
         sections=sections,
-        has_confidence=True,
+        has_confidence=bool(settings["model"]),
     )
 
 
@@ -78,7 +78,7 @@ def _row(segment: _Record, glossary: Glossary | None) -> Row:
         if match["percent"] >= NEAR_PERCENT and match["source"] != source.strip()
     ]
     kinds = {"flagged": flags, "repaired": set(segment["repairs"]) - {"memory"}, "terms": in_source, "near": near}
-    notes = [*segment["repairs"], *["had a translation"] * (text is None)]
+    notes = [*segment["repairs"], *segment.get("findings", ()), *["had a translation"] * (text is None)]
     if segment.get("match") and segment["match"] >= NEAR_PERCENT:
         notes.insert(0, f"{segment['match']}% match")
     cells = [runs(source, in_source), runs(text or "", in_text)]

@@ -1,0 +1,1 @@
+"""Keeping a project's translations up to date, in place."""
