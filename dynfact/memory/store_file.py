@@ -94,6 +94,7 @@ def open_to_write(path: Path, pair: LanguagePair | None) -> Iterator[sqlite3.Con
         connection.execute("PRAGMA cache_size = -200000")
         connection.execute(f"PRAGMA cache_spill = {_UNWRITTEN_PAGES}")
         connection.execute("BEGIN IMMEDIATE")
+        connection.execute(f"PRAGMA busy_timeout = {_READERS_PATIENCE * 1000 // 2}")  # for an export that is under way
         try:
             if pair and not has_tables(connection):
                 _create(connection, pair)
@@ -115,6 +116,7 @@ def _leave_write_ahead_mode(connection: sqlite3.Connection) -> None:
 def _remove_if_empty(connection: sqlite3.Connection, path: Path) -> None:
     """Under the lock, since another program may be making the same store."""
     with suppress(sqlite3.OperationalError, PermissionError):
+        connection.execute("PRAGMA busy_timeout = 0")
         connection.execute("BEGIN IMMEDIATE")
         if not has_tables(connection):
             path.unlink()

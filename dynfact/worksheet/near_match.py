@@ -44,7 +44,7 @@ def _sentences(text: str, language: str) -> list[str]:
 
 def _coded(match: MemoryMatch, corrections: Sequence[MemoryEntry], stores: Iterable[Store]) -> tuple[Parts, Parts]:
     """The match's source and translation with the codes that its memory has for them."""
-    found = [(remembered(it.source), remembered(it.target)) for it in reversed(corrections)]
+    found: list[tuple[Parts, Parts]] = [(remembered(it.source), remembered(it.target)) for it in reversed(corrections)]
     found += [piece.with_codes() for store in stores for piece in store.pieces_of(match.source, 1)]
     texts = match.source, match.translation
     return next((it for it in found if tuple(map(readable, it)) == texts), ([match.source], [match.translation]))

@@ -35,7 +35,7 @@ def test_enter_confirms_no_text_that_the_tab_does_not_show(page, server):
     server.put(f"{path}/segments/0", json={"text": "Fremd."})
     expect(page.locator(".other")).to_contain_text("Fremd.")
     page.keyboard.press("Enter")
-    expect(button(page, "Keep mine")).to_be_focused()
+    expect(row(page, 0).get_by_role("alert")).to_have_text("Choose one of the two texts first.")
     expect(field(page)).to_have_value("SHUT THE GATE.")
     assert saved(page, server, path)[0] == ("edited", "Fremd.")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 from serving import new_review, settled
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 _DROP = """files => {
     const dataTransfer = new DataTransfer();

@@ -179,8 +179,11 @@ class Review:
     def confirm_exact(self, seen: int) -> int:
         """Those that have not changed since revision `seen`. They teach nothing that the memory does not know."""
         with self._writing() as connection:
-            views = (view_of(self.sheet, index, it) for index, it in enumerate(self._progress) if it.revision <= seen)
-            changes = {view.index: {"edit": view.text, "confirm": True} for view in views if view.is_exact}
+            remembered = (index for index, row in enumerate(self.sheet.rows) if row.draft and row.draft.is_from_memory)
+            views = (view_of(self.sheet, index, self._progress[index]) for index in remembered)
+            changes = {
+                it.index: {"edit": it.text, "confirm": True} for it in views if it.is_exact and it.revision <= seen
+            }
             self._update(connection, _EDITED, changes)
         return len(changes)
 

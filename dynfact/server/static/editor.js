@@ -231,7 +231,7 @@ export class Editor {
   // It goes on without waiting for the server, so that the next keys go into the next segment.
   #confirm() {
     const [index, text, overrule] = [this.index, this.field.value, this.#isDoubted];
-    if (this.#hasRival) return this.other.querySelector("button").focus();
+    if (this.#hasRival) return show(this.problem, "Choose one of the two texts first.");
     const isNew = !this.#state.startsWith("confirm");
     const lacksSomething = !text.trim() || missingTags(text, this.#segment.tags).length > 0;
     if (!text.trim() && this.#state === "waiting") return;

@@ -93,6 +93,7 @@ export class Review {
       else if (action) this.#act(action).catch((error) => this.#fail(error));
       else if (row && Number(row.dataset.index) !== this.editor.index && !getSelection().toString()) {
         this.editor.open(Number(row.dataset.index), caretAt(event, row.querySelector(".text")));
+        this.editor.isTouched = true;
       }
     });
     this.search.addEventListener("input", () => this.#applyFilter());

@@ -132,7 +132,7 @@ export class Segments {
 
   #save() {
     return this.#inTurn(async () => {
-      if (!this.#isClosed) this.onChange(this.#unsaved.adopt(this.all));
+      for (const index of this.#isClosed ? [] : this.#unsaved.adopt(this.all)) this.onChange([index]);
       for (const index of this.unsaved) await this.#put(index);
     });
   }
