@@ -84,6 +84,8 @@ PYTHON = Dialect(_DIRECTIVE, _double_percent)
 BRACES = Dialect(r"\{\{|\}\}|\{(?:[^{}]|\{\w*\})*\}", lambda text: text.replace("{", "{{").replace("}", "}}"))
 JAVA = Dialect(r"\{\d+\}", lambda text: quoted(text, "", doubles_all=True))
 
+_SIGN = regex.compile(r"[%{}$@`|]|:[A-Za-z]|--|\(\)")
+"""Every placeholder of a dialect and each of `_WORDS` holds one. Most strings have none."""
 _WORDS = [
     r"\$t\((?:[^()]|\([^()]*\)){1,200}\)|@(?:\.\w+)?:(?:[\w.]*\w|\([\w.]+\))",  # i18next and Vue quote other messages
     r"\$\w+\$|\{ +[$\w.-]+ +\}|(?<![^\s(\"“'|\]}]):[A-Za-z][A-Za-z_]+\b(?!:)",
@@ -207,6 +209,8 @@ def _verbatim_elements(text: str, name: str) -> Iterator[list[tuple[Span, Code]]
 
 def _placeholders(text: str, dialect: Dialect, count: str) -> Iterator[tuple[int, int, bool]]:
     """One that stands in an address or a tag takes that with it, and a run such as `%H:%M` is one."""
+    if not (count or _SIGN.search(text)):
+        return
     one = f"(?:{dialect.placeholder})"
     pattern = "|".join([*_WORDS, rf"{one}(?:[:/._-]?{one})*", *([regex.escape(count)] if count else [])])
     spans = [(found.span(), "ours") for found in regex.finditer(pattern, text)]
