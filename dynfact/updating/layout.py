@@ -6,9 +6,10 @@ import zlib
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dynfact.formats.document import ParsedFile, Slot
+from dynfact.formats.document import ParsedFile, ReadOptions, Slot
+from dynfact.formats.reading import parse_text
 from dynfact.text.diff import changes
 from dynfact.text.markup import Parts, spell
 
@@ -22,10 +23,6 @@ _ENTRIES = {
         re.MULTILINE,
     ),
     "xliff": re.compile(r"<((?:\w+:)?(?:trans-unit|segment))(?=[\s>]).*?</\1\s*>", re.DOTALL),
-}
-_DRAFT_MARKS = {
-    "po": re.compile(r"^[ \t]*#,.*\bfuzzy\b", re.MULTILINE),
-    "xliff": re.compile(r"""<[^<>]*\s(?:state=["'](?:needs-|new|initial)|subState=["']dynfact:mt-suggestion)"""),
 }
 _ANCHORS = re.compile(r'(?:<a id="[^"]*"></a>)*')
 _BEFORE_A_HEADING = re.compile(
@@ -70,7 +67,7 @@ class Unit:
     start: int
     contents: list[Parts]
     wording: str
-    is_marked_draft: bool
+    is_marked_draft: bool = False
 
     @property
     def digest(self) -> str:
@@ -97,8 +94,14 @@ class Layout:
         return self.units[number].lead if number < len(self.units) else self.end
 
 
-def layout_of_translation(file: ParsedFile) -> Layout:
-    return _layout(file, file.text, [(slot.span, slot) for slot in file.slots])
+def layout_of_translation(file: ParsedFile, options: ReadOptions) -> Layout:
+    layout = _layout(file, file.text, [(slot.span, slot) for slot in file.slots])
+    if file.format in _ENTRIES:  # read as a reference, such a file leaves out what it marks as a draft
+        approved = parse_text(file.text, replace(options, side="reference"), file.format)
+        drafts = {slot for slot, other in zip(file.slots, approved.slots, strict=True) if slot.text != other.text}
+        for unit in layout.units:
+            unit.is_marked_draft = not drafts.isdisjoint(unit.slots)
+    return layout
 
 
 def layout_of_source(file: ParsedFile, written: Mapping[Slot, str] | None = None) -> Layout:
@@ -118,17 +121,17 @@ def layout_of_source(file: ParsedFile, written: Mapping[Slot, str] | None = None
 def _layout(file: ParsedFile, text: str, placed: list[tuple[_Span, Slot]]) -> Layout:
     is_catalogue = any(slot.key for _, slot in placed)
     groups = [it for it in _groups(file.format, text, placed) if is_catalogue or any(s.text.strip() for s in it[1])]
-    keys = [slots[0].key or slots[0].name for _, slots in groups]
+    # XLIFF names a unit's segments apart only while they are at different stages.
+    keys = [own.key or (own.name.rpartition("#")[0] if others else own.name) for _, (own, *others) in groups]
     has_keys = is_catalogue or len(set(keys) - {""}) == len(keys)
     seen: Counter[str] = Counter()
-    units, done, mark = [], 0, _DRAFT_MARKS.get(file.format)
+    units, done = [], 0
     for number, (((start, end), slots), key) in enumerate(zip(groups, keys, strict=True)):
         seen[key] += 1
         key = "" if not has_keys else key if seen[key] == 1 else f"{key}\0{seen[key]}"
         contents = [slot.message.content if slot.message else slot.parts for slot in slots]
         spelling, words = text[start:end], wording(contents, is_catalogue)
-        is_draft = bool(mark and mark.search(spelling))
-        units.append(Unit(number, key, slots, text[done:start], spelling, start, contents, words, is_draft))
+        units.append(Unit(number, key, slots, text[done:start], spelling, start, contents, words))
         done = end
     return Layout(file, units, text[done:], is_catalogue)
 

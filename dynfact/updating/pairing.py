@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, starmap, zip_longest
 
+import regex
 from rapidfuzz.distance import Indel
 
 from dynfact.memory.alignment import Features
@@ -81,11 +82,24 @@ def _follow_joins(rows: list[Row], source: Layout) -> None:
 
 def _compare(row: Row, source: Unit, record: Record, is_catalogue: bool) -> None:
     is_missing = row.target is not None and row.target.is_blank and not source.is_blank
-    if is_missing or wording(record.source, is_catalogue) != source.wording:
-        if row.is_edited and not is_missing:  # nobody knows which of the two sources the person had in mind
-            row.record = record._replace(source=source.contents, flags=("source-changed",))
-        else:
-            row.is_due = True
+    old = wording(record.source, is_catalogue)
+    if is_missing:
+        row.is_due = True
+    elif old == source.wording:
+        return
+    elif _in_sentence_case(old) == _in_sentence_case(source.wording):
+        row.record = record._replace(source=source.contents)
+    elif row.is_edited:  # nobody knows which of the two sources the person had in mind
+        row.record = record._replace(source=source.contents, flags=("source-changed",))
+    else:
+        row.is_due = True
+
+
+def _in_sentence_case(text: str) -> str:
+    """`Read More` and `Read more` have one translation. In code and in a placeholder, a capital matters."""
+    return regex.sub(
+        r"(?:`[^`]*`|\{[^{}]*\}|<[^<>]*>)(*SKIP)(*FAIL)|(?<=\w )\p{Lu}(?=\p{Ll}+\b)", lambda it: it[0].lower(), text
+    )
 
 
 def _found(source: Sequence[Parts], target: Unit, lead: str = "") -> Record:

@@ -43,7 +43,7 @@ class Target:
         self.content = read_bytes(path) if path.exists() else None
         self.source = layout_of_source(source)
         file = parse_bytes(self.content, self._options, source.format or None) if self.content else None
-        self.layout = layout_of_translation(file or ParsedFile(path, [], []))
+        self.layout = layout_of_translation(file or ParsedFile(path, [], []), self._options)
         section = self._truest(lock.sections.get(self.name, []))
         if section and self.content and not is_same_language(section.language, pair[1]):
             raise DynfactError(f"{path} is a translation into {section.language}, as {lock.path} says, not {pair[1]}")
@@ -90,7 +90,7 @@ class Target:
         for arranged in merger.arrangements():
             text = _joined(arranged, fresh)
             try:
-                layout = layout_of_translation(parse_text(text, self._options, self.source.file.format))
+                layout = layout_of_translation(parse_text(text, self._options, self.source.file.format), self._options)
             except DynfactError:
                 continue
             keys = [unit.key for _, row in arranged if row and (unit := row.source or row.target)]

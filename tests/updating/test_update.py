@@ -132,6 +132,7 @@ BLOCKS = {
     ".md": ("", ["{}\n\n", "## {}\n\n", "- {}\n\n", "```\ncode\n```\n\n{}\n\n", "See ![{}](a.png) here.\n\n"], ""),
     ".mdx": ("import A from './a'\n\n", ["{}\n\n", '<A title="{}" />\n\n', "<A>\n\n{}\n\n</A>\n\n"], ""),
     ".html": ('<html lang="en"><body>\n', ["<p>{}</p>\n", "<ul><li>{}</li></ul>\n", '<img alt="{}">\n'], "</html>"),
+    ".strings": ("", ['"{1}" = "{0}";\n', '\n/* A {1} */\n"{1}" = "{0}";\n'], ""),
     ".txt": ("", ["{}\n", "{}\n\n"], ""),
     ".properties": ("# top\n", ["{1}={0}\n", "# note {1}\n{1} = {0}\n"], ""),
     ".arb": ("{\n", ['  "{1}": "{0}",\n', '  "{1}": "{0}",\n  "@{1}": {{"description": "d"}},\n'], '  "z": "End"\n}'),
@@ -259,6 +260,46 @@ def test_a_draft_is_flagged_until_it_is_edited_or_accepted(way, monkeypatch):
     else:
         update(".json", "--accept", way)
     update(".json", "--check")
+
+
+def test_title_case_is_no_change_but_a_placeholders_capital_is(model):
+    write("en.json", {"a": "Read More", "b": "Hello { Name }"})
+    write("de.json", {"a": "Mehr lesen", "b": "Hallo { Name }"})
+    update(".json")
+    write("en.json", {"a": "Read more", "b": "Hello { name }"})
+    update(".json")
+    assert json.loads(read("de.json"))["a"] == "Mehr lesen"
+    assert "{ name }" in read("de.json")
+
+
+def test_an_xliff_unit_keeps_its_notes_and_its_state_tells_a_draft():
+    def file(*units):
+        body = "".join(
+            f'<trans-unit id="{name}"><source>{source}</source>{rest}</trans-unit>\n' for name, source, rest in units
+        )
+        return f'<xliff version="1.2"><file original="a" target-language="de"><body>\n{body}</body></file></xliff>'
+
+    done = "a", "Open", '<target state="final">Auf</target><note>Kurz!</note>'
+    draft = "b", "Close", '<target state="needs-review-translation">Nah</target>'
+    write("de.xlf", file(done, draft, ("c", "Save", "<target>Sichern</target>")))
+    write("en.xlf", file(("a", "Open", ""), ("b", "Close", ""), ("c", "Save", "")))
+    update(".xlf")
+    write("en.xlf", file(("a", "Open", ""), ("b", "Close", "")))
+    update(".xlf")
+    assert read("de.xlf") == file(done, draft)
+    assert [record["by"] for record in records()] == ["person", "model"]
+
+
+def test_a_lock_of_version_1_opens():
+    write("dynfact.lock", (Path(__file__).parents[1] / "stored" / "lock-1.jsonl").read_text())
+    write("en.json", {"a": "Save", "b": "Wait 25 minutes", "c": "Close it"})
+    write("de.json", {"a": "Sichern", "b": "Warte", "c": "Schließen"})
+    write("en.md", "# Title\n\nOpen the **valve**.\n")
+    write("de.md", "# Titel\n\nÖffnen Sie das **Ventil**.\n\nNur hier.\n")
+    result = update(".json", "--check", status=1)
+    assert result.stdout == "de.json: out of date: 1 changed segment\nde.json:3: number: Warte\n"
+    assert "1 draft" in result.stderr
+    assert "2 segments in 1 file: 0 out of date, 0 drafts, 0 flagged; 1 kept" in update(".md", "--check").stderr
 
 
 def test_an_edit_is_kept_and_flagged_if_its_source_changed_too():
