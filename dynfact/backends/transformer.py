@@ -2,6 +2,7 @@
 
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -28,13 +29,14 @@ from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import light_copy
 from dynfact.models.lora import Lora
 from dynfact.models.vocabulary import Tokenizer, Vocabulary
-from dynfact.text.words import is_content, is_in_source_language
+from dynfact.text.words import UNSPACED, is_content, is_in_source_language, length_in_letters
 
 _LONGER_THAN_TITLES = 6  # words; a name or a title may rightly stay in its language
 _LONG_ENOUGH_TO_COMPARE = 14  # tokens
 _LEAST_LENGTH_RATIO = 0.45
 _LONGEST_KEPT = 1000  # characters
 _WORD = regex.compile(r"\S{1,200}")
+_normalised = partial(unicodedata.normalize, "NFKC")
 
 
 @dataclass
@@ -93,19 +95,24 @@ class TransformerBackend(Backend):
         ]
 
     def _find_unreadable(self, word: str) -> list[tuple[int, int]]:
-        has_unknown = self._source.unk in self._source.encode(word)
-        if not has_unknown and word.isascii():
+        """A character that is unknown alone may be known inside a piece, so the word's own encoding decides."""
+        tokenizer = self._source
+        tokens = tokenizer.encode(word)
+        if tokenizer.unk not in tokens and word.isascii():
             return []
-        spans = [character.span() for character in regex.finditer(r"\X", word) if self._is_lost(character[0])]
-        if has_unknown and not spans:  # a vocabulary of whole words
-            return [(0, len(word))]
-        return spans
+        characters, missing = list(regex.finditer(r"\X", word)), []
+        if tokenizer.unk in tokens:
+            read = Counter(_normalised("".join(tokenizer.letters(token) for token in tokens)))
+            lost = Counter(_normalised(word)) - read
+            missing = [it for it in characters if not lost.keys().isdisjoint(_normalised(it[0]))]
+            # A vocabulary of whole words loses the known letters of a word too.
+            missing = [it for it in missing if tokenizer.unk in tokenizer.encode(it[0])] or missing or characters
+        return sorted({it.span() for it in [*missing, *(it for it in characters if self._is_changed(it[0]))]})
 
-    def _is_lost(self, character: str) -> bool:
-        tokens = self._source.encode(character)
-        # Tokenizers normalise ² to 2 and ™ to TM, which reads as something else.
+    def _is_changed(self, character: str) -> bool:
+        """Tokenizers normalise ² to 2 and ™ to TM, which reads as something else."""
         is_symbol = unicodedata.category(character[0]) in ("No", "So")
-        return self._source.unk in tokens or (is_symbol and self._source.decode(tokens) != character)
+        return is_symbol and self._source.decode(self._source.encode(character)) != character
 
     def context_start(self, index: int) -> int:
         return max(0, index - context_size(self._reader, self.search.context))
@@ -187,12 +194,18 @@ def _tokenise_passage(
         tokens = encode_source(sentence.source)
         if isinstance(sentence, Query):
             forced = encode_target(sentence.prefix) if sentence.prefix else ()
-            avoided = tuple(filter(None, map(encode_target, sentence.avoided)))
+            avoided = tuple(run for word in sentence.avoided for run in _runs_of(word, model.vocabulary.target))
             sources.append(Source(tokens, changes, forced, neighbours=sentence.neighbours, avoided=avoided))
         else:
             translation = None if sentence.translation is None else encode_target(sentence.translation)
             sources.append(Source(tokens, changes, is_context=True, translation=translation))
     return sources
+
+
+def _runs_of(word: str, tokenizer: Tokenizer) -> list[Tokens]:
+    """The runs of tokens that begin a word in a translation."""
+    runs = [tokenizer.encode(word), *(tokenizer.encode_anywhere(word) if UNSPACED.match(word) else ())]
+    return [run for run in dict.fromkeys(map(tuple, runs)) if run]
 
 
 def score_translations(
@@ -233,7 +246,9 @@ def omission_signs(attention: np.ndarray, source: Sequence[int], tokenizer: Toke
     starts = [
         place
         for place in range(1, len(source))
-        if not pieces[place].isalnum() or tokenizer.starts_word(source[place - 1], source[place])
+        if not pieces[place].isalnum()
+        or tokenizer.starts_word(source[place - 1], source[place])
+        or _is_unspaced(pieces[place])
     ]
     for start, end in pairwise([0, *starts, len(source)]):
         if weight := _weight_of("".join(pieces[start:end]), tokenizer.language):
@@ -245,7 +260,15 @@ def omission_signs(attention: np.ndarray, source: Sequence[int], tokenizer: Toke
 @lru_cache(maxsize=2**16)
 def _weight_of(word: str, language: str) -> float:
     """Punctuation has none."""
-    return len(word) / 4 * (1 if is_content(word, language) else _FUNCTION_WORD) if word.isalnum() else 0.0
+    return (
+        length_in_letters(word) / 4 * (1 if is_content(word, language) else _FUNCTION_WORD) if word.isalnum() else 0.0
+    )
+
+
+@lru_cache(maxsize=2**16)
+def _is_unspaced(piece: str) -> bool:
+    """Such a piece counts as a word. Otherwise attention to any part of a Chinese clause would cover all of it."""
+    return bool(UNSPACED.match(piece))
 
 
 # Leading a translation model to a form of address. It is given a short sentence in that form before the one to

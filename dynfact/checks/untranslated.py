@@ -1,14 +1,17 @@
 """Telling when words of the source were left in a translation."""
 
 import re
-from functools import cache
+from functools import cache, partial
 
 import regex
 
 from dynfact.languages import can_compare, conventions_of
 from dynfact.languages.codes import LanguagePair
+from dynfact.languages.morphology import is_common_word, lemma_of, word_list
 from dynfact.text.words import PROSE_WORD, is_content
 
+_LONGEST_LABEL = 4  # words
+_COMMANDS = frozenset("apt brew cargo cat docker echo git go helm kill make node pip ping rake yarn".split())
 _QUOTED = regex.compile(r"""["“„«»][^"“”„«»]*["“”«»]|(?<!\w)['‘‚][^'‘’]*['‘’](?!\w)|\([^()]*\)""")
 _IN_NAME = regex.compile(r"(?<=(?P<before>\p{Lu}\w*) )\p{Ll}{1,4}(?: \p{Ll}{1,3})?(?=(?P<after> \p{Lu}\w?))")
 
@@ -35,7 +38,21 @@ def is_untranslated(source: str, translation: str, pair: LanguagePair) -> bool:
     if not (can_compare(pair) and is_copy(source, translation)):
         return False
     is_sentence = source[:1].isupper() and sum(map(str.islower, PROSE_WORD.findall(source))) >= 2
-    return is_sentence or has_leftovers(source, source, pair)
+    return is_sentence or has_leftovers(source, source, pair) or _is_foreign_label(source, pair)
+
+
+def is_label(source: str) -> bool:
+    return len(source.split(maxsplit=_LONGEST_LABEL)) <= _LONGEST_LABEL and not source.endswith((".", "!", "?"))
+
+
+def _is_foreign_label(source: str, pair: LanguagePair) -> bool:
+    """Whether it has only common words of the source language, and the target language has not borrowed them all."""
+    words = [word for word in PROSE_WORD.findall(source) if len(word) > 2]
+    if not (words and is_label(source)) or words[0] in _COMMANDS or any(map(str.isupper, words)):
+        return False
+    # In a phrase, German would give a borrowed noun its capital.
+    listed = word_list(pair[1]).get if " " in source else partial(lemma_of, code=pair[1])
+    return all(is_common_word(word, pair[0]) for word in words) and not all(map(listed, words))
 
 
 def begins_as_copy(source: str, draft: str, rival: str) -> bool:

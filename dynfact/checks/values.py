@@ -11,7 +11,7 @@ from dynfact.languages import can_compare, has_conventions
 from dynfact.languages.codes import LanguagePair
 from dynfact.languages.units import PERCENT
 from dynfact.text.spans import Span
-from dynfact.text.values.cldr import with_marks_of, written_number
+from dynfact.text.values.figures import with_marks_of
 from dynfact.text.values.reading import read_values, written_calendar_name, written_time
 from dynfact.text.values.value import Value, decimal_mark, folded, locale_of, percent_stem, unit_name
 
@@ -190,17 +190,6 @@ def copied_marks(source: str, translation: str, mismatches: Sequence[Mismatch], 
     for _, wanted, found in mismatches:
         if wanted and found and (digits := source[slice(*wanted.span)]) == translation[slice(*found.span)]:
             yield found.span, with_marks_of(digits, pair)
-
-
-def with_own_decimal_marks(source: str, translation: str, pair: LanguagePair) -> str:
-    """A quantity such as `2.5 kg` is understood if it is copied, but a document should have one convention."""
-    if not written_number(pair[0]).search(source) or decimal_mark(pair[0]) == decimal_mark(pair[1]):
-        return translation
-    quantities = [value for value in read_values(source, pair[0]) if value.unit]
-    written = {found[0] for it in quantities if (found := written_number(pair[0]).match(source, it.span[0]))}
-    # One such as 1.500 is also a number in the target language, and may be there as that.
-    copies = {number for number in written if not re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", number)}
-    return written_number(pair[0]).sub(lambda it: with_marks_of(it[0], pair) if it[0] in copies else it[0], translation)
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:

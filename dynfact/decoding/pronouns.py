@@ -27,6 +27,7 @@ from dynfact.models.ragged import Ragged, send
 # Finding a translation's pronouns among its tokens, and putting those of another gender in their place.
 
 _LEAST_ATTENTION = 0.1  # to the source's pronoun; with less, this one translates another word
+_SURE = 0.5  # nats by which another pronoun must win; chosen on running text, where most "it" stay neuter
 _SETTLED_BY_MEMORY = math.log(0.9)
 _OPENING_MARKS = ("", '"', "„")  # a word is cut differently after one
 
@@ -190,7 +191,7 @@ def _scores(reader: DocumentModel, asked: Sequence[Variants], settings: SearchSe
 
 
 def _winners(swaps: Sequence[_Swap], scores: Sequence[float], language: str) -> list[_Swap]:
-    """For each pronoun its best swap, if that beats the translation as it is, whose score comes first."""
+    """For each pronoun its best swap, if that clearly beats the translation as it is, whose score comes first."""
     best: dict[str, _Swap] = {}
     head_starts = language_of(language).head_starts
     gains = [
@@ -200,6 +201,6 @@ def _winners(swaps: Sequence[_Swap], scores: Sequence[float], language: str) -> 
     for gain, swap in sorted(zip(gains, swaps, strict=True), reverse=True):
         # A swap that makes another of the sentence's pronouns would upset the count of that one's occurrences.
         clashes = any(swap.old == other.new or swap.new == other.old for other in best.values())
-        if gain > 0 and not clashes:
+        if gain > _SURE and not clashes:
             best.setdefault(swap.old, swap)
     return list(best.values())

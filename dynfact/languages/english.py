@@ -9,8 +9,16 @@ from dynfact.languages.conventions import Conventions, counted, several, words
 from dynfact.languages.language import Language
 from dynfact.languages.morphology import Tagged, WordClass, tag, tagger
 
-GENDERLESS_PRONOUN = re.compile(r"\b[Ii]ts?\b")
-"""In a language with genders, these take that of an earlier noun."""
+_IS = r"(?:['’]s| is| was| (?:will|would|may|might) be|(?:['’]s| has| had) been)(?:n['’]t| not)?(?: \w+ly| very)?"
+_REFERS_TO_NOTHING = (
+    r" (?:(?:rain|snow|hail|drizzle)(?:s|e?d)|(?:\w+ |does(?: not|n['’]t) )?matters? (?:if|whether|wh\w+|how|that))\b"
+    r"| (?:(?:seem|appear|follow)(?:s|ed)|turn(?:s|ed) out) (?:that|as if|as though)\b"
+    rf"|{_IS} (?:raining|snowing|time (?:to|for)|\w+ o['’]clock|midnight|noon|getting (?:dark|late))\b"
+    rf"|{_IS} (?:(?:im)?possible|important|(?:un)?necessary|essential|(?:un)?likely|(?:un)?clear|true|obvious)"
+    r" (?:that|whether|to (?!me|you|us|him|her|them|the))"
+)
+GENDERLESS_PRONOUN = re.compile(rf"\b[Ii]ts?\b(?!{_REFERS_TO_NOTHING})")
+"""In a language with genders, these take that of an earlier noun. The "it" of "it rains" does not."""
 
 _ONLY_S_IS_THE_ENDING = re.compile(r"(?<![sxzo])(?<![cs]h)es$")
 _VERB_ENDING = re.compile(r"(?<=...)(?:ed|ing)$")
@@ -41,6 +49,11 @@ class English(Language):
         stem = _VERB_ENDING.sub("", word)
         verbs = [stem, stem + "e", re.sub(r"(.)\1$", r"\1", stem), re.sub("i$", "y", stem)] if stem != word else []
         return self.singulars(word) + verbs
+
+    def as_phrases(self, label: str, is_event: bool) -> list[str]:
+        if owned := re.fullmatch(r"(\S+)['’]s (.+)", label):
+            return [f"The {owned[2]} of {owned[1]}"]
+        return [f"The {label}."] if is_event and " " in label else []
 
     def word_classes(self, text: str) -> list[tuple[int, int, WordClass]]:
         return _word_classes(text)
@@ -226,6 +239,14 @@ ENGLISH = English(
     plural_endings=[("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe")],
     currency_names={"€": "eur", "$": "usd|dol+ar", "£": "gbp|pound", "¥": "jpy|yen|yuan"},
     translation_stem="translat",
+    numbered_things=words(
+        "api article build chapter clause code criterion date figure firmware id no number paragraph ref reference "
+        "release requirement revision rule section since step table version versions"
+    ),
+    stressed_words=words(
+        "AFTER ALWAYS BEFORE BOTH CANNOT CAUTION DANGER DON'T EVERY EVERYONE EVERYTHING IMMEDIATELY IMPORTANT MUST "
+        "NEVER NOBODY NOTHING ONLY REALLY SHOULD VERY WARNING WITHOUT"
+    ),
     referring_pronouns="he she it they him her them his its their".split(),
     gendered_pronouns=["he", "she", "it"],
     ambiguous_pronouns=["it", "they"],

@@ -140,6 +140,11 @@ class Language:
     function_words: Container[str] = ()
     """Those that never translate a term."""
 
+    numbered_things: Container[str] = ()
+    """Headings of a column whose `1.2` is a number in an outline or a version."""
+    stressed_words: Container[str] = ()
+    """In capitals, the words that writers stress so, and that are no acronym."""
+
     referring_pronouns: Sequence[str] = ()
     """Those that stand for something in an earlier sentence."""
     gendered_pronouns: Sequence[str] = ()
@@ -228,6 +233,14 @@ class Language:
     def ends_in_verb(self, words: Sequence[str]) -> bool:
         """Whether a phrase ends in a verb, which may stand apart from the rest of it in a sentence."""
         return False
+
+    def as_phrases(self, label: str, is_event: bool) -> list[str]:
+        """A label in the fuller wording that a model knows from prose. An event is what a subtitle has in brackets."""
+        return []
+
+    def action_of_order(self, text: str) -> str | None:
+        """What a button says for an order that is only a verb, or None if the text is no such order."""
+        return None
 
     def respell(self, text: str) -> str:
         """A model's translation in today's letters."""

@@ -24,6 +24,11 @@ def lemma_of(word: str, code: str) -> str | None:
     return next(filter(None, map(word_list(code).get, [word, word.lower(), word.capitalize()])), None)
 
 
+def is_common_word(word: str, code: str) -> bool:
+    """Whether the list has it in lower case, and not as a form of a name."""
+    return word_list(code).get(word.lower(), "").islower()
+
+
 def forms_of(lemma: str, code: str) -> list[str]:
     """The lemma, and then its other forms."""
     return [lemma, *word_tables(code).forms.get(lemma, "").split()]

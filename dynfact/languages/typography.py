@@ -14,11 +14,17 @@ class Typography(NamedTuple):
     """What stands on the inner side of the outer marks."""
     spaced: str = ""
     """The punctuation marks that have a no-break space before them."""
+    wide: str = ""
+    """What it writes for each of `NARROW`, if it has marks as wide as its characters."""
+
+
+NARROW = ",.;:?!()"
 
 
 _LANGUAGES = {
     "en": Typography("“”‘’", "—"),
-    "en-GB nl pt tr id ko zh da": Typography("“”‘’"),
+    "en-GB nl pt tr id ko da": Typography("“”‘’"),
+    "zh": Typography("“”‘’", wide="，。；：？！（）"),
     "de cs sk sl is": Typography("„“‚‘"),
     "bg lt": Typography("„“„“"),
     "ro pl": Typography("„”«»"),
@@ -31,7 +37,8 @@ _LANGUAGES = {
     "no": Typography("«»‘’"),
     "ru uk be": Typography("«»„“", " — "),
     "sv fi": Typography("””’’"),
-    "ja zh-Hant": Typography("「」『』"),
+    "zh-Hant yue": Typography("「」『』", wide="，。；：？！（）"),
+    "ja": Typography("「」『』", wide="、。；：？！（）"),
 }
 _BY_TAG = {tag: typography for tags, typography in _LANGUAGES.items() for tag in tags.split()}
 

@@ -8,13 +8,17 @@ import base64
 import io
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, lru_cache, partial
+from itertools import islice
 from typing import Any, Protocol
 
 from dynfact.languages import LANGUAGES, language_of
 from dynfact.languages.language import UNKNOWN_LETTER
+
+_LONGEST_PIECE = 32  # characters
+_MOST_SPELLINGS = 16
 
 
 class _Segmenter(Protocol):
@@ -152,7 +156,36 @@ class Tokenizer:
         return [index for piece, index in self._ids.items() if is_marked and not piece.startswith("▁")]
 
     def encode(self, text: str) -> list[int]:
-        return [self._ids.get(piece, self.unk) for piece in self._segmenter.split(" ".join(text.split()))]
+        pieces = self._segmenter.split(" ".join(text.split()))
+        ids = [self._ids.get(piece, self.unk) for piece in pieces]
+        if self.unk not in ids or self.segmenter["kind"] != "sentencepiece":
+            return ids
+        return [index for piece in pieces for index in self._spelt_out(piece)]
+
+    def _spelt_out(self, piece: str) -> list[int]:
+        """Marian's vocabulary lacks some of its segmenter's pieces. Shorter ones stand for such a piece."""
+        return next(self._spellings(piece), [self.unk])
+
+    def _spellings(self, text: str) -> Iterator[list[int]]:
+        """The runs of pieces that make up a text, those with a longer first piece first."""
+        ends: list[list[int]] = [[] for _ in text]  # by place, the ends of the pieces after which the rest can be spelt
+        for start in reversed(range(len(text))):
+            reach = range(min(len(text), start + _LONGEST_PIECE), start, -1)
+            ends[start] = [end for end in reach if text[start:end] in self._ids and (end == len(text) or ends[end])]
+        waiting: list[tuple[int, list[int]]] = [(0, [])]
+        while waiting:
+            start, ids = waiting.pop()
+            if start == len(text):
+                yield ids
+            else:
+                waiting += [(end, [*ids, self._ids[text[start:end]]]) for end in reversed(ends[start])]
+
+    def encode_anywhere(self, word: str) -> list[list[int]]:
+        """The ways in which a word can be written in a script without spaces, where it need not begin a piece."""
+        word = "".join(self._segmenter.split(word)).removeprefix("▁")
+        around = [[index] for piece, index in self._ids.items() if word in piece]
+        runs = [*islice(self._spellings(word), _MOST_SPELLINGS), *islice(self._spellings(f"▁{word}"), _MOST_SPELLINGS)]
+        return [*runs, *around]
 
     def decode(self, ids: Sequence[int]) -> str:
         return " ".join(self._spell(ids).replace(UNKNOWN_LETTER, "").split())

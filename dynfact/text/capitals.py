@@ -6,7 +6,7 @@ from dataclasses import replace
 import regex
 
 from dynfact.languages import language_of
-from dynfact.languages.morphology import LETTERS
+from dynfact.languages.morphology import LETTERS, is_common_word, lemma_of
 from dynfact.languages.typography import in_capitals
 from dynfact.text.markup import Code, CodedText, Parts
 from dynfact.text.projection import Aligner, Projection
@@ -17,7 +17,14 @@ _RUN = regex.compile(r"(?<!\w)\p{Lu}[^\p{Ll}]*\p{Lu}(?![\w'’])")
 _ACRONYM = regex.compile(r".*[\d.].*|[B-DF-HJ-NP-TV-XZ]+")  # with a digit or a full stop, or without a vowel
 _FORMULA = regex.compile(r"[=*]")
 _LONGER_THAN_ACRONYMS = 4  # letters
-_LONGER_THAN_KEYWORDS = 4  # words; ORDER BY and IS NOT NULL stay as they are
+_LONGER_THAN_KEYWORDS = 4  # words
+_KEYWORDS = frozenset(
+    """ADD ALL ALTER AND AS BEGIN BETWEEN BY CASCADE CASE COLUMN COMMIT CONSTRAINT CREATE CROSS DATABASE DEFAULT DELETE
+    DISTINCT DROP ELSE END EXISTS FALSE FOR FOREIGN FROM FULL GET GRANT GROUP HAVING HEAD IF IN INDEX INNER INSERT INTO
+    IS JOIN KEY LEFT LIKE LIMIT NOT NULL ON OR ORDER OUTER PATCH POST PRIMARY PUT REPLACE RIGHT SELECT SET TABLE THEN
+    TRANSACTION TRIGGER TRUE TRUNCATE UNION UNIQUE UPDATE VALUES VIEW WHEN WHERE""".split()
+)
+"""A phrase of only these, such as ORDER BY, is a program's, and stays as it is."""
 _NEARLY_ALL = 0.8
 
 
@@ -31,10 +38,20 @@ def spans_in_capitals(sentence: CodedText, language: str) -> list[Span]:
         words = [word for word in CASED_WORD.findall(text) if word.isupper() and not _ACRONYM.fullmatch(word)]
         has_long_word = any(len(word) >= _LONGER_THAN_ACRONYMS for word in words)
         return [(0, len(text))] if has_long_word or (len(words) > 1 and _has_function_word(words, language)) else []
-    clauses = ((run.span(), CASED_WORD.findall(run[0])) for run in runs)
-    return [
-        span for span, words in clauses if len(words) >= _LONGER_THAN_KEYWORDS and _has_function_word(words, language)
-    ]
+    return [run.span() for run in runs if _is_wording(CASED_WORD.findall(run[0]), language)]
+
+
+def _is_wording(words: Sequence[str], language: str) -> bool:
+    """Whether words in capitals within a sentence are stressed, and are no acronyms, names or keywords."""
+    if len(words) >= _LONGER_THAN_KEYWORDS and _has_function_word(words, language):
+        return True
+    if len(words) == 1:  # it may be an acronym that is spelt like a word, as AIDS is
+        return words[0] in language_of(language).stressed_words
+    if _KEYWORDS.issuperset(words) or max(map(len, words)) < _LONGER_THAN_ACRONYMS:
+        return False
+    # Where nouns have capitals, the word list does not tell them from names.
+    is_known = is_common_word if language_of(language).capitals_mark_names else lemma_of
+    return all(is_known(word, language) for word in words if word.isalpha()) and sum(map(str.isalpha, words)) > 1
 
 
 def in_sentence_case(sentence: CodedText, spans: Sequence[Span], kept: Sequence[Span], language: str) -> CodedText:

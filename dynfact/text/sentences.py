@@ -23,6 +23,10 @@ _PART = 250
 # It also crashes on some spaces outside ASCII.
 _HIDDEN = re.compile(r'["“”„«»()\[\]「」『』（）\s\x1c-\x1f]')
 _PAUSES = list(map(regex.compile, [r"[.!?…;:]\s+|[。！？；]", r",\s+|\s[-–—]+\s+|[，、]", r"\s+"]))
+_ASIDE = regex.compile(
+    r"(?<=^[\s-]*|\p{L}{3}[.!?…]\s+)"
+    r"(?:\[\p{L}[\p{L} ,'’-]{3,60}\]|\((?![ivx]+\))\p{L}[\p{Ll} ,'’-]{3,60}\))(?:\s+(?=\p{Lu})|\s*$)"
+)
 _CHARACTER = regex.compile(r"\X")
 
 
@@ -40,7 +44,13 @@ def sentence_starts(text: str, language: str, if_in_doubt: bool = False) -> list
             start -= 1
         if start and (text[start - 1].isspace() or not text[start - 1].isascii()):
             starts.append(start)
-    return starts
+    return sorted({*starts, *_edges_of_asides(text)}) if "[" in text or "(" in text else starts
+
+
+def _edges_of_asides(text: str) -> list[int]:
+    """What stands in brackets between sentences, as `[door slams]` does, would be copied as part of one."""
+    edges = (edge for found in _ASIDE.finditer(text) for edge in found.span())
+    return [edge for edge in edges if edge < len(text) and any(map(str.isalpha, text[:edge]))]
 
 
 def pause_near_middle(text: str, start: int, end: int) -> int:

@@ -32,6 +32,26 @@ def _find_protected(text: str) -> Iterable[regex.Match[str]]:
     return _PROTECTED.finditer(text) if _SIGN.search(text) else ()
 
 
+# Checksums, keys and rules. A model copies a few tokens faithfully, but not dozens that mean nothing to it.
+_TOKEN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9][A-Za-z0-9+/=._-]{5,}[A-Za-z0-9=]|([.=_*~#·-])\1{4,}")
+_MEANINGLESS = re.compile(
+    r"[0-9][A-Za-z]+[0-9]+[A-Za-z]+[0-9]|[A-Za-z][0-9]+[A-Za-z]+[0-9]+[A-Za-z]"  # letters and digits in turn
+    r"|(?=[A-Za-z]{0,15}[0-9])[A-Za-z0-9]{16}|[0-9A-Fa-f]{8}-[0-9A-Fa-f]{4}-"
+    r"|(?=[A-Za-z]{20})(?:[a-z]{1,4}[A-Z]{1,4}){4}|[ACGTUN]{20}|[A-Fa-f]{20}"
+)
+_MAY_HAVE_TOKEN = re.compile(r"[0-9][A-Za-z]|[A-Za-z0-9]{16}|[0-9A-Fa-f]{8}-|([.=_*~#·-])\1{4}")
+
+
+def with_meaningless(unknown: Callable[[str], list[Span]]) -> Callable[[str], list[Span]]:
+    """Adds those to what a model cannot read. They are no `protected_spans`, since a memory's keys depend on these."""
+
+    def find(text: str) -> list[Span]:
+        tokens = _TOKEN.finditer(text) if _MAY_HAVE_TOKEN.search(text) else ()
+        return [*unknown(text), *(found.span() for found in tokens if found[1] or _MEANINGLESS.search(found[0]))]
+
+    return find
+
+
 def tag_code(raw: str) -> Code:
     name = regex.match(r"</?([\w:-]+)", raw)
     if name is None or raw.endswith("/>"):

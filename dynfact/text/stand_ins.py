@@ -54,7 +54,7 @@ class Masked:
         for code in (code for _, code in original.words if code not in read):
             name = _unaccented(code.raw)
             is_free = name not in original.text and not any(name in taken or taken in name for taken in self._codes)
-            is_name = can_read and regex.fullmatch("[A-Za-z]{3,}", name) and is_free and can_read(name)
+            is_name = can_read and regex.fullmatch("[A-Za-z]{3,19}", name) and is_free and can_read(name)
             self._codes[name if is_name else next(numbered)] = code
         stand_ins = {code: stand_in for stand_in, code in self._codes.items()}
         self.text = "".join(part if isinstance(part, str) else stand_ins.get(part, "") for part in original.parts())

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 
 import regex
 
-from dynfact.languages.typography import Typography, typography_of
+from dynfact.languages.typography import NARROW, Typography, typography_of
 from dynfact.text.markup import Code, Parts, merged
 from dynfact.text.spans import Span
+from dynfact.text.words import UNSPACED
 
 Unreadable = Callable[[str], list[Span]]
 
@@ -28,6 +29,13 @@ _WITH_DASH = regex.compile(r"(?<!\w)\w*[‐‑‒−–]\w+")
 _MARK = regex.compile(r"""[«‹][ \u00a0\u202f](?=\S)|(?<=\S)[ \u00a0\u202f][»›](?!\w)|["“”„«»'‘’‚‹›]""")
 _BEFORE_OPENING = regex.compile(r"""(?r)(?:^|[\s(\[—–/"“„«‘‚'：，])\ufff9*""")
 _AFTER_CLOSING = regex.compile(r"\ufff9*(?:$|[^\w\ufffc\ufff9¿¡(])")
+_WIDE = rf"(?:{UNSPACED.pattern}|[ー”」』》）])"
+_BRACKETED = regex.compile(r" ?\(([^()]*)\) ?")
+_BESIDE_WIDE = regex.compile(
+    rf"(?<={_WIDE}[\"'{_TAG}]*) ?(?P<mark>[,;:?!]+|\.(?![.A-Za-z0-9])) ?"
+    rf"|(?P<mark>[,;:?!]+|(?<!\.|\.\p{{Lu}}|^\W*\d+)\.) ?(?=[\"'“「{_TAG}]*(?:{UNSPACED.pattern}|$))"
+    r"|(?<=\p{L})(?P<mark>[,;]) ?(?=[\d\ufffc])|(?<=[\d\ufffc])(?P<mark>[,;]) ?(?=[\p{L}\ufffc])"
+)
 
 
 def without_soft_hyphens(parts: Parts) -> Parts:
@@ -56,8 +64,8 @@ def is_typeset(parts: Parts) -> bool:
 
 def with_typography(source: Parts, translation: Parts, language: str, has_curly_marks: bool) -> Parts:
     """Where the source has typographic marks, the translation gets those of its language. Codes stay as they are."""
-    written = _seen(source)
-    if not (has_curly_marks or _TYPOGRAPHIC.search(written)):
+    written, typography = _seen(source), typography_of(language)
+    if not (has_curly_marks or _TYPOGRAPHIC.search(written) or (typography and typography.wide)):
         return merged(translation)
     text = _seen(translation)
     for word in set(_WITH_DASH.findall(written)):  # a range or a name that was copied
@@ -66,11 +74,12 @@ def with_typography(source: Parts, translation: Parts, language: str, has_curly_
             text = regex.sub(rf"(?<!\w){regex.escape(plain)}(?!\w)", word, text)
     if "…" in written and "..." not in written:
         text = text.replace("...", "…")
-    if typography := typography_of(language):
+    if typography:
         if ("—" in written or " – " in written) and " - " not in written:
             text = regex.sub(r"(?<=\S) - (?=\S)", typography.dash, text)
         if has_curly_marks:
             text = _with_spaces(_with_quotation_marks(text, written, typography), typography)
+        text = _with_wide_marks(text, typography.wide) if typography.wide and UNSPACED.search(text) else text
     codes = (part for part in _pieces(translation) if isinstance(part, Code))
     parts = [next(codes) if piece in (_CODE, _TAG) else piece for piece in _CODE_OR_TAG.split(text)]
     return merged(part.raw if isinstance(part, Code) and part.name == _CODE else part for part in parts)
@@ -123,6 +132,17 @@ def _is_apostrophe(text: str, place: int, opens: bool, is_first: bool, opened: l
     if is_first and opens:
         return not regex.search(r"['‘’](?!\w)", text, pos=place + 1)
     return not _AFTER_CLOSING.match(text, place + 1) or opened[-1:] != [True]
+
+
+def _with_wide_marks(text: str, wide: str) -> str:
+    """Many vocabularies have only the narrow ones. Those inside a number, a file's name or `f(x)` stay."""
+    widened = str.maketrans(NARROW, wide)
+
+    def bracketed(found: regex.Match[str]) -> str:
+        is_wide = UNSPACED.search(text, max(0, found.start() - 1), found.end())
+        return f"{wide[-2]}{found[1]}{wide[-1]}" if is_wide else found[0]
+
+    return _BESIDE_WIDE.sub(lambda found: found["mark"].translate(widened), _BRACKETED.sub(bracketed, text))
 
 
 def _with_spaces(text: str, typography: Typography) -> str:

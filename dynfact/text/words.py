@@ -40,6 +40,7 @@ _OWN_LETTER = rf"(?:(?!{_UNSPACED})[\p{{L}}\p{{M}}])"
 NUMBER_WORD_OR_MARK = regex.compile(rf"\d+|{_UNSPACED}|{_OWN_LETTER}+|[^\s\w]")
 _NUMBER_OR_NAME = regex.compile(rf"\d+|\p{{Lu}}{_OWN_LETTER}+")
 
+_HAN = regex.compile(r"\p{Han}")
 _PREFIX = 5  # letters; enough to tell most words apart, and few enough to overlook their endings
 
 
@@ -60,6 +61,11 @@ def find_words(text: str, language: str) -> list[Word]:
 def numbers_and_names(text: str) -> set[str]:
     """What a translation tends to copy. The first word's capital does not make it a name."""
     return {word[0] for word in _NUMBER_OR_NAME.finditer(text) if word.start() or not word[0].istitle()}
+
+
+def length_in_letters(text: str) -> int:
+    """A Chinese character says about as much as three letters do."""
+    return len(text) if text.isascii() else len(text) + 2 * len(_HAN.findall(text))
 
 
 def fold(text: str) -> str:

@@ -10,6 +10,7 @@ import regex
 from rapidfuzz import fuzz
 
 from dynfact.backends.protocol import Backend, Candidate, Candidates, Query
+from dynfact.checks.untranslated import is_label
 from dynfact.languages import language_of
 from dynfact.languages.address import (
     Formality,
@@ -160,6 +161,8 @@ class Address:
         """A primer also changes words that it should leave alone, so those nearest to the plain draft come first."""
         bar = self._rank(sentence, sentence.best)
         better = [own for own in found if not sentence.faults(own) and self._rank(sentence, own) > bar]
+        if is_label(sentence.source):  # which a primer would lead on to a sentence, as "Du bist" for "You"
+            better = [own for own in better if len(own.text.split()) <= len(plain.split())]
         better.sort(key=lambda own: (self._rank(sentence, own), fuzz.ratio(own.text, plain)), reverse=True)
         return [replace(own, repairs=(*own.repairs, "address")) for own in better]
 

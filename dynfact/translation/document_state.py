@@ -15,7 +15,7 @@ from dynfact.memory.translation_memory import Memory
 from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache
 from dynfact.text.markup import CodedText, Parts, plain_text, spell
-from dynfact.text.spans import protect
+from dynfact.text.spans import protect, with_meaningless
 from dynfact.text.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
 from dynfact.text.typography import in_plain_form, without_soft_hyphens
 from dynfact.translation.address import Address
@@ -66,6 +66,8 @@ class DocumentState:
         self.is_typeset = False
         """True once its source has shown a typographic quotation mark or apostrophe."""
         self.address = Address(self.shared, self.from_file.memory)
+        self.has_numbering = False
+        """True once it has shown a heading such as "Version", under which `1.2` is no quantity."""
         self.changes: ChangedWeights | None = None
         self.denoising_report: AdaptationReport | None = None
         self.learner = TermLearner(resources, cache) if resources.learning else None
@@ -124,7 +126,7 @@ class DocumentState:
             return pair
         unreadable = self.backend.unreadable
         source, target = (spell(in_plain_form(without_soft_hyphens([text]), unreadable)) for text in pair)
-        masked = self.new_sentence(CodedText.of(protect([source], unreadable)[0])).masked
+        masked = self.new_sentence(CodedText.of(protect([source], with_meaningless(unreadable))[0])).masked
         return masked.text, masked.mask_copies(target)
 
     def note_segments(self, segments: Iterable[Sequence[Sentence]]) -> None:

@@ -20,6 +20,7 @@ from dynfact.translation.gathering import Gatherer, Item, Result
 from dynfact.translation.recall import recall
 from dynfact.translation.repairs.changed_words import compare_with_plain
 from dynfact.translation.repairs.drafts import check_and_repair
+from dynfact.translation.repairs.labels import without_orders
 from dynfact.translation.segments import Restored, SplitSegment, restore, split_and_protect
 from dynfact.translation.sentence import Sentence, segment_confidence, sentence_confidence
 
@@ -73,6 +74,8 @@ def _translate_with_one_model(
         while unfinished := _unfinished(window):
             draft(window, window_progress)
             compare_with_plain(unfinished)
+            for document, own in unfinished.items():
+                without_orders(own, document.resources.pair, document.from_file.is_catalogue)
             hold_to_forms({it.address: window[it] for it in unfinished}, next(iter(unfinished)).backend)
             check_and_repair(unfinished)
             assess(unfinished)

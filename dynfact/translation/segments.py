@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dynfact.backends.protocol import Settled
+from dynfact.checks.comparison import compares_values
 from dynfact.formats.catalogues.access_keys import place_keys, take_keys, with_spoken_ampersands
 from dynfact.formats.catalogues.icu import IcuMessage, read_icu
 from dynfact.formats.catalogues.placeholders import is_wording, with_line_ends, with_spacing_codes
@@ -15,8 +16,9 @@ from dynfact.text.capitals import in_sentence_case, spans_in_capitals, with_capi
 from dynfact.text.markup import Code, CodedText, Parts, as_text, merged, plain_text, spell
 from dynfact.text.projection import Aligner
 from dynfact.text.sentences import Layout, split_segment
-from dynfact.text.spans import Span, protect, wording_of
+from dynfact.text.spans import Span, protect, with_meaningless, wording_of
 from dynfact.text.typography import beyond_typography, in_plain_form, is_typeset, with_typography, without_soft_hyphens
+from dynfact.text.values.figures import figures_in_target_form, names_numbering
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.recall import best_matches, exact_match
 from dynfact.translation.results import Segment
@@ -94,6 +96,7 @@ def split_and_protect(document: DocumentState, source: Parts, place: Place | Non
     is_catalogue = document.from_file.is_catalogue
     if is_catalogue and not is_wording(spell(source)):
         return SplitSegment(source, Layout([]), [], set(), has_inserted_terms=False, wording=[])
+    document.has_numbering = document.has_numbering or names_numbering(source, document.resources.pair[0])
     protected: set[Code] = set()
     has_inserted_terms, wording, icu = False, source, None
     if checks.protect:
@@ -101,7 +104,7 @@ def split_and_protect(document: DocumentState, source: Parts, place: Place | Non
         wording = take_keys(icu.parts if icu else parts)
         parts, terms = _insert_hidden_terms(document, wording)
         has_inserted_terms = plain_text(parts) != plain_text(wording)
-        parts, spans = protect(parts, beyond_typography(document.backend.unreadable))
+        parts, spans = protect(parts, with_meaningless(beyond_typography(document.backend.unreadable)))
         parts, ampersands = with_spoken_ampersands(parts)
         parts, gaps = with_spacing_codes(parts) if is_catalogue else (parts, set())
         protected = terms | spans | ampersands | gaps
@@ -139,6 +142,8 @@ def restore(document: DocumentState, split: SplitSegment, align: Aligner) -> Res
         wording = as_text(assembled, split.protected)
         parts = as_text(place_keys(with_line_ends(assembled)), split.protected)
         parts = split.icu.written(parts) if split.icu else parts
+    elif not split.sentences:
+        parts = _with_own_marks(document, parts)
     repairs = []
     if split.has_inserted_terms:
         repairs.append("term-inserted")
@@ -160,6 +165,14 @@ def restore(document: DocumentState, split: SplitSegment, align: Aligner) -> Res
     matched = best_matches(document, plain_text(split.source), split.sentences)
     segment = Segment(spell(split.source), spell(parts), *checked, *matched, is_approved=exact.is_approved)
     return Restored(segment, parts, exact.written, [sentence.so_far() for sentence in split.sentences])
+
+
+def _with_own_marks(document: DocumentState, parts: Parts) -> Parts:
+    """A table's cell of bare figures gets the marks that the model gives those beside words."""
+    pair = document.resources.pair
+    if document.from_file.is_catalogue or not (document.resources.checks.protect and compares_values(pair)):
+        return parts
+    return figures_in_target_form(parts, pair, document.has_numbering)
 
 
 def _is_changed(split: SplitSegment, translations: Sequence[Parts]) -> bool:

@@ -16,6 +16,7 @@ from dynfact.terms.glossary import TermMatch
 from dynfact.text.diff import NearMatch
 from dynfact.text.markup import Parts, plain_text
 from dynfact.text.stand_ins import Masked, Spoken
+from dynfact.text.words import length_in_letters
 
 
 @dataclass(eq=False)
@@ -110,7 +111,14 @@ class Sentence:
         key = candidate.text, "loop" in candidate.flags, tuple(self.terms)
         if key not in self._faults:
             self._faults[key] = tuple(self._faults_of_text(*key[:2]))
-        return candidate.flags + self._faults[key]
+        flags = candidate.flags
+        if "untranslated" in flags and self._is_only_terms():  # which the glossary may keep as they are
+            flags = tuple(flag for flag in flags if flag != "untranslated")
+        return flags + self._faults[key]
+
+    def _is_only_terms(self) -> bool:
+        in_terms = {place for match in self.binding_terms for place in range(match.start, match.end)}
+        return bool(in_terms) and all(place in in_terms for place, it in enumerate(self.source) if it.isalpha())
 
     def _faults_of_text(self, text: str, is_loop: bool) -> Iterator[str]:
         translation, is_complete = self.masked.unmask(text)
@@ -167,7 +175,7 @@ _MOSTLY_RIGHT = {"same-as-match"}
 def signs(sentence: Sentence) -> list[float]:
     """In the order of `WEIGHTS`."""
     log_probs = [value for candidate in sentence.accepted for value in candidate.log_probs] or [0.0]
-    letters = sum(len(candidate.text) for candidate in sentence.accepted)
+    letters = sum(length_in_letters(candidate.text) for candidate in sentence.accepted)
     # A term is the user's choice, and the model's doubt about each of its words falls mostly on one token.
     chosen = sum(len(match.term.targets[0].split()) for match in sentence.binding_terms)
     own = fmean(sorted(log_probs)[min(chosen, len(log_probs) // 2) :])

@@ -1,16 +1,21 @@
 """Negations, leftovers, additions and old facts; abbreviations, capitals, soft hyphens and typography."""
 
 import re
+from base64 import b64encode
+from dataclasses import replace
+from hashlib import sha256
 
 import pytest
-from backends import Identity, Reversing, put_through, translate_lines
+from backends import Identity, Reversing, put_through, resources_of, translate_lines
 
 from dynfact import Translator
 from dynfact.backends.protocol import Candidate
 from dynfact.checks.old_facts import has_old_fact
 from dynfact.checks.untranslated import is_untranslated
+from dynfact.languages.english import GENDERLESS_PRONOUN
 from dynfact.memory.translation_memory import open_memory
 from dynfact.text.diff import NearMatch
+from dynfact.translation.documents import translate_documents
 
 PAIR = ("en", "de")
 
@@ -37,6 +42,8 @@ def read_by_model(line, pair="en de", **options):
         ("See No Time to Die.", "Sieh No Time to Die.", "en de", []),
         ("It is not open.", "C'est ouvert.", "en fr", ["negation"]),
         ("It has only one.", "Il n'en a qu'un.", "en fr", []),
+        ("PART NO.: 4T", "TEIL NR.: 4T", "en de", []),
+        ("No. of items", "Anzahl der Artikel", "en de", []),
         ("It is open.", "Nu este deschis.", "en ro", ["negation"]),
         ("It is not open.", "Het is open.", "en nl", []),
         ("He sat with the dog.", "Er saß with the Hund.", "en de", ["untranslated"]),
@@ -53,7 +60,11 @@ def test_what_is_flagged(source, translation, pair, flags):
 
 
 @pytest.mark.parametrize(
-    ("line", "is_flagged"), [("Bake for an hour.", True), ("New York", False), ("git push", False)]
+    ("line", "is_flagged"),
+    [
+        *((line, True) for line in ("Bake for an hour.", "[door slams]", "[1]'s garden", "Drawer", "Tyre pressure")),
+        *((line, False) for line in ("New York", "git push", "Status", "Google", "USB cable")),
+    ],
 )
 def test_a_copy_is_untranslated_unless_it_may_be_a_name_or_a_command(line, is_flagged):
     assert is_untranslated(line, line, PAIR) == is_flagged
@@ -111,6 +122,8 @@ def test_a_sentence_that_the_memory_has_ends_at_its_abbreviation():
         ("SEE {page} FOR HELP", "See [1] for help"),
         ("LOG IN", "Log in"),
         ("Note: KEEP THIS DOOR SHUT in winter.", "Note: keep this door shut in winter."),
+        ("Look at the SAFETY ROPE, and NEVER cut it.", "Look at the safety rope, and never cut it."),
+        *((line, line) for line in ("Use ORDER BY here.", "He is at BBC NEWS now.", "They study AIDS here.")),
         *((line, line) for line in ("USB", "NATO and the EU agree.", "Use IS NOT NULL here.", "SELECT * FROM USERS")),
     ],
 )
@@ -206,3 +219,121 @@ def test_t5_gets_times_units_abbreviations_capitals_and_labels_right():
 def test_a_name_in_quotation_marks_is_an_old_fact_and_a_first_word_is_none(old, is_flagged):
     match = NearMatch(old, "Starten Sie „Writer“.", 60)
     assert has_old_fact('Start "Calc" now.', match.target, [match], PAIR) == is_flagged
+
+
+class Copying(Identity):
+    """It copies what it has no answer for, and says so as a model's back end does."""
+
+    def __init__(self, answers):
+        super().__init__()
+        self.answers = answers
+
+    def answer(self, query):
+        texts = self.answers.get(query.source, [query.source])
+        flags = [("untranslated",) * is_untranslated(query.source, text, PAIR) for text in texts]
+        return [Candidate(text, own, log_probs=(-0.5,)) for text, own in zip(texts, flags, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("label", "answers", "expected"),
+    [
+        ("{user}'s garden", {"The garden of [1]": ["Der Garten von [1]"]}, "Der Garten von {user}"),
+        ("[door slams]", {"The door slams.": ["Die Tür slams.", "Die Tür knallt."]}, "[Die Tür knallt]"),
+    ],
+)
+def test_a_copied_label_is_asked_for_in_other_words(label, answers, expected):
+    segment = run(Copying(answers), label)
+    assert (segment.text, segment.flags, segment.repairs) == (expected, (), ("reworded",))
+
+
+@pytest.mark.parametrize(
+    ("label", "answers"),
+    [
+        ("[door slams]", {"Door slams": ["Türschlamsen"]}),
+        ("Slack", {"Slack": ["Slack", "Locker"], '"Slack"': ["Lose"]}),
+    ],
+)
+def test_a_copied_label_is_flagged_rather_than_made_worse(label, answers):
+    segment = run(Copying(answers), label)
+    assert (segment.text, segment.flags, segment.repairs) == (label, ("untranslated",), ())
+    assert run(Copying(answers), "Slack", glossary={"Slack": "Slack"}).flags == ()
+
+
+def test_a_sound_in_brackets_is_a_sentence_of_its_own():
+    assert read_by_model("[door slams] Who is there? (dog barks)") == ["[door slams]", "Who is there?", "(dog barks)"]
+    for line in ("(iii) The court [sic] Agrees.", "He left (angrily) Monday."):
+        assert read_by_model(line) == [line]
+
+
+@pytest.mark.parametrize(
+    ("label", "draft", "expected"),
+    [
+        ("You", "Sie", "Du"),
+        ("Only you", "Nur Sie", "Nur du"),
+        ("Enter", "Geben Sie ein", "Eingeben"),
+        ("Register", "Melden Sie sich an", "Anmelden"),
+        ("Wait!", "Warten Sie!", "Warte!"),
+    ],
+)
+def test_a_label_is_no_order_and_gains_no_verb(label, draft, expected):
+    resources = replace(resources_of(Identity(lambda _: draft)), formality="informal")
+    (translated,) = translate_documents(resources, [[[label]]], ["1"])
+    assert [(it.text, it.flags) for it in translated.translation.segments] == [(expected, ())]
+
+
+@pytest.mark.parametrize(
+    "token",
+    [
+        sha256(b"a").hexdigest(),
+        b64encode(sha256(b"b").digest()).decode(),
+        "a94a8fe",
+        "21636369-1111-4222-8333-509231234567",
+        "CCATACCAGTCGGTCAAAAGTTCC",
+        "pGGqXvVbeArgJqanpJbeaY",
+        "8109647925959329894559",
+        "." * 20,
+    ],
+)
+def test_a_meaningless_token_is_not_given_to_the_model(token):
+    assert read_by_model(f"Enter {token} here") == ["Enter [1] here"]
+    assert run(Identity(str.swapcase), f"Enter {token} here").text == f"eNTER {token} HERE"
+
+
+def test_words_with_digits_are_given_to_the_model():
+    line = "The 25-year-old came 1st/2nd/3rd in an A380, counterrevolutionaries said..."
+    assert read_by_model(line) == [line]
+
+
+def test_a_table_has_one_convention_for_its_numbers():
+    cells = ["2.125 kg", "2.5 kg", "2,125", "1.500", "£1,204.50", "3.5", "12.05.2021", "1999", "10:30"]
+    german = ["2,125 kg", "2,5 kg", "2.125", "1,500", "£1.204,50", "3,5", "12.05.2021", "1999", "10:30"]
+    assert [it.text for it in translate_lines(Identity(), cells)] == german
+    assert [it.text for it in translate_lines(Identity(), cells, protect=False)] == cells
+    versions = translate_lines(Identity(), ["Version", "3.10", "4.5%", "2,125"])
+    assert [it.text for it in versions] == ["Version", "3.10", "4,5%", "2.125"]
+
+
+@pytest.mark.parametrize(
+    ("language", "draft", "expected"),
+    [
+        ("zh", "你好, 世界! 真的吗?", "你好，世界！真的吗？"),
+        ("zh", "注意: 打开 a.txt (见下文), 共1,250.5个.", "注意：打开 a.txt（见下文），共1,250.5个。"),
+        ("zh", "在10:30调用 f(x), 然后用 Python.", "在10:30调用 f(x)，然后用 Python。"),
+        ("zh", "等等...", "等等..."),
+        ("ja", "はい, そうです.", "はい、そうです。"),
+        ("ko", "네, 맞아요.", "네, 맞아요."),
+    ],
+)
+def test_chinese_and_japanese_get_their_own_punctuation(language, draft, expected):
+    assert run(Identity(lambda _: draft), "Some words", f"en {language}").text == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "refers"),
+    [
+        *((line, False) for line in ("It snowed all day.", "It doesn't matter if he comes.", "It's time to go.")),
+        *((line, True) for line in ("It is old.", "It is important to me.", "It seems broken.", "Its lid is off.")),
+    ],
+)
+def test_an_it_that_refers_to_nothing_takes_no_gender_from_the_context(line, refers):
+    assert bool(GENDERLESS_PRONOUN.search(line)) == refers

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import regex
 
-from dynfact.languages.german.address import FORMS
+from dynfact.languages.german.address import FORMS, action_of_order
 from dynfact.languages.german.conventions import CONVENTIONS
 from dynfact.languages.german.nouns import SLOTS, cuts_in, linked, nouns_of
 from dynfact.languages.german.phrases import FUNCTION_WORDS
@@ -53,6 +53,9 @@ class German(Language):
 
     def compound_parts(self, text: str, start: int, end: int) -> list[tuple[int, int]]:
         return list(pairwise([start, *(start + cut for cut in cuts_in(text[start:end])), end]))
+
+    def action_of_order(self, text: str) -> str | None:
+        return action_of_order(text)
 
     def term_grammar(self, score: Scorer) -> TermGrammar:
         return GermanTermGrammar(self, score)

@@ -14,7 +14,7 @@ _NO_SECOND_PERSON = frozenset("ist erst fast jetzt selbst sonst meist zuerst zul
 
 def _agrees_with_du(text: str) -> bool:
     """Whether each "du" has a verb of its own person. Models invent some, such as "sehst"."""
-    for clause in _CLAUSE_END.split(text):
+    for clause in () if _WITHOUT_VERB.fullmatch(text) else _CLAUSE_END.split(text):
         words = LETTERS.findall(clause)
         # Nouns have a capital, and so has a verb at the start of a question.
         words = [word.lower() if place == 0 else word for place, word in enumerate(words)]
@@ -27,6 +27,13 @@ def _agrees_with_du(text: str) -> bool:
 
 def _from_sie(text: str, source_pronouns: int, may_be_third_person: bool) -> str | None:
     return _to_du(text, len(regex.findall(r"\b(?:Sie|Ihnen)\b", text)) - source_pronouns, may_be_third_person)
+
+
+def action_of_order(text: str) -> str | None:
+    """The order "Geben Sie ein" becomes "Eingeben"."""
+    order = regex.fullmatch(r"(\p{Lu}\p{Ll}+n) Sie(?: sich)?(?: (\p{Ll}+))?", text)
+    infinitive = (order[2] or "") + order[1].lower() if order else ""
+    return infinitive.capitalize() if infinitive and word_list("de").get(infinitive) == infinitive else None
 
 
 FORMS: dict[Formality, Form] = {
@@ -61,6 +68,9 @@ FORMS: dict[Formality, Form] = {
 
 _CLAUSE_BREAK = regex.compile(r'([,;:.!?"„“”()]+\s*| [-–—]+ | (?:und|oder|aber) )')
 _SENTENCE_END = regex.compile(r'[.!?:"„“]')
+_WITHOUT_VERB = regex.compile(
+    r"(?:(?:Nur|Auch|Nicht|Und) |\w+ (?:und|oder) )?(?:Sie|[Dd]u)(?: (?:und|oder) \w+| \(\w+\))?[.:!?]?"
+)
 _POSSESSIVE = regex.compile(r"Ihr(e[mnrs]?)?")
 _PREPOSITIONS = frozenset("für gegen ohne um durch an auf in über unter hinter neben vor".split())
 _OTHER_SUBJECTS = frozenset("ich wir er man".split())
@@ -94,6 +104,8 @@ class _Unsure(Exception):
 
 def _to_du(text: str, unspoken_subjects: int, may_be_third_person: bool) -> str | None:
     """`unspoken_subjects` is how many more pronouns the text has than its source. Each belongs to an imperative."""
+    if _WITHOUT_VERB.fullmatch(text) and not may_be_third_person:
+        return regex.sub(r"\bSie\b", lambda found: "du" if found.start() else "Du", text)
     try:
         return _Rewriter(unspoken_subjects, may_be_third_person).rewrite(text)
     except _Unsure:

@@ -8,7 +8,6 @@ from dynfact.models.weights import Weights
 
 _POSITIONS: dict[str, Positions] = {"marian": "marian", "m2m_100": "sinusoidal", "mbart": "learned"}
 _RULES: Rules = [
-    (r"^model\.", ""),
     (r"^shared\.weight", "source_embedding"),
     (r"^lm_head\.weight", "output_embedding"),
     (r"^final_logits_bias", "output_bias"),
@@ -21,10 +20,24 @@ def target_vocab(config: Any) -> int:
     return config.decoder_vocab_size if separate else config.vocab_size
 
 
+def _tied(config: Any, original: Weights) -> Weights:
+    """With one copy of each table that the configuration ties. Older conversions also hold a stale output table."""
+    weights = {name.removeprefix("model."): weight for name, weight in original.items()}
+    is_shared = getattr(config, "share_encoder_decoder_embeddings", True)
+    inputs = ["shared.weight", "encoder.embed_tokens.weight"] * is_shared + ["decoder.embed_tokens.weight"]
+    if getattr(config, "tie_word_embeddings", True):
+        tables = [weights.pop(name) for name in [*inputs, "lm_head.weight"] if name in weights]
+    else:
+        tables = [weights[name] for name in inputs if name in weights]
+    return {inputs[0]: tables[0], **weights} if tables else weights
+
+
 def convert(config: Any, original: Weights) -> tuple[TransformerConfig, Weights]:
     """`config` has the fields of transformers' own."""
     family, positions = config.model_type, _POSITIONS[config.model_type]
-    weights = rename(original, _RULES if positions == "learned" else [("embed_positions", None), *_RULES])
+    weights = rename(
+        _tied(config, original), _RULES if positions == "learned" else [("embed_positions", None), *_RULES]
+    )
     if has_bias := "transformer.output_bias" in weights:
         weights["transformer.output_bias"] = weights["transformer.output_bias"].flatten()
     encoder, decoder = (

@@ -1,4 +1,4 @@
-"""Reading the values of a language of which only Unicode's CLDR is known, and writing numbers with its marks."""
+"""Reading the values of a language of which only Unicode's CLDR is known."""
 
 import re
 from collections.abc import Iterator
@@ -102,22 +102,3 @@ def _calendar_pattern(language: str) -> regex.Pattern[str]:
     # Korean joins its particles to a word.
     end = rf"(?!(?!{UNSPACED.pattern}|\p{{Hangul}})[\p{{L}}\p{{M}}])(?<=\D|\d(?!\d))"
     return regex.compile(rf"{_NO_LETTER_BEFORE}(?:(?P<name>{names}){end}|(?P<stem>{stems}))")
-
-
-# Writing a number with another language's marks.
-
-
-@cache
-def written_number(language: str) -> re.Pattern[str]:
-    """A pattern for a number that has marks, all in their right places. `1.2.3` and `007.1` are none."""
-    group, decimal = map(re.escape, _marks(language))
-    whole = rf"(?:[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|(?:0|[1-9][0-9]*)(?={decimal}[0-9]))"
-    return re.compile(rf"(?<![0-9])(?<![0-9][.,:]){whole}(?:{decimal}[0-9]+)?(?![.,:]?[0-9])")
-
-
-def with_marks_of(number: str, pair: tuple[str, str]) -> str:
-    return number.translate(str.maketrans(dict(zip(*map(_marks, pair), strict=True))))
-
-
-def _marks(language: str) -> tuple[str, str]:
-    return str(locale_of(language).number_symbols["latn"]["group"]), decimal_mark(language)

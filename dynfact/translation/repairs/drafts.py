@@ -5,14 +5,17 @@ from dataclasses import replace
 from itertools import chain
 
 from dynfact.backends.protocol import Backend, Candidate, Candidates, Passage, Settled
+from dynfact.checks.comparison import compares_values
 from dynfact.checks.old_facts import has_old_fact, repeats_match, with_own_ending
 from dynfact.checks.untranslated import begins_as_copy
-from dynfact.languages import language_of
+from dynfact.languages.codes import LanguagePair
 from dynfact.text.markup import Code, CodedText, Parts, as_text, plain_text
 from dynfact.text.projection import with_codes
 from dynfact.text.sentences import Layout, cut_at, pause_near_middle, with_word_codes
+from dynfact.text.values.figures import with_own_decimal_marks
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.gathering import Gatherer
+from dynfact.translation.repairs import labels
 from dynfact.translation.repairs.terms import TermRepairer
 from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
@@ -33,13 +36,19 @@ def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> Non
         sentence.has_failed = sentence.has_failed or bool(sentence.flags)
 
     def failed() -> _Failed:
-        return {sentence: document for sentence, document in documents.items() if set(sentence.flags) - _NOT_RETRIED}
+        return {sentence: document for sentence, document in documents.items() if _is_retried(sentence)}
 
     with checker.model.expecting(checker.all_retries(failed())):
         checker.retry_without_memory(failed())
         checker.retry_reworded(failed())
         checker.retry_with_other_stand_ins(failed())
         checker.retry_in_halves(failed())
+
+
+def _is_retried(sentence: Sentence) -> bool:
+    if not set(sentence.flags) - _NOT_RETRIED:
+        return False
+    return not (labels.is_copied_label(sentence) and labels.may_be_rightly_copied(sentence.source))
 
 
 class _Checker:
@@ -74,6 +83,8 @@ class _Checker:
         text = (
             with_own_ending(sentence.source, chosen.text, sentence.matches) if self.resources.retriever else chosen.text
         )
+        if sentence.checked_pair and compares_values(sentence.checked_pair):
+            text = with_own_decimal_marks(sentence.source, text, sentence.checked_pair)
         flags += self.terms.flags(sentence, chosen)
         if sentence.masked.unmask(chosen.text)[0].text.strip():
             sentence.parts = with_codes(sentence.masked, text, self.model.align)
@@ -93,7 +104,7 @@ class _Checker:
 
     def all_retries(self, failed: _Failed) -> Iterator[Passage]:
         """All that would be searched if nothing helped."""
-        yield from (passage for _, passage in _rewordings(failed))
+        yield from (passage for _, passage in _rewordings(failed, self.resources.pair[0]))
         yield from ([retry.query] for retry in _without_memory(failed).values())
         yield from ([retry.query] for retry, _ in _with_other_stand_ins(failed).values())
         yield from ([half.query] for _, halves in _in_halves(failed).values() for half in halves)
@@ -108,7 +119,7 @@ class _Checker:
                 _take_over(sentence, [retry], retry.parts, "without-memory")
 
     def retry_reworded(self, failed: _Failed) -> None:
-        offers = _reworded_drafts(failed, self.model, self.resources.pair[1])
+        offers = _reworded_drafts(failed, self.model, self.resources.pair)
         self._accept_all({it: sound for it in offers if (sound := self._first_sound(it, offers[it]))})
 
     def retry_with_other_stand_ins(self, failed: _Failed) -> None:
@@ -141,7 +152,7 @@ class _Checker:
 def _worth_trying(sentence: Sentence) -> Candidates:
     """The rest of a beam that invents or copies is often the same, cut short enough to pass the checks."""
     best, faults = sentence.best, sentence.faults(sentence.best)
-    if "invented" in faults:
+    if "invented" in faults or ("untranslated" in faults and labels.is_copied_label(sentence)):
         return []
     if "untranslated" in faults:
         return [it for it in sentence.candidates if not begins_as_copy(sentence.source, best.text, it.text)]
@@ -189,43 +200,33 @@ def _take_over(sentence: Sentence, retries: Sequence[Sentence], parts: Parts, re
     sentence.as_context = Settled(" ".join(sources), " ".join(translations))
 
 
-# Asking again in other words, for a sentence whose values came out wrong and for a label that became a sentence.
-
-_QUOTATION_MARKS = '"“”„«» \u00a0'
+# Asking again in other words, for a sentence whose values came out wrong and for a label that failed.
 
 
-def _rewordings(sentences: Iterable[Sentence]) -> list[tuple[Sentence, Passage]]:
-    sources = ((it, source) for it in sentences for source in dict.fromkeys(_sources(it)) if source != it.source)
-    return [(sentence, sentence.in_context(source=source)) for sentence, source in sources]
+def _rewordings(sentences: Iterable[Sentence], language: str) -> list[tuple[Sentence, Passage]]:
+    sources = ((it, source) for it in sentences for source in dict.fromkeys(_sources(it, language)))
+    return [(it, it.in_context(source=source)) for it, source in sources if source != it.source]
 
 
 def _reworded_drafts(
-    sentences: Iterable[Sentence], model: Gatherer, language: str
+    sentences: Iterable[Sentence], model: Gatherer, pair: LanguagePair
 ) -> Mapping[Sentence, list[Candidate]]:
     """More candidates for those of the sentences that can be reworded. They are still to be checked."""
-    attempts = _rewordings(sentences)
+    attempts = _rewordings(sentences, pair[0])
     drafts = model.draft([passage for _, passage in attempts])
     offers: dict[Sentence, list[Candidate]] = {}
     for (sentence, _), candidates in zip(attempts, drafts, strict=True):
         if "invented" in sentence.flags:  # the rest of such a beam is pieces of the same made-up sentence
-            candidates = [replace(candidates[0], text=_as_label(candidates[0].text, sentence.source, language))]
+            candidates = [replace(candidates[0], text=labels.as_label(candidates[0].text, sentence.source, pair[1]))]
+        elif labels.is_copied_label(sentence):
+            real = (it for it in candidates if labels.has_real_words(it, sentence.source, pair[1]))
+            candidates = [replace(it, text=labels.as_label(it.text, sentence.source, pair[1])) for it in real]
         offers.setdefault(sentence, []).extend(replace(it, repairs=(*it.repairs, "reworded")) for it in candidates)
     return offers
 
 
-def _sources(sentence: Sentence) -> Iterator[str]:
-    if "invented" in sentence.flags:
-        # With a capital it reads as a heading, and in quotation marks as a word that is talked about.
-        label = sentence.source.removesuffix(".")
-        yield from (label[:1].upper() + label[1:], f'"{label}"')
+def _sources(sentence: Sentence, language: str) -> Iterator[str]:
+    if "invented" in sentence.flags or labels.is_copied_label(sentence):
+        yield from labels.rewordings(sentence.source, language)
     elif comparison := sentence.compared_with(sentence.accepted[0].text):
         yield comparison.reworded(sentence.source)
-
-
-def _as_label(text: str, source: str, language: str) -> str:
-    """The translation without the quotation marks or the capital that the rewording has added."""
-    if source == source.strip(_QUOTATION_MARKS):
-        text = text.strip(_QUOTATION_MARKS)
-    if source[0].islower() and text.istitle() and language_of(language).capitals_mark_names:
-        text = text.lower()
-    return text + "." * (source.endswith(".") and text[-1:].isalnum())
