@@ -241,7 +241,13 @@ def chance_from_signs(gap: float, freedom: float) -> float:
 
 def omission_signs(attention: np.ndarray, source: Sequence[int], tokenizer: Tokenizer) -> tuple[float, float]:
     """The size of the worst run of neglected words, and how many tokens of the translation have no clear origin."""
-    peaks, gap, worst = attention.max(0).tolist(), 0.0, 0.0
+    size, _ = neglected_run(attention, source, tokenizer)
+    return math.log1p(size), float(np.maximum(_ANCHORED - attention.max(1), 0).sum())
+
+
+def neglected_run(attention: np.ndarray, source: Sequence[int], tokenizer: Tokenizer) -> tuple[float, range]:
+    """The size and the tokens of the worst one."""
+    peaks, gap, first, worst = attention.max(0).tolist(), 0.0, 0, (0.0, range(0))
     pieces = list(map(tokenizer.letters, source))
     starts = [
         place
@@ -252,9 +258,11 @@ def omission_signs(attention: np.ndarray, source: Sequence[int], tokenizer: Toke
     ]
     for start, end in pairwise([0, *starts, len(source)]):
         if weight := _weight_of("".join(pieces[start:end]), tokenizer.language):
+            first = first if gap else start
             gap = max(0.0, gap + weight * math.log(_COVERED / (max(peaks[start:end]) + 1e-3)))
-            worst = max(worst, gap)
-    return math.log1p(worst), float(np.maximum(_ANCHORED - attention.max(1), 0).sum())
+            if gap > worst[0]:
+                worst = gap, range(first, end)
+    return worst
 
 
 @lru_cache(maxsize=2**16)

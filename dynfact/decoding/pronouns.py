@@ -23,11 +23,12 @@ from dynfact.models.batch import History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.devices import in_batches_that_fit
 from dynfact.models.ragged import Ragged, send
+from dynfact.text.words import words_of
 
 # Finding a translation's pronouns among its tokens, and putting those of another gender in their place.
 
 _LEAST_ATTENTION = 0.1  # to the source's pronoun; with less, this one translates another word
-_SURE = 0.5  # nats by which another pronoun must win; chosen on running text, where most "it" stay neuter
+_SURE = 0.5  # nats by which a gender must win if the sentence before shows no noun of it; chosen on dev data
 _SETTLED_BY_MEMORY = math.log(0.9)
 _OPENING_MARKS = ("", '"', "„")  # a word is cut differently after one
 
@@ -160,7 +161,7 @@ def choose_pronouns(
     """`found` has hypotheses that were searched without context, by their sentence's index among all."""
     member, found = Member(reader, documents), dict(found)
     sources, readers = member.sources, member.sentences_with_context()
-    pronouns = _Pronouns(reader)
+    pronouns, target = _Pronouns(reader), reader.vocabulary.target
     waiting = {index: swaps for index in readers if (swaps := list(pronouns.swaps(sources[index], found[index][0])))}
     # A pronoun may refer to the one in the sentence before, which therefore is settled first.
     while ready := {index: waiting[index] for index in waiting if index - 1 not in waiting}:
@@ -172,7 +173,8 @@ def choose_pronouns(
                 others = [pronouns.swapped(best, swap).tokens for swap in swaps]
                 asked[index] = Variants(before, sources[index], [best.tokens, *others])
         for index, scores in zip(asked, _scores(reader, list(asked.values()), settings), strict=True):
-            for swap in _winners(ready[index], scores, reader.vocabulary.target.language):
+            before = target.decode(asked[index].before.translation or ())
+            for swap in _winners(ready[index], scores, before, target.language):
                 found[index] = [pronouns.swapped(own, swap) for own in found[index]]
     return found
 
@@ -190,10 +192,15 @@ def _scores(reader: DocumentModel, asked: Sequence[Variants], settings: SearchSe
     return [scores for _, batch in in_batches_that_fit(partial(score_variants, reader), batches) for scores in batch]
 
 
-def _winners(swaps: Sequence[_Swap], scores: Sequence[float], language: str) -> list[_Swap]:
-    """For each pronoun its best swap, if that clearly beats the translation as it is, whose score comes first."""
+def _winners(swaps: Sequence[_Swap], scores: Sequence[float], before: str, language: str) -> list[_Swap]:
+    """For each pronoun its best swap, if that beats the translation as it is, whose score comes first.
+
+    `before` is the translation of the sentence before.
+    """
     best: dict[str, _Swap] = {}
-    head_starts = language_of(language).head_starts
+    known = language_of(language)
+    head_starts, shown = known.head_starts, {known.article_genders.get(word) for word in words_of(before)}
+    margins = {pronoun: _SURE for pronoun, gender in known.pronoun_genders.items() if gender not in shown}
     gains = [
         score - scores[0] + head_starts.get(swap.new, 0.0) - head_starts.get(swap.old, 0.0)
         for score, swap in zip(scores[1:], swaps, strict=True)
@@ -201,6 +208,6 @@ def _winners(swaps: Sequence[_Swap], scores: Sequence[float], language: str) -> 
     for gain, swap in sorted(zip(gains, swaps, strict=True), reverse=True):
         # A swap that makes another of the sentence's pronouns would upset the count of that one's occurrences.
         clashes = any(swap.old == other.new or swap.new == other.old for other in best.values())
-        if gain > _SURE and not clashes:
+        if gain > margins.get(swap.new, 0.0) and not clashes:
             best.setdefault(swap.old, swap)
     return list(best.values())

@@ -7,8 +7,10 @@ import numpy as np
 import regex
 import torch
 
-from dynfact.backends.transformer import LIKELY, chance_from_signs, omission_signs
+from dynfact.backends.transformer import LIKELY, chance_from_signs, neglected_run, omission_signs
 from dynfact.decoding.attention import middle_layers, reading_layer, source_attention
+from dynfact.decoding.forcing import last_sentence_losses
+from dynfact.decoding.sources import Source
 from dynfact.formats.parallel import read_parallel
 from dynfact.models.batch import Batch, History, Tokens
 from dynfact.models.context.base import DocumentModel
@@ -57,6 +59,27 @@ def forced_attention(model: DocumentModel, sources: list[Tokens], targets: list[
     return found
 
 
+@torch.no_grad()
+def gains_without(
+    model: DocumentModel, sources: list[Tokens], targets: list[Tokens], attention: list[np.ndarray]
+) -> list[float]:
+    """How much likelier each translation is once the source's most neglected words are left out, in nats."""
+    spans = [neglected_run(*own, model.vocabulary.source)[1] for own in zip(attention, sources, strict=True)]
+    shorter = [[*own[: span.start], *own[span.stop :]] or own for own, span in zip(sources, spans, strict=True)]
+    whole, without = (
+        last_sentence_losses(model, [[Source(it)] for it in own], targets, 0) for own in (sources, shorter)
+    )
+    return [gain if span else -8.0 for gain, span in zip((whole - without).clamp(-8, 15).tolist(), spans, strict=True)]
+
+
+def compare_signs(kinds: np.ndarray, signs: np.ndarray, gains: np.ndarray) -> None:
+    """Each is fitted here, and flags as many whole references as the check does."""
+    tried, is_fault = kinds != "clause", kinds[kinds != "clause"] == "object"
+    for name, own in [("attention", signs), ("leaving out", gains), ("both", np.column_stack([signs, gains]))]:
+        scores = own[tried] @ logistic_fit(own[tried], is_fault)[1:]
+        print(f"| {name} | {(scores[is_fault] > np.percentile(scores[~is_fault], 98.7)).mean():.0%} of objects |")
+
+
 def logistic_fit(signs: np.ndarray, is_fault: np.ndarray) -> np.ndarray:
     """By Newton's method. The constant comes first."""
     signs = np.column_stack([np.ones(len(signs)), signs])
@@ -73,7 +96,8 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, help="the first document to take")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth document")
     parser.add_argument("--model", default="google-t5/t5-small")
-    args = parser.parse_args()
+    parser.add_argument("--leave-out", action="store_true", help="also try scoring without the neglected words")
+    args, gains = parser.parse_args(), []
     model = load_model(args.model, ("en", "de")).eval()
     source, target = model.vocabulary.source, model.vocabulary.target
     documents = read_parallel(args.corpus, "en", "de")[args.first :: args.every]
@@ -81,11 +105,15 @@ def main() -> None:
     for start in range(0, len(tried), 24):
         _, texts, translations = zip(*tried[start : start + 24], strict=True)
         sources = list(map(source.encode, texts))
-        found = forced_attention(model, sources, list(map(target.encode, translations)))
+        targets = list(map(target.encode, translations))
+        found = forced_attention(model, sources, targets)
+        gains += gains_without(model, sources, targets, found) if args.leave_out else []
         signs += [omission_signs(attention, tokens, source) for attention, tokens in zip(found, sources, strict=True)]
     kinds, chances = np.array([kind for kind, *_ in tried]), np.array([chance_from_signs(*own) for own in signs])
     for kind in ("none", *DROPPED):
         print(f"| {kind} | {(kinds == kind).sum()} | {(chances[kinds == kind] >= LIKELY).mean():.1%} flagged |")
+    if args.leave_out:
+        compare_signs(kinds, np.array(signs), np.array(gains)[:, None])
     print("Fitted here:", logistic_fit(np.array(signs), kinds != "none").round(2))
     print(
         "The chances that 1, 1.2, 1.5 and 2% of references reach:",

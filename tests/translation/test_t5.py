@@ -121,6 +121,12 @@ def test_context_decides_a_pronoun(context):
     assert translations[1].lines[1] in ("Er ist sehr groß.", "Dieser ist sehr groß.")
 
 
+def test_an_it_that_refers_to_nothing_stays_neuter():
+    documents = [["I saw the old tower.", line] for line in ("It snowed all day.", "It doesn't matter who wins.")]
+    for translation in Translator("en", "de", model=SMALL).translate_documents(documents):
+        assert translation.lines[1].startswith("Es ")
+
+
 def test_context_decides_a_pronoun_in_the_middle_of_a_sentence():
     lines = ["This is the lamp.", "Without it we cannot read, because it is bright."]
     translation = Translator("en", "de", model=SMALL).translate(lines).lines[1]
