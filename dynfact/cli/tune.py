@@ -36,7 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         ("held-out", int, "examples to measure the objective on"),
         ("max-words", int, "leave out longer sentences"),
         ("generations", int, "grpo and dapo: samples for each sentence"),
-        ("constraint-weight", float, "grpo and dapo: the reward for having all terms, beside chrF from 0 to 1"),
+        ("constraint-weight", float, "grpo and dapo: the reward for having all terms, beside quality from 0 to 1"),
+        ("validate-every", int, "chat models: measure the objective every N steps, and keep the best weights"),
+        ("pass-size", int, "chat models: take a batch in passes of this size, to fit long contexts into memory"),
         ("seed", int, "seeds the order and the new weights"),
     ]:
         default = getattr(Tuning, name.replace("-", "_"), None)
@@ -53,6 +55,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--first-order", action="store_true", default=None, help="meta: do not differentiate through the update"
     )
+    parser.add_argument(
+        "--reward", choices=["chrf", "comet"], help="grpo and dapo: the measure of quality (default: chrf)"
+    )
+    parser.add_argument("--comet-model", metavar="MODEL", help="default: that of dynfact score")
     parser.add_argument("--device", default="auto", metavar="D", help="default: a GPU if there is one")
     parser.add_argument("--precision", choices=["fp32", "fp16", "bf16"], help="default: fp32")
     add_user_dir(parser)

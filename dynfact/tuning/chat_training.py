@@ -1,9 +1,10 @@
 """SFT, GRPO, DAPO and DPO of a chat model's LoRA weights (appendix A.7), through trl."""
 
+import math
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 import torch
 from sacrebleu.metrics import CHRF
 from torch import Tensor
+from transformers import TrainerCallback
 from trl import GRPOTrainer
 from trl.trainer.utils import pad
 
@@ -20,6 +22,9 @@ from dynfact.backends.chat.loading import load_chat_model
 from dynfact.backends.chat.prompting import Chat
 from dynfact.backends.protocol import Query
 from dynfact.errors import DynfactError
+from dynfact.metrics.comet import comet
+from dynfact.metrics.registry import Corpus
+from dynfact.metrics.settings import Scoring
 from dynfact.models.devices import choose_device, showing_only
 from dynfact.models.linear import adopt_linears
 from dynfact.models.lora import QUERIES_AND_VALUES
@@ -44,10 +49,49 @@ POLICY = {
 }
 
 
-def reward(translation: str, reference: str, terms: Sequence[Sequence[str]], language: str, weight: float) -> float:
-    """Equation 14, with chrF for quality. The constraint is met if every term has one of its targets."""
+def reward(quality: float, translation: str, terms: Sequence[Sequence[str]], language: str, weight: float) -> float:
+    """Equation 14. The constraint is met if every term has one of its targets."""
     is_met = all(count_term(Term("", tuple(targets)), translation, language, "inflected") for targets in terms)
-    return CHRF().sentence_score(translation, [reference]).score / 100 + weight * is_met
+    return quality + weight * is_met
+
+
+def qualities(
+    sources: list[str],
+    translations: list[str],
+    references: list[str],
+    pair: tuple[str, str],
+    tuning: Tuning,
+    device: str,
+) -> list[float]:
+    """COMET or chrF of each translation, from 0 to 1."""
+    if tuning.reward == "chrf":
+        return [
+            CHRF().sentence_score(own, [reference]).score / 100
+            for own, reference in zip(translations, references, strict=True)
+        ]
+    corpus = Corpus(*pair, sources, [references], ["samples"], [len(sources)])
+    scoring = Scoring(comet_model=tuning.comet_model or Scoring.comet_model, device=device)
+    return comet(corpus, translations, scoring).counts[:, 0].tolist()
+
+
+class _KeepingTheBest(TrainerCallback):
+    """Measures the objective every few steps and at the last, and ends training with the best of those weights."""
+
+    def __init__(self, objective: Callable[[], float], every: int, sign: int) -> None:
+        self._objective, self._every, self._sign = objective, every, sign
+        self._best, self._weights = -math.inf, dict[str, Tensor]()
+
+    def on_step_end(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
+        if state.global_step % self._every and not control.should_training_stop:
+            return
+        with torch.random.fork_rng():  # measuring sets the seed, and training must not draw the same samples again
+            value = self._sign * self._objective()
+        if value > self._best:
+            self._best = value
+            self._weights = {name: own.detach().clone() for name, own in model.named_parameters() if own.requires_grad}
+
+    def on_train_end(self, args: Any, state: Any, control: Any, model: Any = None, **_: Any) -> None:
+        model.load_state_dict(self._weights, strict=False)
 
 
 def _rows(
@@ -65,7 +109,8 @@ def _rows(
         elif tuning.method == "dpo" and (wrong := perturbed(example, glossary, random)):
             rows.append(row | {"chosen": space + example.reference, "rejected": space + wrong})
         elif tuning.method in POLICY and example.terms:
-            rows.append(row | {"reference": example.reference, "terms": [list(it.targets) for it in example.terms]})
+            terms = [list(it.targets) for it in example.terms]
+            rows.append(row | {"source": example.source, "reference": example.reference, "terms": terms})
         if len(rows) == count:
             break
     if len(rows) * tuning.generations < tuning.batch_size or not rows:
@@ -101,7 +146,8 @@ def align(
     on_cpu = choose_device(device).type == "cpu"
     network, tokenizer = load_chat_model(model.base, model.adapters, torch.float32)
     adopt_linears(network)
-    chat = Chat(tokenizer, (glossary.source_lang, glossary.target_lang))
+    pair = glossary.source_lang, glossary.target_lang
+    chat = Chat(tokenizer, pair)
     counts = [tuning.steps * tuning.batch_size, tuning.held_out]
     train, valid = (
         datasets.Dataset.from_list(_rows(*it, chat, glossary, tuning)) for it in zip(splits, counts, strict=True)
@@ -111,11 +157,15 @@ def align(
     tokenizer.backend_tokenizer.post_processor = None
     tokenizer.eos_token = tokenizer.convert_ids_to_tokens(chat.ends[0])
 
-    def quality_and_terms(completions: list[str], reference: list[str], terms: list, **_: object) -> list[float]:
-        each = zip(completions, reference, terms, strict=True)
+    def quality_and_terms(
+        completions: list[str], source: list[str], reference: list[str], terms: list, **_: object
+    ) -> list[float]:
+        quality = qualities(source, completions, reference, pair, tuning, "cpu" if on_cpu else "cuda")
+        each = zip(quality, completions, terms, strict=True)
         return [reward(*it, glossary.target_lang, tuning.constraint_weight) for it in each]
 
-    kind, options, extras = tuning.method.upper(), {}, {}
+    kind, extras, at_once = tuning.method.upper(), {}, tuning.pass_size or tuning.batch_size
+    options: dict[str, Any] = {"max_length": None}  # or trl would cut the reply off a long context
     if tuning.method in POLICY:
         longest = max(len(chat.encode(it)) for it in train["reference"])
         kind, extras = "GRPO", {"reward_funcs": quality_and_terms}
@@ -124,8 +174,9 @@ def align(
         config = getattr(trl, f"{kind}Config")(
             output_dir=scratch,
             max_steps=tuning.steps,
-            per_device_train_batch_size=tuning.batch_size,
-            per_device_eval_batch_size=tuning.batch_size,
+            per_device_train_batch_size=at_once,
+            gradient_accumulation_steps=tuning.batch_size // at_once,
+            per_device_eval_batch_size=math.lcm(at_once, tuning.generations) if kind == "GRPO" else at_once,
             learning_rate=tuning.rate,
             lr_scheduler_type="cosine",
             warmup_steps=tuning.steps // 10,
@@ -158,6 +209,8 @@ def align(
             return trainer.state.log_history[-1]["eval_reward" if kind == "GRPO" else "eval_loss"]
 
         before = objective()
+        if tuning.validate_every:
+            trainer.add_callback(_KeepingTheBest(objective, tuning.validate_every, 1 if kind == "GRPO" else -1))
         trainer.train()
         after = objective()
         trainer.model.save_pretrained(

@@ -20,6 +20,10 @@ class Tuning:
     max_words: int = 40
     generations: int = 4
     constraint_weight: float = 0.5
+    reward: str = "chrf"
+    comet_model: str | None = None
+    validate_every: int | None = None
+    pass_size: int | None = None
     first_order: bool = False
     seed: int = 1
 
@@ -31,6 +35,15 @@ class Tuning:
             raise DynfactError("--lr must be above 0, and --context 0 or more")
         if self.method in ("grpo", "dapo") and (self.generations < 2 or self.batch_size % self.generations):
             raise DynfactError("--generations must be at least 2, and divide --batch-size")
+        if self.reward != "chrf" and self.method not in ("grpo", "dapo"):
+            raise DynfactError("--reward is for grpo and dapo")
+        if self.comet_model and self.reward != "comet":
+            raise DynfactError("--comet-model needs --reward comet")
+        for name in ("validate_every", "pass_size"):
+            if (value := getattr(self, name)) is not None and (value < 1 or self.method == "meta"):
+                raise DynfactError(f"--{name.replace('_', '-')} must be at least 1, and is not for meta")
+        if self.batch_size % (self.pass_size or 1):
+            raise DynfactError("--pass-size must divide --batch-size")
 
     @property
     def rate(self) -> float:

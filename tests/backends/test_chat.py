@@ -109,8 +109,8 @@ def test_trl_is_shown_only_the_gpu_that_was_asked_for(tiny_chat_model, corpus, t
 
 
 def test_the_reward_adds_quality_and_the_constraint():
-    assert reward("der Baum", "der Baum", [["Baum"]], "de", 0.5) == pytest.approx(1.5)
-    assert reward("der Hund", "der Hund", [["Hund"], ["Baum", "Strauch"]], "de", 0.5) == pytest.approx(1)
+    assert reward(1.0, "der Baum", [["Baum"]], "de", 0.5) == pytest.approx(1.5)
+    assert reward(1.0, "der Hund", [["Hund"], ["Baum", "Strauch"]], "de", 0.5) == pytest.approx(1)
 
 
 @pytest.mark.slow

@@ -65,8 +65,8 @@ def sample(tiny_chat_model, flags, tmp_path, monkeypatch):
 def test_dapo_fills_each_batch_with_groups_whose_rewards_differ(sample):
     rng = random.Random(0)
 
-    def reward(translation, reference, *_):
-        return rng.random() if sum(map(ord, reference)) % 2 else 1.0
+    def reward(quality, translation, terms, *_):
+        return rng.random() if sum(map(ord, str(terms))) % 2 else 1.0
 
     (dapo, _), (grpo, _) = sample("dapo", reward), sample("grpo", reward)
     assert [int(batch["advantages"].count_nonzero()) for batch in dapo] == [6] * 4
@@ -80,3 +80,14 @@ def test_dapo_fills_each_batch_with_groups_whose_rewards_differ(sample):
 def test_dapo_stops_when_there_is_nothing_to_learn(sample):
     batches, messages = sample("dapo", lambda *_: 1.0)
     assert len(batches) == 1 and "stopping early: the samples of 30 sentences" in messages
+
+
+def test_validation_keeps_the_best_weights(tiny_chat_model, flags, tmp_path, monkeypatch):
+    """At this rate the loss goes up and down."""
+    losses, evaluate = [], trl.SFTTrainer.evaluate
+    monkeypatch.setattr(trl.SFTTrainer, "evaluate", lambda trainer: losses.append(evaluate(trainer)["eval_loss"]))
+    sizes = ["--steps=4", "--batch-size=2", "--lr=3", "--validate-every=1", "--pass-size=1"]
+    result = dynfact("tune", "sft", "--model", tiny_chat_model, *flags, *sizes, "-o", tmp_path / "out")
+    assert result.returncode == 0, result.stderr
+    _, *measured, kept = losses
+    assert len(measured) == 4 and kept == min(measured) < measured[-1], losses
