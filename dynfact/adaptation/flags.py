@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
-from dynfact.adaptation.adadpi.settings import TermLearning
+from dynfact.adaptation.adadpi.settings import PAPER, TermLearning
 from dynfact.adaptation.denoising.settings import Denoising
 from dynfact.adaptation.fields import choices_of
 from dynfact.adaptation.methods import KINDS, Adapt
@@ -22,6 +22,10 @@ _GROUPS: dict[type, tuple[str, str]] = {
 def add_flags(parser: ArgumentParser, settings: type, only: Collection[str] = ()) -> None:
     prefix, title = _GROUPS[settings]
     group = parser.add_argument_group(title)
+    if settings is TermLearning and not only:
+        group.add_argument(
+            "--terms-preset", choices=["paper"], help="the paper's own update; the other flags then change it"
+        )
     for field in fields(settings):
         if only and field.name not in only:
             continue
@@ -38,7 +42,8 @@ def add_flags(parser: ArgumentParser, settings: type, only: Collection[str] = ()
 def given_flags(args: Namespace, settings: type) -> dict[str, Any]:
     """Return the fields that the user set."""
     values = {field.name: getattr(args, f"{_GROUPS[settings][0]}_{field.name}", None) for field in fields(settings)}
-    return {name: value for name, value in values.items() if value is not None}
+    preset = PAPER if settings is TermLearning and getattr(args, "terms_preset", None) else {}
+    return preset | {name: value for name, value in values.items() if value is not None}
 
 
 def adapt_from_flags(args: Namespace, default: tuple[type, ...], has_memory: bool) -> Adapt:

@@ -82,8 +82,8 @@ def check_combination(tuned: Tuned, methods: Methods, search: Search, has_cache:
         check_chat_search(search, tuned.base)
         if methods.denoising:
             raise DynfactError(f"--adapt denoise is for translation models, and {tuned.base} is a chat model")
-    elif methods.learning and methods.learning.by != "both":
-        raise DynfactError(f"--terms-by is for chat models, and {tuned.base} has no prompt")
+    elif methods.learning and methods.learning.by == "prompt":
+        raise DynfactError(f"--terms-by prompt is for chat models, and {tuned.base} has no prompt")
 
 
 def shared_model(model: Model | str | Path | None, pair: LanguagePair, placement: dict[str, str]) -> Model:
@@ -124,6 +124,8 @@ def _assemble(
         settings = with_tuned_settings(methods.learning, model.tuned.learning)
         tuned_start = read_weights(model.tuned.start) if model.tuned.start else None
         learning = settings, starting_weights(backend, settings, tuned_start)
+        if settings.missed == "leave":
+            checks = replace(checks, term_repairs=False)
     retriever = None
     if methods.retrieval:
         retriever = Retriever(model.network if isinstance(model.network, DocumentModel) else None, methods.retrieval)

@@ -105,7 +105,8 @@ class TermLearner:
             sentence.terms = self.knowledge.find_terms(sentence.source)  # with the words that were settled just now
         if not self._learns:
             return
-        missing_terms = [sentence for sentence in sentences if self._repairer.missed(sentence, sentence.best)]
+        checked = sentences if self.settings.missed == "repair" else []
+        missing_terms = [sentence for sentence in checked if self._repairer.missed(sentence, sentence.best)]
         missed = self._lessons_for_missed_terms(missing_terms)
         uncertain = {
             sentence: self.knowledge.retrieve(sentence.source)
@@ -143,7 +144,7 @@ class TermLearner:
             misses_now, misses_before = (
                 self._repairer.missed(sentence, best) for best in (candidates[0], sentence.best)
             )
-            if not candidates[0].flags and len(misses_now) <= len(misses_before):
+            if not candidates[0].flags and (len(misses_now) <= len(misses_before) or self.settings.missed == "leave"):
                 sentence.candidates = candidates
 
     def commit(self, sentences: Sequence[Sentence]) -> None:

@@ -232,3 +232,35 @@ def test_a_word_keeps_its_most_frequent_translation_unless_it_was_corrected(tran
         note("cat", word)
         settled += knowledge.find_terms("cat")[0].term.targets
     assert settled == ["buch", "buch", "katze", "baum", "baum", "baum"]
+
+
+def test_plain_gradient_descent_is_equation_8():
+    backend = student()
+    integrator = integrator_for(backend, optimizer="gd", modules="qv")
+    start = {name: weight.clone().requires_grad_() for name, weight in integrator.lora.weights.items()}
+    integrator.lora.weights = start
+    gradients = torch.autograd.grad(integrator.backend.losses([LESSON]).sum(), list(start.values()))
+    assert torch.cat([it.flatten() for it in gradients]).norm() > 1  # so clipping would show
+    integrator.learn([LESSON], 1, 0.01)
+    for (name, weight), gradient in zip(start.items(), gradients, strict=True):
+        torch.testing.assert_close(integrator.lora.weights[name], weight - 0.01 * gradient)
+
+
+def test_the_papers_preset_repairs_nothing_and_a_run_counts_its_updates(sentence_checkpoint, tmp_path):
+    (tmp_path / "g.tsv").write_text("dog\tbaum\n")
+    (tmp_path / "in.txt").write_text("dog is old.\ndog is big.\n")
+    flags = [
+        tmp_path / "in.txt",
+        "-s",
+        "en",
+        "-t",
+        "de",
+        "--model",
+        sentence_checkpoint,
+        "--glossary",
+        tmp_path / "g.tsv",
+    ]
+    for threshold, updates in [([], "0 updates"), (["--terms-threshold=1e-9"], "2 updates")]:
+        result = dynfact("translate", *flags, "--adapt=terms", "--terms-preset=paper", *threshold)
+        assert result.stdout == "hund ist alt.\nhund ist hoch.\n"
+        assert f"{updates}, 0 repaired, 2 flagged" in result.stderr

@@ -2,7 +2,7 @@
 
 import math
 from bisect import insort
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 
@@ -71,7 +71,7 @@ class Integrator:
     ) -> tuple[list[float], Weights]:
         """Equations 6 and 7, `steps` times over the lessons: the mean loss of each pass, and the new weights."""
         batches, losses = math.ceil(len(lessons) / _LESSONS_AT_ONCE), [0.0] * steps
-        optimizer = _Adam() if self.settings.update.optimizer == "adam" else _clipped
+        optimizer = _optimizer(self.settings.update.optimizer)
         focused = [name for name in names if _layer_of(name) in self._focus]
         plain = [name for name in names if name not in focused]
         moments: Weights = {}
@@ -149,8 +149,14 @@ class _Focus:
 # From gradients to the direction of a step. Unlike torch's optimisers, these can be differentiated through.
 
 
+def _optimizer(name: str) -> Callable[[Sequence[Tensor]], list[Tensor]]:
+    if name == "adam":
+        return _Adam()
+    return _clipped if name == "sgd" else list
+
+
 def _clipped(gradients: Sequence[Tensor]) -> list[Tensor]:
-    """Plain SGD, with a norm of at most 1."""
+    """SGD, with a norm of at most 1."""
     norm = (torch.stack([gradient.square().sum() for gradient in gradients]).sum() + 1e-20).sqrt()
     return [gradient / norm.clamp(min=1) for gradient in gradients]
 

@@ -21,6 +21,20 @@ class Update:
     latents: int = 0
 
 
+PAPER: dict[str, Any] = {
+    "threshold": 0.6,
+    "window": 1,
+    "by": "weights",
+    "lessons": "pair",
+    "missed": "leave",
+    "steps": 1,
+    "lr": 2e-4,
+    "memory_lr": 2e-4,
+    "optimizer": "gd",
+    "modules": "qv",
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class TermLearning:
     """AdaDPI's update. Each field is also a flag, with `--terms-` before its name."""
@@ -37,12 +51,15 @@ class TermLearning:
     lessons: Literal["sentence", "pair"] = flag(
         "sentence", "learn a term from a sentence too, or only from the bare pair"
     )
+    missed: Literal["repair", "leave"] = flag(
+        "repair", "leave: a missed term triggers nothing, and no term is repaired or harmonised"
+    )
     steps: int | None = optional_flag(Update.steps, "steps on a missed term's lessons; 0 for no updates at all")
     lr: float | None = optional_flag(Update.lr, "their learning rate")
     memory_lr: float = flag(1e-3, "the rate of the single step on a close match or a correction")
     reminder_lr: float = flag(2e-4, "the rate of the single step that uncertainty triggers")
-    optimizer: Literal["adam", "sgd"] | None = optional_flag(
-        Update.optimizer, "for all but the focused weights; each update starts it afresh"
+    optimizer: Literal["adam", "sgd", "gd"] | None = optional_flag(
+        Update.optimizer, "for all but the focused weights, afresh in each update; sgd clips its gradient, gd does not"
     )
     keep: Literal["document", "sentence"] = flag("document", "how long what was learnt stays")
     modules: Literal["focused", "qv", "attention", "mlp", "all"] | None = optional_flag(
@@ -68,6 +85,11 @@ class TermLearning:
             "heads": (bool(re.fullmatch(r"(\d+(, ?\d+)*)?", self.heads)), "numbers separated by commas"),
         }
         check_fields(self, "terms", rules)
+
+    @classmethod
+    def paper(cls, **changes: Any) -> "TermLearning":
+        """The paper's own update (its equation 8 and appendix A.7), which is `--terms-preset paper`."""
+        return cls(**PAPER | changes)
 
     @property
     def update(self) -> Update:
