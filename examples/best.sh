@@ -35,22 +35,25 @@ train() {
     --no-epoch-checkpoints --save-interval-updates 100 --keep-interval-updates 1 "${@:2}"
 }
 
-stage select python "$root/examples/pronoun_pairs.py" "${corpora[@]%.en}" --dest "$work/selected"
-stage pairs prepare pairs "$work/selected"
+also=$(checksum "$data"/train-ende/*) stage select python "$root/examples/pronoun_pairs.py" "${corpora[@]%.en}" --dest "$work/selected"
+also="$model $(checksum "$work"/selected.{en,de})" stage pairs prepare pairs "$work/selected"
 architecture=(--arch dynfact_concat --separator none)
 [[ -z ${CONTROL:-} ]] || architecture=(--arch dynfact_sentence)
 stage translator train pairs --task document_translation "${architecture[@]}" --pretrained "$model" \
   --lr 3e-4 --max-update "${UPDATES:-200}" --save-dir "$work/translator"
-blend() { python "$root/examples/blend.py" "$work/translator/checkpoint_last.pt" "$model" --dest "$1"; }
+blend() {
+  remove_model "$2"
+  python "$root/examples/blend.py" "$work/$1/checkpoint_last.pt" "$model" --dest "$2"
+}
 if [[ ${CONTROL:-} ]]; then
-  stage blend blend "$work/model"
+  stage blend blend translator "$work/model"
   exit
 fi
-stage blend blend "$work/blended"
-stage documents prepare documents "${corpora[@]%.en}"
+stage blend blend translator "$work/blended"
+also="$model $(checksum "$data"/train-ende/*)" stage documents prepare documents "${corpora[@]%.en}"
 # Trained after the references, it translates after drafts, which keeps batches full.
-stage adapter train documents --task document_denoising --arch dynfact_concat --target-context draft \
+also=$(<"$work/blend.done") stage adapter train documents --task document_denoising --arch dynfact_concat --target-context draft \
   --pretrained "$work/blended" --freeze-translator --adapter-layers 2 \
   --lr 2e-3 --max-update "${ADAPTER_UPDATES:-200}" --save-dir "$work/adapter"
-stage export dynfact export "$work/adapter/checkpoint_last.pt" "$work/model"
+stage export export_model adapter
 echo "Translate with: dynfact translate INPUT -s en -t de --model $work/model"

@@ -75,11 +75,6 @@ go_on() {
     --pretrained "$work/sentence/checkpoint_last.pt" "${@:3}"
 }
 
-export_model() {
-  rm -rf "$work/model"
-  dynfact export "$work/$1/checkpoint_last.pt" "$work/model"
-}
-
 # translate MODEL SPLIT FLAGS...
 translate() {
   fairseq-generate "$work/data" --user-dir dynfact --task document_translation --beam 5 \
@@ -88,9 +83,7 @@ translate() {
 
 # cell CORPUS LOG...: the BLEU of the last log and, if there are two, its difference from the first.
 cell() {
-  local docids=()
-  [[ -f $1.docids ]] && docids=(--docids "$1.docids")
-  dynfact score -s en -t de --reference "$1.de" ${docids[@]+"${docids[@]}"} --metrics s_bleu --markdown \
+  dynfact score -s en -t de --reference "$1.de" --metrics s_bleu --markdown \
     --hypothesis "${@:2}" | sed -n '3{s/^|[^|]*|//; s/^[^|]*|\(..*\)/\1/; s/| *\([-+]\)/(\1/; s/ p=.*/) |/; s/  */ /g; p}'
 }
 
@@ -122,7 +115,7 @@ doct_rows() {
   row "+ the training set as a memory" "$2-memory" "$2" "$3" --adapt-copies 0 --adapt-memory train
 }
 
-stage prepare prepare
+also="${VOCABULARY:-} $(checksum "$data"/memory.* "${corpora[@]/%/.en}" "${corpora[@]/%/.de}")" stage prepare prepare
 header="| BLEU |"
 rule="|---|"
 for index in ${sets[@]+"${sets[@]}"}; do

@@ -47,18 +47,18 @@ train() {
 
 generate() {
   fairseq-generate "$work/data" --user-dir dynfact --task document_translation \
-    --path "$work/adapter/checkpoint_last.pt" --beam 5 --adapt-copies "$1"
+    --path "$work/$1/checkpoint_last.pt" --beam 5 --adapt-copies "$2"
 }
 
-stage prepare prepare
+also="$model $(checksum "$data"/train-ende/* "$data"/benchmarks/{ted,news}.dev.*)" stage prepare prepare
 stage doct train --task document_translation --pretrained "$model" --freeze-sentence-model \
   --dropout 0 --lr 3e-4 --max-update "${DOCT_UPDATES:-60}" --save-dir "$work/doct"
 stage adapter train --task document_denoising --pretrained "$work/doct/checkpoint_last.pt" --freeze-translator \
   --dropout 0.1 --lr 1e-3 --max-update "${ADAPTER_UPDATES:-120}" --save-dir "$work/adapter"
 stage plain dynfact translate "$work/test.en" -s en -t de --model "$model" --context 0 --adapt off \
   --no-split --no-protect -o "$work/plain.de"
-stage unadapted generate 0
-stage adapted generate 5
+stage unadapted generate adapter 0
+stage adapted generate adapter 5
 
 sentences() { grep -v '^<d>' "$1"; }
 sentences "$work/test.de" >"$work/reference.de"

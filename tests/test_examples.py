@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from programs import ROOT, TINY, assert_refused, spawn
+from programs import ROOT, SPAWNING, TINY, assert_refused, spawn
 from toy import NOUNS, long_document, write_corpus
 
 from dynfact.models.loading import load_model
@@ -24,7 +24,7 @@ def documents(count):
 
 
 def scores(table):
-    return {row[0]: float(row[1]) for row in re.findall(r"^\| (.+?) \| ([\d.]+) \|", table, re.M)}
+    return {row[0]: float(row[1]) for row in re.findall(r"^\| (.+?) +\| +([\d.]+)\*? \|", table, re.M)}
 
 
 @pytest.fixture
@@ -45,16 +45,43 @@ def repository(tmp_path):
     return {"REPOSITORY": f"file://{tmp_path / 'repository'}"}
 
 
-def test_ted_downloads_trains_prints_a_table_and_skips_finished_stages(repository, tmp_path):
-    first, second = (
-        spawn(ROOT / "examples/recipes/ted.sh", "work", env=QUICK | repository, cwd=tmp_path) for _ in "ab"
-    )
+def test_ted_downloads_trains_prints_a_table_and_runs_only_the_stages_that_changed(repository, tmp_path):
+    def run(**settings):
+        return spawn(ROOT / "examples/recipes/ted.sh", "work", env=QUICK | repository | settings, cwd=tmp_path)
+
+    first, second = run(), run()
     assert first.returncode == 0, first.stderr
     assert scores(first.stdout).keys() == {"doct", "+ adapter", "Transformer"}
     assert min(scores(first.stdout).values()) > 40
-    assert re.fullmatch(r"(\w+ ist \w+\.\n){8}", (tmp_path / "work/doct-adapted.0.hyp").read_text())
+    assert re.search(r"^sentence: about \d+ minutes to go", first.stderr, re.M)
+    assert "\\toprule" in (tmp_path / "work/table.tex").read_text()
+    adapted = tmp_path / "work/translation-doct-adapted.0.hyp"
+    assert re.fullmatch(r"(\w+ ist \w+\.\n){8}", whole := adapted.read_text())
     assert second.stdout == first.stdout
     assert second.stderr.count("already done") == len(second.stderr.splitlines()) == 8
+
+    in_shards = run(ADAPT_FLAGS="--adapt-clip 1.0", SHARDS="2")
+    assert re.findall(r"^(\S+): \d+ s", in_shards.stderr, re.M) == ["translate-doct-adapted"]
+    assert adapted.read_text() == whole
+    longer = run(UPDATES="121")
+    assert (longer.returncode, longer.stdout) == (2, "")
+    assert "other settings" in longer.stderr and "< 120 > 121" in longer.stderr
+
+
+def test_the_table_has_averages_spreads_stars_and_several_references(tmp_path):
+    right, wrong = "the dog is very old today\n", "a cat was new\n"
+    for corpus, (name, systems) in enumerate({"a": (right, right), "b": (right, wrong)}.items()):
+        (work := tmp_path / name).mkdir()
+        (work / "tests.txt").write_text(f"set{corpus}\n")
+        (work / "rows.tsv").write_text("Table 1\tours\tours\tbase\n")
+        for suffix, line in {"zh": "狗\n", "en": "nothing like it at all\n", "en1": right}.items():
+            (work / f"test0.{suffix}").write_text(f"<d>\n{line}" * 12, encoding="utf-8")
+        for seed, line in zip(("", "-seed2"), systems, strict=True):
+            (work / f"translation-ours{seed}.0.hyp").write_text(line * 12)
+            (work / f"translation-base{seed}.0.hyp").write_text(wrong * 12)
+    flags = ["--dest=table", "--languages", "zh", "en", "--metrics=s_bleu", "--seeds", "1", "2"]
+    result = spawn("python", ROOT / "examples/recipes/table.py", "a", "b", *flags, cwd=tmp_path)
+    assert re.search(r"100.00 ± 0.00\* \| +50.00 ± 70.71 \| +75.00 ± 35.36 \|", result.stdout), result.stderr
 
 
 @pytest.mark.parametrize("name", ["news", "europarl", "zh-en"])
@@ -73,6 +100,7 @@ def test_chinese_is_segmented_and_english_lowercased_and_detokenised(tmp_path):
         ]
         (tmp_path / f"nist.{split}.en").write_text("\n".join(line.capitalize() for line in english) + "\n")
         (tmp_path / f"nist.{split}.zh").write_text("\n".join(chinese) + "\n", encoding="utf-8")
+    (tmp_path / "nist.test02.en1").write_text((tmp_path / "nist.test02.en").read_text().replace("<d>\n", ""))
     result = spawn(
         ROOT / "examples/recipes/zh-en.sh",
         tmp_path / "work",
@@ -80,9 +108,11 @@ def test_chinese_is_segmented_and_english_lowercased_and_detokenised(tmp_path):
         env=QUICK | {"ARCHITECTURES": "gcnmt", "SETTINGS": "paper"},
     )
     assert result.returncode == 0, result.stderr
-    assert "nist.test02 BLEU | nist.test03 BLEU" in result.stdout
+    assert re.search("nist.test02 s-BLEU .* nist.test03 s-BLEU .* Average METEOR", result.stdout)
+    assert "--adapt-lr\n0.1\n" in (tmp_path / "work/translate-gcnmt-adapted.settings").read_text()
+    assert (tmp_path / "work/test0.en1").read_text() == (tmp_path / "work/test0.en").read_text()
     assert min(scores(result.stdout).values()) > 40
-    assert re.fullmatch(r"([a-z]+ is [a-z]+\.\n){8}", (tmp_path / "work/gcnmt-adapted.1.hyp").read_text())
+    assert re.fullmatch(r"([a-z]+ is [a-z]+\.\n){8}", (tmp_path / "work/translation-gcnmt-adapted.1.hyp").read_text())
 
 
 @pytest.fixture(scope="module")
@@ -188,11 +218,30 @@ def test_pairs_are_chosen_for_the_gender_of_it(tmp_path):
     assert (tmp_path / "some.en").read_text() == "<d>\nThey like it.\nIt won.\n<d>\nA lamp.\nIt works.\n"
 
 
-def test_the_adadpi_recipe_on_chapters(tmp_path):
-    chapter = '<BOOK id="1">\n<CHAPTER id="1">\n{0}\n{0}\n</CHAPTER>\n</BOOK>\n'
-    (tmp_path / "test.en").write_text(chapter.format("The old castle is very big."))
-    (tmp_path / "test.de").write_text(chapter.format("Die alte Burg ist sehr groß."))
-    settings = {"MODEL": "google-t5/t5-small", "DIRECTIONS": "en-de"}
+def test_the_adadpi_recipe_tunes_on_chapters_and_rewards_comet(tiny_chat_model, tmp_path):
+    """COMET's program is a script here, which notes what it was asked to score."""
+    for split, count in [("train", 40), ("valid", 4), ("test", 1)]:
+        write_corpus(tmp_path / split, [long_document(random.Random(seed), 2) for seed in range(count)])
+        for file in tmp_path.glob(f"{split}.*"):
+            file.write_text('<BOOK id="1">\n' + file.read_text().replace("<d>", '<CHAPTER id="1">') + "</BOOK>\n")
+    (comet := tmp_path / "comet-score").write_text(
+        '#!/bin/sh\nwhile [ "$1" != -s ]; do shift; done\necho >> "$0.calls"\n'
+        """awk '{ print "Segment " NR " score: 0.25" }' "$2"\n"""
+    )
+    comet.chmod(0o755)
+    settings = {
+        "MODEL": str(tiny_chat_model),
+        "DIRECTIONS": "en-de",
+        "METHODS": "grpo",
+        "SETTINGS": "paper",
+        "STEPS": "1",
+    }
+    settings |= {"TUNE_FLAGS": "--batch-size 2 --generations 2 --held-out 2", "PATH": f"{tmp_path}:{SPAWNING['PATH']}"}
     result = spawn(ROOT / "examples/recipes/adadpi.sh", tmp_path / "work", "guofeng", tmp_path, env=settings)
-    assert re.search(r"\| LTCR +\| +100.00", result.stdout), result.stderr
+    assert result.returncode == 0, result.stderr
+    systems = re.findall(r"[\w-]+(?= \|)", result.stdout.split("| Score")[1].splitlines()[0])
+    assert systems[:6] == ["sentence", "context", "doc2doc", "adadpi", "grpo", "adadpi-grpo"]
+    assert re.search(r"\| COMET +\| +25.00", result.stdout)
+    assert re.search(r"adadpi-grpo: \d+ update", result.stderr)
+    assert len((tmp_path / "comet-score.calls").read_text()) > 6  # more than the table's
     assert len((tmp_path / "work/guofeng.en-de/adadpi").read_text().splitlines()) == 3

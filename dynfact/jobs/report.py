@@ -77,7 +77,7 @@ class Report:
         if counts["from_memory"]:
             line += f"{counts['from_memory']} from memory, "
         if learnt := [document["learning"] for document in self.documents if document.get("learning")]:
-            line += f"{_count(sum(len(own['losses']) for own in learnt), 'update')}, "
+            line += f"{counted(sum(len(own['losses']) for own in learnt), 'update')}, "
         line += f"{counts['repaired']} repaired, {counts['flagged']} flagged"
         line += self._flags()
         return line + (f"; not checked between these languages: {', '.join(self.unchecked)}" if self.unchecked else "")

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# AdaDPI's main experiment: d-BLEU and LTCR for sentence, context and AdaDPI, with no glossary. See docs/recipes.md.
+# AdaDPI's main experiment (its table 1), with no glossary. See docs/recipes.md.
 #
 #   [MODEL=...] [DIRECTIONS=...] examples/recipes/adadpi.sh WORK_DIR iwslt|guofeng DATA_DIR
 #
-# For iwslt, DATA_DIR holds IWSLT17.TED.tst2017.SOURCE-TARGET.SOURCE.xml for both directions of each pair.
-# For guofeng, it holds test.zh and test.en. That corpus's licence forbids sharing it, so it is not downloaded.
+# For iwslt, DATA_DIR holds IWSLT17.TED.{tst2017,dev2010}.SOURCE-TARGET.SOURCE.xml and train.tags.SOURCE-TARGET.SOURCE
+# for both directions of each pair. For guofeng, it holds {test,valid,train}.{zh,en}. That corpus's licence forbids
+# sharing it, so it is not downloaded. Without training files, only the untuned model is run.
 set -euo pipefail
 # shellcheck source=examples/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
@@ -12,42 +13,114 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 [[ $# -eq 3 ]] || fail "usage: adadpi.sh WORK_DIR iwslt|guofeng DATA_DIR"
 work=$1 corpus=$2 data=$3
 model=${MODEL:-Qwen/Qwen2-7B-Instruct}
+long_context=${LONG_CONTEXT:-84} # the paper's fragments have 85 turns
 read -ra extra <<<"${TRANSLATE_FLAGS:-}"
+read -ra tune_flags <<<"${TUNE_FLAGS:-}"
+read -ra terms_flags <<<"${TERMS_FLAGS:-}"
+read -ra methods <<<"${METHODS-sft grpo dpo}" # the paper's DAPO is the DPO loss
 case $corpus in
 iwslt) read -ra directions <<<"${DIRECTIONS:-en-de en-fr en-ja en-zh de-en fr-en ja-en zh-en}" ;;
 guofeng) read -ra directions <<<"${DIRECTIONS:-zh-en en-zh}" ;;
 *) fail "the corpus must be iwslt or guofeng, not $corpus" ;;
 esac
+for method in ${methods[@]+"${methods[@]}"}; do
+  [[ $method =~ ^(sft|grpo|dpo|dapo)$ ]] || fail "METHODS may hold sft, grpo, dpo and dapo, not $method"
+done
+case ${SETTINGS:-tuned} in
+tuned) update=() ;;
+paper)
+  terms_flags=(--terms-preset paper ${terms_flags[@]+"${terms_flags[@]}"})
+  update=(--terms-optimizer gd --terms-modules qv --terms-steps 1 --terms-lr 2e-4 --terms-latents "${LATENTS:-8}")
+  ;;
+*) fail "SETTINGS must be tuned or paper, not $SETTINGS" ;;
+esac
+metrics=(comet ltcr d_bleu) reward=${REWARD:-comet}
+if ! command -v comet-score >/dev/null; then
+  [[ ${REWARD:-} != comet ]] || fail "REWARD=comet needs comet-score on the PATH"
+  echo "comet-score is not on the PATH, so there is no COMET column, and the reward is chrF" >&2
+  metrics=(ltcr d_bleu) reward=chrf
+fi
 mkdir -p "$work"
 
-# side LANGUAGE OTHER: the file that holds one language of a pair.
+# published SPLIT LANGUAGE OTHER: the file that holds one language of a pair.
+published() {
+  case $corpus-$1 in
+  iwslt-test) echo "$data/IWSLT17.TED.tst2017.$2-$3.$2.xml" ;;
+  iwslt-valid) echo "$data/IWSLT17.TED.dev2010.$2-$3.$2.xml" ;;
+  iwslt-train) echo "$data/train.tags.$2-$3.$2" ;;
+  *) echo "$data/$1.$2" ;;
+  esac
+}
+
+# side SPLIT LANGUAGE OTHER: that file, in a form that dynfact reads.
 side() {
-  local file=$data/IWSLT17.TED.tst2017.$1-$2.$1.xml
-  [[ $corpus == guofeng ]] && file=$data/test.$1
+  local file
+  file=$(published "$@")
   [[ -f $file ]] || fail "cannot read $file: no such file"
   if [[ $corpus == guofeng ]]; then # a chapter is a document
-    sed -E -e 's/^<CHAPTER.*/<d>/' -e '/^(\xef\xbb\xbf)?<\/?(BOOK|CHAPTER)/d' "$file" >"$work/guofeng.$1"
-    file=$work/guofeng.$1
+    sed -E -e 's/^<CHAPTER.*/<d>/' -e '/^(\xef\xbb\xbf)?<\/?(BOOK|CHAPTER)/d' "$file" >"$work/guofeng.$1.$2"
+    file=$work/guofeng.$1.$2
   fi
   echo "$file"
 }
 
-# translate SYSTEM FLAGS...
+# translate SYSTEM MODEL FLAGS...
 translate() {
-  stage "$name.$1" dynfact translate "$input" "${languages[@]}" --model "$model" --resume -o "$work/$name/$1" \
-    --report "$work/$name/$1.html" "${@:2}" ${extra[@]+"${extra[@]}"}
+  also=$(checksum "$input") stage "$name.$1" dynfact translate "$input" "${languages[@]}" --model "$2" --resume \
+    -o "$work/$name/$1" --report "$work/$name/$1.html" "${@:3}" ${extra[@]+"${extra[@]}"}
+  systems+=("$work/$name/$1")
+}
+
+# adapt SYSTEM MODEL: also says how many updates that took.
+adapt() {
+  translate "$1" "$2" --adapt terms ${terms_flags[@]+"${terms_flags[@]}"}
+  echo "$name.$1: $(grep -ao '[0-9]* updates\?' "$work/$name.$1.log" | tail -n 1)" >&2
+}
+
+# tune NAME METHOD MODEL FLAGS...: makes $work/$name.NAME, with the settings of the paper's appendix A.7.5.
+tune() {
+  also=$training_data stage "$name.$1" dynfact tune "$2" --model "$3" --train "$train" --valid "$valid" \
+    "${languages[@]}" -o "$work/$name.$1" --batch-size 16 --steps "${STEPS:-3000}" --max-words 200 "${@:4}" \
+    ${tune_flags[@]+"${tune_flags[@]}"}
+}
+
+tuned_systems() {
+  local split files=() method flags
+  for split in train valid; do
+    files+=("$(side "$split" "$source" "$target")")
+    files+=("$(side "$split" "$target" "$source")")
+  done
+  train=${files[0]},${files[1]} valid=${files[2]},${files[3]} training_data=$(checksum "${files[@]}")
+  flags=(--lr 1e-5 --context "$long_context" --validate-every "${VALIDATE_EVERY:-150}" --pass-size "${PASS_SIZE:-1}")
+  tune sft-model sft "$model" "${flags[@]}"
+  for method in "${methods[@]}"; do
+    case $method in
+    dpo) tune dpo-model dpo "$work/$name.sft-model" "${flags[@]}" ;;
+    grpo | dapo) tune "$method-model" "$method" "$work/$name.sft-model" "${flags[@]}" --reward "$reward" ;;
+    esac
+    tune "$method-meta" meta "$work/$name.$method-model" --lr 2e-4 ${update[@]+"${update[@]}"}
+    translate "$method" "$work/$name.$method-model" --context "${CONTEXT:-3}" --adapt off
+    adapt "adadpi-$method" "$work/$name.$method-meta"
+  done
 }
 
 for direction in "${directions[@]}"; do
-  name=$corpus.$direction
-  languages=(-s "${direction%-*}" -t "${direction#*-}")
-  input=$(side "${direction%-*}" "${direction#*-}")
-  reference=$(side "${direction#*-}" "${direction%-*}")
-  translate sentence --context 0 --adapt off
-  translate context --context "${CONTEXT:-3}" --adapt off
-  translate adadpi --adapt terms
-  stage "$name.score" dynfact score --source "$input" --reference "$reference" "${languages[@]}" \
-    --hypothesis "$work/$name"/{sentence,context,adadpi} --metrics d_bleu ltcr --markdown --report "$work/$name/scores.html"
+  name=$corpus.$direction source=${direction%-*} target=${direction#*-} systems=()
+  languages=(-s "$source" -t "$target")
+  input=$(side test "$source" "$target")
+  reference=$(side test "$target" "$source")
+  translate sentence "$model" --context 0 --adapt off
+  translate context "$model" --context "${CONTEXT:-3}" --adapt off
+  translate doc2doc "$model" --context "$long_context" --adapt off
+  adapt adadpi "$model"
+  if ((${#methods[@]})) && [[ -f $(published train "$source" "$target") ]]; then
+    tuned_systems
+  else
+    echo "$name: no model is tuned, which needs METHODS and $(published train "$source" "$target")" >&2
+  fi
+  also=$(checksum "$reference" "${systems[@]}") stage "$name.score" dynfact score --source "$input" \
+    --reference "$reference" "${languages[@]}" --hypothesis "${systems[@]}" --metrics "${metrics[@]}" --markdown \
+    --report "$work/$name/scores.html"
   printf '\n%s\n\n' "$name"
   sed -n '/| Score/,$p' "$work/$name.score.log" | sed 's/.*\r//'
 done

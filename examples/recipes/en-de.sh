@@ -5,10 +5,11 @@ source "$(dirname "${BASH_SOURCE[0]}")/pipeline.sh"
 
 source_lang=en
 target_lang=de
+declare -A published_as=([ted]=IWSLT2017 [news]=NC-2016 [europarl]=Europarl7)
 
 download() {
   local repository=${REPOSITORY:-https://github.com/sameenmaruf/selective-attn} split language file archive
-  local folder=$data/repository/data/${published_as:?}
+  local folder=$data/repository/data/${published_as[$corpus]}
   rm -rf "$data/repository"
   git clone --quiet --depth 1 "$repository" "$data/repository"
   for archive in "$folder"/*.zip; do
@@ -16,9 +17,10 @@ download() {
   done
   for split in dev test train; do
     for language in en de; do
+      [[ -f $data/$corpus.$split.$language ]] && continue
       file=$(find "$folder" -name "concatenated_en2de_${split}_$language.txt" -print -quit)
-      [[ $file ]] || fail "the repository has no $split set for $corpus; the readme in $folder says where to get it." \
-        "Save it as $data/$corpus.$split.en and .de, and run again with $data as DATA_DIR"
+      [[ $file ]] || fail "the repository has no $split set for $corpus; $data/repository/data/readme.txt says where to get it." \
+        "Save it as $data/$corpus.$split.en and .de, and run again"
       cp "$file" "$data/$corpus.$split.$language"
     done
   done

@@ -8,5 +8,4 @@
 source "$(dirname "${BASH_SOURCE[0]}")/en-de.sh"
 
 corpus=europarl
-published_as=Europarl7
 run_experiment "$@"

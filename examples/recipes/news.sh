@@ -8,5 +8,4 @@
 source "$(dirname "${BASH_SOURCE[0]}")/en-de.sh"
 
 corpus=news
-published_as=NC-2016
 run_experiment "$@"

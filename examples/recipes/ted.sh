@@ -8,5 +8,4 @@
 source "$(dirname "${BASH_SOURCE[0]}")/en-de.sh"
 
 corpus=ted
-published_as=IWSLT2017
 run_experiment "$@"

@@ -3,7 +3,8 @@
 #
 #   [SIZE=small] examples/recipes/zh-en.sh WORK_DIR DATA_DIR
 #
-# DATA_DIR holds nist.train*.{zh,en}, nist.dev.{zh,en} and nist.test*.{zh,en}. See docs/recipes.md.
+# DATA_DIR holds nist.train*.{zh,en}, nist.dev.{zh,en} and nist.test*.{zh,en}. A test set's further
+# references end in .en1, .en2 and .en3. See docs/recipes.md.
 # shellcheck source=examples/recipes/pipeline.sh
 source "$(dirname "${BASH_SOURCE[0]}")/pipeline.sh"
 
