@@ -30,6 +30,7 @@ from dynfact.text.words import words_of
 _SHORTEST_MEASURED = 40  # characters; the length of a label's translation says nothing
 _LENGTH_FACTOR = 2.2
 _FEWEST_FOR_A_RATIO = 20
+_REACH_OF_A_WORD = 500  # segments; farther apart, a lone word such as "Exit" often has another sense
 _CLOSE_FACTOR = 1.25
 _LENGTH_SLACK = 20  # characters, so that a word more or less is no departure in a short sentence
 _LEAST_CLOSE = 0.75  # of the segments of a text that is translated, and not retold
@@ -99,7 +100,7 @@ def _in_wording(segment: Translated, pair: LanguagePair, glossary: Glossary) -> 
     if segment.is_plural_form:  # which may spell out its count
         mismatches = [it for it in mismatches if it.wanted and it.found]
     for flag, wanted, found in mismatches:
-        yield Finding(flag, _difference(wanted and _spelt(wanted, ours), found and _spelt(found, theirs)))
+        yield Finding(flag, _difference(_spelt(wanted, ours), _spelt(found, theirs)))
     for amount in () if mismatches else lost_amounts(ours, theirs):
         yield Finding("amount", _difference(_quoted(amount), None))
     if comparison and "negation" in comparison.faults:
@@ -109,7 +110,9 @@ def _in_wording(segment: Translated, pair: LanguagePair, glossary: Glossary) -> 
         yield Finding("untranslated", "the translation is a copy of the source")
 
 
-def _spelt(value: Value, text: str) -> str:
+def _spelt(value: Value | None, text: str) -> str | None:
+    if value is None:
+        return None
     edges = [*value.span, *(value.unit_span or ())]
     return _quoted(text[min(edges) : max(edges)])
 
@@ -173,9 +176,10 @@ def _rivals(segments: Sequence[Translated]) -> dict[int, Translated]:
         )
         if words and not segment.is_plural_form:
             by_source[segment.context, source].append((number, tuple(words)))
-    rivals = {}
-    for own in by_source.values():
+    rivals: dict[int, Translated] = {}
+    for (_, source), own in by_source.items():
         ((usual, _),) = Counter(words for _, words in own).most_common(1)
-        first = next(segments[number] for number, words in own if words == usual)
-        rivals |= {number: first for number, words in own if words != usual}
+        first = next(number for number, words in own if words == usual)
+        reach = _REACH_OF_A_WORD if len(words_of(source)) == 1 else len(segments)
+        rivals |= {number: segments[first] for number, words in own if words != usual and abs(number - first) <= reach}
     return rivals

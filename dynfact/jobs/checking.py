@@ -9,7 +9,7 @@ from typing import Any
 
 from dynfact.checks.findings import Finding, Translated, findings_in
 from dynfact.errors import DynfactError
-from dynfact.formats.document import ParsedFile, ReadOptions, Slot
+from dynfact.formats.document import ParsedFile, ReadOptions, Side, Slot
 from dynfact.formats.parallel import align
 from dynfact.formats.reading import FORMATS, check_limits, read_file
 from dynfact.formats.registry import suffix_of
@@ -61,7 +61,7 @@ def _from_files(source: Path, translation: Path | None, pair: LanguagePair, form
     check_limits(ours := read_file(options, format, to_translate=False))
     if translation is None and not FORMATS[ours.format].bilingual:
         raise DynfactError(f"{source} holds one language: give its translation too")
-    side = "reference" if translation is None and ours.format in ("jsonl", "wmt") else "hypothesis"
+    side: Side = "reference" if translation is None and ours.format in ("jsonl", "wmt") else "hypothesis"
     check_limits(
         theirs := read_file(replace(options, path=translation or source, side=side), format, to_translate=False)
     )

@@ -96,7 +96,7 @@ class Lock:
                     raise DynfactError(f"{self.path}, line {number}: this is no line of a {LOCK.name}") from error
 
     def _begin(self, content: dict[str, Any]) -> Section:
-        section = Section(*(str(content[name]) for name in ("target", "source", "language", "end")))
+        section = Section(str(content["target"]), str(content["source"]), str(content["language"]), str(content["end"]))
         self.sections.setdefault(section.target, []).append(section)
         return section
 

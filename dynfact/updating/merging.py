@@ -124,13 +124,7 @@ class Merger:
             if (row := self._of_source[unit.number]).target:
                 continue
             path = self._path(unit)
-            depths = [_depth(path, other) for other in paths]
-            deepest = max(depths, default=0)
-            place = depths.index(deepest) if depths else 0
-            if unit.number and depths[at := rows.index(self._of_source[unit.number - 1])] == deepest:
-                branch, place = paths[at][: deepest + 1], at + 1
-                while place < len(paths) and paths[place][: deepest + 1] == branch:
-                    place += 1
+            place = _place_for(path, paths, rows.index(self._of_source[unit.number - 1]) if unit.number else None)
             rows.insert(place, row)
             paths.insert(place, path)
         return rows
@@ -150,7 +144,7 @@ class Merger:
         has_own_words = theirs is not None and not self._is_untouched(theirs) and source.file.format != "json"
         if in_source is not None and before and not has_own_words:
             return self._reindented(source.lead_of(in_source))
-        units = [it and (it.source or it.target) for it in (before, row)]
+        units = [(it.source or it.target) if it else None for it in (before, row)]
         wanted = self._joint(*units)
         options = [(target, theirs, False), (target, self._next_number(before, target), True), (source, ours, False)]
         options += [(source, self._next_number(before, source), True)]
@@ -196,6 +190,18 @@ class Merger:
         if not (ours and theirs) or ours == theirs:
             return lead
         return _INDENT.sub(lambda indent: "\n" + indent[1].replace(ours, theirs), lead)
+
+
+def _place_for(path: list[str], paths: list[list[str]], neighbour: int | None) -> int:
+    """After its neighbour and all that is inside the same member, or else first in what will contain it."""
+    if neighbour is not None and paths[neighbour][:-1] == path[:-1]:
+        return neighbour + 1
+    depths = [_depth(path, other) for other in paths]
+    deepest = max(depths, default=0)
+    if neighbour is None or depths[neighbour] < deepest:
+        return depths.index(deepest) if depths else 0
+    member = paths[neighbour][: deepest + 1]
+    return next((at for at in range(neighbour, len(paths)) if paths[at][: deepest + 1] != member), len(paths))
 
 
 def _depth(path: list[str], other: list[str]) -> int:

@@ -117,12 +117,15 @@ def _by_key(source: Layout, target: Layout, records: Sequence[Record]) -> list[R
     sources, known = {unit.key: unit for unit in source.units}, defaultdict(list)
     for record in records:
         known[record.key].append(record)
-    rows = []
+    rows: list[Row] = []
     for unit in target.units:
         own, candidates = sources.get(unit.key), [it for it in known[unit.key] if it.source]
-        if candidates[1:]:  # from the two sides of a merge
-            candidates.sort(key=lambda it: bool(own) and wording(it.source, source.is_catalogue) == own.wording)
-            candidates.sort(key=lambda it: it.translation == unit.digest)
+        if own and candidates[1:]:  # from the two sides of a merge
+            fits = [
+                (it.translation == unit.digest, wording(it.source, source.is_catalogue) == own.wording)
+                for it in candidates
+            ]
+            candidates = [candidates[fits.index(max(fits))]]
         if candidates:
             row = _row(candidates[-1], unit)
         else:

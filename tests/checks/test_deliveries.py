@@ -61,6 +61,8 @@ def test_a_fault_is_found_and_the_right_translation_passes(source, right, wrong,
 
 def test_the_rarer_of_two_translations_is_inconsistent():
     assert flags_of(("Save", "Sichern"), ("Save", "Speichern"), ("Save", "&Speichern")) == [["inconsistent"], [], []]
+    far_apart = [("Exit", "Ausgang"), ("Exit now", "Jetzt beenden"), *[("Yes", "Ja")] * 600]
+    assert flags_of(*far_apart, ("Exit", "Beenden"), ("Exit now", "Sofort beenden"))[-2:] == [[], ["inconsistent"]]
 
 
 def test_in_a_retold_text_only_a_close_translation_shows_a_negation():

@@ -262,6 +262,44 @@ def test_a_draft_is_flagged_until_it_is_edited_or_accepted(way, monkeypatch):
     update(".json", "--check")
 
 
+@pytest.mark.parametrize(
+    ("suffix", "old", "new"),
+    [
+        (".json", '{"n_one": "{{count}} file", "n_other": "{{count}} files"}', ("files", "pages")),
+        (".json", '{\n "a": "Open",\n "b": ["One", "Two"]\n}', ('"One"', '"Zero", "One"')),
+        (".json", '{\n "a": "Open"\n}', ('\n "a": "Open"\n', "")),
+        (".json", "{}", ("{}", '{"a": "Open"}')),
+        (".yml", "en:\n  a: Open\n  n:\n    one: A file\n    other: Files\n", ("  a: Open\n", "")),
+        (
+            ".xml",
+            '<resources>\n<plurals name="n">\n<item quantity="one">%d file</item>\n<item quantity="other">%d files</item>\n</plurals>\n</resources>',
+            ("</res", '<string name="a">Open</string>\n</res'),
+        ),
+        (".po", 'msgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n', ("files", "pages")),
+        (
+            ".xlf",
+            '<xliff version="2.0" srcLang="en"><file id="f"><unit id="a"><segment><source>Open</source></segment></unit></file></xliff>',
+            ("<unit", '<unit id="b"><segment><source>Save</source></segment></unit><unit'),
+        ),
+        (".md", "```\ncode\n```\n", ("code", "more")),
+        (
+            ".md",
+            "---\ntitle: Pumps\n---\n\n| Name | Use |\n|---|---|\n| Lid | Close it |\n",
+            ("| Lid", "| Tap | Open it |\n| Lid"),
+        ),
+        (".md", "(top)=\n# Pumps\n\nOpen it.\n\n## Motors\n\nStart it.\n", ("## Motors", "Wait.\n\n### Motors")),
+    ],
+)
+def test_a_change_of_structure_gives_what_translating_afresh_does_in_russian(suffix, old, new):
+    write(f"en{suffix}", old)
+    update(suffix, "ru")
+    edit(f"en{suffix}", *new)
+    update(suffix, "ru")
+    update(suffix, "ru", "--check")
+    dynfact("update", f"en{suffix}", f"fresh{suffix}", "-s", "en", "-t", "ru")
+    assert read(f"ru{suffix}") == read(f"fresh{suffix}")
+
+
 def test_title_case_is_no_change_but_a_placeholders_capital_is(model):
     write("en.json", {"a": "Read More", "b": "Hello { Name }"})
     write("de.json", {"a": "Mehr lesen", "b": "Hallo { Name }"})
