@@ -12,12 +12,12 @@ from dynfact.checks.amounts import lost_amounts
 from dynfact.checks.comparison import Comparison
 from dynfact.checks.markup import wrong_placeholders, wrong_tags
 from dynfact.checks.negation import count_negations
-from dynfact.checks.untranslated import is_untranslated
+from dynfact.checks.untranslated import is_label, is_untranslated
 from dynfact.formats.catalogues.access_keys import take_keys
 from dynfact.formats.catalogues.icu_syntax import is_icu
 from dynfact.formats.catalogues.placeholders import GUESSED, with_codes
 from dynfact.formats.document import Check
-from dynfact.languages import can_compare, language_of
+from dynfact.languages import language_of
 from dynfact.languages.codes import LanguagePair
 from dynfact.terms.glossary import Glossary
 from dynfact.terms.occurrences import forbidden_in, missing
@@ -95,18 +95,19 @@ def _in_wording(segment: Translated, pair: LanguagePair, glossary: Glossary) -> 
     if is_icu(spell(segment.source)):  # each language has its own number of branches
         return
     ours, theirs = (it.replace("\ufffc", "_") for it in (source, _wording(segment.translation)))
-    comparison = Comparison(ours, theirs, terms, pair) if can_compare(pair) else None
-    mismatches = comparison.mismatches if comparison else []
+    comparison = Comparison(ours, theirs, terms, pair)
+    mismatches = comparison.mismatches
     if segment.is_plural_form:  # which may spell out its count
         mismatches = [it for it in mismatches if it.wanted and it.found]
-    for flag, wanted, found in mismatches:
-        yield Finding(flag, _difference(_spelt(wanted, ours), _spelt(found, theirs)))
+    for flag, wanted, found, cause in mismatches:
+        spelt = _spelt(wanted, ours), _spelt(found, theirs)
+        yield Finding(flag, f"{spelt[0]} {cause}" if cause else _difference(*spelt))
     for amount in () if mismatches else lost_amounts(ours, theirs):
         yield Finding("amount", _difference(_quoted(amount), None))
-    if comparison and "negation" in comparison.faults:
+    if "negation" in comparison.faults:
         is_lost = count_negations(ours, pair[0]) > count_negations(theirs, pair[1])
         yield Finding("negation", _difference(*(("a negation", None) if is_lost else (None, "a negation"))))
-    if is_untranslated(ours, theirs, pair):
+    if is_untranslated(ours, theirs, pair) and not (terms and is_label(ours)):  # a glossary may keep a name
         yield Finding("untranslated", "the translation is a copy of the source")
 
 

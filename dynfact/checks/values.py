@@ -28,6 +28,8 @@ class Mismatch(NamedTuple):
     """The source's. None if the translation has added a value."""
     found: Value | None
     """What the translation has in its place, if that is clear."""
+    cause: str = ""
+    """What became of the source's, if the translation does have it."""
 
 
 def wrong_values(source: str, translation: str, pair: LanguagePair) -> list[Mismatch]:
@@ -37,13 +39,14 @@ def wrong_values(source: str, translation: str, pair: LanguagePair) -> list[Mism
     lost, spare = sorted(ours, key=_doubt), sorted(theirs, key=_doubt)
     alike = [own for fits in (_is_equal, _is_same, _is_converted) for own in _take_pairs(lost, spare, fits)]
     mismatches = _unmatched(source, translation, ours, theirs, lost, spare)
-    misplaced = [*with_other_sign(source, translation, alike)]
+    spoilt = [(it, "has lost or gained a minus sign") for it in with_other_sign(source, translation, alike)]
     if can_compare(pair):  # other languages order their phrases too differently
-        misplaced += swapped(source, translation, alike)
+        spoilt += ((it, "has changed places with another value") for it in swapped(source, translation, alike))
     else:
         mismatches = [it for it in mismatches if _is_sure(it, pair)]
-    mismatches += (Mismatch(_FLAGS[value.kind], value, None) for value in misplaced)
-    return mismatches + [Mismatch("unit", it, None) for it in _lost_percentages(translation, alike, pair[1])]
+    mismatches += (Mismatch(_FLAGS[value.kind], value, None, cause) for value, cause in spoilt)
+    percentages = _lost_percentages(translation, alike, pair[1])
+    return mismatches + [Mismatch("unit", it, None, "is no percentage in the translation") for it in percentages]
 
 
 def _unmatched(
@@ -91,7 +94,7 @@ def _may_be_converted(*values: Value) -> bool:
 
 def _is_sure(mismatch: Mismatch, pair: LanguagePair) -> bool:
     """Where a language's words for values are not known, one that seems to be missing may stand there in words."""
-    _, wanted, found = mismatch
+    wanted, found = mismatch.wanted, mismatch.found
     if not wanted:
         return False
     if found and wanted.kind != "number":
@@ -173,21 +176,21 @@ Edit = tuple[Span, str]
 
 def corrections(source: str, mismatches: Sequence[Mismatch], pair: LanguagePair) -> Iterator[Edit]:
     """For a translation: the right value in the place of each wrong one that can be told."""
-    for flag, wanted, found in mismatches:
+    for flag, wanted, found, _ in mismatches:
         if wanted and found and _can_rewrite(wanted, found):
             yield from _edits(flag, wanted, found, source, pair)
 
 
 def in_target_form(source: str, mismatches: Sequence[Mismatch], pair: LanguagePair) -> Iterator[Edit]:
     """For the source: these values as the target language writes them, since a model tends to copy those."""
-    for flag, wanted, _ in mismatches:
+    for flag, wanted, *_ in mismatches:
         if wanted and not wanted.is_part and can_compare(pair):
             yield from _edits(flag, wanted, wanted, source, pair)
 
 
 def copied_marks(source: str, translation: str, mismatches: Sequence[Mismatch], pair: LanguagePair) -> Iterator[Edit]:
     """For a translation: the target's marks in each number that was copied, and so reads as another."""
-    for _, wanted, found in mismatches:
+    for _, wanted, found, _ in mismatches:
         if wanted and found and (digits := source[slice(*wanted.span)]) == translation[slice(*found.span)]:
             yield found.span, with_marks_of(digits, pair)
 

@@ -19,11 +19,11 @@ from dynfact.decoding.rows import log_softmax
 from dynfact.decoding.settings import SearchSettings
 from dynfact.decoding.sources import Source, encode_sources
 from dynfact.languages import language_of
+from dynfact.languages.conventions import compiled
 from dynfact.models.batch import History, Tokens, pack
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.devices import in_batches_that_fit
 from dynfact.models.ragged import Ragged, send
-from dynfact.text.words import words_of
 
 # Finding a translation's pronouns among its tokens, and putting those of another gender in their place.
 
@@ -199,8 +199,8 @@ def _winners(swaps: Sequence[_Swap], scores: Sequence[float], before: str, langu
     """
     best: dict[str, _Swap] = {}
     known = language_of(language)
-    head_starts, shown = known.head_starts, {known.article_genders.get(word) for word in words_of(before)}
-    margins = {pronoun: _SURE for pronoun, gender in known.pronoun_genders.items() if gender not in shown}
+    head_starts = known.head_starts
+    margins = {pronoun: _SURE for pronoun, noun in known.antecedents.items() if not compiled(noun).search(before)}
     gains = [
         score - scores[0] + head_starts.get(swap.new, 0.0) - head_starts.get(swap.old, 0.0)
         for score, swap in zip(scores[1:], swaps, strict=True)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dynfact.checks.comparison import skipped_checks
 from dynfact.checks.findings import Finding, Translated, findings_in
 from dynfact.errors import DynfactError
 from dynfact.formats.document import ParsedFile, ReadOptions, Side, Slot
@@ -14,7 +15,6 @@ from dynfact.formats.parallel import align
 from dynfact.formats.reading import FORMATS, check_limits, read_file
 from dynfact.formats.registry import suffix_of
 from dynfact.jobs.report import Report
-from dynfact.languages import can_compare
 from dynfact.languages.codes import LanguagePair
 from dynfact.memory.files import MemoryFile, pairs_by_key
 from dynfact.memory.full_alignment import Aligner
@@ -32,8 +32,8 @@ def check_delivery(
     source: Path, translation: Path | None, pair: LanguagePair, glossary: Glossary, format: str | None = None
 ) -> Report:
     """Each of the report's segments has its `findings`, one for each of its `flags`."""
-    if not can_compare(pair):
-        logger.warning("numbers, dates and negations are not checked from %s to %s", *pair)
+    if skipped := skipped_checks(pair):
+        logger.warning("not checked from %s to %s: %s", *pair, ", ".join(skipped))
     if translation is None and format is None and suffix_of(source) in _TABLES:
         segments = list(_from_table(source, pair))
     else:

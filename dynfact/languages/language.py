@@ -157,8 +157,8 @@ class Language:
     """Groups of those that can stand for each other."""
     other_genders: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For each pronoun that has the gender of an earlier noun, those that could stand in its place."""
-    pronoun_genders: Mapping[str, str] = field(default_factory=dict)
-    """`m` or `f`, for those that cannot stand for nothing in particular."""
+    antecedents: Mapping[str, str] = field(default_factory=dict)
+    """For those that must stand for a noun, a pattern for one that may have their gender."""
     head_starts: Mapping[str, float] = field(default_factory=dict)
     """The nats by which some of those are favoured, because models avoid them."""
 

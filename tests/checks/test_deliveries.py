@@ -132,3 +132,9 @@ def test_what_cannot_be_paired_is_refused():
     assert_refused(check({"en.txt": "One\nTwo\n", "de.txt": "Eins\n"}), "2 lines")
     assert_refused(check({"en.json": '{"a": "A"}', "de.json": '{"b": "B"}'}), "no key in common")
     assert_refused(check({"en.json": '{"a": "A"}', "de.json": '{"a": "B"}'}, "--report", "de.json"), "overwrite")
+
+
+def test_values_are_checked_in_other_languages_and_a_lost_sign_is_named():
+    segments = [Translated(1, ["Store it at -20 °C."], ["Guárdelo a 20 °C."])]
+    ((finding,),) = findings_in(segments, ("en", "es"), open_glossary(None, ("en", "es")))
+    assert finding == ("number", "'20' has lost or gained a minus sign")

@@ -108,7 +108,10 @@ GERMAN = German(
     pronoun_translations="er sie es ihn ihm ihr ihnen das dies man".split(),
     equivalent_pronouns=[["es", "das", "dies"]],
     other_genders=_other_genders(),
-    pronoun_genders={"er": "m", "ihn": "m", "dieser": "m", "sie": "f"},
+    antecedents={
+        **dict.fromkeys(["er", "ihn"], r"\b(?i:der|den|diesen|[msd]?einen) (?:\w+en? )?\p{Lu}"),
+        "sie": r"\b(?i:die|diese|[msd]?eine) (?:\w+e )?\p{Lu}",
+    },
     # Chosen on dev data. Models have seen "er" and "ihn" mostly for men, and so avoid them for things.
     head_starts={"er": 1.0, "ihn": 1.0},
     forms_of_address=FORMS,
