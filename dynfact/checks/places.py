@@ -27,12 +27,12 @@ _TURNS_ORDER = re.compile(r"\b(?:from|von|gegenüber|de|contre|față)\b")  # "t
 
 def with_other_sign(source: str, translation: str, counterparts: Counterparts) -> Iterator[Value]:
     """The source's numbers that are negative on one side, while nothing on the other side says so."""
-    texts = folded(source), folded(translation)
+    texts = source, translation
     for values in counterparts:
-        before = [text[max(0, it.span[0] - 10) : it.span[0]] for text, it in zip(texts, values, strict=True)]
+        before = [folded(text[max(0, it.span[0] - 10) : it.span[0]]) for text, it in zip(texts, values, strict=True)]
         for signed, other in ((0, 1), (1, 0)):
             is_lost = _SIGN_BEFORE.search(before[signed]) and not _DASH_BEFORE.search(before[other])
-            if is_lost and values[0].kind == "number" and not _MINUS.search(texts[other]):
+            if is_lost and values[0].kind == "number" and not _MINUS.search(folded(texts[other])):
                 yield values[0]
 
 

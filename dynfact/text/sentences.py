@@ -24,7 +24,7 @@ _PART = 250
 _HIDDEN = re.compile(r'["“”„«»()\[\]「」『』（）\s\x1c-\x1f]')
 _PAUSES = list(map(regex.compile, [r"[.!?…;:]\s+|[。！？；]", r",\s+|\s[-–—]+\s+|[，、]", r"\s+"]))
 _ASIDE = regex.compile(
-    r"(?<=^[\s-]*|\p{L}{3}[.!?…]\s+)"
+    r"(?=[\[(])(?<=^[\s-]*|\p{L}{3}[.!?…]\s+)"
     r"(?:\[\p{L}[\p{L} ,'’-]{3,60}\]|\((?![ivx]+\))\p{L}[\p{Ll} ,'’-]{3,60}\))(?:\s+(?=\p{Lu})|\s*$)"
 )
 _CHARACTER = regex.compile(r"\X")

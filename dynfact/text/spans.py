@@ -33,7 +33,7 @@ def _find_protected(text: str) -> Iterable[regex.Match[str]]:
 
 
 # Checksums, keys and rules. A model copies a few tokens faithfully, but not dozens that mean nothing to it.
-_TOKEN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9][A-Za-z0-9+/=._-]{5,}[A-Za-z0-9=]|([.=_*~#·-])\1{4,}")
+_TOKEN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9](?:[A-Za-z0-9+/=_-]|\.(?!\.)){5,}[A-Za-z0-9=]|([.=_*~#·-])\1{4,}")
 _MEANINGLESS = re.compile(
     r"[0-9][A-Za-z]+[0-9]+[A-Za-z]+[0-9]|[A-Za-z][0-9]+[A-Za-z]+[0-9]+[A-Za-z]"  # letters and digits in turn
     r"|(?=[A-Za-z]{0,15}[0-9])[A-Za-z0-9]{16}|[0-9A-Fa-f]{8}-[0-9A-Fa-f]{4}-"
