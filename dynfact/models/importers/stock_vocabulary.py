@@ -85,13 +85,13 @@ def _with_codes(tokenizer: Tokenizer, path: Path) -> Tokenizer:
 
 def _merges(path: Path) -> str:
     """subword-nmt's codes. fastBPE's are the same with a count on each line, and without the header."""
-    lines = split_lines(read_text(path))
-    merges = [line.strip(" ").split(" ") for line in lines if line and not line.startswith("#version")]
+    lines = [line.strip(" ") for line in split_lines(read_text(path)) if line.strip(" ")]
+    merges = [line.split(" ") for line in lines if not line.startswith("#version")]
     if merges and all(len(merge) == 3 and merge[2].isdigit() for merge in merges):
         lines = ["#version: 0.2", *(" ".join(merge[:2]) for merge in merges)]
     elif not merges or any(len(merge) != 2 for merge in merges):
         raise DynfactError(f"{path} does not hold the BPE codes of subword-nmt or fastBPE")
-    return "".join(f"{line}\n" for line in lines if line)
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _moses(tokenizer: Tokenizer) -> dict[str, Any]:
