@@ -173,8 +173,8 @@ def choose_pronouns(
                 others = [pronouns.swapped(best, swap).tokens for swap in swaps]
                 asked[index] = Variants(before, sources[index], [best.tokens, *others])
         for index, scores in zip(asked, _scores(reader, list(asked.values()), settings), strict=True):
-            before = target.decode(asked[index].before.translation or ())
-            for swap in _winners(ready[index], scores, before, target.language):
+            said = target.decode(asked[index].before.translation or ())
+            for swap in _winners(ready[index], scores, said, target.language):
                 found[index] = [pronouns.swapped(own, swap) for own in found[index]]
     return found
 

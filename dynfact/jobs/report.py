@@ -41,7 +41,7 @@ class Report:
         }
 
     def to_dict(self) -> dict[str, Any]:
-        summary = self.counts() | {"words_by_match": self.words_by_match()}
+        summary: dict[str, Any] = self.counts() | {"words_by_match": self.words_by_match()}
         summary |= {"unchecked": list(self.unchecked)} if self.unchecked else {}
         return REPORT.stamp({"settings": self.settings, "summary": summary, "documents": self.documents})
 

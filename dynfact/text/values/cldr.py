@@ -44,8 +44,8 @@ def find_numbers_in_digits(text: str, language: str) -> Iterator[Value]:
         others.update(("number", rounded(it)) for it in (scaled, total))
         is_percent = text[end : end + 2].lstrip().startswith("%") or text[:start].endswith("%")
         goes_on = bool(_NUMBER.match(text, done)) if scale else False
-        certainty = "hinted" if goes_on else "stated"
-        yield Value("number", amount, (start, end), certainty, frozenset(others), PERCENT if is_percent else None)
+        unit = PERCENT if is_percent else None
+        yield Value("number", amount, (start, end), "hinted" if goes_on else "stated", frozenset(others), unit)
 
 
 @cache
@@ -85,9 +85,9 @@ def _calendar(language: str) -> tuple[dict[str, Meaning], dict[str, set[Meaning]
     locale, names, stems = locale_of(language), dict[str, Meaning](), dict[str, set[Meaning]]()
     for context in ("format", "stand-alone"):
         for width in ("abbreviated", "wide"):
-            months = ((name, ("month", number)) for number, name in locale.months[context][width].items())
-            days = ((name, ("weekday", number)) for number, name in locale.days[context][width].items())
-            for written, meaning in [*months, *days]:
+            listed: dict[Meaning, str] = {("month", n): name for n, name in locale.months[context][width].items()}
+            listed.update((("weekday", n), name) for n, name in locale.days[context][width].items())
+            for meaning, written in listed.items():
                 name = folded(written).rstrip(".")
                 if (width == "wide" and not name.isdigit()) or UNSPACED.search(name):
                     names[name] = meaning
@@ -98,7 +98,8 @@ def _calendar(language: str) -> tuple[dict[str, Meaning], dict[str, set[Meaning]
 
 @cache
 def _calendar_pattern(language: str) -> regex.Pattern[str]:
-    names, stems = map(any_of, _calendar(language))
+    by_name, by_stem = _calendar(language)
+    names, stems = any_of(by_name), any_of(by_stem)
     # Korean joins its particles to a word.
     end = rf"(?!(?!{UNSPACED.pattern}|\p{{Hangul}})[\p{{L}}\p{{M}}])(?<=\D|\d(?!\d))"
     return regex.compile(rf"{_NO_LETTER_BEFORE}(?:(?P<name>{names}){end}|(?P<stem>{stems}))")
