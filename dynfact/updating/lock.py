@@ -70,6 +70,14 @@ class Lock:
     def name_of(self, path: Path) -> str:
         return Path(os.path.relpath(path.resolve(), self.path.resolve().parent)).as_posix()
 
+    def path_of(self, name: str) -> Path:
+        return (self.path.resolve().parent / name).resolve()
+
+    @cached_property
+    def abandoned(self) -> list[Section]:
+        """Those whose targets are gone, and may have been moved."""
+        return [it for name, own in self.sections.items() if not self.path_of(name).exists() for it in own]
+
     def save(self, sources: Sequence[Path]) -> None:
         texts = [section.text for target in sorted(self.sections) for section in self.sections[target]]
         with atomic_file(self.path, sources) as staging:

@@ -97,16 +97,13 @@ class Project:
             return
         home = self._source.resolve()
         for section in (own[-1] for own in self.lock.sections.values()):
-            source = (self.lock.path.resolve().parent / section.source).resolve()
+            source = self.lock.path_of(section.source)
             if section.language not in self._roots or home not in source.parents or source.exists():
                 continue
             path = self._roots[section.language] / source.relative_to(home)
             if self.lock.name_of(path) == section.target:
-                pair, empty = (
-                    (self._source_lang, section.language),
-                    ParsedFile(source, [], [], format=self._format or ""),
-                )
-                yield Target(empty, path, pair, self.lock)
+                empty = ParsedFile(source, [], [], format=self._format or "")
+                yield Target(empty, path, (self._source_lang, section.language), self.lock)
 
     def accept(self, places: Sequence[str]) -> None:
         """Approve drafts. A place is a target, a folder of them, `FILE:LINE` or `FILE:KEY`. No place means all."""
@@ -160,7 +157,8 @@ class Project:
         for language in self._roots:
             self._update_language(language, [it for it in outdated if it.pair[1] == language], resources_for)
         self._remove_orphans()
-        self.orphans = []
+        for name in {it.old_name for it in self.targets} - {it.name for it in self.targets}:
+            self.lock.sections.pop(name, None)
         if outdated or self.lock.has_conflicts or self.lock.sections != before:
             self.lock.save(self._readers)
             self.lock.has_conflicts = False
@@ -191,18 +189,18 @@ class Project:
         self.lock.sections[target.name] = [section]
 
     def _remove_orphans(self) -> None:
+        """One with new edits or with text of its own stays, and is out of date until a person removes it."""
         edited = [it for it in self.orphans if any(row.is_edited or row.is_added for row in it.rows)]
-        if edited:
-            logger.warning(
-                "kept for a person's edits, though the source is gone: %s", listed([it.path for it in edited])
-            )
-        for orphan in self.orphans:
-            if orphan not in edited and orphan.content is not None:
+        for orphan in (it for it in self.orphans if it not in edited):
+            if orphan.content is not None:
                 _check_unchanged(orphan)
                 with writing(orphan.path):
                     orphan.path.unlink()
                 logger.info("%s: removed", orphan.path)
             del self.lock.sections[orphan.name]
+        if edited:
+            logger.warning("not removed, since a person has edited it: %s", listed([it.path for it in edited]))
+        self.orphans = edited
 
 
 def _check_unchanged(target: Target) -> None:

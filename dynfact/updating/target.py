@@ -3,7 +3,7 @@
 import codecs
 import logging
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -44,20 +44,36 @@ class Target:
         self.source = layout_of_source(source)
         file = parse_bytes(self.content, self._options, source.format or None) if self.content else None
         self.layout = layout_of_translation(file or ParsedFile(path, [], []), self._options)
-        section = self._truest(lock.sections.get(self.name, []))
-        if section and self.content and not is_same_language(section.language, pair[1]):
-            raise DynfactError(f"{path} is a translation into {section.language}, as {lock.path} says, not {pair[1]}")
+        section = self._section_in(lock)
+        self.old_name = section.target if section else self.name
         self.rows = rows_of(self.source, self.layout, section.records if section else [])
         last = next((row.source for row in reversed(self.rows) if row.source and row.record), None)
         shares_end = last is (self.source.units[-1] if self.source.units else None) and self.content
         self._end = section.end if section else line_digests(self.source.end) if shares_end else ""
 
-    def _truest(self, sections: Sequence[Section]) -> Section | None:
-        """After a kill or a merge, the lock may tell of two versions of the file."""
-        if len(sections) < 2:
-            return sections[0] if sections else None
-        held = {(unit.key, unit.digest) for unit in self.layout.units}
-        return min(sections, key=lambda it: len(held ^ {(own.key, own.translation) for own in it.records}))
+    def _section_in(self, lock: Lock) -> Section | None:
+        """After a kill or a merge the lock may tell of two versions of the file, and after a move of another name."""
+        sections = lock.sections.get(self.name, [])
+        if len(sections) != 1:
+            held = {(unit.key, unit.digest) for unit in self.layout.units}
+            known = [(it, {(own.key, own.translation) for own in it.records}) for it in sections or lock.abandoned]
+            if not sections:
+                known = [
+                    it for it in known if it[0].language == self.pair[1] and 2 * len(held & it[1]) >= len(it[1]) > 0
+                ]
+            sections = [min(known, key=lambda it: len(held ^ it[1]))[0]] if known else []
+        if not (sections and self.content):
+            return None
+        (section,) = sections
+        if not is_same_language(section.language, self.pair[1]):
+            raise DynfactError(f"{lock.path} says that {self.path} is a translation into {section.language}")
+        if (
+            section.target == self.name
+            and section.source != self._source_name
+            and lock.path_of(section.source).exists()
+        ):
+            raise DynfactError(f"{lock.path} says that {self.path} is the translation of {section.source}")
+        return section
 
     @cached_property
     def is_out_of_date(self) -> bool:

@@ -380,7 +380,19 @@ def test_a_renamed_page_keeps_its_approved_text_and_unrecorded_edits_are_never_d
         "c.md": "PAGE C IS HERE.\n",
         "z.md": "Hier ist Seite a.\n",
     }
+    update("", "--check", status=1)
+    Path("de/b.md").unlink()
     update("", "--check")
+
+
+def test_drafts_stay_drafts_when_source_and_target_are_moved_together():
+    write("en/a.md", "Open the valve.\n\nClose the lid.\n")
+    update("")
+    for language in ("en", "de"):
+        Path(language, "a.md").rename(Path(language, "b.md"))
+    edit("de/b.md", "CLOSE THE LID.", "Deckel zu.")
+    update("")
+    assert [record["by"] for record in records()] == ["model", "person"]
 
 
 def test_translations_inside_the_source_folder_are_no_sources():
@@ -483,6 +495,8 @@ def test_mistakes_are_refused():
     assert_refused(dynfact("update", "en.json", "de.json", *languages, "--accept", "de.json:9"), "de.json:9")
     update(".json")
     assert_refused(dynfact("update", "en.json", "de.json", "-s", "en", "-t", "fr"), "de.json", "into de")
+    write("other.json", {"b": "Close"})
+    assert_refused(dynfact("update", "other.json", "de.json", *languages), "translation of en.json")
     write("de.json", "{")
     assert_refused(dynfact("update", "en.json", "de.json", *languages), "de.json, line 1")
     edit("dynfact.lock", '"version": 1', '"version": 2')
