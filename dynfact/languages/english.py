@@ -58,6 +58,9 @@ class English(Language):
     def word_classes(self, text: str) -> list[tuple[int, int, WordClass]]:
         return _word_classes(text)
 
+    def is_plural_subject(self, text: str, end: int) -> bool:
+        return text[:end].endswith("s") and bool(re.match(r" (?:are|were|have|do)(?:n['’]t)?\b", text[end:]))
+
     def stands_alone(self, text: str, start: int, end: int) -> bool:
         """The `file` of "file size", "the size of the file" or "saving files" does not: each may become a compound."""
         words = tag(text, "en")

@@ -72,6 +72,14 @@ class TermGrammar:
         words = _inflecting_words(term, 0, len(term))
         return edited(term, [Edit(word.start(), word.end(), self._plural_of(word[0])) for word in words])
 
+    def as_listed(self, placement: Placement) -> Placement | None:
+        """A noun that stands in a text, with its term as a glossary would list it and any gender that the text shows.
+
+        It stays `is_plural` only if it was taken out of the plural. None if it is no noun.
+        """
+        singular = self.language.singular_at(*placement[:3]) if placement.is_plural else placement.term
+        return placement._replace(term=singular, is_plural=singular != placement.term)
+
     def swapped(self, placement: Placement) -> list[str]:
         """With the term in the place of the model's own word for it."""
         return []
@@ -133,8 +141,6 @@ class Language:
     translation_stem: str = ""
     """A pattern for the words for translating, with which a chat model announces its answer."""
     articles: Sequence[str] = ()
-    article_genders: Mapping[str, str] = field(default_factory=dict)
-    """`m`, `f` or `n`, for the articles that all but settle the gender of a noun in the singular."""
     article_groups: Sequence[Sequence[str]] = ()
     """Groups of determiners that differ only by the noun that follows."""
     function_words: Container[str] = ()
@@ -191,6 +197,13 @@ class Language:
             if word.endswith(plural) and len(word) > len(plural) + 1
         ]
 
+    def singular_at(self, text: str, start: int, end: int) -> str:
+        """A noun of a text, with its last word in the singular if the word list shows that to be a plural."""
+        first, space, last = text[start:end].rpartition(" ")
+        singulars = self.singulars(last.lower())
+        lemma = lemma_of(last.lower(), self.code) if singulars else None
+        return first + space + in_case_of(last, lemma) if lemma and lemma in singulars else text[start:end]
+
     def listed_form(self, word: str) -> str:
         """The form in which a dictionary lists a word."""
         return (self.has_spaces and lemma_of(word, self.code)) or word
@@ -214,6 +227,13 @@ class Language:
 
     def stands_alone(self, text: str, start: int, end: int) -> bool:
         """Whether some words are surely a noun that depends on no other, and so begins no compound in a translation."""
+        return False
+
+    def may_be_noun(self, text: str, start: int, end: int) -> bool:
+        return True
+
+    def is_plural_subject(self, text: str, end: int) -> bool:
+        """Whether the words up to `end` are surely a plural, by the verb that follows. A name takes the singular."""
         return False
 
     def class_of_term(self, term: str) -> WordClass:

@@ -40,6 +40,8 @@ class Sentence:
     candidates: Candidates = ()
     has_failed: bool = False
     """True if its draft had a fault, repaired since or not, or a term is still missing."""
+    lacking_terms: dict[tuple[str | TermMatch, ...], list[TermMatch]] = field(default_factory=dict, repr=False)
+    """By a draft and the terms that it was aligned for: those that it lacks, if one stands for another word."""
 
     # What the checks and repairs made of it.
     as_context: Settled | None = None
@@ -72,6 +74,11 @@ class Sentence:
     def binding_terms(self) -> list[TermMatch]:
         """Those that its translation must have."""
         return [match for match in self.terms if match.term.binding]
+
+    @property
+    def misplaced_terms(self) -> list[TermMatch]:
+        """Those that its translation lacks, although their translation is there for another word."""
+        return [match for it in self.accepted for match in self.lacking_terms.get((it.text, *self.binding_terms), ())]
 
     @property
     def is_from_memory(self) -> bool:

@@ -29,6 +29,7 @@ BLOCK = 64
 # A memory that has few of a text's word pairs is about something else. Trust in it grows between these shares.
 _LEAST_COVERAGE, _FULL_COVERAGE = 0.35, 0.6
 _BUDGET_WITH_CORRECTIONS = 2.4  # times the usual; each correction is read only once, however often it is recalled
+_ENOUGH_CORRECTIONS = 32  # for full trust; the few words of a smaller table would be voted into every sentence
 _RECENT_PAIRS = 256  # a small block's table is filled up to this with pairs that the document recalled before
 _PAIRS_IN_A_PROMPT = 3
 
@@ -145,7 +146,9 @@ class Recollection:
         """Keep only near matches if the memory is about something else. Give each sentence its share of the trust."""
         coverage, is_near = float(evidence[0, 0, 2]) if pairs else 0.0, evidence[..., 0] >= NEAR_PERCENT / 100
         relevance = (coverage - _LEAST_COVERAGE) / (_FULL_COVERAGE - _LEAST_COVERAGE)
-        relevance = 1.0 if self._has_corrections else min(1.0, max(0.0, relevance))
+        if self._has_corrections:
+            relevance = len(pairs) / _ENOUGH_CORRECTIONS
+        relevance = min(1.0, max(0.0, relevance))
         relevances = [1.0 if has_near else relevance for has_near in is_near.any(1).tolist()]
         wanted = list(range(len(pairs))) if relevance else is_near.any(0).nonzero()[:, 0].tolist()
         return [pairs[index] for index in wanted], evidence[:, wanted], relevances
