@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import regex
 
 from dynfact.languages import language_of
-from dynfact.languages.morphology import WordClass
+from dynfact.languages.morphology import LETTERS, WordClass, word_list
 from dynfact.text.words import LETTER, fold
 
 # Scripts without spaces are matched character by character. A hyphen is as good as a space.
@@ -24,6 +24,11 @@ class Term:
     """False for a term that was only picked up from the document."""
     stands_alone: bool = field(default=False, repr=False)
     """True where a source has it as a noun of its own, so that a compound that begins with it is something else."""
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether it is a name that is not translated, and so not inflected either."""
+        return self.targets[0] == self.source and not self.source.islower()
 
 
 class TermMatch(NamedTuple):
@@ -119,6 +124,10 @@ class Glossary:
         term, written = match.term, text[match.start : match.end]
         if not _fits_case(term.source, written):
             return None
+        if term.is_kept and self._is_common_word(match, text):
+            if not term.targets[1:]:
+                return None
+            term = replace(term, targets=term.targets[1:])
         if not term.binding or not (classes := self._language.word_classes(text)):
             return term
         first = bisect_right(classes, match.start, key=lambda word: word[1])
@@ -133,6 +142,17 @@ class Glossary:
         else:  # an order at the start of a heading is easily taken for a noun
             suitable = [target for target in kinds if kinds[target] != "verb" or here != ["noun"] or not match.start]
         return replace(term, targets=tuple(suitable)) if suitable else None
+
+    def _is_common_word(self, match: TermMatch, text: str) -> bool:
+        """Neither "the bridge" nor "Bridges are" has the name `Bridge`, but `github` is `GitHub`."""
+        if not self._language.capitals_mark_names:
+            return False
+        words = LETTERS.findall(text, match.start, match.end)
+        pairs = zip(LETTERS.findall(match.term.source), words, strict=False)
+        doubtful = [word for own, word in pairs if word.islower() and not own.islower()]
+        if match.start == 0 and text[: match.end].istitle() and self._language.is_plural_subject(text, match.end):
+            doubtful += words  # the first word's capital tells nothing
+        return any(word.lower() in word_list(self._language.code) for word in doubtful)
 
 
 def _fits_case(source: str, written: str) -> bool:

@@ -24,6 +24,7 @@ Occurrence = tuple[Span, ...]
 """A span for each word of a term, from where the term's letters begin to the end of the word that holds them."""
 
 _PARTS = regex.compile(f"{ANY_WORD.pattern}[+#]*")  # C++ and C# are not C
+_SIGNS = regex.compile(r"[&/()\[\]@®™©]")
 _REST_OF_WORD = regex.compile(f"{LETTER}*")
 _ANY_CASE = regex.IGNORECASE | regex.FULLCASE
 
@@ -88,8 +89,20 @@ def _occurrences_of(target: str, text: str, language: str, strictness: Strictnes
         return [(found.span(),) for found in regex.finditer(pattern, text, _ANY_CASE)]
     words = _PARTS.findall(target) or [target]
     places = [_places_of(word, text, language, strictness, by_lemma) for word in words]
+    if strictness == "inflected" and _SIGNS.search(target):
+        return [run for run in _in_a_row(places, text) if _has_signs(text, run, target)]
     if strictness == "stem" or not _keeps_its_order(words, language):
         return list(zip(*places, strict=False))
+    return _in_a_row(places, text)
+
+
+def _has_signs(text: str, run: Occurrence, target: str) -> bool:
+    """What a sign joins stays as it is: neither `E A` nor `Ein/Aus` is an `E/A`."""
+    written = fold(text[max(0, run[0][0] - 1) : run[-1][1] + 1])
+    return all(fold(piece) in written for piece in target.split() if _SIGNS.search(piece))
+
+
+def _in_a_row(places: list[list[Span]], text: str) -> list[Occurrence]:
     runs: list[Occurrence] = [(first,) for first in places[0]]
     for later in places[1:]:
         following = ((run, next((it for it in later if _follows(text, run[-1], it)), None)) for run in runs)

@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dynfact.languages import language_of
+from dynfact.languages.language import Placement
+from dynfact.languages.morphology import WordClass
 from dynfact.memory.entry import MemoryEntry
 from dynfact.memory.store import Store
 from dynfact.memory.store_file import in_memory
@@ -19,11 +21,14 @@ from dynfact.memory.translation_memory import Memory
 from dynfact.terms.glossary import Glossary, Term, term_key
 from dynfact.terms.occurrences import missing
 from dynfact.text.diff import changes
+from dynfact.text.spans import Span
 from dynfact.text.words import Word, find_words, fold, is_content, stemmer
 from dynfact.translation.address import Address
 from dynfact.translation.resources import Resources, extended
 
 _MOST_ALIGNED = 2000  # characters; the alignment takes their square
+_LIGHT_EDIT = 6  # new words; in a freer rewording, a noun must stand in the very place of the old one
+_FROM_NOUN = 0.25  # of the attention of a person's word, which the model did not expect
 _PART_OF_TERM = 0.3  # of the attention that the most attended word gets
 
 
@@ -50,49 +55,89 @@ class ChangedWords:
         """The source's words whose translation was changed. All of them, if that cannot be told."""
         if not self._can_align:
             return {word.text for word in self._words}
-        removed, added = ([word for change in self._changes for word in change[side]] for side in (0, 1))
-        shares = [self._shares(self._weights, word) for word in removed]
-        if added:
-            weights = self._align(self._source, self._text)
-            shares += [self._shares(weights, word) for word in added]
+        shares = [self._shares(self._draft_weights, word) for gone, _ in self._changes for word in gone]
+        shares += [self._shares(self._text_weights, word) for _, come in self._changes for word in come]
         return {self._words[own.argmax()].text for own in shares}
 
-    def replaced_nouns(self) -> Iterator[Term]:
-        """Where one word took the place of another, and that translates a noun, as an article before it shows."""
+    def replaced_nouns(self) -> Iterator[tuple[Term, str]]:
+        """Each noun of the source that has a new translation, as a glossary would list it, with any gender shown."""
+        source_language, grammar = language_of(self._pair[0]), language_of(self._pair[1]).term_grammar(lambda _: [])
+        for (start, end), word in self._replacements:
+            noun = self._source[start:end]
+            singular = source_language.singular_at(self._source, start, end)
+            listed = grammar.as_listed(Placement(self._text, word.start, word.end, word.text, singular != noun))
+            if listed:
+                yield Term(singular if listed.is_plural else noun, (listed.term,)), listed.gender
+
+    @property
+    def has_only_nouns(self) -> bool:
+        """Whether a noun was replaced, and no other word with a meaning of its own."""
+        added = (word for change in self._changes for word in self._without_moved(*change)[1])
+        return bool(self._replacements) and {word for _, word in self._replacements}.issuperset(added)
+
+    @cached_property
+    def _replacements(self) -> list[tuple[Span, Word]]:
+        """Where a noun stands in the source, and the word that a person has put for it in the place of the model's."""
+        found: dict[Span, Word] = {}
+        changes = [self._without_moved(*change) for change in self._changes] if self._can_align else []
+        added = [word for _, come in changes for word in come]
+        for gone, come in changes:
+            for old in gone:
+                if not (noun := self._noun_behind(old)):
+                    continue
+                if len(gone) == len(come) == len(added) == 1:
+                    found[noun] = come[0]
+                    continue
+                offered = added if len(added) <= _LIGHT_EDIT else come if len(gone) == len(come) == 1 else []
+                shares = {word: self._share_of(noun, word) for word in offered if self._may_be_noun(word)}
+                if shares and max(shares.values()) >= _FROM_NOUN:
+                    found[noun] = max(shares, key=shares.__getitem__)
+        return list(found.items())
+
+    def _without_moved(self, gone: list[Word], come: list[Word]) -> tuple[list[Word], list[Word]]:
+        """The words with a meaning of their own that the other text has in no form."""
         language, stem = self._pair[1], stemmer(self._pair[1])
-        for change in self._changes if self._can_align else ():
-            old, new = ([word for word in side if is_content(word.text, language)] for side in change)
-            if len(old) != 1 or len(new) != 1 or stem(old[0].text) == stem(new[0].text):
-                continue
-            has_only_moved = new[0].text in self._draft or old[0].text in self._text
-            if not has_only_moved and (noun := self._noun_behind(old[0])):
-                yield Term(noun, (new[0].text,))
 
-    def gender_of(self, term: Term) -> str | None:
-        """Of a replaced noun's translation, if the article that the person has put before it tells."""
-        words = [word.text for word in find_words(self._text, self._pair[1])]
-        place, may_be_plural = words.index(term.targets[0]), language_of(self._pair[0]).singulars(fold(term.source))
-        return (
-            language_of(self._pair[1]).article_genders.get(fold(words[place - 1]))
-            if place and not may_be_plural
-            else None
-        )
+        def only_in(words: list[Word], other: str) -> list[Word]:
+            others = {stem(word.text) for word in find_words(other, language)}
+            return [word for word in words if is_content(word.text, language) and stem(word.text) not in others]
 
-    def _noun_behind(self, translated: Word) -> str | None:
+        return only_in(gone, self._text), only_in(come, self._draft)
+
+    def _may_be_noun(self, word: Word) -> bool:
+        return language_of(self._pair[1]).may_be_noun(self._text, word.start, word.end)
+
+    def _share_of(self, noun: Span, added: Word) -> float:
+        """How much of a person's word comes from a noun. Nothing, if it translates only a part of it, or two nouns."""
+        shares = dict(zip(self._words, self._shares(self._text_weights, added), strict=True))
+        own = [shares.pop(word) for word in self._words if noun[0] <= word.start < noun[1]]
+        rivals = (share for word, share in shares.items() if self._classes.get(word.end, "noun") in ("noun", "name"))
+        return sum(own) if min(own) >= _PART_OF_TERM * max(own) and max(rivals, default=0.0) < sum(own) / 2 else 0.0
+
+    def _noun_behind(self, translated: Word) -> Span | None:
         """The source's word that it translates, with those beside it that it translates too, as a compound does."""
-        shares, articles = self._shares(self._weights, translated), language_of(self._pair[0]).articles
-        is_article = [fold(word.text) in articles for word in self._words]
+        shares, language = self._shares(self._draft_weights, translated), language_of(self._pair[0])
+        is_article = [fold(word.text) in language.articles for word in self._words]
         belongs = [*((shares >= _PART_OF_TERM * shares.max()) & ~np.array(is_article)), False]
-        first = last = int(shares.argmax())
-        while belongs[first - 1]:
+        first = last = peak = int(shares.argmax())
+        while belongs[first - 1] and self._may_be_in_term(first - 1):
             first -= 1
-        while belongs[last + 1]:
+        while belongs[last + 1] and self._may_be_in_term(last + 1):
             last += 1
         start, end = self._words[first].start, self._words[last].end
-        if not (belongs[first] and first > 0 and is_article[first - 1]):
-            return None
-        classes = language_of(self._pair[0]).word_classes(self._source)  # an adjective follows an article too
-        return self._source[start:end] if all(it[2] == "noun" for it in classes if it[1] == end) else None
+        follows_article = first > 0 and is_article[first - 1]  # which has to do where there is no tagger
+        is_noun = self._classes[end] == "noun" if end in self._classes else follows_article
+        return (start, end) if belongs[peak] and is_noun else None
+
+    def _may_be_in_term(self, index: int) -> bool:
+        word = self._words[index]
+        kind = self._classes.get(word.end, "noun")
+        return kind in ("noun", "name") or (kind == "other" and is_content(word.text, self._pair[0]))
+
+    @cached_property
+    def _classes(self) -> dict[int, WordClass]:
+        """Of the source's words, by their ends."""
+        return {end: kind for _, end, kind in language_of(self._pair[0]).word_classes(self._source)}
 
     @cached_property
     def _changes(self) -> list[tuple[list[Word], list[Word]]]:
@@ -101,8 +146,12 @@ class ChangedWords:
         return [(old[gone], new[come]) for gone, come in changes([it.text for it in old], [it.text for it in new])]
 
     @cached_property
-    def _weights(self) -> np.ndarray:
+    def _draft_weights(self) -> np.ndarray:
         return self._align(self._source, self._draft)
+
+    @cached_property
+    def _text_weights(self) -> np.ndarray:
+        return self._align(self._source, self._text)
 
     def _shares(self, weights: np.ndarray, translated: Word) -> np.ndarray:
         """For each of the source's words, how much of this one comes from it."""
@@ -114,7 +163,9 @@ class _Lesson(NamedTuple):
     """A correction that has been read, with the terms that it teaches and their genders."""
 
     correction: Correction
-    terms: dict[Term, str | None]
+    terms: dict[Term, str]
+    votes: bool
+    """False if its terms say all that it has to teach. Votes would also put them in the place of other words."""
 
 
 class Corrections:
@@ -128,8 +179,9 @@ class Corrections:
         self._corrections: dict[Hashable, Correction] = {}  # the latest last
         self._unread: dict[Hashable, Correction | None] = {}
         self._store: Store | None = None  # made when it is first needed
+        self._voters: Store | None = None
         self._lessons: dict[Hashable, _Lesson] = {}
-        self._terms: dict[Term, str | None] = {}
+        self._terms: dict[Term, str] = {}
         self._learnt = Glossary([], *resources.pair)
         self._touched: dict[Hashable, set[str]] = defaultdict(set)
         self._addresses: dict[int, Address] = {}  # by document
@@ -158,6 +210,17 @@ class Corrections:
                 self._store.add(map(_dated, self._corrections.values(), count(1)))
             return Memory(self._given.pair, [self._store]) if self._store else None
 
+    def voters(self) -> Memory | None:
+        """The part of the memory that guides the model. Only for the thread that translates."""
+        self.resources()
+        voting = [lesson.correction for lesson in self._lessons.values() if lesson.votes]
+        if len(voting) in (0, len(self._lessons)):
+            return self.memory() if voting else None
+        if self._voters is None:
+            self._voters = Store(in_memory(self._given.pair))
+            self._voters.add(map(_dated, voting, count(1)))
+        return Memory(self._given.pair, [self._voters])
+
     def resources(self) -> Resources:
         """With the terms that have been learnt."""
         with self._lock:
@@ -170,6 +233,8 @@ class Corrections:
                 self._lessons[key] = self._read(correction)
                 self._not_in_address[correction.document].append(correction)
                 self._learn(key)
+                if self._voters and self._lessons[key].votes:
+                    self._voters.add([_dated(correction, len(self._lessons))])
         if self._terms != before:
             self._resources = replace(self._given, glossary=extended(self._given.glossary, self._learnt))
         return self._resources
@@ -189,25 +254,25 @@ class Corrections:
 
     def _read(self, correction: Correction) -> _Lesson:
         words = ChangedWords(correction, self._given)
-        terms = (term for term in words.replaced_nouns() if not self._given.glossary.find(term.source))
-        return _Lesson(correction, {term: words.gender_of(term) for term in terms})
+        terms = {term: gender for term, gender in words.replaced_nouns() if not self._given.glossary.find(term.source)}
+        return _Lesson(correction, terms, votes=not (terms and words.has_only_nouns))
 
     def _learn(self, key: Hashable) -> None:
         """Votes from the memory often get a new word only half right. A term holds until a person departs from it."""
-        correction, new = self._lessons[key]
+        correction, new, _ = self._lessons[key]
         lost = missing(self._learnt.find(correction.source), correction.text, self._given.pair[1])
         if touched := {term.source for term in [*new, *(match.term for match in lost)]}:
             self._touched[key] |= touched
             keys = set(map(term_key, touched))
             self._hold({term: it for term, it in self._terms.items() if term_key(term.source) not in keys} | new)
 
-    def _hold(self, terms: dict[Term, str | None]) -> None:
+    def _hold(self, terms: dict[Term, str]) -> None:
         self._terms, self._learnt = terms, Glossary(terms, *self._given.pair)
         self._learnt.genders = {term.targets[0]: gender for term, gender in terms.items() if gender}
 
     def _forget(self, keys: set[Hashable]) -> None:
         """The others are learnt anew, since what these had overruled holds again."""
-        forgotten = [self._lessons.pop(key) for key in keys]
+        forgotten, self._voters = [self._lessons.pop(key) for key in keys], None
         if any(self._touched[key] for key in keys):
             self._hold({})
             for key in self._lessons:

@@ -180,5 +180,7 @@ class DocumentState:
             given, self.has_memory = self.resources.memory, True
             self.memory = self.corrected if given is None else self.corrected.before(given)
             if self.recollection:
-                self.recollection.memory = self.memory
-                self.recollection.note_correction("")
+                voters, others = corrections.voters(), Memory(self.resources.pair) if given is None else given
+                self.recollection.memory = others if voters is None else voters.before(others)
+                if voters is not None:
+                    self.recollection.note_correction("")

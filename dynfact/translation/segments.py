@@ -156,7 +156,9 @@ def restore(document: DocumentState, split: SplitSegment, align: Aligner) -> Res
         flags.append("plural")
     # Terms are checked on the finished segment, so that no route to it can hide a miss.
     wanted = glossary.find(wording_of(split.wording)) if glossary.terms else []
-    missed = tuple(match.term.source for match in missing(wanted, plain_text(wording), target_lang))
+    misplaced = [match for sentence in split.sentences for match in sentence.misplaced_terms]
+    lacking = max(missing(wanted, plain_text(wording), target_lang), misplaced, key=len)
+    missed = tuple(match.term.source for match in lacking)
     if missed:
         flags.append("term")
     if glossary.forbidden and forbidden_in(glossary, wording_of(split.wording), plain_text(wording)):

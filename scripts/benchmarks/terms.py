@@ -1,19 +1,22 @@
 """The table on glossaries in docs/results-translating.md."""
 
 import argparse
+import random
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
+import regex
 import sacrebleu
 
 from dynfact import Translator
+from dynfact.languages.morphology import tag
 from dynfact.terms.glossary import Glossary, Term
 from dynfact.terms.glossary_files import read_glossary
-from dynfact.terms.occurrences import count_term, recall_counts
+from dynfact.terms.occurrences import count_term, find_term, recall_counts
 
 PAIR = ("en", "de")
 
@@ -27,6 +30,13 @@ def load_set(data: Path, name: str) -> tuple[list[str], list[str], Path, list[li
     if name == "wmt25":
         path = data / "terms/wmt25.dev.glossary.tsv"
         sources, references = (lines(data / f"terms/wmt25.dev.{language}") for language in PAIR)
+    elif name.startswith("libreoffice"):
+        folder, path = data / "memories/libreoffice", Path(tempfile.mkdtemp(), "libreoffice.tsv")
+        path.write_text("".join(f"{a}\t{b}\n" for a, b in headings(folder).items()))
+        pairs = zip(*(lines(folder / f"{name.partition('.')[2]}.{language}") for language in PAIR), strict=True)
+        known = read_glossary(path, PAIR)
+        wanted = [pair for pair in dict(pairs).items() if 2 < len(pair[0].split()) < 20 and known.find(pair[0])]
+        sources, references = map(list, zip(*random.Random(1).sample(wanted, len(wanted)), strict=True))
     else:
         rows = [line.rstrip("\t").split("\t") for line in lines(data / "terms/iate.414.terminology.tsv")]
         sides = (lines(data / f"terms/newstest2017.{language}") for language in PAIR)
@@ -35,6 +45,21 @@ def load_set(data: Path, name: str) -> tuple[list[str], list[str], Path, list[li
         path.write_text("".join(f"{a}\t{b}\n" for row in rows for a, b in zip(row[2::2], row[3::2], strict=True)))
     glossary: Glossary = read_glossary(path, PAIR)
     return sources, references, path, [[it.term for it in glossary.find(source, True)] for source in sources]
+
+
+def headings(folder: Path) -> dict[str, str]:
+    """A glossary of the memory's entries that are one English noun in the singular, and one other German noun."""
+    pairs = zip(*(lines(folder / f"memory.{language}") for language in PAIR), strict=True)
+    single = ((a.lower(), b) for a, b in pairs if a != b and regex.fullmatch(r"\p{Lu}\p{Ll}{3,} " * 2, f"{a} {b} "))
+    return {a: b for a, b in single if tag(f"the {a}", "en")[1].tag == "NN1" and tag(f"die {b}", "de")[1].tag == "NN"}
+
+
+def side_by_side(terms: list[Term], text: str) -> bool:
+    """Whether a term's noun has another noun beside it, with only a space between them."""
+    spans = [span for term in terms if " " not in term.targets[0] for span in find_term(term, text, "de")]
+    nouns = [it for it in tag(text, "de") if it.tag.startswith(("NN", "NE", "FM")) and it.text[0].isupper()]
+    pairs = [(first, second) for first, second in pairwise(nouns) if text[first.end : second.start] == " "]
+    return any(first.start <= start < second.end for first, second in pairs for start, _ in spans)
 
 
 def recall(terms: list[list[Term]], texts: list[str], strictness: str = "stem") -> str:
@@ -65,9 +90,12 @@ def glossary_table(args: argparse.Namespace) -> None:
     objections = judged(args.judge, [text for texts in systems.values() for text in texts]) if args.judge else None
     for label, texts in systems.items():
         bleu, chrf = (score(texts, [references]).score for score in (sacrebleu.corpus_bleu, sacrebleu.corpus_chrf))
+        rows = zip(terms, texts, references, strict=True)
+        split = [text for own, text, reference in rows if side_by_side(own, text) and not side_by_side(own, reference)]
         print(
             f"{label}: recall {recall(terms, texts)}, shared {shared_recall(terms, references, texts)},",
             f"exact {recall(terms, texts, 'exact')}, BLEU {bleu:.2f}, chrF {chrf:.2f},",
+            f"nouns side by side in {len(split)} of {len(texts)} lines,",
             f"lines objected to {sum(map(bool, islice(objections, len(texts)))) if objections else 'not judged'}",
         )
 
@@ -81,7 +109,7 @@ def judged(program: Path, texts: list[str]) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds terms/")
-    parser.add_argument("--set", choices=["wmt25", "iate"], default="wmt25")
+    parser.add_argument("--set", choices=["wmt25", "iate", "libreoffice.dev", "libreoffice.test"], default="wmt25")
     parser.add_argument("--model", default="google-t5/t5-small", help="'' only scores --others")
     parser.add_argument("--context", type=int, default=0)
     parser.add_argument("--sentences", type=int, help="use only the first so many")

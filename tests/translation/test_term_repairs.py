@@ -1,10 +1,14 @@
 """Each repair of a term, on a back end that answers from a script."""
 
+import re
+
+import numpy as np
 import pytest
 import torch
 from backends import Identity, translate_lines
 
 from dynfact.backends.protocol import Candidate, Query
+from dynfact.memory.translation_memory import open_memory
 from dynfact.terms.glossary import Glossary, Term, TermMatch
 from dynfact.text.markup import CodedText
 from dynfact.text.stand_ins import IN_BRACKETS, Masked
@@ -146,3 +150,89 @@ def test_a_forbidden_translation_is_avoided_or_else_flagged(tmp_path):
     assert forbidding(Obeying(), tmp_path) == ("Der Bau ist alt.", ("term-avoided",), ())
     assert forbidding(Scripted({}), tmp_path) == (DRAFT, (), ("forbidden",))
     assert forbidding(Obeying(), tmp_path, term_repairs=False) == (DRAFT, (), ("forbidden",))
+
+
+class WordForWord(Identity):
+    """Translates by a dictionary of whole sentences, whose words stand in the order of their sources."""
+
+    def __init__(self, answers):
+        super().__init__(lambda source: answers.get(source, next(iter(answers.values()))))
+
+    def align(self, source, target):
+        weights = np.zeros((len(target), len(source)))
+        for ours, theirs in zip(re.finditer(r"\S+", target), re.finditer(r"\S+", source), strict=False):
+            weights[slice(*ours.span()), slice(*theirs.span())] = 1 / len(theirs[0])
+        return weights
+
+    def losses(self, lessons):
+        return torch.ones(len(lessons))
+
+
+def fitted(source, draft, glossary, **options):
+    (segment,) = translate_lines(WordForWord({source: draft}), [source], glossary=glossary, **options)
+    return segment.text, segment.flags
+
+
+def test_a_term_counts_only_where_it_translates_its_source():
+    source, draft = "The valve sits beside the tap", "Das Ventil sitzt neben dem Hahn"
+    assert fitted(source, draft, {"valve": "Hahn"}) == ("Der Hahn sitzt neben dem Hahn", ())
+    assert fitted(source, draft, {"valve": "Hahn"}, term_repairs=False) == (draft, ("term",))
+    assert fitted(source, draft, {"tap": "Hahn"}, term_repairs=False) == (draft, ())
+
+
+@pytest.mark.parametrize(
+    ("source", "draft", "glossary", "right"),
+    [
+        ("We measure I/O today", "Wir messen I/O heute", {"I/O": "E/A"}, "Wir messen E/A heute"),
+        ("There is a Q&A", "Es gibt eine F&A", {"Q&A": "Fragerunde"}, "Es gibt eine Fragerunde"),
+        ("Take the plug-in (beta) now", "Nimm das Plugin (Beta) jetzt", {"plug-in (beta)": "Erweiterung (Test)"}, "Nimm die Erweiterung (Test) jetzt"),
+        ("Cautions for the kitchen", "Hinweise für die Küche", {"CAUTION": "VORSICHT"}, "VORSICHT für die Küche"),
+        ("We read all warnings", "Wir lesen alle Hinweise", {"WARNING": "WARNUNG"}, "Wir lesen alle WARNUNGEN"),
+        ("We read the small print", "Wir lesen die Bedingungen", {"small print": "AGB"}, "Wir lesen die AGB"),
+        ("We use Cloud Foundry environments", "Wir nutzen Cloud Foundry Umgebungen", {"environment": "Umgebung"}, "Wir nutzen Cloud-Foundry-Umgebungen"),
+    ],
+)  # fmt: skip
+def test_a_term_is_replaced_whole_and_in_a_form_that_exists(source, draft, glossary, right):
+    assert fitted(source, draft, glossary) == (right, ())
+
+
+@pytest.mark.parametrize("draft", ["Wir messen E A", "Wir messen Ein/Aus"])
+def test_a_term_needs_its_signs(draft):
+    assert fitted("We measure I/O", draft, {"I/O": "E/A"}, term_repairs=False) == (draft, ("term",))
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ("The old bridge is seen in Bridge.", ["Bridge"]),
+        ("Close the windows.", []),
+        ("Windows are made of glass.", []),
+        ("Windows is on github.", ["Windows", "github"]),
+    ],
+)
+def test_a_kept_name_does_not_apply_to_the_common_noun(source, names):
+    glossary = Glossary([Term(name, (name,)) for name in ("Bridge", "Windows", "GitHub")], "en", "de")
+    assert [source[start:end] for _, start, end in glossary.find(source)] == names
+
+
+@pytest.mark.parametrize("article", ["den", "das"])
+def test_the_memory_tells_a_terms_gender(article):
+    memory = open_memory([{"Please clean the filter.": f"Sorgen Sie für {article} Sieb."}], ("en", "de"))
+    text, _ = fitted("Pay for the filter", "Zahle für die Patrone", {"filter": "Sieb"}, memory=memory)
+    assert text == f"Zahle für {article} Sieb"
+
+
+def test_the_work_on_a_repeated_term_is_bounded():
+    def characters_scored(times):
+        scored = []
+
+        class Counting(WordForWord):
+            def losses(self, lessons):
+                scored.extend(len(lesson.translation) for lesson in lessons)
+                return super().losses(lessons)
+
+        source = "Open " + " ".join(["valve"] * times)
+        translate_lines(Counting({source: source.replace("valve", "Hahn")}), [source], glossary={"valve": "Hahn"})
+        return sum(scored)
+
+    assert 0 < characters_scored(60) < 4 * characters_scored(20)

@@ -13,7 +13,7 @@ from dynfact.languages.german.phrases import FUNCTION_WORDS
 from dynfact.languages.german.terms import GermanTermGrammar
 from dynfact.languages.german.verbs import INFINITIVE, find_separated
 from dynfact.languages.language import UNKNOWN_LETTER, Language, Scorer, TermGrammar
-from dynfact.languages.morphology import WordClass, lemma_of
+from dynfact.languages.morphology import WordClass, lemma_of, tag
 
 _WITH_OR_WITHOUT_UMLAUT = {"a": "[aä]", "ä": "[aä]", "o": "[oö]", "ö": "[oö]", "u": "[uü]", "ü": "[uü]"}
 _AFTER_CAPITAL_UMLAUT = {
@@ -35,6 +35,12 @@ class German(Language):
         if INFINITIVE.search(term):
             return "verb"
         return "other" if term.islower() else "noun"
+
+    def may_be_noun(self, text: str, start: int, end: int) -> bool:
+        """A sentence's first word has a capital whatever it is."""
+        is_first = not regex.search(r"[\w,]\W?$", text[:start])
+        is_tagged = any(word.start == start and word.tag.startswith("NN") for word in tag(text, "de"))
+        return text[start].isupper() and (not is_first or (is_tagged and not text.startswith(" Sie", end)))
 
     def find_forms(self, word: str, text: str, words: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
         """A compound may be in no list, and may hold a noun as short as `Tür`."""
@@ -96,7 +102,6 @@ def _other_genders() -> dict[str, list[str]]:
 GERMAN = German(
     code="de",
     articles="der die das den dem des ein eine einen einem einer eines".split(),
-    article_genders=dict(zip("den einen die eine einer zur das ins".split(), "mmffffnn", strict=True)),
     function_words=FUNCTION_WORDS,
     capitals_mark_names=False,  # every noun has one
     plural_endings=[(ending, "") for ending in "e en n s er es ern nen se".split()],

@@ -1,6 +1,7 @@
 """German nouns: their compounds, their declension and their gender."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -37,6 +38,7 @@ _WEAK = regex.compile(
 _LIKE_NAME = regex.compile(r"^(?:name|gedanke|buchstabe|wille|glaube|funke|friede)$")
 _PLURAL_IN_EN = regex.compile(r"(?:[st]or|^staat|^schmerz|^strahl|^bett|^hemd|^ohr|^nerv|typ|^zins|^insekt)$")
 _LOAN_PLURALS = [("um", "en"), ("us", "en"), ("a", "en"), ("o", "en"), ("ex", "izes"), ("ix", "izen"), ("is", "en")]
+_LONGEST_ACRONYM = 3  # letters; a longer noun in capitals is declined as any other
 _LAST_VOWEL = regex.compile(r"(?i)(au|[aou])(?=[^aeiouäöü]*(?:e[rln])?$)")
 
 
@@ -49,10 +51,13 @@ class Noun:
     genitive: str
     oblique: str
     """The accusative and dative singular, which only a weak masculine marks."""
+    has_plural: bool = True
+    """False if none is known. Then `plural` is the singular."""
 
     def form(self, slot: Slot) -> str:
         if slot.gender == PLURAL:
-            return self.plural + "n" * (slot.case == DATIVE and self.plural.endswith(("e", "er", "el")))
+            is_marked = slot.case == DATIVE and self.has_plural and self.plural.lower().endswith(("e", "er", "el"))
+            return self.plural + ("N" if self.plural.isupper() else "n") * is_marked
         if slot.gender == "f" or slot.case == NOMINATIVE:
             return self.singular
         return self.genitive if slot.case == GENITIVE else self.oblique
@@ -68,6 +73,8 @@ class Noun:
 @lru_cache(maxsize=2**14)
 def nouns_of(word: str) -> tuple[Noun, ...]:
     """What a word may be a form of. The noun whose singular it is comes first, and an unknown word is one."""
+    if _is_noun_in_capitals(word):
+        return tuple(_respelt(noun, str.upper) for noun in nouns_of(word.capitalize()))
     start = 0 if _lemma(word) else _head_of(word)
     head = word[start:].capitalize()
     listed = _lemma(head) or head
@@ -79,14 +86,23 @@ def nouns_of(word: str) -> tuple[Noun, ...]:
             return word + form[len(head) :]
         return word[:start] + (form if word[start].isupper() else form.lower())
 
-    declined = [_declined(lemma) for lemma in lemmas or [head]]
-    return tuple(
-        Noun(whole(it.singular), whole(it.plural), it.genders, whole(it.genitive), whole(it.oblique)) for it in declined
-    )
+    if not word[-1].isalnum() or regex.search(r"[&/+]\w{1,3}$", word):  # E/A takes no ending
+        return (Noun(word, word, "mfn", word, word),)
+    return tuple(_respelt(_declined(lemma, word[start:].isupper()), whole) for lemma in lemmas or [head])
 
 
-def _declined(lemma: str) -> Noun:
-    lower, plural, head = lemma.lower(), _plural(lemma), lemma[_head_of(lemma) :].lower()
+def _is_noun_in_capitals(word: str) -> bool:
+    is_word = word.isupper() and word.isalpha() and len(word) > _LONGEST_ACRONYM
+    return is_word and is_noun(word[_head_of(word.capitalize()) :])
+
+
+def _respelt(noun: Noun, spell: Callable[[str], str]) -> Noun:
+    return replace(noun, **{it: spell(getattr(noun, it)) for it in ("singular", "plural", "genitive", "oblique")})
+
+
+def _declined(lemma: str, is_acronym: bool) -> Noun:
+    known = _plural(lemma) or (lemma + "s" if is_acronym else "")
+    lower, plural, head = lemma.lower(), known or lemma, lemma[_head_of(lemma) :].lower()
     if _LIKE_NAME.search(head):
         return Noun(lemma, lemma + "n", "m", lemma + "ns", lemma + "n")
     if _WEAK.search(head) and plural.endswith("n") and not _is_form(lemma + "es", lemma):
@@ -96,10 +112,11 @@ def _declined(lemma: str) -> Noun:
     genitive = lemma + "s"
     if lower.endswith(("s", "ß", "x", "z", "zt")):
         genitive = next((lemma + it for it in ("ses", "es") if _is_form(lemma + it, lemma)), lemma)
-    return Noun(lemma, plural, _genders(lemma, plural, head), genitive, lemma)
+    return Noun(lemma, plural, _genders(lemma, plural, head), genitive, lemma, bool(known))
 
 
 def _plural(lemma: str) -> str:
+    """Empty if neither the word list nor a rule without exceptions gives one."""
     mutated = _LAST_VOWEL.sub(lambda vowel: vowel[0].translate(str.maketrans("aoAO", "äöÄÖ")), lemma, count=1)
     if mutated == lemma:
         mutated = _LAST_VOWEL.sub(lambda vowel: vowel[0].translate(str.maketrans("uU", "üÜ")), lemma, count=1)
@@ -107,12 +124,15 @@ def _plural(lemma: str) -> str:
     options += [lemma.removesuffix(old) + new for old, new in _LOAN_PLURALS if lemma.endswith(old)]
     options += [lemma + "en"] * bool(_PLURAL_IN_EN.search(lemma[_head_of(lemma) :].lower()))
     options += [lemma] * _is_its_own_plural(lemma)
-    options += [lemma + ending for ending in ("er", "se", "e", "nen", "ien", "en", "n", "s")]
+    options += [lemma + ending for ending in ("er", "se", "e", "nen", "ien", "en", "n")]
     if plural := next((it for it in options if it == lemma or _is_form(it, lemma)), None):
         return plural
     if _FEMININE.search(lemma.lower()):
         return lemma + ("nen" if lemma.endswith("in") else "en")
-    return lemma if lemma.endswith(("s", "er", "el", "x", "z")) else lemma + "s"
+    if lemma.endswith(("er", "el")):
+        return lemma
+    is_loan = lemma.endswith(tuple("aiouy")) or lemma[_head_of(lemma) :].lower() + "s" in word_list("en")
+    return lemma + "s" if is_loan else ""  # the list's form in -s may be only a genitive
 
 
 def _is_its_own_plural(lemma: str) -> bool:
@@ -219,9 +239,10 @@ def joined(first: str, second: str) -> str:
 
 _FRAMES = {
     "A new one.": {"m": "Ein neuer {}.", "f": "Eine neue {}.", "n": "Ein neues {}."},
-    "For this {}.": {"m": "Für diesen {}.", "f": "Für diese {}.", "n": "Für dieses {}."},
+    "The {}": {"m": "Der {}", "f": "Die {}", "n": "Das {}"},
+    "": {"m": "für den {}", "f": "für die {}", "n": "für das {}"},  # no source, so that only the noun decides
 }
-_UNLIKELY_FEMININE = 2.0  # nats; a model takes a word that it does not know for a feminine
+_UNLIKELY_FEMININE = 6.0  # nats; a model takes a word that it does not know for a feminine
 
 
 class Genders:
@@ -233,7 +254,8 @@ class Genders:
         if len(noun.genders) == 1:
             return noun.genders
         if noun not in self._asked:
-            self._asked[noun] = self._ask(capitalised(noun.singular[_head_of(noun.singular) :]), noun.genders)
+            word = noun.singular.capitalize() if _is_noun_in_capitals(noun.singular) else noun.singular
+            self._asked[noun] = self._ask(capitalised(word[_head_of(word) :]), noun.genders)
         return self._asked[noun]
 
     def _ask(self, head: str, genders: str) -> str:

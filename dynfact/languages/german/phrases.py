@@ -206,6 +206,7 @@ def _relative_pronouns(later: Sequence[Tagged], old_genders: set[str], gender: s
 # Putting a noun into a German sentence, in the case and number that the words around it show.
 
 _SINGULAR_SUBJECTS = ("ich", "du", "er", "es", "man")
+_PLURAL_SUBJECTS = ("wir", "sie")
 
 
 class NounPlace:
@@ -282,9 +283,13 @@ class NounPlace:
         genders = {slot.gender for slot in self.slots}
         if PLURAL in genders:
             return source_is_plural or genders == {PLURAL}
-        return source_is_plural and not self.phrase.has_no_plural and not self._may_be_singular_subject()
+        return source_is_plural and not self.phrase.has_no_plural and not self._may_be_subject(is_plural=False)
 
-    def _may_be_singular_subject(self) -> bool:
+    @property
+    def is_plural_subject(self) -> bool:
+        return self._may_be_subject(is_plural=True)
+
+    def _may_be_subject(self, is_plural: bool) -> bool:
         """A subject's number cannot change without the verb's."""
         clause = [
             word
@@ -292,9 +297,10 @@ class NounPlace:
             for word in takewhile(lambda word: word.text not in ",;:", side)
         ]
         verbs = [word.text.lower() for word in clause if word.tag.endswith("(FIN)")]
-        has_singular_verb = any(not verb.endswith("n") and verb != "sind" for verb in verbs)
-        has_other_subject = any(word.text.lower() in _SINGULAR_SUBJECTS for word in clause)
-        return has_singular_verb and not has_other_subject and any(slot.case == NOMINATIVE for slot in self.slots)
+        has_verb = any((verb.endswith("n") or verb == "sind") == is_plural for verb in verbs)
+        subjects = _PLURAL_SUBJECTS if is_plural else _SINGULAR_SUBJECTS
+        has_other_subject = any(word.text.lower() in subjects for word in clause)
+        return has_verb and not has_other_subject and any(slot.case == NOMINATIVE for slot in self.slots)
 
     def filled(self, adjectives: Sequence[str], noun: Noun, gender: str, rest: str = "") -> list[str]:
         """The text with the stems of these adjectives, the noun and the rest of its term, in each case it may be in."""

@@ -10,7 +10,7 @@ from dynfact.languages.german.nouns import PLURAL, SLOTS, Genders, Noun, is_noun
 from dynfact.languages.german.phrases import NounPlace, stem_of
 from dynfact.languages.german.verbs import INFINITIVE, participles_of, with_verb
 from dynfact.languages.language import Edit, Language, Placement, Scorer, TermGrammar, capitalised, edited, in_case_of
-from dynfact.languages.morphology import Tagged, lemma_of, tag
+from dynfact.languages.morphology import Tagged, lemma_of, tag, word_list
 
 _NOUN_PHRASE = regex.compile(
     r"(?:(?P<adjective>\p{Ll}{2,}e[rs]?|\p{Lu}\p{Ll}+(?:ich|isch|ig|al|iv|ell|bar|iert)e[rs]?) )*"
@@ -36,15 +36,31 @@ class GermanTermGrammar(TermGrammar):
     def plural(self, term: str) -> str:
         if INFINITIVE.search(term) or not (parts := _as_noun_term(term)):
             return term
-        noun = nouns_of(parts.noun)[0]
+        if not (noun := nouns_of(parts.noun)[0]).has_plural:
+            return term
         return " ".join([*(stem_of(it) + "e" for it in parts.adjectives), noun.plural]) + parts.rest
+
+    def as_listed(self, placement: Placement) -> Placement | None:
+        text, start, end, written, is_plural, _ = placement
+        if not written[0].isupper() or regex.match(r"-\w", text[end:]) or text[:start].endswith("-"):
+            return None
+        place = NounPlace(text, start, end, written)
+        for noun in reversed(nouns_of(written)) if is_plural else nouns_of(written):
+            slots = replace(noun, genders="mfn").slots_of(written) & place.phrase.slots() & place.phrase.governed
+            if genders := {slot.gender for slot in slots if (slot.gender == PLURAL) == is_plural}:
+                is_bare = not (place.phrase.determiner or place.phrase.adjectives)
+                genders = set() if is_bare else genders & set(noun.genders) or genders
+                gender = genders.pop() if len(genders) == 1 and not is_plural else ""
+                return placement._replace(term=noun.singular, gender=gender)
+        return placement._replace(is_plural=False)  # its number is not the source's: "glasses" are a "Brille"
 
     def swapped(self, placement: Placement) -> list[str]:
         words, term = _words_at(placement), placement.term
+        last = next((word for word in reversed(words) if word.text[0].isalnum()), words[-1])
         if INFINITIVE.search(term):
             return _with_verb(placement, words)
         if noun_term := _as_noun_term(term):
-            return self._with_noun(placement, words, noun_term) if _is_noun(words[-1]) else []
+            return self._with_noun(placement, words, noun_term) if _is_noun(last) or _is_abbreviation(last) else []
         return _with_adjective(placement, words) if _is_adjective(term) else []
 
     def inflected(self, placement: Placement) -> list[str]:
@@ -67,11 +83,20 @@ class GermanTermGrammar(TermGrammar):
             return []
         if NounPlace(text, first.start, first.end, first.text).is_indirect_object:  # "dem Kunden Zugang geben"
             return []
-        is_singular = nouns_of(first.text)[0].singular == first.text
-        compound = capitalised(joined(linked(first.text) if is_singular else first.text, second.text))
-        text = edited(text, [Edit(first.start, second.end, compound)])
+        part = linked(nouns_of(first.text)[0].singular)
+        if first.text.endswith(("n", "s")) and first.text != nouns_of(first.text)[0].singular:
+            part = first.text  # a plural that can begin a compound, as in Datentyp
+        compounds = {joined(part, second.text)}
+        if all(word.text.lower() in word_list("en") for word in (first, second)):
+            compounds.add(f"{first.text}-{second.text}")  # Store-Audit
+        return [
+            it for compound in sorted(compounds) for it in self._with_compound(text, first.start, second.end, compound)
+        ]
+
+    def _with_compound(self, text: str, start: int, end: int, compound: str) -> list[str]:
+        text = edited(text, [Edit(start, end, compound := capitalised(compound))])
         singular = nouns_of(compound)[0].singular
-        placement = Placement(text, first.start, first.start + len(compound), singular, singular != compound)
+        placement = Placement(text, start, start + len(compound), singular, singular != compound)
         # The article may have been chosen for either of the two words.
         declined = self._declined(placement, _words_at(placement), _NounTerm([], singular, ""), trusts_gender=False)
         return list(dict.fromkeys([*(self.inflected(placement) or [text]), *declined]))
@@ -91,7 +116,7 @@ class GermanTermGrammar(TermGrammar):
             return []  # a second form that the rules do not make: Worte beside Wörter, Stars beside Stare
         noun = replace(noun, genders=placement.gender or noun.genders)
         place = NounPlace(placement.text, words[0].start, head.end, written, noun)
-        is_plural = place.wants_plural(placement.is_plural)
+        is_plural = noun.has_plural and place.wants_plural(placement.is_plural)
         if trusts_gender and any((slot.gender == PLURAL) == is_plural for slot in place.agreeing):
             return []
         stems = [stem_of(word.text) for word in words[:count]]
@@ -108,6 +133,12 @@ class GermanTermGrammar(TermGrammar):
         name = _after_part(before, term.noun)
         noun = nouns_of(name)[0]
         is_plural = noun.singular != name or place.wants_plural(placement.is_plural)
+        if name.isupper() and not placement.is_plural and not is_noun(name):  # die AGB
+            noun = replace(noun, plural=name)
+        if is_plural and not noun.has_plural:
+            if place.is_plural_subject:
+                return []
+            is_plural = False
         gender = PLURAL if is_plural else placement.gender or self._gender(term, nouns_of(term.noun)[0])
         return place.filled([stem_of(it) for it in term.adjectives], noun, gender, term.rest)
 
@@ -177,6 +208,10 @@ def _is_noun(word: Tagged) -> bool:
         return True
     is_open_class = word.tag.startswith(("ADJ", "XY"))
     return is_open_class and word.start > 0 and word.text[0].isupper() and is_noun(word.text.rpartition("-")[2])
+
+
+def _is_abbreviation(word: Tagged) -> bool:
+    return word.text.isupper() and word.tag.startswith("XY")
 
 
 def _noun_after(text: str, word: Tagged) -> Tagged | None:

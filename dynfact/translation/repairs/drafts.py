@@ -29,7 +29,7 @@ _Failed = Mapping[Sentence, DocumentState]
 def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> None:
     """Finish each sentence. A faulty one is tried again: without memory, reworded, with other stand-ins, in halves."""
     first = next(iter(drafted))
-    checker = _Checker(first.backend, first.resources)
+    checker = _Checker(first.backend, replace(first.resources, memory=first.shared.memory))  # not one file's own
     checker.finish(list(chain(*drafted.values())))
     documents = {sentence: document for document, sentences in drafted.items() for sentence in sentences}
     for sentence in documents:
@@ -54,11 +54,12 @@ def _is_retried(sentence: Sentence) -> bool:
 class _Checker:
     def __init__(self, backend: Backend, resources: Resources) -> None:
         self.model, self.resources = Gatherer(backend), resources
-        self.terms = TermRepairer(backend, resources.glossary)
+        self.terms = TermRepairer(backend, resources.glossary, resources.memory)
 
     def finish(self, sentences: Sequence[Sentence]) -> None:
         if self.resources.checks.term_repairs:
             self.terms.repair(sentences)
+        self.terms.locate(sentences)
         self._accept_all({sentence: self._first_sound(sentence, _worth_trying(sentence)) for sentence in sentences})
 
     def _first_sound(self, sentence: Sentence, candidates: Candidates) -> Candidate | None:

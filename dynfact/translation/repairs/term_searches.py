@@ -77,7 +77,7 @@ class TermSearches:
         return [[match for match in binding if match.term in missed], binding]
 
     def _missed(self, sentence: Sentence) -> list[TermMatch]:
-        return missing(sentence.binding_terms, sentence.best.text, self.language)
+        return self._fitter.missed(sentence, sentence.best.text)
 
 
 def with_terms_back(candidates: Candidates, masked: Masked) -> list[Candidate]:

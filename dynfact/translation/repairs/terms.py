@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from dynfact.backends.protocol import Backend, Candidate, Passage
+from dynfact.memory.translation_memory import Memory
 from dynfact.terms.glossary import Glossary, TermMatch
 from dynfact.terms.occurrences import avoided_for, forbidden_in, missing
 from dynfact.text.projection import Projection
@@ -23,16 +24,17 @@ from dynfact.translation.repairs.term_searches import (
 from dynfact.translation.sentence import Sentence
 
 _MOST_ROUNDS = 6
+_MOST_SWAPS = 24  # in one sentence; each aligns and parses it anew
 _REPAIRED_AT_ONCE = 256
 
 
 class TermRepairer:
     """A repair puts better candidates in front of a sentence's others."""
 
-    def __init__(self, backend: Backend, glossary: Glossary) -> None:
+    def __init__(self, backend: Backend, glossary: Glossary, memory: Memory | None = None) -> None:
         self.backend, self.glossary, self.language = backend, glossary, glossary.target_lang
         self._model = Gatherer(backend)
-        self._fitter = TermFitter(self._model, glossary)
+        self._fitter = TermFitter(self._model, glossary, memory)
         self._searches = TermSearches(self._model.align, self.language, self._fitter)
         self._harmoniser = _Harmoniser(self._model, self.language, self._offences)
 
@@ -45,7 +47,11 @@ class TermRepairer:
 
     def missed(self, sentence: Sentence, candidate: Candidate) -> list[TermMatch]:
         """The glossary's terms that a candidate lacks."""
-        return missing(sentence.binding_terms, candidate.text, self.language)
+        return self._fitter.missed(sentence, candidate.text)
+
+    def locate(self, sentences: Sequence[Sentence]) -> None:
+        """A term counts only where it translates its source. That takes the model, so only the best is looked at."""
+        self._fitter.locate([(sentence, sentence.best.text) for sentence in sentences if sentence.binding_terms])
 
     def repair(self, sentences: Sequence[Sentence]) -> None:
         with_terms = [it for it in sentences if it.terms or self.glossary.forbidden_for(it.source)]
@@ -60,9 +66,7 @@ class TermRepairer:
                 sentence.query = replace(sentence.query, avoided=(*sentence.query.avoided, *avoided))
         searches, unfinished = self._searches, self._failing(sentences)
         self._rerank(unfinished)
-        swapped = unfinished
-        while swapped:
-            swapped = self._swap(self._failing(swapped))
+        _in_rounds(lambda some: self._swap(self._failing(some)), unfinished, _MOST_SWAPS)
         with self._model.expecting(self._first_searches(unfinished)):
             self._try(unfinished, "term-avoided", self._avoiding)
             self._try(unfinished, "term-substituted", searches.substituted)
@@ -83,7 +87,11 @@ class TermRepairer:
     def _offences(self, sentence: Sentence, candidate: Candidate) -> int:
         return len(self.missed(sentence, candidate)) + len(self._forbidden(sentence, candidate))
 
+    def _is_better(self, sentence: Sentence, candidate: Candidate) -> bool:
+        return self._offences(sentence, candidate) < self._offences(sentence, sentence.best)
+
     def _failing(self, sentences: Sequence[Sentence]) -> list[Sentence]:
+        self.locate(sentences)
         return [sentence for sentence in sentences if self._offences(sentence, sentence.best)]
 
     def _swap(self, sentences: list[Sentence]) -> list[Sentence]:
@@ -92,10 +100,9 @@ class TermRepairer:
         return take_cheapest(self.backend, {sentence: own for sentence, own in offers if own}, lambda *offer: 0.0)
 
     def _swapped(self, sentence: Sentence) -> list[Candidate]:
-        offences = self._offences(sentence, sentence.best)
         for texts in self._fitter.swapped(sentence):
             offered = _edits("term-substituted", sentence.best, texts)
-            if better := [it for it in offered if self._offences(sentence, it) < offences]:
+            if better := [it for it in offered if self._is_better(sentence, it)]:
                 return better
         return []
 
@@ -137,6 +144,8 @@ class TermRepairer:
     def _choose(self, offers: Offers) -> list[Sentence]:
         """Of the sound candidates with the most terms in the right number, take the likeliest for the real source."""
         shortlists = {}
+        promising = ((own, it) for own in offers for it in offers[own] if self._is_better(own, it))
+        self._fitter.locate([(sentence, candidate.text) for sentence, candidate in promising])
         for sentence, offered in offers.items():
             best = sentence.best
             sound = {  # of equal texts, the first is kept
@@ -154,9 +163,11 @@ class TermRepairer:
         return list(shortlists)
 
 
-def _in_rounds(step: Callable[[Sequence[Sentence]], list[Sentence]], sentences: Sequence[Sentence]) -> None:
+def _in_rounds(
+    step: Callable[[Sequence[Sentence]], list[Sentence]], sentences: Sequence[Sentence], most: int = _MOST_ROUNDS
+) -> None:
     """A step sees to one term of each sentence, and returns those that it changed."""
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(most):
         sentences = step(sentences)
 
 
