@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 from review_page import button, field, reviewing, row, saved
+from serving import serving, t5_small
 
 pytestmark = pytest.mark.slow
 
@@ -65,6 +66,20 @@ def test_a_changed_segment_is_put_back_and_a_correction_is_taken_back(page, serv
     page.keyboard.press("Alt+R")
     expect(row(page, 2).locator(".text")).to_have_text("SHUT THE GATE.")
     assert saved(page, server, path) == [("draft", "SHUT THE GATE.")] * 3
+
+
+def test_t5_takes_a_corrected_noun_to_its_own_places_and_gives_it_back(page, tmp_path):
+    lines = "Open the valve.\nThe valve is connected to the hose.\nThe handle of the valve is red."
+    with serving(tmp_path, model=t5_small()) as client:
+        path = reviewing(page, client, "a.txt", lines)
+        drafts = saved(page, client, path)
+        field(page).fill("Öffnen Sie den Hahn.")
+        page.keyboard.press("Enter")
+        expect(field(page)).to_have_value("Der Hahn ist an den Schlauch angeschlossen.")
+        expect(row(page, 2).locator(".text")).to_contain_text("Der Griff des Hahn")
+        page.keyboard.press("ArrowUp")
+        page.keyboard.press("Alt+R")
+        assert saved(page, client, path) == drafts
 
 
 def test_exact_matches_are_confirmed_at_once_but_for_the_edited_and_the_flagged(page, server):
