@@ -167,7 +167,6 @@ class Sentence:
 WEIGHTS = {
     "constant": 49.2,
     "mean log-probability": 69.2,
-    "the same, with a near match": 10.2,  # the memory's votes raise it, so what doubt is left counts for more
     "log of letters to a token": 20.9,  # rare words are cut into many tokens, and each of those is easy to guess
     "omission": -5.8,
 }
@@ -189,7 +188,6 @@ def signs(sentence: Sentence) -> list[float]:
     return [
         1.0,
         own,
-        own if sentence.matches and sentence.is_guided else 0.0,
         math.log(max(1, letters) / len(log_probs)),
         max((candidate.omission for candidate in sentence.accepted), default=0.0),
     ]

@@ -18,6 +18,7 @@ from dynfact.translation.document_state import DocumentState
 from dynfact.translation.gathering import Gatherer
 from dynfact.translation.sentence import Sentence
 
+_CLOSE_PERCENT = 75  # with a looser match, the plain draft's word is as often the wrong one
 _MOST_CHANGED = 2  # words in a row; a longer run is its own context
 _SHORTEST = 3  # letters
 _LEAST_ATTENTION = 0.4  # of a word's, to the source word that it is taken to translate
@@ -35,6 +36,7 @@ def compare_with_plain(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> N
     model = Gatherer(first.backend)
     comparer = _Comparer(model, *first.resources.pair)
     near = [(own, it) for own in drafted for it in drafted[own] if it.matches and it.query.neighbours]
+    near = [(own, it) for own, it in near if it.matches[0].percent >= _CLOSE_PERCENT]
     found = zip(near, model.each(lambda asked: comparer.unattested(*asked), near), strict=True)
     doubted = {sentence: words for (_, sentence), words in found if words}
     plain = dict(zip(doubted, model.draft([it.in_context(neighbours=None) for it in doubted]), strict=True))
