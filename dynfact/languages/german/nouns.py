@@ -97,7 +97,8 @@ def _is_noun_in_capitals(word: str) -> bool:
 
 
 def _respelt(noun: Noun, spell: Callable[[str], str]) -> Noun:
-    return replace(noun, **{it: spell(getattr(noun, it)) for it in ("singular", "plural", "genitive", "oblique")})
+    singular, plural, genitive, oblique = map(spell, (noun.singular, noun.plural, noun.genitive, noun.oblique))
+    return replace(noun, singular=singular, plural=plural, genitive=genitive, oblique=oblique)
 
 
 def _declined(lemma: str, is_acronym: bool) -> Noun:

@@ -298,7 +298,8 @@ class TermFitter:
                 listed.gender
                 for _, text in self._memory.with_phrase([term.source], _EXAMPLES)
                 for found in regex.finditer(rf"(?<!\w){regex.escape(target)}(?!\w)", text)
-                if (listed := self._grammar.as_listed(Placement(text, *found.span(), target))) and listed.gender
+                if (listed := self._grammar.as_listed(Placement(text, found.start(), found.end(), target)))
+                and listed.gender
             )
             self._remembered[term.source, target] = max(shown, key=shown.__getitem__, default="")
         return self._remembered[term.source, target]
