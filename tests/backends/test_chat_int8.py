@@ -15,7 +15,9 @@ pytestmark = pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "am
 
 
 @torch.no_grad()
-def test_outlying_channels_do_not_drown_the_others(tmp_path):
+def test_outlying_channels_do_not_drown_the_others(tmp_path, monkeypatch):
+    # Balancing by the weights' columns would find channels that are planted like this, and hide the rotation's part.
+    monkeypatch.setattr("dynfact.models.products._at_least_usual", lambda sizes, _: torch.ones_like(sizes))
     family = FAMILIES["mistral"]
     config = family.config | {"hidden_size": 128, "intermediate_size": 192, "initializer_range": 0.08}
     original = save_family("mistral", tmp_path, family._replace(config=config))

@@ -24,8 +24,8 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def readings(monkeypatch):
-    paths, entries = [], files.MemoryFile._entries
-    monkeypatch.setattr(files.MemoryFile, "_entries", lambda file: paths.append(file.path) or entries(file))
+    paths, entries = [], files.MemoryFile.entries
+    monkeypatch.setattr(files.MemoryFile, "entries", lambda file: paths.append(file.path) or entries(file))
     return paths
 
 
@@ -69,8 +69,8 @@ def test_another_release_indexes_anew(tmp_path, folder, readings, monkeypatch):
 
 
 def test_a_file_that_changes_while_it_is_read_is_not_kept(tmp_path, folder, monkeypatch):
-    path, entries = corpus(tmp_path), files.MemoryFile._entries
-    monkeypatch.setattr(files.MemoryFile, "_entries", lambda it: corpus(tmp_path, "old", "Neu.") and entries(it))
+    path, entries = corpus(tmp_path), files.MemoryFile.entries
+    monkeypatch.setattr(files.MemoryFile, "entries", lambda it: corpus(tmp_path, "old", "Neu.") and entries(it))
     best(path)
     assert not list(folder.iterdir())
 
