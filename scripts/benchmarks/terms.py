@@ -86,6 +86,7 @@ def glossary_table(args: argparse.Namespace) -> None:
         systems[label] = translator.translate(sources).lines
         print(f"{label}: {time.process_time() - started:.0f} processor seconds", flush=True)
         if args.keep:
+            args.keep.mkdir(parents=True, exist_ok=True)
             (args.keep / f"{args.set}.{label}.de").write_text("".join(text + "\n" for text in systems[label]))
     objections = judged(args.judge, [text for texts in systems.values() for text in texts]) if args.judge else None
     for label, texts in systems.items():
