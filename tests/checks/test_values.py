@@ -116,6 +116,8 @@ def test_a_wrong_value_is_corrected(source, wrong, right, pair):
         ("It rose from 10 to 20.", "Es stieg von 20 auf 10.", "en de", "number"),
         ("Take 2 eggs and 5 apples.", "Nimm 5 Eier und 2 Äpfel.", "en de", "number"),
         ("Anna has 5, and then there is Boris with 3.", "Anna hat 3, Boris 5.", "en de", "number"),
+        ("It cuts 650 jobs, or 4% of all.", "Es streicht 4 Stellen oder 650 % von allen.", "en de", "number"),
+        ("They saw 21 of 23 sites.", "Sie sahen 23 von 21 Stätten.", "en de", "number"),
         ("It rose by 5%.", "Es stieg um 5.", "en de", "unit"),
         ("It rose by 5%.", "Subió 5.", "en es", "unit"),
         ("It has 125 rooms.", "Tiene habitaciones.", "en es", "number"),
