@@ -82,7 +82,10 @@ class TermGrammar:
 
     def swapped(self, placement: Placement) -> list[str]:
         """With the term in the place of the model's own word for it."""
-        return []
+        text, start, end, term, is_plural, _ = placement
+        form = self.plural(term) if is_plural else term
+        begins_sentence = not regex.search(r"\w", text[:start]) and form.split()[0].islower()
+        return [edited(text, [Edit(start, end, in_case_of(text[start:], form) if begins_sentence else form)])]
 
     def inflected(self, placement: Placement) -> list[str]:
         """With the term, which stands there already, in other forms. There are none if it is right as it is."""

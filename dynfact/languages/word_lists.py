@@ -1,6 +1,7 @@
 """simplemma's word lists. One takes seconds to load and to invert, so later runs look words up in a cached copy."""
 
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import cache, cached_property, lru_cache
@@ -15,6 +16,7 @@ from dynfact.storage import StoredFormat
 WordTable = Mapping[str, str]
 
 _LISTED_AS = {"no": "nb", "bs": "hbs", "hr": "hbs", "sr": "hbs"}
+_LAST_LETTER = chr(0x10FFFF)
 _FORMAT = StoredFormat("dynfact word list", 1)
 _TABLES = [
     "CREATE TABLE about (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
@@ -42,6 +44,13 @@ class _Loaded:
                 forms[lemma] = f"{forms.get(lemma, '')} {form}"
         return forms
 
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.lemmas)
+
+    def beginning_with(self, prefix: str) -> list[str]:
+        return self._sorted[bisect_left(self._sorted, prefix) : bisect_left(self._sorted, prefix + _LAST_LETTER)]
+
     def keep_in(self, cached: CachedDatabase) -> None:
         with closing(connect(":memory:")) as database:
             database.execute("BEGIN")
@@ -65,6 +74,10 @@ class _Table(Mapping[str, str]):
         rows = self._rows("SELECT found FROM {} WHERE word = ?", word)
         return rows[0][0] if rows else None
 
+    def beginning_with(self, prefix: str) -> list[str]:
+        rows = self._rows("SELECT word FROM {} WHERE word >= ? AND word < ?", prefix, prefix + _LAST_LETTER)
+        return [word for (word,) in rows]
+
     def __getitem__(self, word: str) -> str:
         if (found := self._found(word)) is None:
             raise KeyError(word)
@@ -81,11 +94,12 @@ class _Cached:
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
         lock = Lock()
         self.lemmas, self.forms = (_Table(database, name, path, lock) for name in ("lemmas", "forms"))
+        self.beginning_with = self.lemmas.beginning_with
 
 
 @cache
 def word_tables(code: str) -> _Loaded | _Cached:
-    """Its `lemmas` are by form, and its `forms` by lemma."""
+    """Its `lemmas` are by form, and its `forms` by lemma. `beginning_with` lists forms in their order."""
     code, folder = _LISTED_AS.get(code, code), cache_folder()
     if folder is None:
         return _Loaded(code)

@@ -110,14 +110,18 @@ class Glossary:
 
     def is_plural(self, match: TermMatch, text: str) -> bool:
         """Whether the text has the plural of a term that the glossary gives in the singular."""
-        pairs = zip(term_key(match.term.source), term_key(text[match.start : match.end]), strict=False)
-        return any(listed in self._language.singulars(written) for listed, written in pairs)
+        pairs = zip(term_key(match.term.source), _TOKEN.findall(text, match.start, match.end), strict=False)
+        return any(listed in self._singulars(written) for listed, written in pairs)
+
+    def _singulars(self, token: str) -> list[str]:
+        is_letter = len(token) == 2 and token[0].isupper() and token[1] == "s"  # the end of Q&As
+        return [fold(token[0])] if is_letter else self._language.singulars(fold(token))
 
     def _forms(self, token: str, exact: bool) -> list[str]:
         if exact:
             return [fold(token)]
-        others = self._language.base_forms(token) if self._by_lemma else self._language.singulars(fold(token))
-        return list(dict.fromkeys(map(fold, [token, *others])))
+        others = self._language.base_forms(token) if self._by_lemma else []
+        return list(dict.fromkeys(map(fold, [token, *self._singulars(token), *others])))
 
     def _as_used(self, match: TermMatch, text: str) -> Term | None:
         """The term with those of its targets that suit its place in the text, if any do."""

@@ -14,7 +14,7 @@ from dynfact.decoding.settings import Search
 from dynfact.languages.german.nouns import Genders, nouns_of
 from dynfact.translation.gathering import losses_in_batches
 
-DEVELOPMENT = 700  # the first nouns, on which the questions to the model were chosen
+DEVELOPMENT = 1000  # the first nouns, on which the rules and the questions to the model were chosen
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dynfact.languages import language_of
+from dynfact.languages.german.nouns import linked
 from dynfact.languages.language import Placement
 
 NEUTERS = ("Release", "Modell", "Kind", "Angebot", "Blech", "Fenster")
@@ -38,6 +39,9 @@ def placed(marked, term):
         ("Leeren Sie beide [Bleche].", "Tropfschale+", "Leeren Sie beide Tropfschalen."),
         ("Dank der vom Anbieter erstellten [Seite] geht es.", "Beleg", "Dank dem vom Anbieter erstellten Beleg geht es.|Dank des vom Anbieter erstellten Belegs geht es."),
         ("Das ist ein Feld für den [Vertrag], mit dem er handelt.", "Abnahme", "Das ist ein Feld für die Abnahme, mit der er handelt."),
+        ("Er fügt für die [Seite] hinzu, mit der er handelt.", "Blech", "Er fügt für das Blech hinzu, mit dem er handelt."),
+        ("Er spricht mit dem [Mann].", "Veteran", "Er spricht mit dem Veteranen."),
+        ("Er sorgt für den [Filter].", "Patrone", "Er sorgt für die Patrone."),
         ("Er klickt auf die neue [grafische Ansicht].", "grafischer View", "Er klickt auf den neuen grafischen View."),
         ("Er bittet um Hilfe mit der [Methode].", "Art der Zahlung", "Er bittet um Hilfe mit der Art der Zahlung."),
         ("Er sorgt für eine [Angabe].", "personenbezogene Daten", "Er sorgt für personenbezogene Daten."),
@@ -119,6 +123,13 @@ def test_a_term_that_is_there_is_inflected(draft, term, expected):
 )
 def test_a_split_compound_is_joined(draft, expected):
     assert GRAMMAR.joined(draft.replace("_", " "), draft.index("_"))[-1:] == ([expected] if expected else [])
+
+
+@pytest.mark.parametrize(
+    "first", ["Spalte|n", "Umfang|s", "Funktionsumfang|s", "Name|ns", "Kind|er", "Design|", "Gebäude|", "VORSICHT|"]
+)
+def test_a_noun_is_linked_as_in_the_compounds_of_the_word_list(first):
+    assert linked(first.partition("|")[0]) == first.replace("|", "")
 
 
 WORDS = [

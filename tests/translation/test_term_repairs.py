@@ -17,15 +17,16 @@ from dynfact.translation.sentence import Sentence
 
 SOURCE, DRAFT, RIGHT = "The tower is old.", "Der Turm ist alt.", "Der Bergfried ist alt."
 
-PAIR = ("en", "gsw")  # Swiss German has no rules of grammar, so no term is simply swapped in
+PAIR = ("en", "gsw")  # Swiss German has no rules of grammar, so a term is first searched for
 
 
 class Scripted(Identity):
     """`script` answers by source, or by source and prefix. Anything else gets the draft. `costs` are losses by text."""
 
-    def __init__(self, script, costs=None):
+    def __init__(self, script, costs=None, attention=0.1):
+        """By default, no word is clearly the translation of another."""
         super().__init__()
-        self.script, self.costs = script, costs or {}
+        self.script, self.costs, self.attention = script, costs or {}, attention
 
     def answer(self, query):
         texts = self.script.get((query.source, query.prefix) if query.prefix else query.source, DRAFT)
@@ -33,6 +34,9 @@ class Scripted(Identity):
             text if isinstance(text, Candidate) else Candidate(text)
             for text in ([texts] if isinstance(texts, str) else texts)
         ]
+
+    def align(self, source, target):
+        return super().align(source, target) * self.attention
 
     def losses(self, lessons):
         assert {lesson.query.source for lesson in lessons} == {SOURCE}
@@ -58,6 +62,11 @@ def test_another_hypothesis_is_taken_without_a_new_search():
 
 def test_the_term_is_put_into_the_source():
     assert repaired(Scripted({"The Bergfried is old.": RIGHT})) == (RIGHT, ("term-substituted",), ())
+
+
+def test_a_term_that_the_model_cannot_write_takes_the_place_of_its_own_word():
+    backend = Scripted({(SOURCE, "Der Bergfried"): "Der Bergfried der Turm ist alt."}, attention=1)
+    assert repaired(backend) == (RIGHT, ("term-substituted",), ())
 
 
 def test_the_term_is_forced_at_its_place():
@@ -130,7 +139,7 @@ def test_a_plural_is_put_into_the_source_and_preferred_in_the_result():
 
 @pytest.mark.parametrize(("draft", "repair"), [("Das Haus", "term-substituted"), ("Das Festung", "term-inflected")])
 def test_a_german_term_is_fitted_without_a_search(draft, repair):
-    backend = Scripted({SOURCE: f"{draft} ist alt."})
+    backend = Scripted({SOURCE: f"{draft} ist alt."}, attention=1)
     (segment,) = translate_lines(backend, [SOURCE], glossary={"tower": "Festung"})
     assert (segment.text, segment.repairs, backend.seen) == ("Die Festung ist alt.", (repair,), [SOURCE])
 
@@ -185,6 +194,9 @@ def test_a_term_counts_only_where_it_translates_its_source():
     [
         ("We measure I/O today", "Wir messen I/O heute", {"I/O": "E/A"}, "Wir messen E/A heute"),
         ("There is a Q&A", "Es gibt eine F&A", {"Q&A": "Fragerunde"}, "Es gibt eine Fragerunde"),
+        ("We had two Q&As", "Wir hatten zwei Q&As", {"Q&A": "Fragerunde"}, "Wir hatten zwei Fragerunden"),
+        ("Pay for the caution label", "Zahle für die Achtung Tafel", {"CAUTION": "VORSICHT"}, "Zahle für die VORSICHT-Tafel"),
+        ("We keep all traits", "Wir behalten alle Züge", {"trait": "Bezugsmerkmal"}, "Wir behalten alle Bezugsmerkmale"),
         ("Take the plug-in (beta) now", "Nimm das Plugin (Beta) jetzt", {"plug-in (beta)": "Erweiterung (Test)"}, "Nimm die Erweiterung (Test) jetzt"),
         ("Cautions for the kitchen", "Hinweise für die Küche", {"CAUTION": "VORSICHT"}, "VORSICHT für die Küche"),
         ("We read all warnings", "Wir lesen alle Hinweise", {"WARNING": "WARNUNG"}, "Wir lesen alle WARNUNGEN"),
@@ -194,6 +206,17 @@ def test_a_term_counts_only_where_it_translates_its_source():
 )  # fmt: skip
 def test_a_term_is_replaced_whole_and_in_a_form_that_exists(source, draft, glossary, right):
     assert fitted(source, draft, glossary) == (right, ())
+
+
+def test_a_term_is_fitted_into_the_candidate_that_passes_the_checks():
+    source, drafts = "The tower is not old.", ["Die Festung ist alt.", "Das Festung ist nicht alt."]
+
+    class Beam(WordForWord):
+        def answer(self, query):
+            return list(map(Candidate, drafts))
+
+    (segment,) = translate_lines(Beam({}), [source], glossary={"tower": "Festung"})
+    assert (segment.text, segment.flags) == ("Die Festung ist nicht alt.", ())
 
 
 @pytest.mark.parametrize("draft", ["Wir messen E A", "Wir messen Ein/Aus"])

@@ -1,5 +1,6 @@
 """German nouns: their compounds, their declension and their gender."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,6 +11,7 @@ import regex
 
 from dynfact.languages.language import Scorer, capitalised
 from dynfact.languages.morphology import tagger, word_list
+from dynfact.languages.word_lists import word_tables
 
 # The declension of German nouns, worked out from the forms that the word list has of each.
 
@@ -32,11 +34,11 @@ _FEMININE = regex.compile(
 )
 _NEUTER = regex.compile(r"(?:[^aeiou]chen|lein|(?<!mo|ze)ment|[^a]um|^auge|^ende|^interesse|^herz|^knie)$")
 _WEAK = regex.compile(
-    r"(?:[^mz]ent|..[^r]ant|ferant|..ist|[dmk]r?at|graf|naut|soph|tekt|mensch|^held|^herr|nachbar|^bär|pilot|prinz"
-    r"|^kunde|kollege|experte|^junge|loge|zeuge|^bote|löwe|^affe|^hase|neffe|^riese|sklave|genosse|^türke|^russe)$"
+    r"(?:[^mz]ent|..[^r]ant|grant|..ist|[dmk]r?at|graf|naut|soph|mensch|herr|nachbar|^bär|pilot|prinz|planet"
+    r"|^junge|^bote|kollege|zeuge|^türke|^russe|loge|^affe|^hase|neffe|^riese|löwe|ochse|bursche)$"
 )
-_LIKE_NAME = regex.compile(r"^(?:name|gedanke|buchstabe|wille|glaube|funke|friede)$")
-_PLURAL_IN_EN = regex.compile(r"(?:[st]or|^staat|^schmerz|^strahl|^bett|^hemd|^ohr|^nerv|typ|^zins|^insekt)$")
+_LIKE_NAME = regex.compile(r"(?:name|gedanke|buchstabe|^wille|glaube|funke|friede)$")
+_PLURAL_IN_EN = regex.compile(r"(?:[st]or|staat|schmerz|strahl|^bett|hemd|^ohr|nerv|typ|zins|insekt)$")
 _LOAN_PLURALS = [("um", "en"), ("us", "en"), ("a", "en"), ("o", "en"), ("ex", "izes"), ("ix", "izen"), ("is", "en")]
 _LONGEST_ACRONYM = 3  # letters; a longer noun in capitals is declined as any other
 _LAST_VOWEL = regex.compile(r"(?i)(au|[aou])(?=[^aeiouäöü]*(?:e[rln])?$)")
@@ -75,7 +77,7 @@ def nouns_of(word: str) -> tuple[Noun, ...]:
     """What a word may be a form of. The noun whose singular it is comes first, and an unknown word is one."""
     if _is_noun_in_capitals(word):
         return tuple(_respelt(noun, str.upper) for noun in nouns_of(word.capitalize()))
-    start = 0 if _lemma(word) else _head_of(word)
+    start = _longest_listed(word)
     head = word[start:].capitalize()
     listed = _lemma(head) or head
     is_singular = listed == head or any(_is_form(head + ending, head) for ending in ("n", "en", "s"))
@@ -89,6 +91,14 @@ def nouns_of(word: str) -> tuple[Noun, ...]:
     if not word[-1].isalnum() or regex.search(r"[&/+]\w{1,3}$", word):  # E/A takes no ending
         return (Noun(word, word, "mfn", word, word),)
     return tuple(_respelt(_declined(lemma, word[start:].isupper()), whole) for lemma in lemmas or [head])
+
+
+def _longest_listed(word: str) -> int:
+    """Where the longest end of a compound begins whose forms the list has: `Merkmal`, since `Mal` has `Mäler`."""
+    first, last = _after_hyphen(word), _head_of(word)
+    if _lemma(word):
+        return 0
+    return next((start for start in [first, *range(first + _SHORTEST_PART, last)] if is_noun(word[start:])), last)
 
 
 def _is_noun_in_capitals(word: str) -> bool:
@@ -106,7 +116,7 @@ def _declined(lemma: str, is_acronym: bool) -> Noun:
     lower, plural, head = lemma.lower(), known or lemma, lemma[_head_of(lemma) :].lower()
     if _LIKE_NAME.search(head):
         return Noun(lemma, lemma + "n", "m", lemma + "ns", lemma + "n")
-    if _WEAK.search(head) and plural.endswith("n") and not _is_form(lemma + "es", lemma):
+    if plural.endswith("n") and _is_weak(lemma, head):
         return Noun(lemma, plural, "m", plural, plural)
     if lemma.endswith("e") and plural == lemma + "n" and not _NEUTER.search(head):
         return Noun(lemma, plural, "f", plural, plural)  # it is weak if a glossary says that it is masculine
@@ -114,6 +124,16 @@ def _declined(lemma: str, is_acronym: bool) -> Noun:
     if lower.endswith(("s", "ß", "x", "z", "zt")):
         genitive = next((lemma + it for it in ("ses", "es") if _is_form(lemma + it, lemma)), lemma)
     return Noun(lemma, plural, _genders(lemma, plural, head), genitive, lemma, bool(known))
+
+
+def _is_weak(lemma: str, head: str) -> bool:
+    """Most are words for men: beside `Kunde` the list has `Kundinnen`, and it has no `des Kundes`."""
+    if _WEAK.search(head):
+        return not _is_form(lemma + "es", lemma)
+    has_genitive = any(_is_form(lemma + ending, lemma) for ending in ("s", "es"))
+    stem = head.removesuffix("e")
+    is_another_noun = stem != head and _lemma(stem.capitalize()).lower() == stem  # Patron, beside Patrone
+    return is_noun(stem + "innen") and not (has_genitive or is_another_noun or _PLURAL_IN_EN.search(head))
 
 
 def _plural(lemma: str) -> str:
@@ -125,7 +145,8 @@ def _plural(lemma: str) -> str:
     options += [lemma.removesuffix(old) + new for old, new in _LOAN_PLURALS if lemma.endswith(old)]
     options += [lemma + "en"] * bool(_PLURAL_IN_EN.search(lemma[_head_of(lemma) :].lower()))
     options += [lemma] * _is_its_own_plural(lemma)
-    options += [lemma + ending for ending in ("er", "se", "e", "nen", "ien", "en", "n")]
+    options += [lemma + ending for ending in ("er", "se", "e", "nen", "ien", "en")]
+    options += [lemma] * (lemma.endswith("er") and _is_form(lemma + "s", lemma)) + [lemma + "n"]  # den Magiern
     if plural := next((it for it in options if it == lemma or _is_form(it, lemma)), None):
         return plural
     if _FEMININE.search(lemma.lower()):
@@ -139,13 +160,13 @@ def _plural(lemma: str) -> str:
 def _is_its_own_plural(lemma: str) -> bool:
     """As `Wagen`, `Fenster` and `Gebäude` are, but not the feminine `Nummer`, which has no genitive ending."""
     if regex.search(r"(?:[^aeiou]en|lein)$", lemma):
-        return True
-    is_unstressed = regex.search(r"(?:[^ie]e[rl]|[Gg]e\w{3,}[^i]e)$", lemma)
+        return not _is_form(lemma + "e", lemma)
+    is_unstressed = regex.search(r"(?:[^ie]e[rl]|[Gg]e\w{2,}[^i]e)$", lemma)
     return bool(is_unstressed) and _is_form(lemma + "s", lemma) and _is_form(lemma + "n", lemma)
 
 
 def _genders(lemma: str, plural: str, head: str) -> str:
-    if _FEMININE.search(head):
+    if _FEMININE.search(head) or (head == "ion" and _FEMININE.search(lemma)):  # the tagger finds an Ion in Session
         return "f"
     if _NEUTER.search(head):
         return "mn" if head.endswith("chen") else "n"
@@ -174,13 +195,12 @@ def _lemma(word: str) -> str:
 # Taking German compounds apart, and making new ones.
 
 _LONGEST, _LONGEST_CLOSED, _SHORTEST_PART = 60, 32, 3
-_TAKES_S = regex.compile(
-    r"(?:..ung|heit|keit|schaft|ion|tät|ling|tum|sicht|arbeit|trag|..stand|..gang|griff|kauf|verlauf|verkehr|betrieb"
-    r"|bereich|bericht|geschäft|recht|amt|kunft|gebot|versuch|brauch|leben|nehmen|verfahren|gleich|entwurf|darf|halt)$"
+_ALWAYS_S = regex.compile(r"(?:(?<!spr|schw|^d)ung|heit|keit|schaft|[stgnx]ion|tät|ling)$")
+_DROPS_E = regex.compile(
+    r"(?:schule|farbe|grenze|sprache|kontrolle|adresse|wolle|miete|suche|strafe|sperre|bremse|^ende)$"
 )
-_TAKES_EN = regex.compile(r"(?:itor|ient|ferant|dent|..ist|nachricht|schrift)$")
-_DROPS_E = regex.compile(r"(?:schule|farbe|grenze|sprache|kontrolle|adresse|wolle|miete)$")
-_KEEPS_E = regex.compile(r"(?:age|gabe|nahme|lyse|ie|ee|eige|pflege|hilfe|ce|ase|ore|code|wärme|reise|gemeinde)$")
+_LINKS = ("", "s", "es", "n", "en", "ns", "ens", "er")
+_FEWEST_COMPOUNDS = 2
 
 
 def is_noun(word: str) -> bool:
@@ -206,22 +226,43 @@ def cuts_in(word: str) -> tuple[int, ...]:
     return tuple(islice(heads, 1))
 
 
+def _after_hyphen(word: str) -> int:
+    return max(word.rfind("-"), word.rfind(" ")) + 1
+
+
 def _head_of(word: str) -> int:
     """Where the part begins that gives a compound its gender and its endings."""
-    start = max(word.rfind("-"), word.rfind(" ")) + 1
+    start = _after_hyphen(word)
     return start + max(cuts_in(word[start:].capitalize()), default=0) if word[start:] else 0
 
 
+@lru_cache(maxsize=2**14)
 def linked(noun: str) -> str:
-    """The form that a noun has before another part: `Auftrags`, `Tabellen`."""
-    lower = noun.lower()
-    if _TAKES_S.search(lower):
+    """The form that a noun has before another part: `Auftrags`, `Tabellen`. One in capitals is quoted as it is."""
+    if not noun[-1:].islower():
+        return noun
+    if _ALWAYS_S.search(noun.lower()):
         return noun + "s"
-    if _DROPS_E.search(lower):
+    if _DROPS_E.search(noun.lower()):
         return noun[:-1]
-    head = noun[_head_of(noun) :].capitalize()
-    link = "n" if noun.endswith("e") and not _KEEPS_E.search(lower) else "en" * bool(_TAKES_EN.search(lower))
-    return noun + link if word_list("de").get(head + link) == head else noun
+    heads = [noun[start:].capitalize() for start in dict.fromkeys([_after_hyphen(noun), _head_of(noun)])]
+    link = next((link for link in map(_usual_link, heads) if link is not None), None)
+    if link is None:
+        own = nouns_of(noun)[0]
+        return own.plural if own.oblique == own.plural and noun.endswith(("e", "t")) and is_noun(heads[-1]) else noun
+    return noun + link
+
+
+def _usual_link(noun: str) -> str | None:
+    """What follows it in most of the word list's compounds that begin with it. None if there are too few."""
+    lemmas, votes = word_list("de"), Counter[str]()
+    links = [link for link in _LINKS if link != "er" or _is_form(noun + link, noun)]  # not Designer
+    for word in word_tables("de").beginning_with(noun) if is_noun(noun) else ():
+        rests = {link: word[len(noun + link) :] for link in links if word.startswith(noun + link)}
+        if lemmas[word] == word:
+            votes.update(link for link, rest in rests.items() if len(rest) > _SHORTEST_PART and is_noun(rest))
+    link = max(links, key=votes.__getitem__)
+    return link if votes[link] >= _FEWEST_COMPOUNDS else None
 
 
 def joined(first: str, second: str) -> str:

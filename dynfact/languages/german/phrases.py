@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 import regex
 
@@ -194,6 +194,7 @@ def _before_attribute(words: Sequence[Tagged], last: int) -> int:
 
 def _relative_pronouns(later: Sequence[Tagged], old_genders: set[str], gender: str) -> list[list[Edit]]:
     """Each way to make the pronoun among the words after a noun agree with a new gender."""
+    later = list(dropwhile(lambda word: word.tag.startswith(("PTKVZ", "V")), later))  # fügt ein Feld hinzu, das …
     if len(later) < 3 or later[0].text != "," or gender in old_genders:
         return [[]]
     preposition, pronoun = (later[1].text, later[2]) if later[1].text in _GOVERNED else ("", later[1])

@@ -179,7 +179,8 @@ class _TermPlaces:
         ]
 
     def _is_function_word(self, part: Span) -> bool:
-        return self.text[slice(*part)].lower() in language_of(self._pair[1]).function_words
+        language = language_of(self._pair[1])
+        return self.text[slice(*part)].lower() in (language.function_words or language.articles)
 
     def _class_at(self, start: int, end: int) -> str | None:
         classes = language_of(self._pair[0]).word_classes(self.source)
@@ -200,6 +201,7 @@ def _beside(text: str, span: Span, is_before: bool, separators: str, letter: str
 
 # The nats that a translation may lose by obeying a rule. A rule can misread a sentence that the model wrote freely.
 _WORTH_IN_DRAFT, _WORTH_IN_REPAIR = 5.0, 12.0
+_WORTH_OF_COMPOUND = 100.0  # a model finds any new one unlikely, so it only chooses how it is spelt
 _EXAMPLES = 40  # of the memory's sentences that are read for a term's gender
 _AT_ONCE = 8  # terms of a sentence that one step offers edits for, since the model reads all of it for each edit
 
@@ -209,6 +211,7 @@ class TermFitter:
         self._model, self.glossary, self._memory = model, glossary, memory
         self._remembered: dict[tuple[str, str], str] = {}
         self._grammar = language_of(glossary.target_lang).term_grammar(model.score)
+        self.has_rules = self._grammar.has_rules
 
     def missed(self, sentence: Sentence, text: str) -> list[TermMatch]:
         """The terms that a translation lacks, or is known to have only for another word."""
@@ -229,7 +232,7 @@ class TermFitter:
 
     def swapped(self, sentence: Sentence) -> Iterator[list[str]]:
         """For each missing term in turn, the best candidate with that term in each form that it may need."""
-        if not (self._grammar.has_rules and sentence.best.text.strip()):
+        if not sentence.best.text.strip():
             return
         places = self._places(sentence, sentence.best.text)
         absent = (match for match in places.matches if match not in places.present and not match.term.is_kept)
@@ -251,10 +254,10 @@ class TermFitter:
             is_plural = self.glossary.is_plural(match, sentence.source)
             if match.term.is_kept:
                 continue
-            if self._grammar.has_rules:
+            if self.has_rules:
                 gaps = places.split_compounds(match, span)
                 texts += [text for gap in gaps for text in self._grammar.joined(places.text, gap)]
-            if self._grammar.has_rules or is_repaired or is_plural:
+            if self.has_rules or is_repaired or is_plural:
                 gender = self._gender(match.term, target)
                 texts += self._grammar.inflected(Placement(places.text, *span, target, is_plural, gender))
             offers += filter(None, [[text for text in texts if text != places.text]])
@@ -277,21 +280,21 @@ class TermFitter:
         respell = language_of(self.glossary.target_lang).respell
         is_there = {plural: respell(plural).lower() in respell(text).lower() for plural in wanted}
         # In German the plural's letters prove nothing: "dem Kunden" is a singular.
-        return sum(is_there[it] != wanted[it] for it in wanted if wanted[it] or not self._grammar.has_rules)
+        return sum(is_there[it] != wanted[it] for it in wanted if wanted[it] or not self.has_rules)
 
     def penalty(self, sentence: Sentence, candidate: Candidate) -> float:
         """The cost of leaving a draft unmended. In a language without rules, only a term's wrong number costs."""
-        if not self._grammar.has_rules:
+        if not self.has_rules:
             return _WORTH_IN_DRAFT * self.wrong_numbers(sentence, candidate.text) if _is_repaired(sentence) else 0.0
         worth = _WORTH_IN_REPAIR if _is_repaired(sentence) else _WORTH_IN_DRAFT
         if candidate == sentence.best:
             return worth
         is_joined = candidate.text.count(" ") < sentence.best.text.count(" ")
-        return worth - _WORTH_IN_REPAIR if is_joined else 0.0  # a model finds any new compound unlikely
+        return -_WORTH_OF_COMPOUND if is_joined else 0.0
 
     def _gender(self, term: Term, target: str) -> str:
         """The glossary's, or else the one that most of the memory's translations of the term show."""
-        if (given := self.glossary.genders.get(target, "")) or self._memory is None or not self._grammar.has_rules:
+        if (given := self.glossary.genders.get(target, "")) or self._memory is None or not self.has_rules:
             return given
         if (term.source, target) not in self._remembered:
             shown = Counter(

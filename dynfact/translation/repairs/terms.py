@@ -66,10 +66,13 @@ class TermRepairer:
                 sentence.query = replace(sentence.query, avoided=(*sentence.query.avoided, *avoided))
         searches, unfinished = self._searches, self._failing(sentences)
         self._rerank(unfinished)
-        _in_rounds(lambda some: self._swap(self._failing(some)), unfinished, _MOST_SWAPS)
+        if self._fitter.has_rules:
+            _in_rounds(self._swap, unfinished, _MOST_SWAPS)
         with self._model.expecting(self._first_searches(unfinished)):
             self._try(unfinished, "term-avoided", self._avoiding)
             self._try(unfinished, "term-substituted", searches.substituted)
+            if not self._fitter.has_rules:  # so a search, which lets the words around a term agree, has come first
+                _in_rounds(self._swap, unfinished, _MOST_SWAPS)
             _in_rounds(lambda some: self._try(some, "term-constrained", searches.constrained), unfinished)
             self._try(unfinished, "term-inserted", searches.with_stand_ins)
         _in_rounds(self._inflect, sentences)
@@ -94,9 +97,10 @@ class TermRepairer:
         self.locate(sentences)
         return [sentence for sentence in sentences if self._offences(sentence, sentence.best)]
 
-    def _swap(self, sentences: list[Sentence]) -> list[Sentence]:
+    def _swap(self, sentences: Sequence[Sentence]) -> list[Sentence]:
         """The term takes the place of the model's own word for it, and the rest of the draft stays."""
-        offers = zip(sentences, self._model.each(self._swapped, sentences), strict=True)
+        failing = self._failing(sentences)
+        offers = zip(failing, self._model.each(self._swapped, failing), strict=True)
         return take_cheapest(self.backend, {sentence: own for sentence, own in offers if own}, lambda *offer: 0.0)
 
     def _swapped(self, sentence: Sentence) -> list[Candidate]:
