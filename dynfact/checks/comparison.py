@@ -7,7 +7,7 @@ import regex
 
 from dynfact.checks.additions import is_overlong_label
 from dynfact.checks.negation import changes_negation
-from dynfact.checks.untranslated import has_leftovers, is_copy
+from dynfact.checks.untranslated import has_leftovers, is_copy, misses_owner
 from dynfact.checks.values import Mismatch, copied_marks, corrections, edited, in_target_form, wrong_values
 from dynfact.languages import can_compare
 from dynfact.languages.codes import LanguagePair, primary_language
@@ -44,6 +44,10 @@ class Comparison:
     def mismatches(self) -> list[Mismatch]:
         return wrong_values(self._source, self._translation, self._pair) if compares_values(self._pair) else []
 
+    @property
+    def misses_owner(self) -> bool:
+        return can_compare(self._pair) and misses_owner(self._source, self._translation, self._pair)
+
     @cached_property
     def faults(self) -> tuple[str, ...]:
         texts = self._source, self._translation
@@ -53,7 +57,7 @@ class Comparison:
         faults = [mismatch.flag for mismatch in self.mismatches]
         if knows_words and not is_copy(*texts):  # which is for the back end to flag
             faults += ["negation"] * changes_negation(*texts, self._pair)
-            faults += ["untranslated"] * has_leftovers(*texts, self._pair)
+            faults += ["untranslated"] * (has_leftovers(*texts, self._pair) or self.misses_owner)
         return tuple(dict.fromkeys(faults))
 
     def corrected(self, translation: str) -> str:

@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import regex
 
-from dynfact.languages import can_compare, conventions_of
+from dynfact.languages import can_compare, conventions_of, language_of
 from dynfact.languages.codes import LanguagePair
 from dynfact.languages.morphology import is_common_word, lemma_of, word_list
 from dynfact.text.words import PROSE_WORD, is_content
@@ -13,6 +13,7 @@ from dynfact.text.words import PROSE_WORD, is_content
 _LONGEST_LABEL = 4  # words
 _COMMANDS = frozenset("apt brew cargo cat docker echo git go helm kill make node pip ping rake yarn".split())
 _QUOTED = regex.compile(r"""["“„«»][^"“”„«»]*["“”«»]|(?<!\w)['‘‚][^'‘’]*['‘’](?!\w)|\([^()]*\)""")
+_OWNER = re.compile(r"(?:\b(?P<before>[^\W_]+) )?(?<!_)_+['’]s\b")
 _IN_NAME = regex.compile(r"(?<=(?P<before>\p{Lu}\w*) )\p{Ll}{1,4}(?: \p{Ll}{1,3})?(?=(?P<after> \p{Lu}\w?))")
 
 
@@ -26,6 +27,18 @@ def has_leftovers(source: str, translation: str, pair: LanguagePair) -> bool:
     text = _QUOTED.sub(lambda quoted: " " if len(quoted[0]) < len(translation) - 2 else quoted[0], translation)
     text = _IN_NAME.sub(lambda small: "" if _is_in_name(small, source) else small[0], text)
     return any(word in foreign and is_content(word, pair[1]) for word in PROSE_WORD.findall(text))
+
+
+def misses_owner(source: str, translation: str, pair: LanguagePair) -> bool:
+    """Whether the `'s` of a blanked stand-in was copied, or the name that it stands for was given an article."""
+    if not (owner := "_" in source and _OWNER.search(source)):
+        return False
+    articles = [language_of(language).articles for language in pair]
+    if _OWNER.search(translation):
+        return True
+    is_name = owner["before"] is None or owner["before"].lower() not in articles[0]
+    words_before = re.findall(r"(\w+) _", translation) if len(re.findall("_+", source)) == 1 else []
+    return is_name and any(word.lower() in articles[1] for word in words_before)
 
 
 def is_copy(source: str, translation: str) -> bool:

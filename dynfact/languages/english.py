@@ -51,9 +51,14 @@ class English(Language):
         return self.singulars(word) + verbs
 
     def as_phrases(self, label: str, is_event: bool) -> list[str]:
-        if owned := re.fullmatch(r"(\S+)['’]s (.+)", label):
+        if owned := re.fullmatch(r"(\S+)['’]s ([^'’]+)", label):
             return [f"The {owned[2]} of {owned[1]}"]
-        return [f"The {label}."] if is_event and " " in label else []
+        *subject, verb = (label[:1].lower() + label[1:]).split()
+        if not (is_event and subject and verb.endswith(("s", "ing"))) or subject[0] in _CONVENTIONS.function_words:
+            return []
+        if verb.endswith("ing"):
+            verb = f"{'are' if self.singulars(subject[-1]) else 'is'} {verb}"
+        return [f"The {' '.join(subject)} {verb}."]
 
     def word_classes(self, text: str) -> list[tuple[int, int, WordClass]]:
         return _word_classes(text)

@@ -138,6 +138,7 @@ FLAGS = {
     "unit": "A unit of measure has changed",
     "negation": "A negation may be lost or added",
     "invented": "A label came out as a whole sentence",
+    "guessed": "The model could only guess at this label",
     "term": "A glossary term is missing",
     "forbidden": "Uses a translation that the glossary forbids",
     "old-fact": "May say what the memory's match says, and not what the source does",

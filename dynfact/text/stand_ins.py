@@ -15,6 +15,7 @@ AS_A_NAME = "X{}"
 """The two styles of a numbered stand-in."""
 
 _SEPARATOR = r"[.,\s]"
+_POSSESSIVE = regex.compile(r"['’]s\b")
 _UNACCENTED = str.maketrans(
     {"Ł": "L", "ł": "l", "Ø": "O", "ø": "o", "Đ": "D", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 )
@@ -28,6 +29,11 @@ class Spoken(Code):
     """The first that is not in the text already is used."""
     needs_reading: bool = False
     """True if the words around it may take the wrong form when the model has not read one."""
+
+
+def has_owner(text: CodedText) -> bool:
+    """Whether a word code takes an English `'s`. Only a stand-in that looks like a name keeps that meaning."""
+    return any(_POSSESSIVE.match(text.text, place + 1) for place, _ in text.words)
 
 
 class Masked:

@@ -16,7 +16,7 @@ from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache
 from dynfact.text.markup import CodedText, Parts, plain_text, spell
 from dynfact.text.spans import protect, with_meaningless
-from dynfact.text.stand_ins import AS_A_NAME, IN_BRACKETS, Masked
+from dynfact.text.stand_ins import AS_A_NAME, IN_BRACKETS, Masked, has_owner
 from dynfact.text.typography import in_plain_form, without_soft_hyphens
 from dynfact.translation.address import Address
 from dynfact.translation.checkpoints import Checkpoints
@@ -113,7 +113,8 @@ class DocumentState:
         if second_try:
             masked = Masked(text, AS_A_NAME)
         else:
-            masked = Masked(text, IN_BRACKETS if self._can_read("[1]") else AS_A_NAME, self._can_read)
+            style = IN_BRACKETS if self._can_read("[1]") and not has_owner(text) else AS_A_NAME
+            masked = Masked(text, style, self._can_read)
         pair = self.resources.pair if self.resources.checks.protect else None
         return Sentence(masked, Query(masked.text, changes=self.changes), checked_pair=pair)
 

@@ -237,13 +237,40 @@ class Copying(Identity):
 @pytest.mark.parametrize(
     ("label", "answers", "expected"),
     [
-        ("{user}'s garden", {"The garden of [1]": ["Der Garten von [1]"]}, "Der Garten von {user}"),
         ("[door slams]", {"The door slams.": ["Die Tür slams.", "Die Tür knallt."]}, "[Die Tür knallt]"),
+        ("(birds singing)", {"The birds are singing.": ["Die Vögel singen."]}, "(Die Vögel singen)"),
     ],
 )
 def test_a_copied_label_is_asked_for_in_other_words(label, answers, expected):
     segment = run(Copying(answers), label)
     assert (segment.text, segment.flags, segment.repairs) == (expected, (), ("reworded",))
+
+
+@pytest.mark.parametrize(
+    ("draft", "answer", "expected"),
+    [
+        (("[Hund bellt]", -0.5), ("Der Hund bellt.", -0.1), ("[Hund bellt]", (), ())),
+        (("[Hundriegel]", -1.5), ("Der Hund bellt.", -0.5), ("[Der Hund bellt]", (), ("reworded",))),
+        (("[Hundriegel]", -3.0), ("Der Hund riecht.", -4.0), ("[Der Hund riecht]", ("guessed",), ())),
+        (("[Hundriegel]", -3.0), ("Der Hund barkt.", -2.5), ("[Hundriegel]", ("guessed",), ())),
+    ],
+)
+def test_a_sound_that_the_model_can_only_guess_at_is_flagged_and_no_repair(draft, answer, expected):
+    class Doubting(Copying):
+        def answer(self, query):
+            text, log_prob = answer if query.source == "The dog is barking." else draft
+            return [Candidate(text.strip("[]") if "[" not in query.source else text, log_probs=(log_prob,))]
+
+    segment = run(Doubting({}), "[dog barking]")
+    assert (segment.text, segment.flags, segment.repairs) == expected
+
+
+def test_an_owner_is_read_as_a_name_and_must_be_translated_as_one():
+    for draft in ("X1's garden", "X1's Garten", "Garten des X1"):
+        backend = Copying({"X1's garden": [draft, "Garten X1"], "The garden of X1": ["Der Garten von X1"]})
+        assert run(backend, "{user}'s garden").text == "Der Garten von {user}"
+    assert run(Copying({"X1's garden": ["X1's Garten"]}), "{user}'s garden").flags == ("untranslated",)
+    assert run(Copying({"The X1's name": ["Der Name des X1"]}), "The {role}'s name").flags == ()
 
 
 @pytest.mark.parametrize(

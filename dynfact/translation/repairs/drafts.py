@@ -8,7 +8,6 @@ from dynfact.backends.protocol import Backend, Candidate, Candidates, Passage, S
 from dynfact.checks.comparison import compares_values
 from dynfact.checks.old_facts import has_old_fact, repeats_match, with_own_ending
 from dynfact.checks.untranslated import begins_as_copy
-from dynfact.languages.codes import LanguagePair
 from dynfact.text.markup import Code, CodedText, Parts, as_text, plain_text
 from dynfact.text.projection import with_codes
 from dynfact.text.sentences import Layout, cut_at, pause_near_middle, with_word_codes
@@ -21,7 +20,7 @@ from dynfact.translation.resources import Resources
 from dynfact.translation.sentence import Sentence
 
 _SHORTEST_TO_HALVE = 40  # characters
-_NOT_RETRIED = {"term", "forbidden", "same-as-match"}
+_NOT_RETRIED = {"term", "forbidden", "same-as-match", "guessed"}
 
 _Failed = Mapping[Sentence, DocumentState]
 
@@ -38,8 +37,9 @@ def check_and_repair(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> Non
     def failed() -> _Failed:
         return {sentence: document for sentence, document in documents.items() if _is_retried(sentence)}
 
-    with checker.model.expecting(checker.all_retries(failed())):
+    with checker.model.expecting(checker.all_retries(failed(), documents)):
         checker.retry_without_memory(failed())
+        checker.retry_labels(documents)
         checker.retry_reworded(failed())
         checker.retry_with_other_stand_ins(failed())
         checker.retry_in_halves(failed())
@@ -58,6 +58,10 @@ class _Checker:
 
     def finish(self, sentences: Sequence[Sentence]) -> None:
         if self.resources.checks.term_repairs:
+            # Terms are fitted into the candidate that will be taken, and not into one that has another fault.
+            for sentence in (it for it in sentences if it.binding_terms and it.faults(it.best)):
+                if sound := self._first_sound(sentence, _worth_trying(sentence)):
+                    sentence.candidates = [sound, *sentence.candidates]
             self.terms.repair(sentences)
         self.terms.locate(sentences)
         self._accept_all({sentence: self._first_sound(sentence, _worth_trying(sentence)) for sentence in sentences})
@@ -103,9 +107,10 @@ class _Checker:
             return ["old-fact"]
         return ["same-as-match"] if repeats_match(sentence.text, translation, sentence.matches, pair[0]) else []
 
-    def all_retries(self, failed: _Failed) -> Iterator[Passage]:
+    def all_retries(self, failed: _Failed, sentences: Iterable[Sentence]) -> Iterator[Passage]:
         """All that would be searched if nothing helped."""
-        yield from (passage for _, passage in _rewordings(failed, self.resources.pair[0]))
+        yield from (passage for _, passage in _reworded_labels(sentences, self.resources.pair[0]))
+        yield from _with_values_reworded(failed).values()
         yield from ([retry.query] for retry in _without_memory(failed).values())
         yield from ([retry.query] for retry, _ in _with_other_stand_ins(failed).values())
         yield from ([half.query] for _, halves in _in_halves(failed).values() for half in halves)
@@ -119,8 +124,23 @@ class _Checker:
             if not retry.flags:
                 _take_over(sentence, [retry], retry.parts, "without-memory")
 
+    def retry_labels(self, sentences: Iterable[Sentence]) -> None:
+        attempts = _reworded_labels(sentences, self.resources.pair[0])
+        drafts = self.model.draft([passage for _, passage in attempts])
+        sound: dict[Sentence, list[Candidate]] = {}
+        for (sentence, _), answers in zip(attempts, drafts, strict=True):
+            offered = labels.offers(sentence, answers, self.resources.pair[1])
+            sound.setdefault(sentence, []).extend(
+                it for it in offered if not (sentence.faults(it) or self.terms.flags(sentence, it))
+            )
+        self._accept_all({it: labels.likeliest(it, sound[it], self.resources.pair[1]) for it in sound})
+
     def retry_reworded(self, failed: _Failed) -> None:
-        offers = _reworded_drafts(failed, self.model, self.resources.pair)
+        attempts = _with_values_reworded(failed)
+        offers = {
+            sentence: [replace(it, repairs=(*it.repairs, "reworded")) for it in candidates]
+            for sentence, candidates in zip(attempts, self.model.draft(list(attempts.values())), strict=True)
+        }
         self._accept_all({it: sound for it in offers if (sound := self._first_sound(it, offers[it]))})
 
     def retry_with_other_stand_ins(self, failed: _Failed) -> None:
@@ -153,11 +173,11 @@ class _Checker:
 def _worth_trying(sentence: Sentence) -> Candidates:
     """The rest of a beam that invents or copies is often the same, cut short enough to pass the checks."""
     best, faults = sentence.best, sentence.faults(sentence.best)
-    if "invented" in faults or ("untranslated" in faults and labels.is_copied_label(sentence)):
+    if "untranslated" not in faults:
+        return [] if "invented" in faults else sentence.candidates
+    if labels.is_copied_label(sentence) or labels.misses_owner(sentence):
         return []
-    if "untranslated" in faults:
-        return [it for it in sentence.candidates if not begins_as_copy(sentence.source, best.text, it.text)]
-    return sentence.candidates
+    return [it for it in sentence.candidates if not begins_as_copy(sentence.source, best.text, it.text)]
 
 
 def _without_memory(failed: _Failed) -> dict[Sentence, Sentence]:
@@ -201,33 +221,18 @@ def _take_over(sentence: Sentence, retries: Sequence[Sentence], parts: Parts, re
     sentence.as_context = Settled(" ".join(sources), " ".join(translations))
 
 
-# Asking again in other words, for a sentence whose values came out wrong and for a label that failed.
+def _reworded_labels(sentences: Iterable[Sentence], language: str) -> list[tuple[Sentence, Passage]]:
+    return [
+        (sentence, sentence.in_context(source=source))
+        for sentence in sentences
+        if labels.needs_rewording(sentence, language)
+        for source in dict.fromkeys(labels.rewordings(sentence.source, language))
+        if source != sentence.source
+    ]
 
 
-def _rewordings(sentences: Iterable[Sentence], language: str) -> list[tuple[Sentence, Passage]]:
-    sources = ((it, source) for it in sentences for source in dict.fromkeys(_sources(it, language)))
-    return [(it, it.in_context(source=source)) for it, source in sources if source != it.source]
-
-
-def _reworded_drafts(
-    sentences: Iterable[Sentence], model: Gatherer, pair: LanguagePair
-) -> Mapping[Sentence, list[Candidate]]:
-    """More candidates for those of the sentences that can be reworded. They are still to be checked."""
-    attempts = _rewordings(sentences, pair[0])
-    drafts = model.draft([passage for _, passage in attempts])
-    offers: dict[Sentence, list[Candidate]] = {}
-    for (sentence, _), candidates in zip(attempts, drafts, strict=True):
-        if "invented" in sentence.flags:  # the rest of such a beam is pieces of the same made-up sentence
-            candidates = [replace(candidates[0], text=labels.as_label(candidates[0].text, sentence.source, pair[1]))]
-        elif labels.is_copied_label(sentence):
-            real = (it for it in candidates if labels.has_real_words(it, sentence.source, pair[1]))
-            candidates = [replace(it, text=labels.as_label(it.text, sentence.source, pair[1])) for it in real]
-        offers.setdefault(sentence, []).extend(replace(it, repairs=(*it.repairs, "reworded")) for it in candidates)
-    return offers
-
-
-def _sources(sentence: Sentence, language: str) -> Iterator[str]:
-    if "invented" in sentence.flags or labels.is_copied_label(sentence):
-        yield from labels.rewordings(sentence.source, language)
-    elif comparison := sentence.compared_with(sentence.accepted[0].text):
-        yield comparison.reworded(sentence.source)
+def _with_values_reworded(sentences: Iterable[Sentence]) -> dict[Sentence, Passage]:
+    """The values that came out wrong are written as the target language writes them."""
+    comparisons = {it: comparison for it in sentences if (comparison := it.compared_with(it.accepted[0].text))}
+    sources = {it: comparisons[it].reworded(it.source) for it in comparisons}
+    return {it: it.in_context(source=source) for it, source in sources.items() if source != it.source}

@@ -6,18 +6,21 @@ from statistics import fmean
 
 import regex
 
-from dynfact.backends.protocol import Candidate
+from dynfact.backends.protocol import Candidate, Candidates
 from dynfact.checks.untranslated import is_copy, is_label
 from dynfact.languages import language_of
 from dynfact.languages.address import addresses_someone
 from dynfact.languages.codes import LanguagePair
-from dynfact.languages.morphology import word_list
+from dynfact.languages.language import capitalised
+from dynfact.languages.morphology import is_common_word, word_list
 from dynfact.text.words import PROSE_WORD
 from dynfact.translation.sentence import Sentence
 
 _QUOTATION_MARKS = '"“”„«» \u00a0'
 _IN_BRACKETS = regex.compile(r"(?P<open>[\[(])(?P<words>\p{L}[^\[\]()]*)(?P<close>[\])])")
-_SURE = -0.3  # mean log-probability from which a word that no dictionary has is taken for a compound
+_SURE_OF_TOKENS = -0.3  # mean log-probability from which a word that no dictionary has is taken for a compound
+# Log-probabilities of a whole label. From the first on, it is not asked for again. Below the second, it is a guess.
+_SURE, _GUESS = -1.0, -2.0
 
 
 def without_orders(sentences: Sequence[Sentence], pair: LanguagePair, is_catalogue: bool) -> None:
@@ -42,12 +45,24 @@ def may_be_rightly_copied(label: str) -> bool:
     return all(word[0].isupper() for word in words) or all(word.isalpha() and word.islower() for word in words)
 
 
-def has_real_words(candidate: Candidate, source: str, language: str) -> bool:
-    """A model that copies a label does not know its words, and makes some up when it is pressed."""
-    listed, words = word_list(language), PROSE_WORD.findall(candidate.text)
-    unknown = [word for word in words if len(word) > 2 and word not in listed and word.lower() not in listed]
-    is_sure = fmean(candidate.log_probs or [0.0]) > _SURE
-    return not unknown or (is_sure and not any(word.lower() in source.lower() for word in unknown))
+def misses_owner(sentence: Sentence) -> bool:
+    comparison = sentence.compared_with(sentence.best.text)
+    return bool(comparison and comparison.misses_owner)
+
+
+def _is_doubtful_aside(sentence: Sentence, language: str) -> bool:
+    """Such as `[door slams]`. A model has seen few, and finds no grammar in them to go by."""
+    bracketed = _IN_BRACKETS.fullmatch(sentence.source)
+    if not (bracketed and is_label(bracketed["words"])) or sentence.matches or sentence.binding_terms:
+        return False
+    is_name = bracketed["words"].istitle() and not is_common_word(bracketed["words"].split()[0], language)
+    return not is_name and sum(sentence.best.log_probs) < _SURE
+
+
+def needs_rewording(sentence: Sentence, language: str) -> bool:
+    if "untranslated" in sentence.flags and is_label(sentence.source):
+        return misses_owner(sentence) or (is_copied_label(sentence) and not may_be_rightly_copied(sentence.source))
+    return "invented" in sentence.flags or _is_doubtful_aside(sentence, language)
 
 
 def rewordings(label: str, language: str) -> Iterator[str]:
@@ -55,10 +70,40 @@ def rewordings(label: str, language: str) -> Iterator[str]:
     bracketed = _IN_BRACKETS.fullmatch(label)
     words = bracketed["words"] if bracketed else label.removesuffix(".")
     yield from language_of(language).as_phrases(words, is_event=bool(bracketed))
-    yield from (words[:1].upper() + words[1:], f'"{words}"')
+    yield from [words] * bool(bracketed) + [capitalised(words), f'"{words}"']
 
 
-def as_label(text: str, source: str, language: str) -> str:
+def offers(sentence: Sentence, answers: Candidates, language: str) -> list[Candidate]:
+    """What the search for one of its rewordings has to offer for a label."""
+    if "invented" in sentence.flags:  # the rest of such a beam is pieces of the same made-up sentence
+        answers = [answers[0]]
+    else:
+        answers = [it for it in answers if _has_real_words(it, sentence.source, language)]
+    return [replace(it, text=_as_label(it.text, sentence.source, language)) for it in answers]
+
+
+def likeliest(sentence: Sentence, sound: Sequence[Candidate], language: str) -> Candidate:
+    """Of its draft and the sound offers. A model that is pressed answers anyway, so a guess is no repair."""
+    draft = sentence.accepted[0]
+    if sentence.flags and not sound:
+        return draft
+    takes_part = not sentence.flags and _has_real_words(draft, sentence.source, language)
+    # By the mean, since a candidate that leaves a word out has the higher sum.
+    best = max([*sound, *[draft] * takes_part], key=lambda it: fmean(it.log_probs or [0.0]), default=draft)
+    if sum(best.log_probs) < _GUESS:
+        return replace(best, flags=("guessed",), repairs=())
+    return best if best.text == draft.text else replace(best, repairs=(*best.repairs, "reworded"))
+
+
+def _has_real_words(candidate: Candidate, source: str, language: str) -> bool:
+    """A model that copies a label does not know its words, and makes some up when it is pressed."""
+    listed, words = word_list(language), PROSE_WORD.findall(candidate.text)
+    unknown = [word for word in words if len(word) > 2 and word not in listed and word.lower() not in listed]
+    is_sure = fmean(candidate.log_probs or [0.0]) > _SURE_OF_TOKENS
+    return not unknown or (is_sure and not any(word.lower() in source.lower() for word in unknown))
+
+
+def _as_label(text: str, source: str, language: str) -> str:
     """The translation without the marks or the capital that the rewording has added, and with the source's."""
     if source == source.strip(_QUOTATION_MARKS):
         text = text.strip(_QUOTATION_MARKS)
