@@ -85,7 +85,7 @@ class TermLearner:
         if settings.trigger in ("sentence", "token"):
             heads = tuple(int(head) for head in settings.heads.split(",") if head)
             pause = self._pause if settings.trigger == "token" else None
-            watch = Watch(None if settings.layer < 0 else settings.layer, heads, pause)
+            watch = Watch(None if settings.layer < 0 else settings.layer, heads, pause, settings.entropy == "scaled")
         with self.integrator.observing() if self.resources.glossary.terms else nullcontext():
             return self.backend.draft(passages, watch, progress)
 

@@ -46,11 +46,21 @@ def translator(sentence_checkpoint, tmp_path):
     return make
 
 
-def test_uncertainty_is_the_product_of_two_scaled_entropies():
+def test_uncertainty_is_the_product_of_two_entropies():
     log_probs = torch.tensor([[0.25] * 4, [0.5, 0.5, 0, 0], [0.25] * 4]).log()
     scores = torch.tensor([[[0.0, 0, 9]], [[0.0, 0, 9]], [[99.0, 0, 0]]])
     mask = torch.tensor([[True, True, False]] * 3)
     assert uncertainty(log_probs, scores, mask).tolist() == pytest.approx([1, 0.5, 0])
+    assert uncertainty(log_probs, scores, mask, scaled=False).tolist() == pytest.approx([0.6931, 0.3466, 0], abs=1e-4)
+
+
+def test_the_papers_preset_measures_attention_in_nats_and_so_passes_what_a_scaled_score_cannot(tiny_chat_model):
+    def updates(**changes):
+        adapt = TermLearning.paper(threshold=1, **changes)
+        translator = Translator("en", "de", model=tiny_chat_model, adapt=adapt, glossary={"dog": "baum"})
+        return len(translator.translate(["dog is old."]).learning.losses)
+
+    assert (updates(), updates(entropy="scaled")) == (1, 0)
 
 
 def test_the_threshold_is_calibrated_to_the_rate():

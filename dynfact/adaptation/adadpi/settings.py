@@ -23,6 +23,7 @@ class Update:
 
 PAPER: dict[str, Any] = {
     "threshold": 0.6,
+    "entropy": "nats",  # scaled, 0.6 would take a model that hesitates between hundreds of tokens
     "window": 1,
     "by": "weights",
     "lessons": "pair",
@@ -44,6 +45,7 @@ class TermLearning:
     )
     rate: float = flag(0.184, "the share of sentences that uncertainty should trigger")
     threshold: float = flag(0.0, "a fixed uncertainty to trigger at, in the place of the rate")
+    entropy: Literal["scaled", "nats"] = flag("scaled", "the attention's entropy: scaled to at most 1, or as it is")
     layer: int = flag(-1, "the decoder layer whose attention is watched, from 0; -1 for the middle one")
     heads: str = flag("", "its heads, from 0, separated by commas")
     window: int = flag(16, "sentences drafted together between updates; 1 wherever they depend on each other")
@@ -74,12 +76,12 @@ class TermLearning:
     def __post_init__(self) -> None:
         values = all_values(self)
         rules = {
-            **{name: (0 <= values[name] <= 1, "from 0 to 1") for name in ("rate", "threshold", "noise")},
+            **{name: (0 <= values[name] <= 1, "from 0 to 1") for name in ("rate", "noise")},
             **{name: (1 <= values[name] <= 1024, "from 1 to 1024") for name in ("window", "rank")},
             **{name: (0 <= values[name] <= 1024, "from 0 to 1024") for name in ("steps", "latents")},
             **{
                 name: (0 <= values[name] < math.inf, "0 or more")
-                for name in ("lr", "memory_lr", "reminder_lr", "alpha")
+                for name in ("threshold", "lr", "memory_lr", "reminder_lr", "alpha")
             },
             "layer": (self.layer >= -1, "-1 or more"),
             "heads": (bool(re.fullmatch(r"(\d+(, ?\d+)*)?", self.heads)), "numbers separated by commas"),

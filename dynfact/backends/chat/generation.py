@@ -151,7 +151,8 @@ class Generator:
             # The first token soaks up idle attention, and would make every head look focused.
             if (end := seen.shape[1] - written) > 2:
                 scores = seen[:, 1:end]
-        return float(uncertainty(log_probs[None], scores[None], torch.ones_like(scores[:1], dtype=torch.bool)))
+        mask = torch.ones_like(scores[:1], dtype=torch.bool)
+        return float(uncertainty(log_probs[None], scores[None], mask, watch.scaled))
 
 
 # Getting a reply without the reasoning that some models put before it.
