@@ -1,53 +1,69 @@
-"""Checking checkpoints and `--model-overrides`, so that a mistake is one line and not fairseq's traceback."""
+"""Checkpoints and `--model-overrides`: the model that they describe, or one line that says what is wrong."""
 
 import ast
 import os
 from argparse import Namespace
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_type_hints
 
+import torch
+
 from dynfact.errors import DynfactError
 from dynfact.models.config import ModelConfig
 from dynfact.models.context.base import ARCHITECTURES, DocumentModel
+from dynfact.models.importers.stock_vocabulary import lacks_codes
 from dynfact.models.layers import ACTIVATIONS
-from dynfact.models.loading import have_one_shape
+from dynfact.models.loading import have_one_shape, load_model
 from dynfact.models.stored import describe_checkpoint, is_our_checkpoint
 from dynfact.models.vocabulary import Vocabulary
-from dynfact.models.weights import read_torch_file
-from dynfact.plugin.model import DROPOUTS, option_choices, refuse_stock, shape_as_flags
+from dynfact.models.weights import model_without_weights, read_torch_file
+from dynfact.plugin.model import DROPOUTS, FairseqDocumentModel, option_choices, refuse_stock, shape_as_flags
+from dynfact.plugin.preprocessed import Data
 
 
 def _describe(path: Path) -> tuple[ModelConfig, Vocabulary]:
     return describe_checkpoint(read_torch_file(path).get("task_state"), path)
 
 
-def checked_path(text: str, may_be_stock: bool = False) -> str:
-    """The argparse type of `--path` in validation."""
-    if os.pathsep in text and not Path(text).exists():
+def check_paths(text: str | None, is_generating: bool) -> None:
+    """Check `--path`. Only generation takes an ensemble, or a stock checkpoint."""
+    if not text:
+        raise DynfactError("--path must name a checkpoint")
+    if not is_generating and os.pathsep in text and not Path(text).exists():
         raise DynfactError("fairseq-validate takes no ensembles: use fairseq-generate --score-reference")
-    if Path(text).is_dir():
-        raise DynfactError(f"{text} is a folder: --path takes a checkpoint, and `dynfact translate` an exported model")
-    if is_our_checkpoint(read_torch_file(Path(text))) or not may_be_stock:
-        _describe(Path(text))
-    return text
-
-
-def checked_paths(text: str) -> str:
-    """The argparse type of `--path` in generation."""
-    for path in text.split(os.pathsep):
-        if not path:
+    for name in text.split(os.pathsep) if is_generating else [text]:
+        if not name:
             raise DynfactError(f"--path {text} has an empty name among its checkpoints")
-        checked_path(path, may_be_stock=True)
-    return text
+        if Path(name).is_dir():
+            raise DynfactError(
+                f"{name} is a folder: --path takes a checkpoint, and `dynfact translate` an exported model"
+            )
+        if is_our_checkpoint(read_torch_file(Path(name))) or not is_generating:
+            _describe(Path(name))
 
 
-def stored_configs(paths: str, import_stock: Callable[[Path], DocumentModel]) -> list[ModelConfig]:
-    return [
-        _describe(path)[0] if is_our_checkpoint(read_torch_file(path)) else import_stock(path).config
-        for path in map(Path, paths.split(os.pathsep))
-    ]
+def import_stock(path: Path, data: Data) -> DocumentModel:
+    pair = data.vocabulary.source.language, data.vocabulary.target.language
+    return load_model(path, pair, dictionaries=[data.folder])
+
+
+def vocabulary_with(data: Data, own: Vocabulary, origin: Path) -> Vocabulary:
+    """A checkpoint's vocabulary, which must be the data's. If it lacks its codes, the data may have them."""
+    if own.pair != data.vocabulary.pair or not own.same_ids(data.vocabulary):
+        raise DynfactError(f"{origin} has other languages or another vocabulary than {data.folder}")
+    return data.vocabulary if lacks_codes(own) else own
+
+
+def model_to_load_into(
+    config: ModelConfig, vocabulary: Vocabulary, stock: DocumentModel | None
+) -> FairseqDocumentModel:
+    """fairseq copies a checkpoint's weights in, except those of a `stock` one, which have other names."""
+    network = model_without_weights(config, vocabulary)
+    # `to_empty` would spend as long on imports as random numbers take.
+    room = {name: torch.empty(weight.shape) for name, weight in network.state_dict().items()}
+    network.load_state_dict(stock.state_dict() if stock else room, assign=True)
+    return FairseqDocumentModel(network, imported=stock is not None)
 
 
 def check_training_start(args: Namespace, model: DocumentModel) -> bool:
@@ -78,28 +94,32 @@ def check_training_start(args: Namespace, model: DocumentModel) -> bool:
 _OF_THE_TASK = ("data", "label_smoothing")  # fairseq-validate hands these to the task itself
 
 
-def checked_overrides(text: str) -> str:
-    """The argparse type of the flag. It admits only a literal, since `fairseq-validate` evaluates the text."""
+def parsed_overrides(text: str) -> dict[str, Any]:
+    """It admits only a literal, since `fairseq-validate` evaluates the text."""
     try:
         overrides = ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
         overrides = None
     if not isinstance(overrides, dict):
         raise DynfactError(f"--model-overrides must be a dictionary such as {{'context_sentences': 1}}, not {text}")
-    return text
+    return overrides
 
 
-def check_overrides(text: str, configs: Sequence[ModelConfig], args: Namespace) -> None:
+def check_overrides(args: Namespace, data: Data) -> None:
     """Each name must mean something to at least one model of the ensemble."""
+    configs = (
+        _describe(path)[0] if is_our_checkpoint(read_torch_file(path)) else import_stock(path, data).config
+        for path in map(Path, args.path.split(os.pathsep))
+    )
     known = {name for config in configs for name in _as_flags(config)}
-    for name, value in ast.literal_eval(text).items():
+    for name, value in parsed_overrides(args.model_overrides).items():
         if name not in known and not (name in _OF_THE_TASK and getattr(args, name, None) == value):
             raise DynfactError(f"--model-overrides: {name} is not a flag of the model")
 
 
 def overridden(config: ModelConfig, text: str) -> ModelConfig:
     before = _as_flags(config)
-    given = {name: value for name, value in ast.literal_eval(text).items() if before.get(name, value) != value}
+    given = {name: value for name, value in parsed_overrides(text).items() if before.get(name, value) != value}
     if not given:
         return config
     for name, value in given.items():

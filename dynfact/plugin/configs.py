@@ -1,18 +1,23 @@
 """The tasks read flags. `fairseq-hydra-train` and `from_pretrained` have nested configs, which become flags here."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from dataclasses import asdict
 from typing import Any, NoReturn
 
 from fairseq import options
-from fairseq.dataclass.configs import DatasetConfig
+from fairseq.dataclass.configs import DatasetConfig, GenerationConfig
 from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.tasks import TASK_REGISTRY
 from omegaconf import DictConfig, OmegaConf
 
 from dynfact.errors import DynfactError
+from dynfact.plugin.command_line import add_task_flags, changed, defaults_of
 from dynfact.plugin.model import flag_of
+from dynfact.plugin.stock_flags import refuse_unsupported
 
 _GROUPS = ("common", "dataset", "distributed_training", "optimization", "checkpoint", "criterion", "bpe")
+_OF_THE_CRITERIA = {"report_accuracy": False, "ignore_prefix_size": 0}
+_READ_BY_HYDRA = ("reset_logging", "suppress_crashes")
 
 
 def _settings(node: Any) -> dict[str, Any]:
@@ -35,8 +40,9 @@ def training_flags(task: DictConfig) -> Namespace:
     arch = _name(root.model)
     if not str(arch).startswith("dynfact_") or arch not in ARCH_MODEL_REGISTRY:
         raise DynfactError(f"the task {task._name} needs a dynfact architecture as model._name, not {arch}")
-    parser = _Parser(allow_abbrev=False)
-    TASK_REGISTRY[task._name].add_args(parser)
+    parser, of_training = _Parser(allow_abbrev=False), options.get_training_parser()
+    for own in (parser, of_training):
+        add_task_flags(own, TASK_REGISTRY[task._name].trains_adapter)
     ARCH_MODEL_REGISTRY[arch].add_args(parser.add_argument_group(argument_default=SUPPRESS))
     given, words = _settings(task) | _settings(root.model), []
     for name, value in given.items():
@@ -49,20 +55,25 @@ def training_flags(task: DictConfig) -> Namespace:
             words.append(f"{flag_of(name)}={value}")
     flags = vars(parser.parse_args(words))
     root.checkpoint.load_checkpoint_on_all_dp_ranks = True  # as the tasks do on a command line
+    root.criterion = root.get("criterion") or {"_name": flags["criterion"]}
     for group in _GROUPS:
         flags |= _settings(root.get(group))
     if flags["required_batch_size_multiple"] == DatasetConfig.required_batch_size_multiple:
         flags["required_batch_size_multiple"] = 1  # a config cannot tell fairseq's default from a choice
     names = {group: _name(root.get(group)) for group in ("criterion", "optimizer", "bpe", "tokenizer")}
-    return Namespace(**flags | names | {"task": task._name, "arch": arch})
+    args = Namespace(**flags | names | {"task": task._name, "arch": arch})
+    defaults = defaults_of(of_training) | _OF_THE_CRITERIA
+    refuse_unsupported(args, [name for name in changed(flags, defaults) if name not in _READ_BY_HYDRA], "train")
+    return args
 
 
-def hub_flags(task: type, generation: DictConfig) -> Namespace:
+def hub_flags(generation: DictConfig) -> Namespace:
     """The flags of `fairseq-generate`, from the keywords that `translate` was called with."""
     parser = options.get_generation_parser()
-    task.add_args(parser)  # type: ignore[attr-defined]
-    flags = {action.dest: parser.get_default(action.dest) for action in parser._actions}
-    given = _settings(generation)
-    for name in given.keys() - flags.keys():
+    own = add_task_flags(parser, trains_adapter=False)
+    defaults, values = defaults_of(parser), _settings(generation)
+    for name in values.keys() - defaults.keys():
         raise DynfactError(f"translate has no setting {name}")
-    return Namespace(**flags | given)
+    args = Namespace(**defaults | values)
+    refuse_unsupported(args, changed(values, defaults | asdict(GenerationConfig())), "translate", own)
+    return args

@@ -54,6 +54,8 @@ class DocumentCrossEntropy(FairseqCriterion):
             loss, nll = smoothed_loss(logits, with_end_markers(network, targets), self.label_smoothing)
             log.update({f"{objective}_nll": nll.item(), f"{objective}_tokens": len(logits)})
             log.update(ntokens=len(logits), nsentences=len(targets))
+            if network.training:  # each objective leaves some weights unused, and workers wait for every gradient
+                loss = loss + sum(weight.view(-1)[0] * 0 for weight in network.parameters() if weight.requires_grad)
             return loss if extra is None else loss + extra
 
         loss = model(compute)

@@ -1,5 +1,6 @@
 """A folder from `fairseq-preprocess`, read as it is. `SPLIT.docids` in it gives the documents."""
 
+from argparse import Namespace
 from collections.abc import Sequence
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from fairseq.data import data_utils, indexed_dataset
 
-from dynfact.data.prepared import Split
+from dynfact.data.prepared import PreparedData, Split
 from dynfact.errors import DynfactError
 from dynfact.formats.files import read_text, split_lines
 from dynfact.models.importers.stock_vocabulary import for_raw_text, read_vocabulary, verbatim
@@ -69,8 +70,9 @@ class PreprocessedData:
         pair = self.vocabulary.source.language, self.vocabulary.target.language
         for direction in (pair, pair[::-1]):
             path = str(self.folder / f"{split}.{'-'.join(direction)}.{side.language}")
-            if indexed_dataset.infer_dataset_impl(path):
-                return data_utils.load_indexed_dataset(path, SubwordDictionary(side, self.vocabulary))
+            if storage := indexed_dataset.infer_dataset_impl(path):
+                storage = "lazy" if storage == "cached" else storage  # the same files, with no need to read ahead
+                return data_utils.load_indexed_dataset(path, SubwordDictionary(side, self.vocabulary), storage)
         return None
 
     def _documents(self, split: str, count: int, are_needed: bool) -> list[range]:
@@ -86,3 +88,24 @@ class PreprocessedData:
             raise DynfactError(f"{path} has no document id at line {ids.index('') + 1}")
         sizes = (len(list(run)) for _, run in groupby(ids))
         return [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+
+
+Data = PreparedData | PreprocessedData
+
+
+def open_data(args: Namespace) -> Data:
+    """The task's folder, whichever program wrote it."""
+    folder = Path(args.data)
+    if is_preprocessed(folder):
+        codes = getattr(args, "bpe_codes", None) or getattr(args, "sentencepiece_model", None)
+        return PreprocessedData(folder, args.source_lang, args.target_lang, [codes] if codes else [])
+    data = PreparedData(folder)
+    vocabulary = data.vocabulary
+    asked = f"{args.source_lang or vocabulary.source.language}-{args.target_lang or vocabulary.target.language}"
+    if asked != vocabulary.pair:
+        raise DynfactError(f"{args.data} holds {vocabulary.pair}, not {asked}")
+    return data
+
+
+def read_split(data: Data, name: str, needs_documents: bool) -> Split:
+    return data.split(name, needs_documents) if isinstance(data, PreprocessedData) else data.split(name)

@@ -39,9 +39,6 @@ _SEARCH_FLAGS = {
     "batch_size": "batch_size",
     "required_batch_size_multiple": "batch_multiple",
 }
-_STRATEGIES = ("sampling", "diverse_beam_groups", "diversity_rate")
-_NEEDS = {"sampling_topk": "sampling", "sampling_topp": "sampling", "diverse_beam_strength": "diverse_beam_groups"}
-_ONLY_IN_A_SEARCH = (*_STRATEGIES, "temperature", "prefix_size", "no_repeat_ngram_size", "min_len", "nbest")
 
 
 class _StopWhenFull(Strategy):
@@ -52,7 +49,8 @@ class _StopWhenFull(Strategy):
 
 def like_fairseq(usual: SearchSettings) -> SearchSettings:
     """The settings under which a stock checkpoint gives the hypotheses that stock fairseq prints."""
-    return replace(usual, beam_margin=math.inf, strategy=_StopWhenFull(), as_fairseq=True)
+    lengths = {"max_length_a": GenerationConfig.max_len_a, "max_length_b": GenerationConfig.max_len_b}
+    return replace(usual, beam_margin=math.inf, strategy=_StopWhenFull(), as_fairseq=True, **lengths)
 
 
 def _search_settings(flags: dict[str, Any], usual: SearchSettings) -> SearchSettings:
@@ -64,8 +62,6 @@ def generation_settings(args: Namespace, usual: SearchSettings) -> SearchSetting
     settings = _search_settings(vars(args), usual)
     if not 1 <= args.nbest <= args.beam:
         raise DynfactError(f"--nbest must be between 1 and --beam {args.beam}, not {args.nbest}")
-    if args.score_reference and (unused := _given(args, *_ONLY_IN_A_SEARCH)):
-        raise DynfactError(f"{flag_of(unused[0])} cannot be used with --score-reference")
     if args.nbest > 1 or args.sampling or args.diverse_beam_groups > 1:  # pruning would leave the list short
         if args.beam_margin not in (None, math.inf):
             raise DynfactError("--beam-margin cannot be used with --nbest, --sampling or --diverse-beam-groups")
@@ -79,20 +75,10 @@ def generation_settings(args: Namespace, usual: SearchSettings) -> SearchSetting
     )
 
 
-def _given(args: Namespace, *names: str) -> list[str]:
-    return [name for name in names if getattr(args, name) != getattr(GenerationConfig, name)]
-
-
 def _strategy(args: Namespace) -> Strategy | None:
-    chosen = _given(args, *_STRATEGIES)
-    if len(chosen) > 1:
-        raise DynfactError(f"{flag_of(chosen[0])} cannot be used with {flag_of(chosen[1])}")
-    for name in _given(args, *_NEEDS):
-        if _NEEDS[name] not in chosen:
-            raise DynfactError(f"{flag_of(name)} needs {flag_of(_NEEDS[name])}")
-    for name in _given(args, "diverse_beam_strength", "diversity_rate"):
-        if not 0 <= getattr(args, name) < math.inf:
-            raise DynfactError(f"{flag_of(name)} must be 0 or more, not {getattr(args, name)}")
+    for name in ("diverse_beam_strength", "diversity_rate"):
+        if (value := getattr(args, name)) != getattr(GenerationConfig, name) and not 0 <= value < math.inf:
+            raise DynfactError(f"{flag_of(name)} must be 0 or more, not {value}")
     if args.sampling:
         if not args.sampling_topp <= 1:
             raise DynfactError(f"--sampling-topp must be at most 1, not {args.sampling_topp}")
@@ -114,7 +100,7 @@ class ValidationBleu:
     def __init__(self, args: Namespace, target_lang: str, in_subwords: bool) -> None:
         try:
             flags = dict(json.loads(args.eval_bleu_args))
-            self.search = _search_settings(flags, SearchSettings())
+            self.search = _search_settings(flags, like_fairseq(SearchSettings()) if in_subwords else SearchSettings())
         except (ValueError, TypeError) as error:
             raise DynfactError('--eval-bleu-args must be JSON such as {"beam": 5}') from error
         for name in flags.keys() - _SEARCH_FLAGS.keys():

@@ -55,6 +55,28 @@ def options(tmp_path):
     return {"cwd": tmp_path, "env": {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1), "OMP_NUM_THREADS": "1"}}
 
 
+def test_a_wrapper_that_looks_for_unused_weights_finds_none(data, tmp_path, monkeypatch):
+    """With `--find-unused-parameters`, torch's wrapper fails if a weight gets a gradient from outside its pass."""
+    from fairseq.distributed import ModuleProxyWrapper
+    from fairseq.trainer import Trainer
+
+    def wrapped(trainer):
+        if trainer._wrapped_model is None:
+            own = torch.nn.parallel.DistributedDataParallel(trainer._model, find_unused_parameters=True)
+            trainer._wrapped_model = ModuleProxyWrapper(own)
+        return trainer._wrapped_model
+
+    plain = train(data, tmp_path / "plain", 3, *FLAGS, task="document_denoising")
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
+    monkeypatch.setattr(Trainer, "model", property(wrapped))
+    torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    try:
+        found = train(data, tmp_path / "wrapped", 3, *FLAGS, task="document_denoising")
+    finally:
+        torch.distributed.destroy_process_group()
+    assert not changed(weights_of(plain), weights_of(found))
+
+
 def test_two_workers_update_as_one_with_update_freq_2_also_when_spawned_and_resumed(data, tmp_path, options):
     flags = two_worker_flags(data, tmp_path / "two", 4)
 

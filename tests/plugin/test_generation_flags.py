@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import torch
-from programs import ROOT, assert_refused, dynfact, fairseq, field, generate, hypotheses
+from programs import assert_refused, dynfact, fairseq, field, generate, hypotheses
 from toy import tiny_model
 
 from dynfact import DynfactError
@@ -79,6 +79,14 @@ def test_an_ensemble_of_two_architectures_finds_what_it_scores(small, sentence_c
     assert ours.sum(1) == pytest.approx(1, abs=1e-4)
 
 
+@pytest.mark.parametrize("adaptation", ADAPTATIONS)
+def test_half_precision_translates_and_adapts_as_full_precision_does(small, adapter_checkpoint, adaptation):
+    full, half = (generate(small, adapter_checkpoint, *ADAPTATIONS[adaptation], *it) for it in ([], ["--fp16"]))
+    assert hypotheses(half) == hypotheses(full)
+    assert scores(half) == pytest.approx(scores(full), abs=0.02)
+    assert scores(half) != scores(full)
+
+
 def test_samples_follow_the_seed_whatever_the_batch_and_the_shard(small, adapter_checkpoint):
     def samples(*flags):
         drawing = ["--sampling", "--sampling-topp=0.95", "--temperature=3", "--beam=2", "--nbest=2"]
@@ -130,14 +138,6 @@ def test_alignments_count_words_even_where_letters_are_unknown(data):
     weights = word_attention(vocabulary, " ".join(words), vocabulary.source.encode(" ".join(words)), hypothesis)
     assert hard_alignment(weights) == [(3, 0), (2, 1), (1, 2), (0, 3)]
     assert weights.max(1) == pytest.approx(1)
-
-
-def test_the_manual_names_each_flag_that_has_a_reason_to_be_refused():
-    from dynfact.plugin import stock_flags
-
-    manual = (ROOT / "docs/training.md").read_text()
-    names = stock_flags.NEVER | stock_flags.NOT_IN_GENERATION | stock_flags.NOT_IN_TRAINING
-    assert [name for name in names if f"`--{name.replace('_', '-')}`" not in manual] == []
 
 
 def test_export_averages_the_weights_of_several_models(tmp_path, sentence_checkpoint, adapter_checkpoint):

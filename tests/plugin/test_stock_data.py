@@ -6,7 +6,7 @@ import shutil
 from argparse import Namespace
 
 import pytest
-from programs import assert_refused, dynfact, fairseq, field, generate, hypotheses, stock, train
+from programs import TINY, assert_refused, dynfact, fairseq, field, generate, hypotheses, stock, train
 from sacremoses import MosesTokenizer
 from subword_nmt.apply_bpe import BPE
 from subword_nmt.learn_bpe import learn_bpe
@@ -78,6 +78,42 @@ def test_raw_text_gets_the_tokens_of_the_stock_pipeline(habits, is_fast_bpe, tmp
     assert side.decode(side.encode(RAW["en"][0])).lower() == RAW["en"][0].lower()
 
 
+def test_export_stores_the_codes_that_it_is_given(own, tmp_path):
+    assert dynfact("export", own.checkpoint, tmp_path / "model", "--bpe-codes", own.codes).returncode == 0
+    translate = ["translate", own.folder / "raw.en", *PAIR, "--beam=1", "--model"]
+    expected = dynfact(*translate, own.checkpoint, "--bpe-codes", own.codes).stdout
+    assert dynfact(*translate, tmp_path / "model").stdout == expected != ""
+
+
+@pytest.mark.parametrize("storage", ["mmap", "lazy", "raw"])
+def test_a_pipeline_with_sentencepiece_and_languages_that_are_only_names(storage, tmp_path):
+    import sentencepiece
+
+    lines, codes = {"src": RAW["en"], "tgt": RAW["de"]}, tmp_path / "pieces.model"
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(RAW["en"] + RAW["de"]), model_prefix=codes.with_suffix(""), vocab_size=45, minloglevel=2
+    )
+    pieces = {it: sentencepiece.SentencePieceProcessor(str(codes)).encode(lines[it], out_type=str) for it in lines}
+    for side in lines:
+        (tmp_path / f"raw.{side}").write_text("\n".join(lines[side]) + "\n")
+        (tmp_path / f"spm.{side}").write_text("".join(" ".join(line) + "\n" for line in pieces[side]))
+    data, pair, stored = tmp_path / "bin", ("-s", "src", "-t", "tgt"), f"--dataset-impl={storage}"
+    splits = [f"--{split}pref={tmp_path / 'spm'}" for split in ("train", "valid", "test")]
+    stock("preprocess", *pair, *splits, "--joined-dictionary", stored, f"--destdir={data}")
+    flags = ["--arch=dynfact_sentence", *TINY, "--share-all-embeddings", "--lr=0.01", "--dropout=0", stored]
+    checkpoint = train(data, tmp_path / "run", 60, *flags, "--eval-bleu", "--eval-bleu-remove-bpe=sentencepiece")
+    log = generate(data, checkpoint, "--remove-bpe=sentencepiece", "--sacrebleu", stored)
+    assert hypotheses(log) == lines["tgt"]
+    assert "BLEU = 100.00" in log
+
+    assert_refused(dynfact("export", checkpoint, tmp_path / "m", "--bpe-codes", tmp_path / "raw.src"), "sentencepiece")
+    assert dynfact("export", checkpoint, tmp_path / "m", "--bpe-codes", codes).returncode == 0
+    source = load_model(tmp_path / "m").vocabulary.source
+    assert [[source.pieces[token] for token in source.encode(line)] for line in lines["src"]] == pieces["src"]
+    result = dynfact("translate", tmp_path / "raw.src", *pair, "--model", tmp_path / "m")
+    assert result.stdout.splitlines()[-1:] == lines["tgt"][-1:], result.stderr
+
+
 def test_raw_text_needs_the_codes(own, tmp_path):
     prepare = ["prepare", "--test", own.folder / "raw", *PAIR, "--pretrained", own.checkpoint, "--dest", tmp_path / "d"]
     translate = ["translate", own.folder / "raw.en", *PAIR, "--model", own.checkpoint, "--beam=1"]
@@ -139,10 +175,12 @@ def test_remove_bpe_acts_on_the_references_of_prepared_data_too(own, tmp_path):
 def test_from_pretrained_reads_a_document_and_takes_the_flags_of_generation(adapter_checkpoint):
     from fairseq.models import BaseFairseqModel
 
-    model = BaseFairseqModel.from_pretrained(str(adapter_checkpoint.parent), "checkpoint_last.pt", user_dir="dynfact")
+    model = BaseFairseqModel.from_pretrained(
+        str(adapter_checkpoint.parent), "checkpoint_last.pt", user_dir="dynfact", beam=2
+    )
     for noun, pronoun in [("cat", "sie"), ("dog", "er")]:
         assert model.translate([f"{noun} is old.", "it is red."], adapt_copies=0)[1] == f"{pronoun} ist rot."
-    for keywords in ({"beem": 2}, {"unkpen": 1}):
+    for keywords in ({"beem": 2}, {"unkpen": 1}, {"fp16": True}, {"prefix_allowed_tokens_fn": max}):
         with pytest.raises(DynfactError, match=next(iter(keywords))):
             model.translate("it is red.", **keywords)
 
@@ -154,9 +192,13 @@ def test_a_config_of_hydra_is_checked_as_flags_are():
 
     task = {"_name": "document_denoising", "data": "bin", "freeze_translator": True, "rehearse": False}
     groups = {"task": task, "checkpoint": {}, "dataset": {"required_batch_size_multiple": 4}}
+    groups |= {"distributed_training": {"ddp_backend": "legacy_ddp"}, "common": {"suppress_crashes": True}}
     config = OmegaConf.create(groups | {"model": {"_name": "dynfact_han", "context_side": "joint"}})
     flags = training_flags(config.task)
     assert (flags.freeze_translator, flags.rehearse, flags.context_side) == (True, False, "joint")
+    config.dataset.curriculum = 2
+    with pytest.raises(DynfactError, match="curriculum"):
+        training_flags(config.task)
     config.model.context_sides = "joint"
     with pytest.raises(DynfactError, match="context-sides"):
         training_flags(config.task)

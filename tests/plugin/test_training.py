@@ -185,6 +185,34 @@ def test_training_batches_hold_a_multiple_of_sentences_and_lose_none(data, tmp_p
     assert max(map(len, trained)) == 8
 
 
+def test_validating_on_the_training_split_in_the_middle_of_an_epoch_changes_no_update(data, tmp_path):
+    flags = [*DOCT, "--train-subset=valid", "--batch-size=4", "--batch-size-valid=1"]
+    plain, validated = (
+        train(data, tmp_path / str(every), 8, *flags, f"--validate-interval-updates={every}", task="document_denoising")
+        for every in (0, 2)
+    )
+    assert not changed(weights_of(plain), weights_of(validated))
+
+
+@pytest.mark.parametrize(
+    "flags", ["--fp16 --optimizer=muon", "--fp16 --fp16-no-flatten-grads", "--memory-efficient-fp16", "--store-ema"]
+)
+def test_fairseqs_other_ways_of_keeping_weights_train_as_fp32_does(data, adapter_checkpoint, tmp_path, flags):
+    common = ["--arch=dynfact_doct", f"--pretrained={adapter_checkpoint}", "--dropout=0", "--lr=1e-3", "--eval-bleu"]
+    common += [it for it in flags.split() if "optimizer" in it]
+    start, plain, other = (
+        torch.cat([weight.flatten().float() for weight in weights_of(checkpoint).values()])
+        for checkpoint in (
+            adapter_checkpoint,
+            train(data, tmp_path / "plain", 4, *common, task="document_denoising"),
+            train(
+                data, tmp_path / "other", 4, *common, *flags.split(), "--fp16-init-scale=4", task="document_denoising"
+            ),
+        )
+    )
+    assert torch.cosine_similarity(plain - start, other - start, dim=0) > 0.9
+
+
 def test_label_smoothing_is_fairseqs(data, sentence_checkpoint, caplog, monkeypatch):
     monkeypatch.setattr("fairseq_cli.validate.reset_logging", lambda: None)  # it would remove pytest's handler
     from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
