@@ -40,40 +40,40 @@ settings_of() {
 
 # stage NAME COMMAND...: runs COMMAND with its output in $work/NAME.log, unless it has finished with the same settings.
 # With other settings it runs again, but never over checkpoints.
+# COMMAND sees these variables in the place of a recipe's own, which is why their names are so long.
 stage() {
-  local name=$1 status=0 started=$SECONDS settings record=${work:?}/$1.settings
-  settings=$(settings_of "$@")
-  settings=${settings//"$work/"/WORK/} # so that the folder can be moved
-  passed+="$name "
-  shift
-  if [[ -f $record && $(<"$record") == "$settings" ]]; then
-    if [[ -e $work/$name.done && (! -e $work/$name.trained || -d $work/$name) ]]; then
-      echo "$name: already done" >&2
+  local stage_path=${work:?}/$1 stage_start=$SECONDS stage_status stage_settings
+  stage_settings=$(settings_of "$@")
+  stage_settings=${stage_settings//"$work/"/WORK/} # so that the folder can be moved
+  passed+="$1 "
+  if [[ -f $stage_path.settings && $(<"$stage_path.settings") == "$stage_settings" ]]; then
+    if [[ -e $stage_path.done && (! -e $stage_path.trained || -d $stage_path) ]]; then
+      echo "$1: already done" >&2
       return
     fi
-  elif has_checkpoints "$name"; then
-    fail "$work/$name was trained with other settings: use another work folder, or delete it to train it again." \
-      "The difference: $(diff -N "$record" - <<<"$settings" | grep '^[<>]' | head -n 8 | tr '\n' ' ')"
+  elif has_checkpoints "$1"; then
+    fail "$stage_path was trained with other settings: use another work folder, or delete it to train it again." \
+      "The difference: $(diff -N "$stage_path.settings" - <<<"$stage_settings" | grep '^[<>]' | head -n 8 | tr '\n' ' ')"
   fi
-  rm -f "$work/$name.done"
-  echo "$settings" >"$record"
+  rm -f "$stage_path.done"
+  echo "$stage_settings" >"$stage_path.settings"
   set +e # in a condition, `set -e` would be off inside COMMAND
   (
     set -e
-    "$@"
-  ) >"$work/$name.log" 2>&1
-  status=$?
+    "${@:2}"
+  ) >"$stage_path.log" 2>&1
+  stage_status=$?
   set -e
-  if ((status)); then
-    tail -n 5 "$work/$name.log" >&2
-    exit "$status"
+  if ((stage_status)); then
+    tail -n 5 "$stage_path.log" >&2
+    exit "$stage_status"
   fi
-  if has_checkpoints "$name"; then # training again may give other weights, which the stages after it must notice
-    date >"$work/$name.trained"
-    settings+=$(<"$work/$name.trained")
+  if has_checkpoints "$1"; then # training again may give other weights, which the stages after it must notice
+    date >"$stage_path.trained"
+    stage_settings+=$(<"$stage_path.trained")
   fi
-  cksum <<<"$settings" >"$work/$name.done"
-  echo "$name: $((SECONDS - started)) s" >&2
+  cksum <<<"$stage_settings" >"$stage_path.done"
+  echo "$1: $((SECONDS - stage_start)) s" >&2
 }
 
 # remove_model FOLDER: makes room for a stage that runs again. A folder that holds anything else stays, and is refused.

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from programs import ROOT, SPAWNING, TINY, assert_refused, spawn
+from programs import ROOT, SPAWNING, TINY, assert_refused, field, spawn
 from toy import NOUNS, long_document, write_corpus
 
 from dynfact.models.loading import load_model
@@ -66,6 +66,36 @@ def test_ted_downloads_trains_prints_a_table_and_runs_only_the_stages_that_chang
     longer = run(UPDATES="121")
     assert (longer.returncode, longer.stdout) == (2, "")
     assert "other settings" in longer.stderr and "< 120 > 121" in longer.stderr
+
+
+def test_the_ablations_offer_a_sheet_whose_corrections_make_the_row_for_real_feedback(tmp_path):
+    write_corpus(tmp_path / "ted.train", documents(60))
+    write_corpus(tmp_path / "ted.dev", documents(2))
+    write_corpus(tmp_path / "ted.test", [long_document(random.Random(0), 32)])
+    settings = QUICK | {"ABLATIONS": "doct", "SETTINGS": "paper", "UPDATES": "2", "METRICS": "s_bleu"}
+    settings |= {"GENERATE_FLAGS": "--beam 1 --max-len-a 0 --max-len-b 4", "ADAPT_FLAGS": "--adapt-copies 1"}
+
+    def run(**more):
+        result = spawn(ROOT / "examples/recipes/ted.sh", "work", ".", env=settings | more, cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+        return result
+
+    first = run()
+    assert re.findall(r"^Table (\d+)", first.stdout, re.M) == ["4", "5", "6", "7", "9", "10"]
+    assert (tmp_path / "work/test0.en").read_text().count("<d>") == 2  # the paper cuts documents at 30 sentences
+    sheet = tmp_path / re.search(r"FEEDBACK=(\S+)", first.stderr)[1]
+    entries = map(json.loads, sheet.read_text().splitlines())
+    sheet.write_text(corrected := "".join(json.dumps(it | {"answer": it["original"]}) + "\n" for it in entries))
+    second = run(FEEDBACK=str(sheet))
+    assert re.findall(r"^(\S+): \d+ s", second.stderr, re.M) == ["translate-doct-feedback"]
+    assert scores(second.stdout).keys() - scores(first.stdout).keys() == {"Real feedback"}
+    real, fake, none = (
+        [float(fields[0]) for _, fields in field((tmp_path / f"work/translation-doct-{name}.0.out").read_text(), "H")]
+        for name in ("feedback", "own-feedback", "adapted")
+    )
+    assert real != fake != none
+    run()
+    assert sheet.read_text() == corrected
 
 
 def test_the_table_has_averages_spreads_stars_and_several_references(tmp_path):

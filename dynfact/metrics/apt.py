@@ -37,7 +37,7 @@ def apt(corpus: Corpus, aligned: list[Aligned], reference: list[Aligned]) -> dic
     counts = [(sum(map(credit, left, right)), len(left)) for left, right in zip(ours, theirs, strict=True)]
     usual = [word for word, _ in Counter(word for it in ours for words in it for word in sorted(words)).most_common(1)]
     return {
-        "apt": share(counts, f"pronouns:{','.join(scored) or 'none'}|weights:1,0.5,0,0,0,0|repair:yes"),
+        "apt": share(counts, f"nrefs:1|pronouns:{','.join(scored) or 'none'}|weights:1,0.5,0,0,0,0|repair:yes"),
         "apt_commonest": share(
             [(sum(bool(words & {*usual}) for words in it), len(it)) for it in ours],
             "share of the pronouns that get the most frequent translation",

@@ -13,6 +13,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 [[ $# -eq 3 ]] || fail "usage: adadpi.sh WORK_DIR iwslt|guofeng DATA_DIR"
 work=$1 corpus=$2 data=$3
 model=${MODEL:-Qwen/Qwen2-7B-Instruct}
+context=${CONTEXT:-3}
 long_context=${LONG_CONTEXT:-84} # the paper's fragments have 85 turns
 read -ra extra <<<"${TRANSLATE_FLAGS:-}"
 read -ra tune_flags <<<"${TUNE_FLAGS:-}"
@@ -34,12 +35,15 @@ paper)
   ;;
 *) fail "SETTINGS must be tuned or paper, not $SETTINGS" ;;
 esac
-metrics=(comet ltcr d_bleu) reward=${REWARD:-comet}
+metrics=(comet ltcr d_bleu) reward=${REWARD:-comet} comet_model=${COMET_MODEL:-Unbabel/wmt22-comet-da}
+[[ $reward =~ ^(comet|chrf)$ ]] || fail "REWARD must be comet or chrf, not $reward"
 if ! command -v comet-score >/dev/null; then
   [[ ${REWARD:-} != comet ]] || fail "REWARD=comet needs comet-score on the PATH"
   echo "comet-score is not on the PATH, so there is no COMET column, and the reward is chrF" >&2
   metrics=(ltcr d_bleu) reward=chrf
 fi
+reward_flags=(--reward "$reward")
+[[ $reward != comet ]] || reward_flags+=(--comet-model "$comet_model")
 mkdir -p "$work"
 
 # published SPLIT LANGUAGE OTHER: the file that holds one language of a pair.
@@ -73,7 +77,7 @@ translate() {
 
 # adapt SYSTEM MODEL: also says how many updates that took.
 adapt() {
-  translate "$1" "$2" --adapt terms ${terms_flags[@]+"${terms_flags[@]}"}
+  translate "$1" "$2" --context "$context" --adapt terms ${terms_flags[@]+"${terms_flags[@]}"}
   echo "$name.$1: $(grep -ao '[0-9]* updates\?' "$work/$name.$1.log" | tail -n 1)" >&2
 }
 
@@ -96,10 +100,10 @@ tuned_systems() {
   for method in "${methods[@]}"; do
     case $method in
     dpo) tune dpo-model dpo "$work/$name.sft-model" "${flags[@]}" ;;
-    grpo | dapo) tune "$method-model" "$method" "$work/$name.sft-model" "${flags[@]}" --reward "$reward" ;;
+    grpo | dapo) tune "$method-model" "$method" "$work/$name.sft-model" "${flags[@]}" "${reward_flags[@]}" ;;
     esac
     tune "$method-meta" meta "$work/$name.$method-model" --lr 2e-4 ${update[@]+"${update[@]}"}
-    translate "$method" "$work/$name.$method-model" --context "${CONTEXT:-3}" --adapt off
+    translate "$method" "$work/$name.$method-model" --context "$context" --adapt off
     adapt "adadpi-$method" "$work/$name.$method-meta"
   done
 }
@@ -110,7 +114,7 @@ for direction in "${directions[@]}"; do
   input=$(side test "$source" "$target")
   reference=$(side test "$target" "$source")
   translate sentence "$model" --context 0 --adapt off
-  translate context "$model" --context "${CONTEXT:-3}" --adapt off
+  translate context "$model" --context "$context" --adapt off
   translate doc2doc "$model" --context "$long_context" --adapt off
   adapt adadpi "$model"
   if ((${#methods[@]})) && [[ -f $(published train "$source" "$target") ]]; then
@@ -120,7 +124,7 @@ for direction in "${directions[@]}"; do
   fi
   also=$(checksum "$reference" "${systems[@]}") stage "$name.score" dynfact score --source "$input" \
     --reference "$reference" "${languages[@]}" --hypothesis "${systems[@]}" --metrics "${metrics[@]}" --markdown \
-    --report "$work/$name/scores.html"
+    --comet-model "$comet_model" --report "$work/$name/scores.html"
   printf '\n%s\n\n' "$name"
   sed -n '/| Score/,$p' "$work/$name.score.log" | sed 's/.*\r//'
 done

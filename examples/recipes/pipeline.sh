@@ -46,14 +46,18 @@ tuned) # those of from-scratch.sh, but for the sizes, rates and numbers of updat
   optimizer_flags=(--optimizer muon --weight-decay 0.05 --clip-norm 1)
   sentence_flags+=(--encoder-normalize-before --decoder-normalize-before --max-doc-sentences 1)
   read -ra adapt_flags <<<"${ADAPT_FLAGS:-}"
+  longest=
   ;;
 paper)
   optimizer_flags=(--optimizer adam --adam-betas '(0.9, 0.98)')
   read -ra adapt_flags <<<"--adapt-lr 0.1 --adapt-share 0.01 --adapt-layers 0 --adapt-dropout 0.2 ${ADAPT_FLAGS:-}"
+  longest=30 # sentences in a document
   ;;
 *) fail "SETTINGS must be tuned or paper, not $settings" ;;
 esac
 [[ -z ${ABLATIONS:-} ]] || architectures=("$ABLATIONS")
+[[ -z ${FEEDBACK:-} || (${ABLATIONS:-} && -f $FEEDBACK) ]] || fail "FEEDBACK must name a file, and needs ABLATIONS"
+sheets=() # the adapter's answers, for a person to correct
 for name in "${architectures[@]}"; do
   [[ $name =~ ^(concat|doct|han|san|qcn|mcn|gcnmt)$ ]] || fail "ARCHITECTURES and ABLATIONS take no $name"
 done
@@ -72,8 +76,7 @@ prefixes() {
 
 # collect NAME PREFIX [FLAGS...]
 collect() {
-  local flags=(${lowercase:+--lowercase})
-  [[ $settings == paper ]] && flags+=(--longest 30)
+  local flags=(${lowercase:+--lowercase} ${longest:+--longest "$longest"})
   rm -f "$work/$1".*
   python "$root/examples/recipes/collect.py" "$2" "$work/$1" "$source_lang" "${target_lang:?}" "${@:3}" \
     ${flags[@]+"${flags[@]}"}
@@ -133,16 +136,19 @@ fit_on() {
 }
 
 # run_generation PREFIX FLAGS...: writes $work/PREFIX.INDEX.hyp for each test set. Each GPU takes some of its documents.
+# If the adapter trains on its own answers, they are kept in $work/PREFIX.INDEX.answersSHARD.
 run_generation() {
-  local index shard shards documents job jobs
+  local index shard shards documents job jobs sheet=()
   for index in "${!tests[@]}"; do
     documents=$(grep -ac '^<d>$' "$work/test$index.$source_lang")
     shards=${SHARDS:-$((gpus ? gpus : 1))} jobs=()
     ((shards <= documents)) || shards=$documents
+    rm -f "$work/$1.$index".{shard,answers}* # an earlier run may have had more shards
     for ((shard = 0; shard < shards; shard++)); do
+      [[ " $* " != *" --adapt-feedback own "* ]] || sheet=(--adapt-feedback-sheet "$work/$1.$index.answers$shard")
       CUDA_VISIBLE_DEVICES=${devices[shard % (gpus ? gpus : 1)]:-} fairseq-generate "$work/data" --user-dir dynfact \
         --task document_translation --gen-subset "test${index#0}" --num-shards "$shards" --shard-id "$shard" \
-        "${@:2}" >"$work/$1.$index.shard$shard" &
+        "${@:2}" ${sheet[@]+"${sheet[@]}"} >"$work/$1.$index.shard$shard" &
       jobs+=($!)
     done
     for job in "${jobs[@]}"; do
@@ -216,6 +222,7 @@ ablations() {
   [[ -z ${FEEDBACK:-} ]] ||
     also=$(checksum "$FEEDBACK") variant "Table 9" "Real feedback" feedback adapter --adapt-feedback "$FEEDBACK"
   variant "Table 9" "Fake feedback" own-feedback adapter --adapt-feedback own
+  sheets+=("$work/translation-$name-own-feedback$suffix".*.answers*)
   usual "Table 9" "No feedback"
   for value in 97:0.03 98:0.02 99:0.01 99.5:0.005 99.7:0.003; do
     variant "Table 10" "${value%:*}% frozen" "frozen${value%:*}" adapter --adapt-share "${value#*:}"
@@ -238,7 +245,7 @@ prepare_corpus() {
     files+=("$prefix"* "${prefix%,*}" "${prefix#*,}")
   done
   [[ $size == small ]] && kept=${DOCUMENTS:-3}
-  also="$settings $(checksum "${files[@]}")" stage prepare prepare "$kept" --subwords "${SUBWORDS:-bpe}" \
+  also="$longest $(checksum "${files[@]}")" stage prepare prepare "$kept" --subwords "${SUBWORDS:-bpe}" \
     --vocab-size "$merges"
 }
 
@@ -266,10 +273,21 @@ run_systems() {
   done
 }
 
+# offer_sheet FOLDER: one file with all the answers. It is named after them, so that corrections are never replaced.
+offer_sheet() {
+  local sheet
+  sheet=$1/feedback-$(checksum "${sheets[@]}" | cut -d ' ' -f 1).jsonl
+  [[ -e $sheet ]] || cat "${sheets[@]}" >"$sheet"
+  echo "For table 9's real feedback, correct each answer in $sheet, and run again with FEEDBACK=$sheet" >&2
+}
+
 # print_tables FOLDER WORK_DIR...: also keeps them in the folder, as Markdown and LaTeX.
 print_tables() {
   local name=table
-  [[ ${ABLATIONS:-} ]] && name=ablations
+  if [[ ${ABLATIONS:-} ]]; then
+    name=ablations
+    [[ ${FEEDBACK:-} ]] || offer_sheet "$1"
+  fi
   python "$root/examples/recipes/table.py" "${@:2}" --dest "$1/$name" --languages "$source_lang" "$target_lang" \
     --metrics "${metrics[@]}" --seeds "${seeds[@]}" ${lowercase:+--lowercase} ${ALIGNER:+--aligner "$ALIGNER"}
 }
