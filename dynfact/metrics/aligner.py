@@ -22,9 +22,10 @@ _CHUNK = 256  # segments whose embeddings are held at once
 class Aligner:
     def __init__(self, name: str, device: str = "auto") -> None:
         from transformers import AutoConfig, AutoModel, AutoTokenizer
-        from transformers.utils.logging import disable_progress_bar
+        from transformers.utils.logging import disable_progress_bar, set_verbosity_error
 
         disable_progress_bar()
+        set_verbosity_error()  # or it would list the layers that are left out on purpose
         self.device = choose_device(device)
         try:
             layers = min(_LAYER, AutoConfig.from_pretrained(name, trust_remote_code=False).num_hidden_layers)

@@ -15,29 +15,34 @@ from dynfact.text.words import fold
     suspicions=[Suspicion("apt_commonest", 30, 60, "repeats one pronoun")],
 )
 def measure_apt(outputs: Outputs) -> list[dict[str, Tally]]:
-    tallies = [apt(outputs.corpus, aligned, outputs.alignments[-1]) for aligned in outputs.alignments]
+    tallies = [apt(outputs.corpus, aligned, *outputs.reference_alignments) for aligned in outputs.alignments]
     del tallies[-1]["apt"]  # the reference agrees with itself
     return tallies
 
 
-def apt(corpus: Corpus, aligned: list[Aligned], reference: list[Aligned]) -> dict[str, Tally]:
-    """The score, and the share of the most frequent translation, which shows a system that always says one thing."""
+def apt(corpus: Corpus, aligned: list[Aligned], *references: list[Aligned]) -> dict[str, Tally]:
+    """The score, and the share of the most frequent translation, which shows a system that always says one thing.
+
+    Each pronoun is compared with the reference that it agrees with best.
+    """
     target = language_of(corpus.target_lang)
     scored = language_of(corpus.source_lang).ambiguous_pronouns if target.pronoun_translations else []
     sources, pronouns = set(scored), set(target.pronoun_translations)
     equivalents = list(map(set, target.equivalent_pronouns))
 
-    def credit(ours: set[str], theirs: set[str]) -> float:
+    def credit(ours: set[str], *by_reference: set[str]) -> float:
+        theirs = set().union(*by_reference)
         if ours & theirs:
             return 1.0
         are_equivalent = any(ours & group and theirs & group for group in equivalents)
         return 0.5 if are_equivalent else 0.0
 
-    ours, theirs = ([_translations(it, sources, pronouns) for it in side] for side in (aligned, reference))
-    counts = [(sum(map(credit, left, right)), len(left)) for left, right in zip(ours, theirs, strict=True)]
+    ours, *theirs = ([_translations(it, sources, pronouns) for it in side] for side in (aligned, *references))
+    counts = [(sum(map(credit, own, *others)), len(own)) for own, *others in zip(ours, *theirs, strict=True)]
     usual = [word for word, _ in Counter(word for it in ours for words in it for word in sorted(words)).most_common(1)]
+    signature = f"nrefs:{len(references)}|pronouns:{','.join(scored) or 'none'}|weights:1,0.5,0,0,0,0|repair:yes"
     return {
-        "apt": share(counts, f"nrefs:1|pronouns:{','.join(scored) or 'none'}|weights:1,0.5,0,0,0,0|repair:yes"),
+        "apt": share(counts, signature),
         "apt_commonest": share(
             [(sum(bool(words & {*usual}) for words in it), len(it)) for it in ours],
             "share of the pronouns that get the most frequent translation",

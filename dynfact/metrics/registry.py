@@ -77,17 +77,25 @@ class Outputs:
     @cached_property
     def alignments(self) -> list[list[Aligned]]:
         """For each system and then the reference, unless there are files and the reference has none."""
-        corpus, scoring = self.corpus, self.scoring
-        sources = corpus.source or []
+        scoring, sources = self.scoring, self.corpus.source or []
         if not scoring.alignments:
-            from dynfact.metrics.aligner import Aligner
-
-            pair = corpus.source_lang, corpus.target_lang
-            return Aligner(scoring.aligner, scoring.device).align(sources, self.with_reference, pair)
+            return self._align(self.with_reference)
         files = filter(None, [*scoring.alignments, scoring.reference_alignments])
         return [
             read_pharaoh(Path(file), sources, texts) for file, texts in zip(files, self.with_reference, strict=False)
         ]
+
+    @cached_property
+    def reference_alignments(self) -> list[list[Aligned]]:
+        """For each reference, or only for the first if the alignments come from files."""
+        further = [] if self.scoring.alignments else self.corpus.references[1:]
+        return [self.alignments[-1], *(self._align(further) if further else [])]
+
+    def _align(self, sides: list[list[str]]) -> list[list[Aligned]]:
+        from dynfact.metrics.aligner import Aligner
+
+        pair = self.corpus.source_lang, self.corpus.target_lang
+        return Aligner(self.scoring.aligner, self.scoring.device).align(self.corpus.source or [], sides, pair)
 
 
 Measure = Callable[[Outputs], list[dict[str, Tally]]]

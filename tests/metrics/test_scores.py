@@ -112,6 +112,7 @@ def test_apt_weighs_identical_and_equivalent_pronouns():
     assert apt(corpus_of(1), unlinked, theirs[:1])["apt"].score == 100
     chinese = word_for_word(("她 来", "she comes"), ("他 来", "he comes"))
     assert apt(corpus_of(2, pair=("zh", "en")), chinese[:1] * 2, chinese)["apt"].score == 50
+    assert apt(corpus_of(2, pair=("zh", "en")), chinese[:1] * 2, chinese, chinese[::-1])["apt"].score == 100
 
 
 def test_term_recall(score):
@@ -149,6 +150,7 @@ def test_the_aligner_on_multilingual_bert(score):
     }
     ours, same = scores(score("--source s --reference r --hypothesis h r --metrics ltcr apt --json", **files))
     assert (round(ours["ltcr"]), same["ltcr"], ours["apt"], same["apt"]) == (33, 100, 0, 100)
+    assert scores(score("--source s --reference r h --hypothesis h --metrics apt --json"))[0]["apt"] == 100
 
 
 def test_equal_systems_are_called_different_one_time_in_twenty_and_as_the_interval_says():

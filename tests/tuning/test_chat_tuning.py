@@ -1,11 +1,13 @@
 """What trl is given to train on."""
 
+import os
 import random
+import sys
 
 import pytest
 import trl
 from chat_families import save_family
-from programs import dynfact
+from programs import assert_refused, dynfact
 from toy import pronoun_document, write_corpus
 
 from dynfact import Model, Search
@@ -80,6 +82,26 @@ def test_dapo_fills_each_batch_with_groups_whose_rewards_differ(sample):
 def test_dapo_stops_when_there_is_nothing_to_learn(sample):
     batches, messages = sample("dapo", lambda *_: 1.0)
     assert len(batches) == 1 and "stopping early: the samples of 30 sentences" in messages
+
+
+def test_trl_is_shown_one_gpu_and_is_asked_for_if_it_is_missing(tiny_chat_model, flags, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3")
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setitem(sys.modules, "trl", None)
+    monkeypatch.delitem(sys.modules, chat_training.__name__)
+    assert_refused(dynfact("tune", "sft", "--model", tiny_chat_model, *flags, "-o", tmp_path / "out"), "tune extra")
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "2"
+
+
+@pytest.mark.parametrize("method", ["sft", "dpo", "grpo", "meta"])
+def test_bf16_measures_what_fp32_does(method, tiny_chat_model, flags, tmp_path):
+    def before(precision):
+        sizes = ["--steps=1", "--batch-size=4", f"--precision={precision}", "-o", tmp_path / precision]
+        result = dynfact("tune", method, "--model", tiny_chat_model, *flags, *sizes)
+        assert result.returncode == 0, result.stderr
+        return float(result.stdout.split(": ")[1].split("->")[0])
+
+    assert before("bf16") == pytest.approx(before("fp32"), rel=0.05, abs=0.05)
 
 
 def test_validation_keeps_the_best_weights(tiny_chat_model, flags, tmp_path, monkeypatch):
