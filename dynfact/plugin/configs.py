@@ -8,7 +8,7 @@ from fairseq import options
 from fairseq.dataclass.configs import DatasetConfig, GenerationConfig
 from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.tasks import TASK_REGISTRY
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 
 from dynfact.errors import DynfactError
 from dynfact.plugin.command_line import add_task_flags, changed, defaults_of
@@ -41,8 +41,8 @@ def training_flags(task: DictConfig) -> Namespace:
     if not str(arch).startswith("dynfact_") or arch not in ARCH_MODEL_REGISTRY:
         raise DynfactError(f"the task {task._name} needs a dynfact architecture as model._name, not {arch}")
     parser, of_training = _Parser(allow_abbrev=False), options.get_training_parser()
-    for own in (parser, of_training):
-        add_task_flags(own, TASK_REGISTRY[task._name].trains_adapter)
+    own = add_task_flags(parser, TASK_REGISTRY[task._name].trains_adapter)
+    add_task_flags(of_training, TASK_REGISTRY[task._name].trains_adapter)
     ARCH_MODEL_REGISTRY[arch].add_args(parser.add_argument_group(argument_default=SUPPRESS))
     given, words = _settings(task) | _settings(root.model), []
     for name, value in given.items():
@@ -64,6 +64,8 @@ def training_flags(task: DictConfig) -> Namespace:
     args = Namespace(**flags | names | {"task": task._name, "arch": arch})
     defaults = defaults_of(of_training) | _OF_THE_CRITERIA
     refuse_unsupported(args, [name for name in changed(flags, defaults) if name not in _READ_BY_HYDRA], "train")
+    with open_dict(task):  # fairseq-validate's flags replace only the keys that the checkpoint's config has
+        task.update({name: flags[name] for name in sorted(own)})
     return args
 
 

@@ -186,6 +186,7 @@ def test_from_pretrained_reads_a_document_and_takes_the_flags_of_generation(adap
 
 
 def test_a_config_of_hydra_is_checked_as_flags_are():
+    from fairseq.dataclass.utils import overwrite_args_by_name
     from omegaconf import OmegaConf
 
     from dynfact.plugin.configs import training_flags
@@ -196,6 +197,8 @@ def test_a_config_of_hydra_is_checked_as_flags_are():
     config = OmegaConf.create(groups | {"model": {"_name": "dynfact_han", "context_side": "joint"}})
     flags = training_flags(config.task)
     assert (flags.freeze_translator, flags.rehearse, flags.context_side) == (True, False, "joint")
+    overwrite_args_by_name(config, {"eval_bleu": True})  # as fairseq-validate does to a checkpoint's config
+    assert vars(training_flags(config.task)) == vars(flags) | {"eval_bleu": True}
     config.dataset.curriculum = 2
     with pytest.raises(DynfactError, match="curriculum"):
         training_flags(config.task)

@@ -213,6 +213,16 @@ def test_fairseqs_other_ways_of_keeping_weights_train_as_fp32_does(data, adapter
     assert torch.cosine_similarity(plain - start, other - start, dim=0) > 0.9
 
 
+@pytest.mark.parametrize("name", ["concat", "han --context-side=joint", "san", "qcn", "mcn", "gcnmt"])
+def test_each_architecture_trains_and_adapts_in_half_precision(data, sentence_checkpoint, tmp_path, name):
+    flags = [*f"--arch=dynfact_{name}".split(), f"--pretrained={sentence_checkpoint}", "--train-subset=valid"]
+    flags += ["--fp16", "--fp16-init-scale=4", "--optimizer=muon", "--lr=1e-4"]
+    checkpoint = train(data, tmp_path, 2, *flags, task="document_denoising")
+    assert all(weight.isfinite().all() for weight in weights_of(checkpoint).values())
+    full, half = (generate(data, checkpoint, "--beam=1", "--adapt-copies=1", *it) for it in ([], ["--fp16"]))
+    assert hypotheses(half)[0] == hypotheses(full)[0] != ""
+
+
 def test_label_smoothing_is_fairseqs(data, sentence_checkpoint, caplog, monkeypatch):
     monkeypatch.setattr("fairseq_cli.validate.reset_logging", lambda: None)  # it would remove pytest's handler
     from fairseq.criterions.label_smoothed_cross_entropy import label_smoothed_nll_loss
