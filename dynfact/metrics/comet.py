@@ -5,16 +5,21 @@ import re
 import shutil
 import subprocess
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 from dynfact.errors import DynfactError
-from dynfact.metrics.registry import Corpus, Outputs, Tally, register, share
+from dynfact.metrics.registry import Outputs, Tally, register, share
 from dynfact.metrics.settings import Scoring
 
 
 @register(9, {"comet": "COMET"}, needs=["source", "program"])
 def measure_comet(outputs: Outputs) -> list[dict[str, Tally]]:
-    return [{"comet": comet(outputs.corpus, segments, outputs.scoring)} for segments in outputs.systems]
+    """All systems go into one call, since the program takes long to load its model."""
+    sources, references, times = outputs.corpus.source or [], outputs.corpus.references[0], len(outputs.systems)
+    scores = iter(comet(sources * times, list(chain(*outputs.systems)), references * times, outputs.scoring))
+    signature = f"model:{outputs.scoring.comet_model}|nrefs:1"
+    return [{"comet": share([(next(scores), 1) for _ in segments], signature)} for segments in outputs.systems]
 
 
 def _find_program() -> str:
@@ -23,7 +28,7 @@ def _find_program() -> str:
     return program
 
 
-def comet(corpus: Corpus, hypotheses: list[str], scoring: Scoring) -> Tally:
+def comet(sources: list[str], hypotheses: list[str], references: list[str], scoring: Scoring) -> list[float]:
     from dynfact.models.devices import showing_only
 
     model, environment = scoring.comet_model, os.environ | showing_only(scoring.device)
@@ -31,7 +36,7 @@ def comet(corpus: Corpus, hypotheses: list[str], scoring: Scoring) -> Tally:
         raise DynfactError(f"COMET runs on cpu, cuda or cuda:N, not on {scoring.device}")
     with tempfile.TemporaryDirectory() as folder:
         command = [_find_program(), "--model", model, *(["--gpus", "0"] if scoring.device == "cpu" else [])]
-        for flag, lines in [("-s", corpus.source or []), ("-t", hypotheses), ("-r", corpus.references[0])]:
+        for flag, lines in [("-s", sources), ("-t", hypotheses), ("-r", references)]:
             path = Path(folder, flag[1] + ".txt")
             path.write_text("".join(" ".join(line.split()) + "\n" for line in lines), encoding="utf-8")
             command += [flag, str(path)]
@@ -42,4 +47,4 @@ def comet(corpus: Corpus, hypotheses: list[str], scoring: Scoring) -> Tally:
     if result.returncode or len(scores) != len(hypotheses):
         cause = "".join(result.stderr.strip().splitlines()[-1:])
         raise DynfactError(f"comet-score gave {len(scores)} scores for {len(hypotheses)} segments: {cause}")
-    return share([(float(score), 1) for score in scores], f"model:{model}|nrefs:1")
+    return list(map(float, scores))

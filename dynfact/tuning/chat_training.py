@@ -21,7 +21,6 @@ from dynfact.backends.chat.prompting import Chat
 from dynfact.backends.protocol import Query
 from dynfact.errors import DynfactError
 from dynfact.metrics.comet import comet
-from dynfact.metrics.registry import Corpus
 from dynfact.metrics.settings import Scoring
 from dynfact.models.devices import choose_device, showing_only
 from dynfact.models.linear import adopt_linears
@@ -54,12 +53,7 @@ def reward(quality: float, translation: str, terms: Sequence[Sequence[str]], lan
 
 
 def qualities(
-    sources: list[str],
-    translations: list[str],
-    references: list[str],
-    pair: tuple[str, str],
-    tuning: Tuning,
-    device: str,
+    sources: list[str], translations: list[str], references: list[str], tuning: Tuning, device: str
 ) -> list[float]:
     """COMET or chrF of each translation, from 0 to 1."""
     if tuning.reward == "chrf":
@@ -67,9 +61,8 @@ def qualities(
             CHRF().sentence_score(own, [reference]).score / 100
             for own, reference in zip(translations, references, strict=True)
         ]
-    corpus = Corpus(*pair, sources, [references], ["samples"], [len(sources)])
     scoring = Scoring(comet_model=tuning.comet_model or Scoring.comet_model, device=device)
-    return comet(corpus, translations, scoring).counts[:, 0].tolist()
+    return comet(sources, translations, references, scoring)
 
 
 class _KeepingTheBest(TrainerCallback):
@@ -161,7 +154,7 @@ def align(
     def quality_and_terms(
         completions: list[str], source: list[str], reference: list[str], terms: list, **_: object
     ) -> list[float]:
-        quality = qualities(source, completions, reference, pair, tuning, "cpu" if on_cpu else "cuda")
+        quality = qualities(source, completions, reference, tuning, "cpu" if on_cpu else "cuda")
         each = zip(quality, completions, terms, strict=True)
         return [reward(*it, glossary.target_lang, tuning.constraint_weight) for it in each]
 

@@ -207,6 +207,7 @@ def test_comet_is_called_as_its_program_expects(score, tmp_path, monkeypatch):
     )
     (tmp_path / "comet-score").chmod(0o755)
     assert scores(score(flags))[0]["comet"] == pytest.approx(65)
+    assert [it["comet"] for it in scores(score(flags.replace("h --", "r h --")))] == pytest.approx([90, 65])
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     (tmp_path / "comet-score").write_text('#!/bin/sh\necho "$* sees $CUDA_VISIBLE_DEVICES." >&2\nexit 1\n')
     assert_refused(score(f"{flags} --device cuda:1"), "sees 1.")
