@@ -13,6 +13,10 @@ fail() {
   exit 2
 }
 
+count_gpus() {
+  python -c 'import torch; print(torch.cuda.device_count())'
+}
+
 passed=' ' # the names of this run's stages so far
 
 has_checkpoints() {

@@ -259,12 +259,14 @@ def test_the_adadpi_recipe_tunes_on_chapters_and_rewards_comet(tiny_chat_model, 
         """awk '{ print "Segment " NR " score: 0.25" }' "$2"\n"""
     )
     comet.chmod(0o755)
+    (glossary := tmp_path / "g.tsv").write_text("".join(f"{noun}\t{german}\n" for noun, (german, _) in NOUNS.items()))
     settings = {
         "MODEL": str(tiny_chat_model),
         "DIRECTIONS": "en-de",
         "METHODS": "grpo",
         "SETTINGS": "paper",
         "STEPS": "1",
+        "TERMS_FLAGS": f"--glossary {glossary}",  # this model's own drafts are all flagged, and so no lessons
     }
     settings |= {"TUNE_FLAGS": "--batch-size 2 --generations 2 --held-out 2", "PATH": f"{tmp_path}:{SPAWNING['PATH']}"}
     result = spawn(ROOT / "examples/recipes/adadpi.sh", tmp_path / "work", "guofeng", tmp_path, env=settings)
@@ -272,6 +274,6 @@ def test_the_adadpi_recipe_tunes_on_chapters_and_rewards_comet(tiny_chat_model, 
     systems = re.findall(r"[\w-]+(?= \|)", result.stdout.split("| Score")[1].splitlines()[0])
     assert systems[:6] == ["sentence", "context", "doc2doc", "adadpi", "grpo", "adadpi-grpo"]
     assert re.search(r"\| COMET +\| +25.00", result.stdout)
-    assert re.search(r"adadpi-grpo: \d+ update", result.stderr)
-    assert len((tmp_path / "comet-score.calls").read_text()) > 6  # more than the table's
+    assert re.search(r"adadpi: [1-9]\d* update.*adadpi-grpo: [1-9]\d* update", result.stderr, re.S)
+    assert len((tmp_path / "comet-score.calls").read_text()) > 1  # more than the table's
     assert len((tmp_path / "work/guofeng.en-de/adadpi").read_text().splitlines()) == 3

@@ -18,6 +18,10 @@ long_context=${LONG_CONTEXT:-84} # the paper's fragments have 85 turns
 read -ra extra <<<"${TRANSLATE_FLAGS:-}"
 read -ra tune_flags <<<"${TUNE_FLAGS:-}"
 read -ra terms_flags <<<"${TERMS_FLAGS:-}"
+read -ra launcher <<<"${LAUNCHER:-}"
+gpus=$(count_gpus)
+((gpus == 0)) || tune_flags=(--precision bf16 ${tune_flags[@]+"${tune_flags[@]}"})
+[[ ${LAUNCHER:-} ]] || ((gpus < 2)) || launcher=(torchrun --standalone --nproc-per-node "$gpus" --no-python)
 read -ra methods <<<"${METHODS-sft grpo dpo}" # the paper's DAPO is the DPO loss
 case $corpus in
 iwslt) read -ra directions <<<"${DIRECTIONS:-en-de en-fr en-ja en-zh de-en fr-en ja-en zh-en}" ;;
@@ -68,17 +72,25 @@ side() {
   echo "$file"
 }
 
+# How the documents are divided is no setting of a stage.
+run_translation() {
+  ${launcher[@]+"${launcher[@]}"} dynfact translate "$@"
+}
+
 # translate SYSTEM MODEL FLAGS...
 translate() {
-  also=$(checksum "$input") stage "$name.$1" dynfact translate "$input" "${languages[@]}" --model "$2" --resume \
+  also=$(checksum "$input") stage "$name.$1" run_translation "$input" "${languages[@]}" --model "$2" --resume \
     -o "$work/$name/$1" --report "$work/$name/$1.html" "${@:3}" ${extra[@]+"${extra[@]}"}
   systems+=("$work/$name/$1")
 }
 
 # adapt SYSTEM MODEL: also says how many updates that took.
 adapt() {
+  local updates
   translate "$1" "$2" --context "$context" --adapt terms ${terms_flags[@]+"${terms_flags[@]}"}
-  echo "$name.$1: $(grep -ao '[0-9]* updates\?' "$work/$name.$1.log" | tail -n 1)" >&2
+  updates=$(grep -ao '[0-9]* updates\?' "$work/$name.$1.log" | tail -n 1)
+  [[ $updates != 0\ * ]] || updates+=", so this row does not measure AdaDPI; flagged drafts teach nothing"
+  echo "$name.$1: $updates" >&2
 }
 
 # tune NAME METHOD MODEL FLAGS...: makes $work/$name.NAME, with the settings of the paper's appendix A.7.5.

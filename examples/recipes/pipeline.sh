@@ -11,7 +11,8 @@ read -ra seeds <<<"${SEEDS:-1}"
 read -ra launcher <<<"${LAUNCHER:-}"
 read -ra train_flags <<<"${TRAIN_FLAGS:-}"
 read -ra generate_flags <<<"${GENERATE_FLAGS:-}"
-gpus=$(python -c 'import torch; print(torch.cuda.device_count())')
+[[ -z ${LAUNCHER:-} || ${WORKERS:-} ]] || fail "LAUNCHER needs WORKERS, the number of processes that share a batch"
+gpus=$(count_gpus)
 IFS=, read -ra devices <<<"${CUDA_VISIBLE_DEVICES:-$(seq -s , 0 $((gpus - 1)))}"
 workers=${WORKERS:-$((gpus ? gpus : 1))}
 exec 3>&2 # for the time to expect, which is shown while a stage's output goes to its log
