@@ -19,16 +19,9 @@ from dynfact.formats.html.superscripts import with_raised_text_as_codes
 from dynfact.formats.markdown import jsx, mdx, shortcodes
 from dynfact.formats.markdown.blocks import read_blocks
 from dynfact.formats.markdown.headings import Headings
-from dynfact.formats.markdown.inline import (
-    Surroundings,
-    emphasis_count,
-    escape_text,
-    parse_inline,
-    with_emphasis_as_html,
-    write_plain,
-    write_text,
-)
+from dynfact.formats.markdown.inline import Surroundings, parse_inline
 from dynfact.formats.markdown.leaves import Kind, Leaf, without_quote_signs
+from dynfact.formats.markdown.writing import emphasis_count, escape_text, with_emphasis_as_html, write_plain, write_text
 from dynfact.formats.registry import register
 from dynfact.limits import MAX_MARKUP_SIGNS
 from dynfact.text.markup import Parts, plain_text
