@@ -192,6 +192,9 @@ class Language:
     def can_find_names(self) -> bool:
         return self.capitals_mark_names
 
+    def is_function_word(self, word: str) -> bool:
+        return word.lower() in (self.function_words or self.articles)
+
     def singulars(self, word: str) -> list[str]:
         """What a word in lower case could be the plural of."""
         return [

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from itertools import count
+from itertools import count, dropwhile, islice
 from threading import Lock
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ from dynfact.translation.resources import Resources, extended
 _MOST_ALIGNED = 2000  # characters; the alignment takes their square
 _LIGHT_EDIT = 6  # new words; in a freer rewording, a noun must stand in the very place of the old one
 _FROM_NOUN = 0.25  # of the attention of a person's word, which the model did not expect
+_REMEMBERED = 200  # corrections before one, which have a say on the terms of its rewritten sentence
 _PART_OF_TERM = 0.3  # of the attention that the most attended word gets
 
 
@@ -64,6 +65,8 @@ class ChangedWords:
         source_language, grammar = language_of(self._pair[0]), language_of(self._pair[1]).term_grammar(lambda _: [])
         for (start, end), word in self._replacements:
             noun = self._source[start:end]
+            if not self.has_only_nouns and self._says_more(word):
+                continue
             singular = source_language.singular_at(self._source, start, end)
             listed = grammar.as_listed(Placement(self._text, word.start, word.end, word.text, singular != noun))
             if listed:
@@ -75,6 +78,11 @@ class ChangedWords:
         added = (word for change in self._changes for word in self._without_moved(*change)[1])
         return bool(self._replacements) and {word for _, word in self._replacements}.issuperset(added)
 
+    def _says_more(self, word: Word) -> bool:
+        """Who rewrites a sentence and makes `Gerätename` of `Name` adds a word, and has no other one for "name"."""
+        stem, gone = stemmer(self._pair[1]), (old.text for words, _ in self._changes for old in words)
+        return any(3 < len(old) < len(word.text) - 3 and stem(old) in stem(word.text) for old in gone)
+
     @cached_property
     def _replacements(self) -> list[tuple[Span, Word]]:
         """Where a noun stands in the source, and the word that a person has put for it in the place of the model's."""
@@ -82,17 +90,26 @@ class ChangedWords:
         changes = [self._without_moved(*change) for change in self._changes] if self._can_align else []
         added = [word for _, come in changes for word in come]
         for gone, come in changes:
-            for old in gone:
-                if not (noun := self._noun_behind(old)):
-                    continue
-                if len(gone) == len(come) == len(added) == 1:
-                    found[noun] = come[0]
-                    continue
-                offered = added if len(added) <= _LIGHT_EDIT else come if len(gone) == len(come) == 1 else []
-                shares = {word: self._share_of(noun, word) for word in offered if self._may_be_noun(word)}
-                if shares and max(shares.values()) >= _FROM_NOUN:
-                    found[noun] = max(shares, key=shares.__getitem__)
-        return list(found.items())
+            is_the_only_change = len(gone) == len(come) == len(added) == 1
+            offered = added if len(added) <= _LIGHT_EDIT else come if len(gone) == len(come) == 1 else []
+            offered = [word for word in offered if is_the_only_change or self._may_be_noun(word)]
+            for noun in filter(None, map(self._noun_behind, gone if offered else ())):
+                shares = {it: 1.0 if is_the_only_change else self._share_of(noun, it) for it in offered}
+                if max(shares.values()) >= _FROM_NOUN:
+                    word = max(shares, key=shares.__getitem__)
+                    found[self._with_merged(noun, word)] = word
+        # A word for "secondary click" is none for "click".
+        return [(noun, word) for noun, word in found.items() if not any(_is_inside(noun, other) for other in found)]
+
+    def _with_merged(self, noun: Span, added: Word) -> Span:
+        """Where `Rechtsklick` alone stands for `rechten Klick`, its source has the word before the noun too."""
+        language, articles = language_of(self._pair[1]), language_of(self._pair[0]).articles
+        change = next(own for own in self._changes if added in own[1])
+        gone, come = ([word for word in words if not language.is_function_word(word.text)] for words in change)
+        lost = gone if come == [added] else []
+        sources = (self._words[self._shares(self._draft_weights, word).argmax()] for word in lost)
+        before = (word for word in sources if word.end + 1 == noun[0] and fold(word.text) not in articles)
+        return next((word.start for word in before), noun[0]), noun[1]
 
     def _without_moved(self, gone: list[Word], come: list[Word]) -> tuple[list[Word], list[Word]]:
         """The words with a meaning of their own that the other text has in no form."""
@@ -109,6 +126,9 @@ class ChangedWords:
 
     def _share_of(self, noun: Span, added: Word) -> float:
         """How much of a person's word comes from a noun. Nothing, if it translates only a part of it, or two nouns."""
+        parts = language_of(self._pair[1]).compound_parts(self._text, added.start, added.end)
+        if " " in self._source[slice(*noun)] and len(parts) == 1:
+            return 0.0
         shares = dict(zip(self._words, self._shares(self._text_weights, added), strict=True))
         own = [shares.pop(word) for word in self._words if noun[0] <= word.start < noun[1]]
         rivals = (share for word, share in shares.items() if self._classes.get(word.end, "noun") in ("noun", "name"))
@@ -157,6 +177,10 @@ class ChangedWords:
         """For each of the source's words, how much of this one comes from it."""
         by_character = weights[translated.start : translated.end].sum(0)
         return np.array([by_character[word.start : word.end].sum() for word in self._words])
+
+
+def _is_inside(span: Span, other: Span) -> bool:
+    return span != other and other[0] <= span[0] and span[1] <= other[1]
 
 
 class _Lesson(NamedTuple):
@@ -259,12 +283,23 @@ class Corrections:
 
     def _learn(self, key: Hashable) -> None:
         """Votes from the memory often get a new word only half right. A term holds until a person departs from it."""
-        correction, new, _ = self._lessons[key]
+        correction, terms, has_other_edits = self._lessons[key]
+        new = {term: terms[term] for term in terms if not (has_other_edits and self._is_outvoted(term, key))}
         lost = missing(self._learnt.find(correction.source), correction.text, self._given.pair[1])
         if touched := {term.source for term in [*new, *(match.term for match in lost)]}:
             self._touched[key] |= touched
             keys = set(map(term_key, touched))
             self._hold({term: it for term, it in self._terms.items() if term_key(term.source) not in keys} | new)
+
+    def _is_outvoted(self, term: Term, key: Hashable) -> bool:
+        """Whether most of the person's earlier translations of its source have another word."""
+        glossary, first_word = Glossary([term], *self._given.pair), fold(term.source).split()[0]
+        before = islice(dropwhile(lambda other: other != key, reversed(self._lessons)), 1, _REMEMBERED)
+        earlier = (self._lessons[other].correction for other in before)
+        uses = [
+            (found, it.text) for it in earlier if first_word in fold(it.source) if (found := glossary.find(it.source))
+        ]
+        return 2 * sum(bool(missing(found, text, self._given.pair[1])) for found, text in uses) > len(uses)
 
     def _hold(self, terms: dict[Term, str]) -> None:
         self._terms, self._learnt = terms, Glossary(terms, *self._given.pair)

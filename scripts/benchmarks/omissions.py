@@ -72,12 +72,17 @@ def gains_without(
     return [gain if span else -8.0 for gain, span in zip((whole - without).clamp(-8, 15).tolist(), spans, strict=True)]
 
 
-def compare_signs(kinds: np.ndarray, signs: np.ndarray, gains: np.ndarray) -> None:
-    """Each is fitted here, and flags as many whole references as the check does."""
-    tried, is_fault = kinds != "clause", kinds[kinds != "clause"] == "object"
+def compare_signs(kinds: np.ndarray, halves: np.ndarray, signs: np.ndarray, gains: np.ndarray) -> None:
+    """Each half of the documents is scored with weights and a threshold from the other half."""
+    is_fault = kinds == "object"
     for name, own in [("attention", signs), ("leaving out", gains), ("both", np.column_stack([signs, gains]))]:
-        scores = own[tried] @ logistic_fit(own[tried], is_fault)[1:]
-        print(f"| {name} | {(scores[is_fault] > np.percentile(scores[~is_fault], 98.7)).mean():.0%} of objects |")
+        is_flagged = np.zeros(len(kinds), bool)
+        for half in (0, 1):
+            fitted = (halves != half) & (kinds != "clause")
+            scores = own @ logistic_fit(own[fitted], is_fault[fitted])[1:]
+            is_flagged |= (halves == half) & (scores > np.percentile(scores[fitted & ~is_fault], 98.7))
+        whole = is_flagged[kinds == "none"].mean()
+        print(f"| {name} | {is_flagged[is_fault].mean():.0%} of objects | {whole:.1%} of whole references |")
 
 
 def logistic_fit(signs: np.ndarray, is_fault: np.ndarray) -> np.ndarray:
@@ -113,7 +118,10 @@ def main() -> None:
     for kind in ("none", *DROPPED):
         print(f"| {kind} | {(kinds == kind).sum()} | {(chances[kinds == kind] >= LIKELY).mean():.1%} flagged |")
     if args.leave_out:
-        compare_signs(kinds, np.array(signs), np.array(gains)[:, None])
+        half_of = {text: number % 2 for number, (texts, _) in enumerate(documents) for text in texts}
+        compare_signs(
+            kinds, np.array([half_of[text] for _, text, _ in tried]), np.array(signs), np.array(gains)[:, None]
+        )
     print("Fitted here:", logistic_fit(np.array(signs), kinds != "none").round(2))
     print(
         "The chances that 1, 1.2, 1.5 and 2% of references reach:",

@@ -195,7 +195,7 @@ def _lemma(word: str) -> str:
 # Taking German compounds apart, and making new ones.
 
 _LONGEST, _LONGEST_CLOSED, _SHORTEST_PART = 60, 32, 3
-_ALWAYS_S = regex.compile(r"(?:(?<!spr|schw|^d)ung|heit|keit|schaft|[stgnx]ion|tät|ling)$")
+_ALWAYS_S = regex.compile(r"(?i)(?:(?<=..)(?<!spr|schw)ung|heit|keit|schaft|[stgnx]ion|tät|ling)(?=(?:en)?$)")
 _DROPS_E = regex.compile(
     r"(?:schule|farbe|grenze|sprache|kontrolle|adresse|wolle|miete|suche|strafe|sperre|bremse|^ende)$"
 )
@@ -241,8 +241,8 @@ def linked(noun: str) -> str:
     """The form that a noun has before another part: `Auftrags`, `Tabellen`. One in capitals is quoted as it is."""
     if not noun[-1:].islower():
         return noun
-    if _ALWAYS_S.search(noun.lower()):
-        return noun + "s"
+    if ending := _ALWAYS_S.search(noun):
+        return noun[: ending.end()] + "s"
     if _DROPS_E.search(noun.lower()):
         return noun[:-1]
     heads = [noun[start:].capitalize() for start in dict.fromkeys([_after_hyphen(noun), _head_of(noun)])]

@@ -179,8 +179,7 @@ class _TermPlaces:
         ]
 
     def _is_function_word(self, part: Span) -> bool:
-        language = language_of(self._pair[1])
-        return self.text[slice(*part)].lower() in (language.function_words or language.articles)
+        return language_of(self._pair[1]).is_function_word(self.text[slice(*part)])
 
     def _class_at(self, start: int, end: int) -> str | None:
         classes = language_of(self._pair[0]).word_classes(self.source)
