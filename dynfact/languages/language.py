@@ -53,6 +53,12 @@ def in_case_of(model: str, word: str) -> str:
     return capitalised(word) if model[:1].isupper() else word
 
 
+def cased(word: str, text: str, place: int) -> str:
+    """With a capital at the start of a sentence, unless it has one of its own elsewhere, as iPhone does."""
+    begins = not regex.search(r"\w", text[:place]) and not text[place : place + 1].islower()
+    return capitalised(word) if begins and word.split()[0].islower() else word
+
+
 def _inflecting_words(text: str, start: int, end: int) -> list[regex.Match]:
     """A term's words up to a short one, which is taken for a preposition: in `roue à aubes`, only `roue`."""
     leading = _LEADING_WORDS.match(text, start, end)
@@ -83,9 +89,7 @@ class TermGrammar:
     def swapped(self, placement: Placement) -> list[str]:
         """With the term in the place of the model's own word for it."""
         text, start, end, term, is_plural, _ = placement
-        form = self.plural(term) if is_plural else term
-        begins_sentence = not regex.search(r"\w", text[:start]) and form.split()[0].islower()
-        return [edited(text, [Edit(start, end, in_case_of(text[start:], form) if begins_sentence else form)])]
+        return [edited(text, [Edit(start, end, cased(self.plural(term) if is_plural else term, text, start))])]
 
     def inflected(self, placement: Placement) -> list[str]:
         """With the term, which stands there already, in other forms. There are none if it is right as it is."""

@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import regex
-
 from dynfact.backends.protocol import Backend, Candidate, Candidates, Lesson, Passage
+from dynfact.languages.language import cased
 from dynfact.terms.glossary import TermMatch
 from dynfact.terms.occurrences import missing
 from dynfact.text.markup import Code, CodedText, spell
@@ -131,9 +130,3 @@ def marked(repair: str, candidate: Candidate, earlier: Candidate | None = None) 
     """The candidate, marked with this repair and the repairs of terms that led to it."""
     kept = [name for name in earlier.repairs if name.startswith("term-")] if earlier else []
     return replace(candidate, repairs=tuple(dict.fromkeys([*kept, *candidate.repairs, repair])))
-
-
-def cased(word: str, text: str, place: int) -> str:
-    """With a capital at the start of a sentence, unless it has one of its own elsewhere, as iPhone does."""
-    begins = not regex.search(r"\w", text[:place]) and not text[place : place + 1].islower()
-    return word[0].upper() + word[1:] if begins and word.split()[0].islower() else word

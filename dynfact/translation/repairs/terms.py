@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from dynfact.backends.protocol import Backend, Candidate, Passage
+from dynfact.languages.language import cased
 from dynfact.memory.translation_memory import Memory
 from dynfact.terms.glossary import Glossary, TermMatch
 from dynfact.terms.occurrences import avoided_for, forbidden_in, missing
@@ -15,7 +16,6 @@ from dynfact.translation.repairs.term_searches import (
     Attempt,
     Offers,
     TermSearches,
-    cased,
     losses_of,
     marked,
     take_cheapest,
