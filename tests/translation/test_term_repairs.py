@@ -197,6 +197,7 @@ def test_a_term_counts_only_where_it_translates_its_source():
         ("We had two Q&As", "Wir hatten zwei Q&As", {"Q&A": "Fragerunde"}, "Wir hatten zwei Fragerunden"),
         ("Pay for the caution label", "Zahle für die Achtung Tafel", {"CAUTION": "VORSICHT"}, "Zahle für die VORSICHT-Tafel"),
         ("We keep all traits", "Wir behalten alle Züge", {"trait": "Bezugsmerkmal"}, "Wir behalten alle Bezugsmerkmale"),
+        ("Ask Minister Erwin Sellering", "Frag Minister Erwin Sellering", {"minister": "Minister"}, "Frag Minister Erwin Sellering"),
         ("Take the plug-in (beta) now", "Nimm das Plugin (Beta) jetzt", {"plug-in (beta)": "Erweiterung (Test)"}, "Nimm die Erweiterung (Test) jetzt"),
         ("Cautions for the kitchen", "Hinweise für die Küche", {"CAUTION": "VORSICHT"}, "VORSICHT für die Küche"),
         ("We read all warnings", "Wir lesen alle Hinweise", {"WARNING": "WARNUNG"}, "Wir lesen alle WARNUNGEN"),

@@ -12,6 +12,7 @@ import regex
 from dynfact.backends.protocol import Candidate
 from dynfact.languages import language_of
 from dynfact.languages.language import Edit, Placement, edited
+from dynfact.languages.morphology import is_common_word
 from dynfact.memory.translation_memory import Memory
 from dynfact.terms.glossary import Glossary, Term, TermMatch
 from dynfact.terms.occurrences import missing, own_occurrences
@@ -148,11 +149,14 @@ class _TermPlaces:
         return gaps
 
     def _joined_to(self, span: Span, is_before: bool) -> Span | None:
-        """The nouns in a row beside some words of the source. A name that follows is not joined: "the page Help"."""
+        """The nouns in a row beside some words of the source. A name that follows is not joined: "Judge Freeman"."""
         row: list[Span] = []
         while len(row) < _LONGEST_COMPOUND and (word := _beside(self.source, span, is_before, " -", LETTER)):
             kind = self._class_at(*word)
-            is_name = not is_before and self.source[span[0]].islower() and _NAME.match(self.source, word[0])
+            is_noun = kind != "name" and is_common_word(self.source[slice(*word)], self._pair[0])
+            # After a word in lower case, any capital marks a name: "the page Help".
+            is_name = not is_before and _NAME.match(self.source, word[0])
+            is_name = is_name and (self.source[span[0]].islower() or not is_noun)
             is_in_label = word[0] > 0 and all(_NAME.match(self.source, it[0]) for it in (word, span))
             is_in_label = is_in_label and is_content(self.source[slice(*word)], self._pair[0])
             if is_name or not (kind == "noun" or (kind == "name" and is_before) or is_in_label):
