@@ -82,7 +82,13 @@ def test_an_accelerator_tries_all_searches_for_a_term_at_once_and_gives_the_same
     def stubborn(source):
         return source.replace("Bergfried", "Turm").replace("tower", "Turm")
 
-    lines, backends = [[f"{name} tower."] for name in names(30)], [Counting(stubborn), Counting(stubborn, True)]
+    class Blurred(Counting):
+        """No word is clearly the term's, so none can be swapped for it."""
+
+        def align(self, source, target):
+            return super().align(source, target) / 10
+
+    lines, backends = [[f"{name} tower."] for name in names(30)], [Blurred(stubborn), Blurred(stubborn, True)]
     plain, accelerated = (translate(it, lines, ("en", "gsw"), glossary={"tower": "Bergfried"}) for it in backends)
     assert plain == accelerated
     assert {segment.repairs for segment in plain} == {("term-inserted",)}
