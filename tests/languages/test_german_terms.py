@@ -42,6 +42,7 @@ def placed(marked, term):
         ("Er fügt für die [Seite] hinzu, mit der er handelt.", "Blech", "Er fügt für das Blech hinzu, mit dem er handelt."),
         ("Er spricht mit dem [Mann].", "Veteran", "Er spricht mit dem Veteranen."),
         ("Er sorgt für den [Filter].", "Patrone", "Er sorgt für die Patrone."),
+        ("Er sorgt für den [Termin].", "Zahlungsfrist", "Er sorgt für die Zahlungsfrist."),
         ("Er klickt auf die neue [grafische Ansicht].", "grafischer View", "Er klickt auf den neuen grafischen View."),
         ("Er bittet um Hilfe mit der [Methode].", "Art der Zahlung", "Er bittet um Hilfe mit der Art der Zahlung."),
         ("Er sorgt für eine [Angabe].", "personenbezogene Daten", "Er sorgt für personenbezogene Daten."),

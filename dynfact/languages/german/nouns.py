@@ -34,7 +34,7 @@ _FEMININE = regex.compile(
 )
 _NEUTER = regex.compile(r"(?:[^aeiou]chen|lein|(?<!mo|ze)ment|[^a]um|^auge|^ende|^interesse|^herz|^knie)$")
 _WEAK = regex.compile(
-    r"(?:[^mz]ent|..[^r]ant|grant|..ist|[dmk]r?at|graf|naut|soph|mensch|herr|nachbar|^bär|pilot|prinz|planet"
+    r"(?:[^mz]ent|..[^r]ant|grant|..(?<!fr)ist|(?<!hei)[dmk]r?at|graf|naut|soph|mensch|herr|nachbar|^bär|pilot|prinz|planet"
     r"|^junge|^bote|kollege|zeuge|^türke|^russe|loge|^affe|^hase|neffe|^riese|löwe|ochse|bursche)$"
 )
 _LIKE_NAME = regex.compile(r"(?:name|gedanke|buchstabe|^wille|glaube|funke|friede)$")
