@@ -18,7 +18,7 @@ from dynfact.translation.document_state import DocumentState
 from dynfact.translation.drafting import Run, draft_and_check, runs_of
 from dynfact.translation.gathering import Gatherer, Item, Result
 from dynfact.translation.recall import recall
-from dynfact.translation.repairs.changed_words import compare_with_plain
+from dynfact.translation.repairs.changed_words import compare_with_plain, flag_doubted
 from dynfact.translation.repairs.drafts import check_and_repair
 from dynfact.translation.repairs.labels import without_orders
 from dynfact.translation.segments import Restored, SplitSegment, restore, split_and_protect
@@ -159,6 +159,7 @@ def assess(checked: Window) -> None:
     """What is said of a translation once no repair can change it any more."""
     for document, sentences in checked.items():
         document.address.flag_others(sentences)
+        flag_doubted(sentences)
         for sentence in sentences:
             sentence.confidence = sentence_confidence(sentence)
 

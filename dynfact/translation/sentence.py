@@ -40,6 +40,8 @@ class Sentence:
     candidates: Candidates = ()
     has_failed: bool = False
     """True if its draft had a fault, repaired since or not, or a term is still missing."""
+    is_doubted: bool = False
+    """True if its near match seems to have cost it a word, or changed one, and no better draft was found."""
     lacking_terms: dict[tuple[str | TermMatch, ...], list[TermMatch]] = field(default_factory=dict, repr=False)
     """By a draft and the terms that it was aligned for: those that it lacks, if one stands for another word."""
 

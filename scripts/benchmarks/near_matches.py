@@ -29,7 +29,14 @@ _OPPOSITES = [
     ("open", "close", "öffn", "schließ"),
     ("two", "three", "zwei", "drei"),
     ("top", "bottom", r"\bobe[rn]", r"\bunte[rn]"),
+    ("enable", "disable", r"\baktivier", "deaktivier"),
+    ("enabled", "disabled", r"\baktivier", "deaktivier"),
+    ("next", "previous", "nächste", "vorher|vorige"),
+    ("before", "after", r"\b(be)?vor\b", r"\bnach(dem)?\b"),
+    ("import", "export", "import", "export"),
 ]
+_NOUNS = {"file": "Datei", "cell": "Zelle", "row": "Zeile", "column": "Spalte", "page": "Seite", "unit": "Einheit"}
+_CLAUSES = {" when the printer is off": "drucker", " with a password": "passwort|kennwort", " twice": "zwei|doppel"}
 
 
 class Change(NamedTuple):
@@ -66,12 +73,22 @@ def changes_of(source: str, target: str, rng: random.Random) -> list[Change]:
     if not re.search(_NEGATION, target, re.IGNORECASE) and not re.search(r"n.t\b|\bno\b|never", source):
         verbs = re.findall(r"\b(?:is|are|will|must|should)\b", source)
         found += [Change("not", verb, f"{verb} not", "", _NEGATION) for verb in verbs[:1]]
+    for noun, word in _NOUNS.items():
+        one, several = rf"{word}\b", rf"{word}e?n\b"
+        for old, new, was, becomes in ((noun, f"{noun}s", one, several), (f"{noun}s", noun, several, one)):
+            if re.search(rf"\bthe (\w+ )?{old}[.,]", source) and once(noun, source) and once(word, target):
+                found += [Change("plural", old, new, was, becomes)] * once(was, target)
+    if (last := re.search(r",? and (then )?click OK(?=\.$)", source)) and once("OK", source):
+        found.append(Change("clause dropped", last[0], "", r"\bOK\b"))
+    if (last := re.search(r"\w+(?=\.$)", source)) and once(last[0], source):
+        clause, pattern = rng.choice(list(_CLAUSES.items()))
+        found.append(Change("clause added", last[0], last[0] + clause, "", pattern))
     if source.endswith(".") and target.endswith(".") and source.count(".") == 1:
         found.append(Change("full stop", ".", "", r"\.$"))
     return found
 
 
-def cases(prefix: str, count: int, seed: int) -> list[tuple[str, str, list[Change]]]:
+def cases(prefix: str, count: int, seed: int) -> list[tuple[str, tuple[str, str], list[Change]]]:
     """As many of each kind, and of two changes at once."""
     rng = random.Random(seed)
     pairs = sorted(
@@ -80,19 +97,20 @@ def cases(prefix: str, count: int, seed: int) -> list[tuple[str, str, list[Chang
     rng.shuffle(pairs)
     taken: Counter[str] = Counter()
     found = []
-    for source, target in pairs:
+    for pair in pairs:
+        source, target = pair
         if not 7 <= len(source.split()) <= 20 or re.search(r"[.!?] ", source + target):
             continue
         by_kind = {change.kind: change for change in changes_of(source, target, rng)}
         options = {kind: [change] for kind, change in by_kind.items()}
-        if len(by_kind) > 1:
-            options["two"] = list(by_kind.values())[:2]
+        if len(in_words := [it for it in by_kind.values() if not it.kind.startswith("clause")]) > 1:
+            options["two"] = in_words[:2]
         if kinds := [kind for kind in options if taken[kind] < count]:
             taken[kind := min(kinds, key=taken.__getitem__)] += 1
             for change in options[kind]:
                 pattern = r"\.$" if change.kind == "full stop" else rf"\b{change.old}\b"
                 source = re.sub(pattern, change.new, source, count=1)
-            found.append((source, target, options[kind]))
+            found.append((source, pair, options[kind]))
     return found
 
 
@@ -108,13 +126,15 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=25, help="cases of each kind from each memory")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--adapt", default="memory")
+    parser.add_argument("--small", action="store_true", help="the memory has only the sentences that were changed")
     parser.add_argument("--keep", type=Path, help="a file for the translations")
     args = parser.parse_args()
     rows = []
     for prefix in args.memories:
         own = cases(prefix, args.count, args.seed)
-        translator = Translator("en", "de", model=args.model, memory=prefix, adapt=args.adapt, context=0)
-        for (source, old, changes), segment in zip(
+        memory = dict(pair for _, pair, _ in own) if args.small else prefix
+        translator = Translator("en", "de", model=args.model, memory=memory, adapt=args.adapt, context=0)
+        for (source, (_, old), changes), segment in zip(
             own, translator.translate([case[0] for case in own]).segments, strict=True
         ):
             if "memory" in segment.repairs:  # the changed sentence is in the memory too
@@ -124,7 +144,7 @@ def main() -> None:
             rows.append(
                 {
                     "kind": changes[0].kind if len(changes) == 1 else "two changes",
-                    "texts": [source, old, segment.text],
+                    "texts": [source, old, segment.text, *segment.flags, *segment.repairs],
                     "wording kept": Levenshtein.distance(*words) <= 3 * len(changes),
                     "old fact, flagged": stale and bool(segment.flags),
                     "old fact, unflagged": stale and not segment.flags,
