@@ -69,6 +69,8 @@ class Candidate:
     """Of each of its tokens, and then of the end marker."""
     omission: float = 0.0
     """The chance that it leaves out a part of the source."""
+    pieces: tuple[str, ...] = ()
+    """The text of each token, with any space before it. Only a query with hints gets them."""
 
 
 Candidates = Sequence[Candidate]

@@ -135,14 +135,16 @@ class TransformerBackend(Backend):
             sources = _tokenise_passage(self.model, passage, lambda text: self._read(text).tokens)
             documents.append([primer.put_before(source) for primer, source in zip(primers, sources, strict=True)])
             queries = (own for own in zip(passage, primers, strict=True) if isinstance(own[0], Query))
-            asked += [(self._read(query.source), primer) for query, primer in queries]
+            asked += [(self._read(query.source), primer, bool(query.hints)) for query, primer in queries]
         found = search_documents(self.model, documents, self.search, watch, progress)
         return [
-            Ranked(len(hypotheses), partial(self._candidate, source, primer, hypotheses))
-            for (source, primer), hypotheses in zip(asked, found, strict=True)
+            Ranked(len(hypotheses), partial(self._candidate, *own, hypotheses))
+            for own, hypotheses in zip(asked, found, strict=True)
         ]
 
-    def _candidate(self, source: _Read, primer: "_Primer", hypotheses: Sequence[Hypothesis], rank: int) -> Candidate:
+    def _candidate(
+        self, source: _Read, primer: "_Primer", with_pieces: bool, hypotheses: Sequence[Hypothesis], rank: int
+    ) -> Candidate:
         hypothesis = hypotheses[rank]
         text = language_of(self._target.language).respell(self._target.decode(hypothesis.tokens))
         flags = set(hypothesis.flags)
@@ -167,7 +169,12 @@ class TransformerBackend(Backend):
             hypothesis.uncertainty,
             tuple(hypothesis.log_probs),
             omission,
+            self._pieces(hypothesis.tokens) if with_pieces else (),
         )
+
+    def _pieces(self, tokens: Sequence[int]) -> tuple[str, ...]:
+        text, spans = self._target.locate(tokens)
+        return tuple(text[start:end] for start, end in pairwise([0, *(span.stop for span in spans)]))
 
     def losses(self, lessons: Sequence[Lesson]) -> Tensor:
         model, passages, targets = self.model, [], []

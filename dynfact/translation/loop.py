@@ -14,6 +14,7 @@ from dynfact.text.markup import Parts
 from dynfact.text.projection import Aligner
 from dynfact.translation.address import hold_to_forms
 from dynfact.translation.checkpoints import recall_again
+from dynfact.translation.confidence import give_confidences, segment_confidence
 from dynfact.translation.document_state import DocumentState
 from dynfact.translation.drafting import Run, draft_and_check, runs_of
 from dynfact.translation.gathering import Gatherer, Item, Result
@@ -22,7 +23,7 @@ from dynfact.translation.repairs.changed_words import compare_with_plain, flag_d
 from dynfact.translation.repairs.drafts import check_and_repair
 from dynfact.translation.repairs.labels import without_orders
 from dynfact.translation.segments import Restored, SplitSegment, restore, split_and_protect
-from dynfact.translation.sentence import Sentence, segment_confidence, sentence_confidence
+from dynfact.translation.sentence import Sentence
 
 Window = Mapping[DocumentState, Sequence[Sentence]]
 """For each document, its next sentences: those that are drafted before any of them is committed."""
@@ -160,8 +161,7 @@ def assess(checked: Window) -> None:
     for document, sentences in checked.items():
         document.address.flag_others(sentences)
         flag_doubted(sentences)
-        for sentence in sentences:
-            sentence.confidence = sentence_confidence(sentence)
+        give_confidences(sentences, document.memory)
 
 
 def reopen_misled(window: Window, drafted: Window) -> None:

@@ -1,9 +1,7 @@
 """One sentence on its way through the loop."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from statistics import fmean
 from typing import Any
 
 from dynfact.backends.protocol import Candidate, Candidates, Passage, Query, Settled
@@ -16,7 +14,6 @@ from dynfact.terms.glossary import TermMatch
 from dynfact.text.diff import NearMatch
 from dynfact.text.markup import Parts, plain_text
 from dynfact.text.stand_ins import Masked, Spoken
-from dynfact.text.words import length_in_letters
 
 
 @dataclass(eq=False)
@@ -54,6 +51,7 @@ class Sentence:
     accepted: tuple[Candidate, ...] = ()
     """The draft that its translation is from, or the drafts of its halves."""
     confidence: int | None = None
+    """None for a person's translation."""
     is_without_readings: bool = False
     """True if it was translated on a second try, in which all stand-ins look like names."""
     _comparisons: dict[tuple[str, tuple[TermMatch, ...]], Comparison] = field(default_factory=dict, repr=False)
@@ -162,59 +160,3 @@ class Sentence:
         if self.as_context:
             return self.as_context
         return Settled(self.source, self.best.text if self.candidates and not self.faults(self.best) else None)
-
-
-# How far a translation can be trusted, from 0 to 100. It orders segments for reading, and is no probability.
-
-WEIGHTS = {
-    "constant": 49.2,
-    "mean log-probability": 69.2,
-    "log of letters to a token": 20.9,  # rare words are cut into many tokens, and each of those is easy to guess
-    "omission": -5.8,
-}
-"""The sum of a sentence's signs times these estimates its chrF. scripts/benchmarks/confidence.py fits them."""
-
-_LOWEST_CHRF, _HIGHEST_CHRF = 35, 75  # the estimates that give the ends of the scale
-_MOST_FOR_A_MODEL = 99  # 100 is for a person's translation
-_MOST_IF_FLAGGED = 30
-_MOSTLY_RIGHT = {"same-as-match"}
-
-
-def signs(sentence: Sentence) -> list[float]:
-    """In the order of `WEIGHTS`."""
-    log_probs = [value for candidate in sentence.accepted for value in candidate.log_probs] or [0.0]
-    letters = sum(length_in_letters(candidate.text) for candidate in sentence.accepted)
-    # A term is the user's choice, and the model's doubt about each of its words falls mostly on one token.
-    chosen = sum(len(match.term.targets[0].split()) for match in sentence.binding_terms)
-    own = fmean(sorted(log_probs)[min(chosen, len(log_probs) // 2) :])
-    return [
-        1.0,
-        own,
-        math.log(max(1, letters) / len(log_probs)),
-        max((candidate.omission for candidate in sentence.accepted), default=0.0),
-    ]
-
-
-def sentence_confidence(sentence: Sentence) -> int:
-    """Its flags are left to its segment."""
-    if sentence.is_from_memory:
-        return 100
-    return on_scale(sum(weight * sign for weight, sign in zip(WEIGHTS.values(), signs(sentence), strict=True)))
-
-
-def on_scale(chrf: float) -> int:
-    return round(min(_MOST_FOR_A_MODEL, max(0, 100 * (chrf - _LOWEST_CHRF) / (_HIGHEST_CHRF - _LOWEST_CHRF))))
-
-
-def segment_confidence(sentences: Sequence[Sentence], flags: Sequence[str]) -> int:
-    """The mean of the sentences that the model translated. Their minimum would put every long segment last."""
-    drafted = [it.confidence for it in sentences if it.confidence is not None and not it.is_from_memory]
-    return with_flags(round(fmean(drafted or [100])), flags)
-
-
-def with_flags(confidence: int, flags: Sequence[str]) -> int:
-    return confidence * _MOST_IF_FLAGGED // 100 if lowers_confidence(flags) else confidence
-
-
-def lowers_confidence(flags: Sequence[str]) -> bool:
-    return bool(set(flags) - _MOSTLY_RIGHT)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from dynfact.formats.document import Outcome, ParsedFile, Slot
 from dynfact.text.markup import merged
+from dynfact.translation.confidence import lowers_confidence, with_flags
 from dynfact.translation.segments import Restored
-from dynfact.translation.sentence import lowers_confidence, with_flags
 
 
 def checked_in(slot: Slot, restored: Restored) -> Restored:

@@ -141,8 +141,10 @@ class ChatBackend(Backend):
             flags.append("cut-off")
         if loops(self.chat.encode(query.source), written.tokens):
             flags.append("loop")
-        log_probs = tuple(written.log_probs[self._tokens_before(candidate.text, written) :])
-        return replace(candidate, flags=tuple(flags), uncertainty=written.uncertainty, log_probs=log_probs)
+        first = self._tokens_before(candidate.text, written)
+        pieces = tuple(self.chat.decode([token]) for token in written.tokens[first:]) if query.hints else ()
+        candidate = replace(candidate, log_probs=tuple(written.log_probs[first:]), pieces=pieces)
+        return replace(candidate, flags=tuple(flags), uncertainty=written.uncertainty)
 
     def _tokens_before(self, translation: str, written: Written) -> int:
         """Count the tokens that belong to a preamble, or to blank lines."""
