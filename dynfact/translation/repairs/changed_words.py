@@ -22,12 +22,11 @@ from dynfact.translation.sentence import Sentence
 
 _CLOSE_PERCENT = 75  # with a looser match, the plain draft's word is as often the wrong one
 _MOST_CHANGED = 2  # words in a row; a longer run is its own context
-_SHORTEST, _LONGEST_FUNCTION_WORD = 3, 4  # letters; lists of stop words hold longer ones too, such as "years"
+_SHORTEST, _LONGEST_FUNCTION_WORD = 3, 4  # letters; lists of stop words also hold "page" and "years"
 _EXAMPLES = 20  # of the memory's pairs, for each word
 _SOMETIMES, _OFTEN = 0.1, 0.4  # of those examples
 _FAINT, _CLEAR, _CERTAIN = 0.25, 0.4, 0.55  # of a word's attention, to the source word that it may translate
-_SAFE_LEAD = 5.0  # over a source that lacks a word
-_TELLING_LEAD = 6.0  # a plain draft with less has no word for it either
+_SAFE_LEAD = 5.0  # over a source that lacks a word; a draft with less may have no word for it
 _CLEAR_LEAD = 2.0  # over a source with the match's words
 _LEAST_SHARE = 0.4  # of the plain draft's lead
 _WEAKER_VOTES = 0.2
@@ -113,6 +112,7 @@ class _Comparison:
         self._source, self._match = sentence.source, sentence.matches[0]
         self._source_lang, self._target_lang = document.resources.pair
         self._articles, self._stem = language_of(self._source_lang).articles, stemmer(self._target_lang)
+        self._examples: dict[Word, list[str]] = {}
         self.draft = next((it for it in sentence.candidates if not sentence.faults(it)), sentence.best)
         """The one that the checks would accept."""
 
@@ -121,11 +121,10 @@ class _Comparison:
         rivals = self._with_old_words(draft) if is_close else []
         for word, run in self._translated_words(draft):
             share, own = self._word_for(word, draft)
-            if not run and (share >= _FAINT or self._has(old, own)) and not self._has(old, word.text):
+            if not run and (share >= _FAINT or self._has(old, own)) and not self._has_lost_old_word(word, draft):
                 continue  # the match has this word too, and its translator may have done without it
             is_disputable = is_close and 0 < run <= _MOST_CHANGED and share >= _CLEAR
-            has_meaning = len(word.text) > _LONGEST_FUNCTION_WORD or is_content(word.text, self._source_lang)
-            may_be_lost = has_meaning and share < _CERTAIN
+            may_be_lost = share < _CERTAIN and (len(word.text) > _SHORTEST or is_content(word.text, self._source_lang))
             if (is_disputable or may_be_lost) and not self._is_attested(word, own, share >= _CLEAR):
                 if is_disputable:
                     words[word] = own
@@ -135,13 +134,13 @@ class _Comparison:
         return _Doubts(draft, words, {it: lead for it, lead in leads if lead < (_SAFE_LEAD if it.word else 0)})
 
     def lacks(self, doubts: _Doubts) -> list[_Lack]:
-        """A word that the plain draft only copies is no translation to prefer, and inflates its lead."""
+        """A word that the plain draft only copies inflates its lead, and is not preferred unless it is in capitals."""
         draft, plain, found = doubts.draft, self.plain, []
         if self.sentence.faults(plain) or plain.text == draft.text:
             return []
         for word, guided in doubts.words.items():
             share, own = self._word_for(word, plain)
-            is_new = not self._has(draft.text, own) and not self._has(self._source, own)
+            is_new = not self._has(draft.text, own) and (own.isupper() or not self._has(self._source, own))
             if share >= _CLEAR and is_new and not self._has(plain.text, guided):
                 found.append(_Lack(own, guided))
         for rival, lead in self._leads(plain, list(doubts.leads)).items():
@@ -149,10 +148,11 @@ class _Comparison:
                 found += [_Lack(old=rival)] * (lead >= _CLEAR_LEAD)
                 continue
             is_copied = self._has(plain.text, rival.word.text)
-            if lead >= _TELLING_LEAD and doubts.leads[rival] < (0 if is_copied else _LEAST_SHARE * lead):
+            if lead >= _SAFE_LEAD and doubts.leads[rival] < (0 if is_copied else _LEAST_SHARE * lead):
                 share, own = self._word_for(rival.word, plain)
-                is_usual = not self._memory.frequency(rival.word.text) or self._is_attested(rival.word, own, True)
-                if not self._has(draft.text, own):
+                is_usual = not self._memory.frequency(rival.word.text) or self._is_attested(rival.word, own, False)
+                has_meaning = len(rival.word.text) > _LONGEST_FUNCTION_WORD or is_content(own, self._target_lang)
+                if has_meaning and not self._has(draft.text, own):
                     found.append(_Lack(own, can_be_mended=share >= _FAINT and is_usual and not is_copied))
         return found
 
@@ -208,11 +208,18 @@ class _Comparison:
             if matters and word.text.isalpha() and len(word.text) >= _SHORTEST and not (is_term or is_copied):
                 yield word, lengths.get(word, 0)
 
+    def _has_lost_old_word(self, word: Word, draft: Candidate) -> bool:
+        """Whether the draft lacks what stands for the word in the match's translation."""
+        gone = self._stems(self._match.target) - self._stems(draft.text)
+        return self._has(self._match.target, word.text) or any(self._is_attested(word, it, False) for it in gone)
+
     def _is_attested(self, word: Word, translation: str, is_clear: bool) -> bool:
         """Whether the memory translates it so. Unless the two clearly belong together, it must do so often."""
-        examples = self._memory.with_phrase([word.text], _EXAMPLES)
-        count = sum(self._has(target, translation) for _, target in examples)
-        return count >= max(1, len(examples) * (_SOMETIMES if is_clear else _OFTEN))
+        if word not in self._examples:
+            found = self._memory.with_phrase([word.text], _EXAMPLES)
+            self._examples[word] = [self._stemmed(target) for _, target in found]
+        count = sum(self._stem(translation) in own for own in self._examples[word]) if translation else 0
+        return count >= max(1, len(self._examples[word]) * (_SOMETIMES if is_clear else _OFTEN))
 
     def _word_for(self, word: Word, translation: Candidate) -> tuple[float, str]:
         """The translation's word that attends to it most, after the share of its attention."""
@@ -228,5 +235,7 @@ class _Comparison:
 
     def _has(self, text: str, word: str) -> bool:
         """In any form, also as a part of a compound."""
-        words = find_words(text, self._target_lang)
-        return bool(word) and any(self._stem(word) in self._stem(own.text) for own in words)
+        return bool(word) and self._stem(word) in self._stemmed(text)
+
+    def _stemmed(self, text: str) -> str:
+        return " ".join(self._stem(word.text) for word in find_words(text, self._target_lang))
