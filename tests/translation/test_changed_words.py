@@ -86,6 +86,11 @@ def test_a_draft_is_flagged_and_not_given_up_for_one_that_loses_or_adds_another_
     assert (segment.text, segment.repairs, segment.flags) == (bad, (), ("changed-word",))
 
 
+def test_no_more_is_taken_from_the_plain_draft_than_was_lacking():
+    more, plain = "Dreh das rechte Ventil am Hahn langsam kaputt.", "Dreh den rechten Hahn langsam kaputt."
+    assert translate(Misled(["Dreh das Ventil langsam.", more], more, plain)).flags == ("changed-word",)
+
+
 def test_what_only_the_match_says_is_taken_out():
     memory = {"Turn the right valve slowly today.": "Dreh heute das rechte Ventil langsam."}
     segment = translate(Misled(["Dreh das rechte Ventil heute langsam.", RIGHT], RIGHT), memory)

@@ -160,18 +160,21 @@ class _Comparison:
         """Of those that lack nothing, the one most like the draft.
 
         It must have every word that both drafts have, and no other than theirs: a made-up word can have a good lead.
+        It takes only one word from the plain draft for each lack, since the rest of that may well be wrong.
         """
         draft, plain = self._stems(self.draft.text), self._stems(self.plain.text)
+        had = self._stemmed(self.draft.text)
+        old = [lack.old for lack in lacks if lack.old]
         fitting = [
             own
             for own in candidates
             if own.text != self.draft.text
             and all(self._has(own.text, lack.wanted) for lack in lacks if lack.wanted)
             and draft & plain <= self._stems(own.text) <= draft | plain
+            and sum(stem not in had for stem in self._stems(own.text)) <= len(lacks)
             and not self.sentence.faults(own)
         ]
         fitting.sort(key=lambda own: -fuzz.ratio(own.text, self.draft.text))
-        old = [lack.old for lack in lacks if lack.old]
         fresh = (own for own in fitting if all(it >= _CLEAR_LEAD for it in self._leads(own, old).values()))
         return next((own for own in fresh if not self.lacks(self.doubts(own))), None)
 
