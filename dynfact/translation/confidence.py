@@ -8,7 +8,9 @@ from statistics import fmean
 
 from dynfact.backends.protocol import Candidate
 from dynfact.memory.translation_memory import Memory
+from dynfact.terms.glossary import Term
 from dynfact.terms.occurrences import find_term
+from dynfact.text.spans import Span
 from dynfact.text.words import find_words, fold, length_in_letters, word_pairs, words_of
 from dynfact.translation.sentence import Sentence
 
@@ -22,11 +24,12 @@ WEIGHTS = {
 
 _USUAL_DOUBT = 0.04  # wrong tokens for each letter
 _USUAL_LETTERS = 6  # added to each text, so that one token does not decide a label
+_LONGEST_ENDING = 2  # letters
 _EXAMPLES = 8  # of the memory's pairs, for each word and each two words in a row
 _MIDDLE_CHRF, _CHRF_STEP = 55, 20  # the estimate that gives 50, and how much more gives 88
 _MOST_FOR_A_MODEL = 99  # 100 is for a person's translation
 _MOST_IF_FLAGGED = 30
-_MOSTLY_RIGHT = {"same-as-match"}
+_MOSTLY_RIGHT = {"same-as-match", "changed-word"}  # by chrF, such lines are no worse than others
 
 _Examples = Callable[[tuple[str, ...]], tuple[set[str], set[str]]]
 """From a phrase to the word pairs of the memory's sources that have it, and those of their translations."""
@@ -43,40 +46,49 @@ def signs(sentences: Sequence[Sentence], memory: Memory) -> Iterator[list[float]
     examples = cache(partial(_examples, memory)) if len(memory) else None
     for sentence in sentences:
         text = " ".join(candidate.text for candidate in sentence.accepted)
-        spans = {span for match in sentence.binding_terms for span in find_term(match.term, text, memory.pair[1])}
-        chosen = [text[start:end] for start, end in sorted(spans)]
+        terms, language = [match.term for match in sentence.binding_terms], memory.pair[1]
+        chosen = [text[start:end] for start, end in _term_spans(terms, text, language)]
         yield [
             1.0,
-            _doubt(sentence.accepted, chosen, memory.pair[1]),
+            _doubt(sentence.accepted, terms, chosen, language),
             max((candidate.omission for candidate in sentence.accepted), default=0.0),
             _new_wording(sentence, text, chosen, examples) if examples else 0.0,
         ]
 
 
-def _doubt(drafts: Sequence[Candidate], chosen: Sequence[str], language: str) -> float:
+def _doubt(drafts: Sequence[Candidate], terms: Sequence[Term], chosen: Sequence[str], language: str) -> float:
     """The root of how many wrong tokens the model expects for each letter.
 
     For each token, a rare word would seem safe: it is cut into many, and most of them are easy to guess. The words
     that the user has `chosen` count as usual ones, or as the rest of the text if that is better.
     """
-    wrong = sum(-math.expm1(min(0.0, value)) for draft in drafts for value in _own_log_probs(draft, chosen, language))
+    wrong = sum(-math.expm1(min(0.0, value)) for draft in drafts for value in _own_log_probs(draft, terms, language))
     in_terms = sum(map(length_in_letters, chosen))
     letters = max(0, sum(length_in_letters(draft.text) for draft in drafts) - in_terms) + _USUAL_LETTERS
     rate = (wrong + _USUAL_DOUBT * _USUAL_LETTERS) / letters
     return math.sqrt(fmean([rate, min(rate, _USUAL_DOUBT)], [letters, in_terms]))
 
 
-def _own_log_probs(draft: Candidate, chosen: Sequence[str], language: str) -> Sequence[float]:
-    """Without those of the terms' words, or of the words that were replaced when the terms were put in."""
-    if not (chosen and draft.pieces):
+def _own_log_probs(draft: Candidate, terms: Sequence[Term], language: str) -> Sequence[float]:
+    """Without those of the terms, or of the words that were replaced when the terms were put in."""
+    if not (terms and draft.pieces):
         return draft.log_probs
-    kept = {fold(word.text) for word in find_words(draft.text, language)}
-    kept -= {fold(word.text) for term in chosen for word in find_words(term, language)}
-    gone = [word for word in find_words("".join(draft.pieces), language) if fold(word.text) not in kept]
-    ends = accumulate(map(len, draft.pieces))
+    drafted, kept = "".join(draft.pieces), {fold(word.text) for word in find_words(draft.text, language)}
+    replaced = [(word.start, word.end) for word in find_words(drafted, language) if fold(word.text) not in kept]
+    spans = [*_term_spans(terms, drafted, language), *replaced]
     # A token that is only a space begins the next word.
-    is_gone = [any(word.start <= end <= word.end for word in gone) for end in ends]
-    return [value for place, value in enumerate(draft.log_probs) if place >= len(is_gone) or not is_gone[place]]
+    ends = (end + piece.isspace() for piece, end in zip(draft.pieces, accumulate(map(len, draft.pieces)), strict=True))
+    excused = {place for place, end in enumerate(ends) if any(low < end <= high for low, high in spans)}
+    return [value for place, value in enumerate(draft.log_probs) if place not in excused]
+
+
+def _term_spans(terms: Sequence[Term], text: str, language: str) -> set[Span]:
+    """The rest of a compound that begins with a term is the model's choice."""
+    spans = set()
+    for term in terms:
+        longest = max(len(word) for target in term.targets for word in target.split()) + _LONGEST_ENDING
+        spans |= {(start, min(end, start + longest)) for start, end in find_term(term, text, language)}
+    return spans
 
 
 def _new_wording(sentence: Sentence, text: str, chosen: Sequence[str], examples: _Examples) -> float:

@@ -13,6 +13,7 @@ DRAFTS = {
     "The pump is old.": "Die Pumpe ist alt.",
     "The pump in the cellar is very old.": "Die Pumpe im Keller ist sehr alt.",
     "The seal": "Die Dichtung",
+    "The seal ring": "Das Dichtungsgummiband",
     "The pump": "Die Pumpe",
     "The old seal": "Die alte Dichtung",
 }
@@ -49,6 +50,11 @@ def test_a_term_does_not_excuse_another_word():
     assert confidence("The old seal", Doubting("alte"), glossary={"seal": "Dichtung"}) < 50
 
 
+def test_a_term_does_not_excuse_the_rest_of_a_compound():
+    sure, unsure = (confidence("The seal ring", Doubting(it, 5), glossary={"seal": "Dichtung"}) for it in ("x", "and"))
+    assert unsure < sure - 20
+
+
 def test_a_word_is_no_safer_for_being_cut_into_many_tokens():
     assert confidence("The seal is old.", Doubting(letters=3)) <= confidence("The seal is old.")
 
@@ -73,8 +79,9 @@ def test_a_segment_has_the_mean_of_its_sentences_by_their_length():
     assert (low + high) / 2 < confidence("The seal is old. The pump in the cellar is very old.") < high - 5
 
 
-def test_only_the_flag_that_is_mostly_right_leaves_the_confidence_alone():
-    assert [with_flags(80, flags) for flags in ([], ["same-as-match"], ["same-as-match", "term"])] == [80, 80, 24]
+def test_only_the_flags_of_lines_that_are_mostly_right_leave_the_confidence_alone():
+    flags = [[], ["same-as-match", "changed-word"], ["same-as-match", "term"]]
+    assert [with_flags(80, own) for own in flags] == [80, 80, 24]
 
 
 @pytest.mark.slow
