@@ -143,7 +143,7 @@ FLAGS = {
     "forbidden": "Uses a translation that the glossary forbids",
     "old-fact": "May say what the memory's match says, and not what the source does",
     "same-as-match": "The same as the memory's match, though the source differs",
-    "changed-word": "A word that differs from the memory's match may be missing or wrong",
+    "changed-word": "The memory's match may have cost it a word, or changed one",
     "ambiguous": "The memory has several translations of this: check that this one fits here",
     "unsure-pair": "Stood here in the earlier translation, but may belong to another segment",
     "untranslated": "Wholly or partly in the source language",

@@ -86,6 +86,12 @@ def test_a_draft_is_flagged_and_not_given_up_for_one_that_loses_or_adds_another_
     assert (segment.text, segment.repairs, segment.flags) == (bad, (), ("changed-word",))
 
 
+def test_a_word_that_the_model_also_offers_without_the_memory_is_not_flagged():
+    plain = [Candidate(PLAIN), Candidate("Dreh den wahren Hahn langsam.")]
+    assert translate(Misled([WRONG], WRONG, plain)).flags == ()
+    assert translate(Misled([WRONG], RIGHT, plain)).text == RIGHT
+
+
 def test_no_more_is_taken_from_the_plain_draft_than_was_lacking():
     more, plain = "Dreh das rechte Ventil am Hahn langsam kaputt.", "Dreh den rechten Hahn langsam kaputt."
     assert translate(Misled(["Dreh das Ventil langsam.", more], more, plain)).flags == ("changed-word",)

@@ -68,10 +68,10 @@ def compare_with_plain(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> N
     doubted = {comparison: own for comparison, own in found if own.words or own.leads}
     plain = model.draft([it.sentence.in_context(neighbours=None) for it in doubted])
     for comparison, candidates in zip(doubted, plain, strict=True):
-        comparison.plain = candidates[0]
+        comparison.plain, comparison.plain_candidates = candidates[0], candidates
     lacks = dict(zip(doubted, model.each(lambda it: it.lacks(doubted[it]), list(doubted)), strict=True))
     for comparison in near:
-        comparison.sentence.is_doubted = bool(lacks.get(comparison))
+        comparison.sentence.is_doubted = not all(map(comparison.is_matter_of_taste, lacks.get(comparison, ())))
 
     def mend(offers: Mapping[_Comparison, Candidates]) -> list[_Comparison]:
         """Returns those that are left."""
@@ -80,7 +80,7 @@ def compare_with_plain(drafted: Mapping[DocumentState, Sequence[Sentence]]) -> N
             if mended:
                 sentence.candidates = [replace(mended, repairs=(*mended.repairs, "plain-word")), *sentence.candidates]
                 sentence.is_doubted = False
-        return [it for it in offers if it.sentence.is_doubted]
+        return [it for it, mended in zip(offers, found, strict=True) if not mended]
 
     mendable = [it for it, own in lacks.items() if own and all(lack.can_be_mended for lack in own)]
     left = mend({it: it.sentence.candidates for it in mendable})
@@ -106,6 +106,7 @@ class _Comparison:
     """Of one sentence's drafts. Its methods are work for `Gatherer.each`."""
 
     plain: Candidate
+    plain_candidates: Candidates
 
     def __init__(self, model: Gatherer, document: DocumentState, sentence: Sentence) -> None:
         self._model, self._memory, self.sentence = model, document.memory, sentence
@@ -155,6 +156,10 @@ class _Comparison:
                 if has_meaning and not self._has(draft.text, own):
                     found.append(_Lack(own, can_be_mended=share >= _FAINT and is_usual and not is_copied))
         return found
+
+    def is_matter_of_taste(self, lack: _Lack) -> bool:
+        """Whether the model offers the draft's word without the memory too. That is worth a repair, but no flag."""
+        return any(self._has(own.text, lack.avoided) for own in self.plain_candidates)
 
     def mended(self, lacks: Sequence[_Lack], candidates: Candidates) -> Candidate | None:
         """Of those that lack nothing, the one most like the draft.
