@@ -134,7 +134,7 @@ class TransformerBackend(Backend):
             primers = [_Primer.of(sentence, self.model.vocabulary) for sentence in passage]
             sources = _tokenise_passage(self.model, passage, lambda text: self._read(text).tokens)
             documents.append([primer.put_before(source) for primer, source in zip(primers, sources, strict=True)])
-            queries = (own for own in zip(passage, primers, strict=True) if isinstance(own[0], Query))
+            queries = ((it, primer) for it, primer in zip(passage, primers, strict=True) if isinstance(it, Query))
             asked += [(self._read(query.source), primer, bool(query.hints)) for query, primer in queries]
         found = search_documents(self.model, documents, self.search, watch, progress)
         return [
