@@ -31,16 +31,16 @@ class Change:
     def read(cls, path: Path) -> "Change":
         weights = read_weights(path)
         try:
-            base, known, usual = (weights.pop(f"about.{name}") for name in ("base", "known", "usual"))
+            base, words, values = (weights.pop(f"about.{name}").tolist() for name in ("base", "words", "familiarity"))
         except KeyError as error:
             raise DynfactError(f"{path} is damaged: it lacks {error}") from error
-        return cls(weights, bytes(base.tolist()), Subject(known.numpy().copy(), tuple(usual.tolist())))
+        return cls(weights, bytes(base), Subject(dict(zip(words, values, strict=True))))
 
     def write(self, path: Path) -> None:
         about = {
             "about.base": torch.tensor(list(self.base), dtype=torch.uint8),
-            "about.known": torch.from_numpy(self.subject.known),
-            "about.usual": torch.tensor(self.subject.usual),
+            "about.words": torch.tensor(list(self.subject.familiarity), dtype=torch.long),
+            "about.familiarity": torch.tensor(list(self.subject.familiarity.values())),
         }
         write_weights(path, {name: it.to("cpu", torch.float16) for name, it in self.differences.items()} | about)
 

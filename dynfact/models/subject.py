@@ -1,56 +1,50 @@
 """What a tuning's texts were about, and so how much of its change suits a document."""
 
+import math
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import fmean, median
 
 import numpy as np
 
 from dynfact.text.words import is_content, words_of
 
-_SHARES = {0.85: 1.0, 0.65: 0.5}
+_SHARES = {0.8: 1.0, 0.65: 0.5}
 """By the least familiarity that earns each. There are few, since each is a model of its own in memory."""
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    known: np.ndarray
-    """Checksums of the sources' content words and pairs of words, in ascending order."""
-    usual: tuple[float, ...]
-    """For each of those two kinds, the share that one of the documents has in common with the others."""
+    familiarity: Mapping[int, float]
+    """By the checksum of a content word of the sources. Its mean is about 1 in a new document on the subject.
+
+    It grows with the logarithm of how many documents have the word, since any large memory has most words once.
+    """
 
     @classmethod
     def of(cls, documents: Iterable[Sequence[str]], language: str) -> "Subject":
-        known, usual = set[int](), []
-        for kind in zip(*(_phrases(own, language) for own in documents), strict=True):
-            spread = Counter(phrase for own in kind for phrase in set(own))
-            known.update(spread)
-            shares = [fmean(spread[phrase] > 1 for phrase in own) for own in kind if own]
-            usual.append((median(shares) if shares else 0.0) or 1.0)
-        return cls(np.array(sorted(known), np.int64), tuple(usual))
+        words = [_content_words(own, language) for own in documents]
+        spread = Counter(word for own in words for word in set(own))
+        # To each of the documents, the others stand as all will stand to a new one.
+        usual = median([fmean(math.log(spread[word]) for word in own) for own in words if own] or [0]) or math.log(2)
+        return cls({word: math.log1p(count) / usual for word, count in spread.items()})
 
     def joined(self, other: "Subject") -> "Subject":
-        return Subject(np.union1d(self.known, other.known), tuple(map(max, self.usual, other.usual)))
+        higher = {word: own for word, own in other.familiarity.items() if own > self.familiarity.get(word, 0)}
+        return Subject({**self.familiarity, **higher})
 
     def count(self, texts: Sequence[str], language: str) -> np.ndarray:
-        """kinds × (known, all). The counts of a document's parts add up."""
-        found = [np.array(own, np.int64) for own in _phrases(texts, language)]
-        places = [(self.known.searchsorted(own), self.known.searchsorted(own, "right")) for own in found]
-        return np.array([[(after - before).sum(), len(before)] for before, after in places])
+        """The sum of their words' familiarities, and the number of the words. Those of a document's parts add up."""
+        words = _content_words(texts, language)
+        return np.array([sum(self.familiarity.get(word, 0) for word in words), len(words)], float)
 
-    def share(self, counts: np.ndarray) -> float:
-        """A text's familiarity is 1 if as much of it is known as of the tuning's own documents."""
-        ratios = [known / total / usual for (known, total), usual in zip(counts, self.usual, strict=True) if total]
-        familiarity = fmean(ratios) if ratios else 0.0
-        return next((share for least, share in _SHARES.items() if familiarity >= least), 0.0)
+    @staticmethod
+    def share(counts: np.ndarray) -> float:
+        return next((share for least, share in _SHARES.items() if counts[0] >= least * max(1, counts[1])), 0.0)
 
 
-def _phrases(texts: Sequence[str], language: str) -> tuple[list[int], list[int]]:
-    lines = [[word for word in words_of(text) if word.isalpha()] for text in texts]
-    return (
-        [zlib.crc32(word.encode()) for words in lines for word in words if is_content(word, language)],
-        [zlib.crc32(" ".join(pair).encode()) for words in lines for pair in pairwise(words)],
-    )
+def _content_words(texts: Sequence[str], language: str) -> list[int]:
+    words = (word for text in texts for word in words_of(text))
+    return [zlib.crc32(word.encode()) for word in words if word.isalpha() and is_content(word, language)]
