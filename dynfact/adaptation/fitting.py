@@ -1,9 +1,11 @@
-"""Adam on sentence pairs: the steps of `dynfact tune sft`, and of tuning on what a document recalls."""
+"""Adam's steps on copies of some weights, for `dynfact tune` and for tuning on what a document recalls."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from random import Random
 from statistics import median
+from typing import Generic, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -15,60 +17,51 @@ from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import light_copy
 from dynfact.models.devices import in_batches_that_fit, without_cudnn_attention
 from dynfact.models.dropout import with_dropout
+from dynfact.models.products import multiplies_bf16
+from dynfact.models.weights import Weights
 
 TokenPair = tuple[Tokens, Tokens]
+Example = TypeVar("Example")
 
 _TOKENS_IN_A_BATCH = 4096
+_BETAS = 0.6, 0.98  # with the usual momentum of 0.9, a short run learns less
+_LEAST_SIZE = 0.05  # of a usual weight's, so that one that starts at 0 learns too
 
 
-def batches_of(pairs: Sequence[TokenPair], size: int, random: Random) -> list[Sequence[TokenPair]]:
-    """One pass in a random order. A batch has pairs of roughly like length."""
-    ordered = sorted(pairs, key=lambda pair: sum(map(len, pair)) * random.uniform(0.7, 1.3))
-    runs = pack([sum(map(len, pair)) for pair in ordered], _TOKENS_IN_A_BATCH, size)
-    return [ordered[run.start : run.stop] for run in random.sample(runs, len(runs))]
-
-
-def usual_size(weights: Mapping[str, Tensor]) -> float:
-    """Of an entry of a matrix. Adam's steps do not depend on it, and T5's weights are ten times as large as others'."""
-    return median(float(it.detach().float().square().mean().sqrt()) for it in weights.values() if it.dim() == 2)
-
-
-class Fitting:
-    """Its own copies of some of a model's weights, which learn. `half` is a precision for the products."""
+class Fitting(ABC, Generic[Example]):
+    """Its own copies of some weights, which learn. `sizes` multiply the rate of each."""
 
     def __init__(
-        self, model: DocumentModel, start: Mapping[str, Tensor], dropout: float = 0.0, half: torch.dtype | None = None
+        self,
+        start: Mapping[str, Tensor],
+        sizes: Mapping[str, float] | None = None,
+        betas: tuple[float, float] = (0.9, 0.999),
     ) -> None:
         self.weights = {name: it.detach().to(torch.float32, copy=True).requires_grad_() for name, it in start.items()}
         self.masks: Mapping[str, Tensor] = {}
         """By a weight's name, the entries that may change. Without one, all may."""
-        self._quiet, self._half = model, half
-        self._noisy = with_dropout(model, dropout) if dropout else model
-        is_fused = model.device.type in ("cpu", "cuda")
-        self._optimiser = torch.optim.Adam(self.weights.values(), betas=(0.9, 0.98), fused=is_fused)
+        self.sizes = sizes or dict.fromkeys(start, 1.0)
+        groups = [{"params": [weight]} for weight in self.weights.values()]
+        is_fused = all(weight.device.type in ("cpu", "cuda") for weight in self.weights.values())
+        self._optimiser = torch.optim.Adam(groups, betas=betas, fused=is_fused)
 
-    @torch.enable_grad()
-    def add_gradients(self, batch: Sequence[TokenPair]) -> None:
-        """Of the mean loss of a token."""
-        with without_cudnn_attention():
-            for _, loss in in_batches_that_fit(lambda some: self._loss(self._noisy, some, self._half), [batch]):
-                (loss / _predictions(batch)).backward(inputs=list(self.weights.values()))
+    @abstractmethod
+    def add_gradients(self, batch: Sequence[Example]) -> None: ...
 
-    def step(self, batch: Sequence[TokenPair], rate: float) -> None:
+    @abstractmethod
+    def mean_loss(self, weights: Weights, examples: Sequence[Example]) -> float:
+        """With these weights in the place of its own."""
+
+    def step(self, batch: Sequence[Example], rate: float) -> None:
         self._optimiser.zero_grad()
         self.add_gradients(batch)
         for name, mask in self.masks.items():
             if (gradient := self.weights[name].grad) is not None:
                 gradient *= mask
-        torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0)
-        self._optimiser.param_groups[0]["lr"] = rate
-        self._optimiser.step()
-
-    @torch.no_grad()
-    def mean_loss(self, pairs: Sequence[TokenPair]) -> float:
-        """Nats for each token, without dropout."""
-        losses = in_batches_that_fit(lambda some: self._loss(self._quiet, some, None), batches_of(pairs, 32, Random(0)))
-        return sum(float(loss) for _, loss in losses) / _predictions(pairs)
+        if torch.nn.utils.clip_grad_norm_(self.weights.values(), 1.0).isfinite():
+            for group, name in zip(self._optimiser.param_groups, self.weights, strict=True):
+                group["lr"] = rate * self.sizes[name]
+            self._optimiser.step()
 
     def state(self) -> dict[str, Tensor]:
         """All that `restore` needs to go on."""
@@ -89,13 +82,55 @@ class Fitting:
             else:
                 self._optimiser.state[weight][kind] = value.to(weight.device, copy=True)
 
-    def _loss(self, model: DocumentModel, pairs: Sequence[TokenPair], half: torch.dtype | None) -> Tensor:
+
+class PairFitting(Fitting[TokenPair]):
+    """Some of a translation model's weights learn sentence pairs. With `in_bf16`, so are the products.
+
+    The rate is a share of each weight's own size, as in Adafactor, since those of one model differ thirtyfold.
+    """
+
+    def __init__(self, model: DocumentModel, start: Mapping[str, Tensor], in_bf16: bool = False) -> None:
+        sizes = {name: float(it.detach().float().square().mean().sqrt()) for name, it in start.items()}
+        least = _LEAST_SIZE * median(sizes.values())
+        super().__init__(start, {name: max(size, least) for name, size in sizes.items()}, _BETAS)
+        self._model, self._in_bf16 = model, in_bf16
+        self.dropout = 0.0
+
+    @torch.enable_grad()
+    def add_gradients(self, batch: Sequence[TokenPair]) -> None:
+        """Of the mean loss of a token."""
+        model = with_dropout(self._model, self.dropout) if self.dropout else self._model
+        with without_cudnn_attention():
+            for _, loss in in_batches_that_fit(lambda some: self._loss(model, self.weights, some), [batch]):
+                (loss / _predictions(batch)).backward(inputs=list(self.weights.values()))
+
+    @torch.no_grad()
+    def mean_loss(self, weights: Weights, examples: Sequence[TokenPair]) -> float:
+        """Nats for each token, without dropout."""
+        batches = batches_of(examples, 32, Random(0))
+        losses = in_batches_that_fit(lambda some: self._loss(self._model, weights, some, is_exact=True), batches)
+        return sum(float(loss) for _, loss in losses) / _predictions(examples)
+
+    def _loss(
+        self, model: DocumentModel, weights: Weights, pairs: Sequence[TokenPair], is_exact: bool = False
+    ) -> Tensor:
         sources, targets = zip(*pairs, strict=True)
         dtype = model.transformer.source_embedding.dtype
-        model = light_copy(model, {name: weight.to(dtype) for name, weight in self.weights.items()})
-        with torch.autocast(model.device.type, half) if half else nullcontext():
+        model = light_copy(model, {name: weight.to(dtype) for name, weight in weights.items()})
+        with torch.autocast(model.device.type, torch.bfloat16) if self._in_bf16 and not is_exact else nullcontext():
             logits = forced_logits(model, Batch([[source] for source in sources]), targets)
         return F.cross_entropy(logits.float(), with_end_markers(model, targets), reduction="sum")
+
+
+def is_fast_in_bf16(device: torch.device) -> bool:
+    return multiplies_bf16() if device.type == "cpu" else device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+
+
+def batches_of(pairs: Sequence[TokenPair], size: int, random: Random) -> list[Sequence[TokenPair]]:
+    """One pass in a random order. A batch has pairs of roughly like length."""
+    ordered = sorted(pairs, key=lambda pair: sum(map(len, pair)) * random.uniform(0.7, 1.3))
+    runs = pack([sum(map(len, pair)) for pair in ordered], _TOKENS_IN_A_BATCH, size)
+    return [ordered[run.start : run.stop] for run in random.sample(runs, len(runs))]
 
 
 def _predictions(pairs: Sequence[TokenPair]) -> int:

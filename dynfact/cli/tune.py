@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_glossary(parser)
     for name, kind, purpose in [
         ("minutes", float, "sft of a translation model: the time to take (default: until the dev loss stops falling)"),
-        ("dropout", float, f"sft of a translation model (default: {MemoryTuning.dropout})"),
+        ("dropout", float, f"sft of a translation model, after the first pass (default: {MemoryTuning.dropout})"),
         ("steps", int, "optimiser steps"),
         ("batch-size", int, "sentences, samples or episodes in each"),
         ("context", int, "previous sentences in a chat model's prompt"),
@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         ("max-words", int, "leave out longer sentences"),
         ("generations", int, "grpo and dapo: samples for each sentence"),
         ("constraint-weight", float, "grpo and dapo: the reward for having all terms, beside quality from 0 to 1"),
-        ("validate-every", int, "chat models: measure the objective every N steps, and keep the best weights"),
+        ("validate-every", int, "chat models and meta: measure the objective every N steps, and keep the best weights"),
         ("pass-size", int, "chat models: take a batch in passes of this size, to fit long contexts into memory"),
         ("seed", int, "seeds the order and the new weights"),
     ]:
@@ -49,8 +49,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--lr", type=float, help="default: " + ", ".join(f"{rate} for {name}" for name, rate in METHODS.items())
     )
     parser.epilog = (
-        f"sft of a translation model holds out {MemoryTuning.held_out} pairs, and chooses its own steps, batch size, "
-        "rate and precision unless they are given."
+        f"sft of a translation model holds out {MemoryTuning.held_out} pairs, and chooses its own steps, batch size "
+        f"and precision unless they are given. Its --lr is a share of each weight's size (default: {MemoryTuning.lr})."
     )
     parser.add_argument(
         "--first-order", action="store_true", default=None, help="meta: do not differentiate through the update"
@@ -67,18 +67,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from dynfact.models.tuned import Tuned
+    from dynfact.tuning.training import unfinished_file
 
     if args.method != "meta" and (given_flags(args, TermLearning) or args.first_order):
         raise DynfactError("--first-order and the --terms flags are for meta")
     tuning, of_memory = Tuning(**_given(args, Tuning)), MemoryTuning(**_given(args, MemoryTuning))
     check_new_folder(args.dest)
     import_user_dir(args.user_dir)
+    saved = unfinished_file(args.dest)
     if args.method == "sft" and not Tuned.named(args.model).is_chat_model:
         _refuse(args, ["glossary", *(_given(args, Tuning).keys() - vars(of_memory) - {"method"})], "is not for")
-        _learn_memory(args, of_memory)
+        outcome = _learn_memory(args, of_memory, saved)
     else:
         _refuse(args, ["minutes", "dropout"], "is only for")
-        _learn_examples(args, tuning)
+        outcome = _learn_examples(args, tuning, saved)
+    saved.unlink(missing_ok=True)
+    print_result(outcome)
     return 0
 
 
@@ -98,23 +102,22 @@ def _read(args: Namespace, names: list[str]) -> list[tuple[list[str], list[str]]
     return [document for name in names for document in read_documents(name, (args.source_lang, args.target_lang))]
 
 
-def _learn_memory(args: Namespace, settings: MemoryTuning) -> None:
+def _learn_memory(args: Namespace, settings: MemoryTuning, saved: Path) -> str:
     from dynfact.memory.corpora import paths_of
     from dynfact.models.devices import keep_freed_memory
-    from dynfact.tuning.translation_model import learn_memory, unfinished_file
+    from dynfact.tuning.translation_model import learn_memory
 
-    pair, saved = (args.source_lang, args.target_lang), unfinished_file(args.dest)
+    pair = args.source_lang, args.target_lang
     train, valid = _read(args, args.train), _read(args, [args.valid]) if args.valid else None
     keep_freed_memory()
     with atomic_folder(args.dest, [*paths_of(args.train, pair), Path(args.model)]) as folder:
         model, outcome = learn_memory(args.model, pair, train, valid, settings, folder, saved)
         entry = {"method": "sft"} | asdict(settings) | asdict(outcome)
         replace(model, history=[*model.history, entry]).write(folder)
-    saved.unlink(missing_ok=True)
-    print_result(str(outcome))
+    return str(outcome)
 
 
-def _learn_examples(args: Namespace, tuning: Tuning) -> None:
+def _learn_examples(args: Namespace, tuning: Tuning, saved: Path) -> str:
     from dynfact.memory.corpora import paths_of
     from dynfact.terms.extraction import mine_lexicon
     from dynfact.terms.glossary_files import read_glossary
@@ -142,9 +145,9 @@ def _learn_examples(args: Namespace, tuning: Tuning) -> None:
         if args.method == "meta":
             learning = with_tuned_settings(TermLearning(**update), model.learning)
             loaded = Model(*pair, args.model, device=args.device, precision=precision)
-            model, before, after = initialise(loaded, splits, glossary, tuning, learning, folder)
+            model, before, after = initialise(loaded, splits, glossary, tuning, learning, folder, saved)
         else:
             model, before, after = align(model, splits, glossary, tuning, args.device, precision, folder)
         result = {"objective": _OBJECTIVES[args.method], "before": before, "after": after}
         replace(model, history=[*model.history, asdict(tuning) | result]).write(folder)
-    print_result(f"held-out {result['objective']}: {before:.4f} -> {after:.4f}")
+    return f"held-out {result['objective']}: {before:.4f} -> {after:.4f}"

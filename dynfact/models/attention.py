@@ -170,4 +170,7 @@ class Attention(nn.Module):
     @without_cudnn_attention()
     def _mix(self, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
         dropout = self.dropout if self.training else 0.0
+        if queries.is_cpu and queries.dtype == torch.bfloat16 and torch.is_grad_enabled():
+            # On a processor, the gradient of the fused one takes a quarter of such a training step.
+            return F.dropout(self.weights(queries, keys, bias), dropout).to(values.dtype) @ values
         return F.scaled_dot_product_attention(queries, keys, values, bias.to(queries.dtype), dropout, scale=self.scale)

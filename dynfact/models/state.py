@@ -33,6 +33,7 @@ class Past:
         self.positions = tokens.mask.cumsum(1) - 1
         """sentences × slots: where each token stands in its hypothesis."""
         self._free, self._next = 0, tokens.places[:0]
+        self._used, self._places = 0, tokens.places[:0]  # from `add` for `put`
 
     def add(self, tokens: Ragged) -> tuple[Tensor, Tensor]:
         """Give slots to more tokens of each hypothesis.

@@ -54,8 +54,7 @@ class Transformer(nn.Module):
 
     def logits(self, features: Tensor, is_exact: bool = False) -> Tensor:
         """From ... × width to ... × target vocabulary. `is_exact` leaves a shortlist or any rounding out."""
-        if self.config.scale_output:
-            features = features * self.config.width**-0.5
+        features = self._scaled(features)
         if self.product is None or is_exact or torch.is_grad_enabled():
             return project(features, self._output_table, self.output_bias)
         return self.product(features)
@@ -64,12 +63,13 @@ class Transformer(nn.Module):
         """Give one token in each row of predictions × vocabulary its exact logit, which a shortlist may not have."""
         if not self.has_shortlist or torch.is_grad_enabled():
             return logits
-        exact = (features * self._output_table[tokens]).sum(1) * (
-            self.config.width**-0.5 if self.config.scale_output else 1
-        )
-        return logits.scatter_(
-            1, tokens[:, None], (exact if self.output_bias is None else exact + self.output_bias[tokens])[:, None]
-        )
+        exact = (self._scaled(features) * self._output_table[tokens]).sum(1)
+        if self.output_bias is not None:
+            exact += self.output_bias[tokens]
+        return logits.scatter_(1, tokens[:, None], exact[:, None])
+
+    def _scaled(self, features: Tensor) -> Tensor:
+        return features * self.config.width**-0.5 if self.config.scale_output else features
 
     @torch.no_grad()
     def freeze(self, rounding: Rounding | None = None, shortlist: bool = False) -> None:

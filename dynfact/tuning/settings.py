@@ -40,8 +40,10 @@ class Tuning:
         if self.comet_model and self.reward != "comet":
             raise DynfactError("--comet-model needs --reward comet")
         for name in ("validate_every", "pass_size"):
-            if (value := getattr(self, name)) is not None and (value < 1 or self.method == "meta"):
-                raise DynfactError(f"--{name.replace('_', '-')} must be at least 1, and is not for meta")
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise DynfactError(f"--{name.replace('_', '-')} must be at least 1, not {value}")
+        if self.pass_size and self.method == "meta":
+            raise DynfactError("--pass-size is not for meta")
         if self.batch_size % (self.pass_size or 1):
             raise DynfactError("--pass-size must divide --batch-size")
 
@@ -57,7 +59,8 @@ class MemoryTuning:
     minutes: float | None = None
     steps: int | None = None
     batch_size: int | None = None
-    lr: float | None = None
+    lr: float = 3e-3
+    """A share of each weight's size."""
     dropout: float = 0.1
     held_out: int = 200
     seed: int = 1

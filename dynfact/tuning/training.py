@@ -1,20 +1,20 @@
-"""The course of a translation model's tuning: its schedule, when it stops, and going on after a kill."""
+"""The loop of `dynfact tune sft` and `meta`: the schedule, when it stops, and going on after a kill."""
 
 import json
 import logging
 import math
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
-from random import Random
+from typing import Generic
 
 import torch
 from tqdm import tqdm
 
-from dynfact.adaptation.fitting import Fitting, TokenPair, batches_of
+from dynfact.adaptation.fitting import Example, Fitting
 from dynfact.errors import DynfactError
 from dynfact.models.weights import Weights, read_weights, write_weights
 from dynfact.storage import StoredFormat, atomic_file, make_private_file
@@ -24,19 +24,25 @@ logger = logging.getLogger(__name__)
 UNFINISHED = StoredFormat("dynfact unfinished tuning", 1)
 SECONDS_BETWEEN_SAVES = 120.0
 
-_WARM_UP = 20  # steps
-_FEWEST_BETWEEN_CHECKS, _MOST_BETWEEN_CHECKS = 20, 500  # steps; between these, the loss is checked once in a pass
+_WARM_UP, _FULL_RATE = 20, 500  # steps; after the second, the rate falls with the square root of the step
 _LEAST_GAIN = 0.005  # of the dev loss, from one check to the next
-_COOL_DOWN = 0.25  # of the steps until the dev loss stopped falling
+_RECENCY = 2  # a step's weights count in the average by this power of its number
 
 
 @dataclass(frozen=True)
 class Plan:
     rate: float
-    batch_size: int
     seed: int
+    between_checks: int
+    """Steps from one measure of the dev loss to the next."""
     steps: float = math.inf
     seconds: float = math.inf
+    is_cosine: bool = False
+    """AdaDPI's course: a cosine over all the steps, and a step's own weights in the place of an average."""
+
+    @property
+    def has_budget(self) -> bool:
+        return math.isfinite(min(self.steps, self.seconds))
 
 
 @dataclass
@@ -47,72 +53,81 @@ class Course:
     least_loss: float
     step: int = 0
     seconds: float = 0.0
-    stalled_at: int = 0
-    """The step at which the dev loss had stopped falling, or 0."""
+    has_stalled: bool = False
 
     def used(self, plan: Plan) -> float:
         """The share of its steps or of its time."""
         return max(self.step / plan.steps, self.seconds / plan.seconds)
 
     def share_of_rate(self, plan: Plan) -> float:
-        """It falls to 0 at the end of the budget, or soon after the dev loss has stalled."""
-        share = min((self.step + 1) / min(_WARM_UP, plan.steps / 10), 1 - self.used(plan))
-        if self.stalled_at:
-            share *= max(0.0, 1 - (self.step - self.stalled_at) / (_COOL_DOWN * self.stalled_at))
-        return share
+        """It falls to 0 at the end of a budget."""
+        if plan.is_cosine:
+            middle = (self.step + 0.5) / plan.steps
+            return min(10 * middle, (1 + math.cos(math.pi * middle)) / 2)
+        warmed = (self.step + 1) / min(_WARM_UP, plan.steps / 10)
+        return min(warmed, 1 - self.used(plan)) * min(1.0, math.sqrt(_FULL_RATE / (self.step + 1)))
 
 
-class Training:
-    """`saved` is where it is kept until it ends. It is taken up only by a tuning with the same `fingerprint`."""
+class Training(Generic[Example]):
+    """`saved` is where it is kept until it ends. It is taken up only by a tuning with the same `fingerprint`.
 
-    def __init__(self, fitting: Fitting, plan: Plan, valid: Sequence[TokenPair], saved: Path, fingerprint: str) -> None:
+    The dev loss is that of a running average of the weights. That is about as low as if the rate had just fallen to 0,
+    so a run can end at any check.
+    """
+
+    def __init__(
+        self, fitting: Fitting[Example], plan: Plan, valid: Sequence[Example], saved: Path, fingerprint: str
+    ) -> None:
         self._fitting, self._plan, self._valid = fitting, plan, valid
         self._saved, self._fingerprint = saved, fingerprint
-        self.best = self._snapshot()
+        self._average = {name: weight.detach().clone() for name, weight in fitting.weights.items()}
+        self.best = _on_the_host(self._average)
         """The weights with the least dev loss so far."""
-        loss = fitting.mean_loss(valid)
-        self.course = Course(loss, loss)
         if saved.exists():
             self._take_up()
+        else:
+            loss = fitting.mean_loss(self._average, valid)
+            self.course = Course(loss, loss)
 
-    def run(self, pairs: Sequence[TokenPair]) -> None:
+    def run(self, batches: Iterable[Sequence[Example]]) -> None:
+        """`batches` begin with the first step's, also if the tuning was taken up."""
         course, plan = self.course, self._plan
-        a_pass = len(batches_of(pairs, plan.batch_size, Random(0)))
-        between_checks = min(max(a_pass, _FEWEST_BETWEEN_CHECKS), _MOST_BETWEEN_CHECKS)
         started, last_saved = time.monotonic() - course.seconds, course.seconds
-        with _progress_bar(plan, course, between_checks) as bar:
-            for batch in islice(self._batches(pairs), course.step, None):
-                if (share := course.share_of_rate(plan)) <= 0:
+        with _progress_bar(plan, course) as bar:
+            for batch in islice(batches, course.step, None):
+                if course.used(plan) >= 1 or course.has_stalled:
                     break
-                torch.manual_seed(hash((plan.seed, course.step)))  # so that a resumed run drops out the same values
-                self._fitting.step(batch, plan.rate * share)
-                course.step, course.seconds = course.step + 1, time.monotonic() - started
-                if course.step % between_checks == 0:
-                    bar.set_description_str(f"dev loss {self._check():.3f}", refresh=False)
+                self._step(batch)
+                if course.step % plan.between_checks == 0:
+                    least, loss = course.least_loss, self._check(self._average)
+                    course.has_stalled = not (plan.is_cosine or loss < (1 - _LEAST_GAIN) * least)
+                    bar.set_description_str(f"dev loss {loss:.3f}", refresh=False)
+                course.seconds = time.monotonic() - started
                 if course.seconds - last_saved >= SECONDS_BETWEEN_SAVES:
                     self._save()
                     last_saved = course.seconds
-                _show(bar, plan, course, between_checks)
-        self._check()
+                _show(bar, plan, course)
+        self._check({name: weight.detach() for name, weight in self._fitting.weights.items()})
 
-    def _batches(self, pairs: Sequence[TokenPair]) -> Iterator[Sequence[TokenPair]]:
-        for number in count():
-            yield from batches_of(pairs, self._plan.batch_size, Random(f"{self._plan.seed} {number}"))
+    def _step(self, batch: Sequence[Example]) -> None:
+        course, plan = self.course, self._plan
+        torch.manual_seed(hash((plan.seed, course.step)))  # so that a resumed run drops out the same values
+        self._fitting.step(batch, plan.rate * course.share_of_rate(plan))
+        course.step += 1
+        share = 1.0 if plan.is_cosine else (_RECENCY + 1) / (course.step + _RECENCY)
+        with torch.no_grad():
+            torch._foreach_lerp_(list(self._average.values()), list(self._fitting.weights.values()), share)
 
-    def _check(self) -> float:
-        course, loss = self.course, self._fitting.mean_loss(self._valid)
-        if not (course.stalled_at or loss < (1 - _LEAST_GAIN) * course.least_loss):
-            course.stalled_at = course.step
-        if loss < course.least_loss:
-            course.least_loss, self.best = loss, self._snapshot()
+    def _check(self, weights: Weights) -> float:
+        if (loss := self._fitting.mean_loss(weights, self._valid)) < self.course.least_loss:
+            self.course.least_loss, self.best = loss, _on_the_host(weights)
         return loss
-
-    def _snapshot(self) -> Weights:
-        return {name: weight.detach().to("cpu", copy=True) for name, weight in self._fitting.weights.items()}
 
     def _save(self) -> None:
         about = json.dumps(UNFINISHED.stamp({"fingerprint": self._fingerprint, "course": asdict(self.course)}))
-        tensors = self._fitting.state() | {f"best/{name}": weight for name, weight in self.best.items()}
+        tensors = self._fitting.state()
+        for name, weight in self.best.items():
+            tensors |= {f"best/{name}": weight, f"average/{name}": self._average[name]}
         with atomic_file(self._saved) as path:
             make_private_file(path)
             write_weights(path, tensors | {"about": torch.tensor(list(about.encode()), dtype=torch.uint8)})
@@ -127,22 +142,30 @@ class Training:
             raise DynfactError(
                 f"{self._saved} is from a tuning with other data or settings: repeat that command, or remove the file"
             )
-        self.course, self.best = Course(**about["course"]), {name: tensors.pop(f"best/{name}") for name in self.best}
+        self.course = Course(**about["course"])
+        for name in self.best:
+            self.best[name].copy_(tensors.pop(f"best/{name}"))
+            self._average[name].copy_(tensors.pop(f"average/{name}"))
         self._fitting.restore(tensors)
         logger.warning("going on from step %d", self.course.step)
 
 
-def _has_budget(plan: Plan) -> bool:
-    return math.isfinite(min(plan.steps, plan.seconds))
+def unfinished_file(destination: Path) -> Path:
+    destination = destination.resolve()
+    return destination.with_name(f"{destination.name}.unfinished.safetensors")
 
 
-def _progress_bar(plan: Plan, course: Course, between_checks: int) -> tqdm:
+def _on_the_host(weights: Weights) -> Weights:
+    return {name: weight.to("cpu", copy=True) for name, weight in weights.items()}
+
+
+def _progress_bar(plan: Plan, course: Course) -> tqdm:
     """Without a budget, the end is not known, so it shows the way to the next check."""
-    goal = "left" if _has_budget(plan) else "to the next check"
+    goal = "left" if plan.has_budget else "to the next check"
     return tqdm(
         desc=f"dev loss {course.least_loss:.3f}",
         total=1.0,
-        initial=_done(plan, course, between_checks),
+        initial=_done(plan, course),
         bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed} so far, about {remaining} " + goal,
         mininterval=0.5 if sys.stderr.isatty() else 30,
         miniters=0,
@@ -150,11 +173,11 @@ def _progress_bar(plan: Plan, course: Course, between_checks: int) -> tqdm:
     )
 
 
-def _done(plan: Plan, course: Course, between_checks: int) -> float:
-    return min(1.0, course.used(plan)) if _has_budget(plan) else course.step % between_checks / between_checks
+def _done(plan: Plan, course: Course) -> float:
+    return min(1.0, course.used(plan)) if plan.has_budget else course.step % plan.between_checks / plan.between_checks
 
 
-def _show(bar: tqdm, plan: Plan, course: Course, between_checks: int) -> None:
-    if (done := _done(plan, course, between_checks)) < bar.n:
+def _show(bar: tqdm, plan: Plan, course: Course) -> None:
+    if (done := _done(plan, course)) < bar.n:
         bar.n = bar.last_print_n = 0
     bar.update(done - bar.n)

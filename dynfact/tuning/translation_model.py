@@ -4,13 +4,15 @@ import hashlib
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
+from random import Random
 
 import torch
 
-from dynfact.adaptation.fitting import Fitting, usual_size
+from dynfact.adaptation.fitting import PairFitting, TokenPair, batches_of, is_fast_in_bf16
 from dynfact.api.translator import Translator
 from dynfact.errors import DynfactError
 from dynfact.formats.parallel import ParallelDocument
@@ -20,7 +22,6 @@ from dynfact.metrics.registry import Corpus
 from dynfact.models.change import Change, fingerprint_of
 from dynfact.models.devices import choose_device
 from dynfact.models.loading import load_model
-from dynfact.models.products import multiplies_bf16
 from dynfact.models.subject import Subject
 from dynfact.models.tuned import CHANGE_FILE, Tuned
 from dynfact.translation.document_state import DocumentState
@@ -28,7 +29,7 @@ from dynfact.tuning.pairs import Pairs, as_given, hold_out, sound_pairs
 from dynfact.tuning.settings import MemoryTuning
 from dynfact.tuning.training import Plan, Training
 
-_RELATIVE_RATE = 2e-3  # of a weight's usual size
+_FEWEST_BETWEEN_CHECKS, _MOST_BETWEEN_CHECKS = 20, 500  # steps; between these, the loss is checked once in a pass
 _LEAST_TRAINING = 0.25  # of a budget, however long the rest takes
 
 
@@ -43,7 +44,7 @@ class Outcome:
     """Before and after, on the held-out documents."""
 
     def __str__(self) -> str:
-        faults = ", ".join(f"{count} {fault}" for fault, count in self.dropped.items())
+        faults = ", ".join(f"{number} {fault}" for fault, number in self.dropped.items())
         lines = [
             f"took {self.steps} steps on {self.pairs} pairs; dropped {faults or 'none'}",
             "held-out loss: {:.4f} -> {:.4f}".format(*self.loss),
@@ -52,11 +53,6 @@ class Outcome:
         if round(self.bleu[1], 1) <= round(self.bleu[0], 1):
             lines.append("the tuning gained nothing: keep the model that you had, and give it the pairs with --memory")
         return "\n".join(lines)
-
-
-def unfinished_file(destination: Path) -> Path:
-    destination = destination.resolve()
-    return destination.with_name(f"{destination.name}.unfinished.safetensors")
 
 
 def learn_memory(
@@ -94,17 +90,24 @@ def learn_memory(
     identity = hashlib.sha256(repr((fingerprint_of(model), pairs, dev, settings)).encode()).hexdigest()
     device = choose_device(settings.device)
     weights = dict(model.requires_grad_(False).to(device).named_parameters())
-    fitting = Fitting(model, {key: weights[key] for key in base}, settings.dropout, _half(settings.precision, device))
+    fitting = PairFitting(model, {key: weights[key] for key in base}, _is_in_bf16(settings.precision, device))
 
-    budget = 60 * (settings.minutes or math.inf)
+    size = settings.batch_size or (32 if device.type == "cpu" or len(pairs) < 10_000 else 128)
+    a_pass, budget = len(batches_of(pairs, size, Random(0))), 60 * (settings.minutes or math.inf)
     plan = Plan(
-        rate=settings.lr or _RELATIVE_RATE * usual_size(base),
-        batch_size=settings.batch_size or (32 if device.type == "cpu" or len(pairs) < 10_000 else 128),
+        rate=settings.lr,
         seed=settings.seed,
+        between_checks=min(max(a_pass, _FEWEST_BETWEEN_CHECKS), _MOST_BETWEEN_CHECKS),
         steps=settings.steps or math.inf,
         seconds=max(_LEAST_TRAINING * budget, budget - (time.monotonic() - started) - 2 * scoring_seconds),
     )
-    (training := Training(fitting, plan, dev, saved, identity)).run(pairs)
+
+    def batches() -> Iterator[Sequence[TokenPair]]:
+        for number in count():
+            fitting.dropout = settings.dropout if number else 0.0  # it only slows the learning of pairs that are new
+            yield from batches_of(pairs, size, Random(f"{settings.seed} {number}"))
+
+    (training := Training(fitting, plan, dev, saved, identity)).run(batches())
     Change({key: training.best[key] - base[key] for key in base}, fingerprint, subject).write(folder / CHANGE_FILE)
     # A start that was meta-trained for the weights below no longer fits.
     tuned = replace(tuned, change=folder / CHANGE_FILE, pair=pair, start=None, learning={})
@@ -115,11 +118,10 @@ def learn_memory(
     return tuned, Outcome(len(pairs), dict(dropped), segments, course.step, losses, (before, after))
 
 
-def _half(precision: str, device: torch.device) -> torch.dtype | None:
+def _is_in_bf16(precision: str, device: torch.device) -> bool:
     if precision == "fp16":
         raise DynfactError("a translation model is tuned in bf16 or fp32, since fp16 overflows")
-    is_fast = multiplies_bf16() if device.type == "cpu" else device.type == "cuda" and torch.cuda.is_bf16_supported()
-    return torch.bfloat16 if precision == "bf16" or (precision == "auto" and is_fast) else None
+    return precision == "bf16" or (precision == "auto" and is_fast_in_bf16(device))
 
 
 def _bleu(translator: Translator, documents: Sequence[Pairs], pair: LanguagePair) -> tuple[float, float]:

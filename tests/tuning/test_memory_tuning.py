@@ -14,7 +14,7 @@ from programs import assert_refused, dynfact
 from toy import ADJECTIVES, NOUNS, changed, snapshot, tiny_model
 
 from dynfact import DynfactError, Model, Translator
-from dynfact.adaptation.fitting import Fitting, batches_of
+from dynfact.adaptation.fitting import Fitting, PairFitting, batches_of
 from dynfact.data.prepared import PreparedData
 from dynfact.memory.corpora import in_runs, read_documents
 from dynfact.memory.entry import MemoryEntry
@@ -49,10 +49,10 @@ def base(tmp_path_factory):
     model, folder = tiny_model(), tmp_path_factory.mktemp("base") / "model"
     sides = model.vocabulary.source, model.vocabulary.target
     pairs = [(sides[0].encode(source), sides[1].encode(target)) for source, target in pairs_about(NOUNS)]
-    fitting = Fitting(model, dict(model.named_parameters()))
+    fitting = PairFitting(model, dict(model.named_parameters()))
     for number in range(8):
         for batch in batches_of(pairs, 32, random.Random(number)):
-            fitting.step(batch, 0.01)
+            fitting.step(batch, 0.05)
     model.load_state_dict(fitting.weights)
     model.cues = re.compile(r"\bit\b")
     export_model(model, folder)
@@ -66,7 +66,7 @@ def tune(model, train, dest, *flags):
 
 @pytest.fixture(scope="module")
 def tuned(base):
-    result = tune(base, base.parent / "client.tmx", base.parent / "tuned", "--lr=0.01", "--dropout=0")
+    result = tune(base, base.parent / "client.tmx", base.parent / "tuned", "--lr=0.05", "--dropout=0")
     assert result.returncode == 0, result.stderr
     return SimpleNamespace(folder=base.parent / "tuned", said=result.stdout)
 
@@ -106,16 +106,26 @@ def test_half_of_the_change_lies_between_the_two_models(base, tuned):
         torch.testing.assert_close(half[name], (none[name] + whole[name]) / 2)
 
 
+def share_of(subject, text):
+    return subject.share(subject.count([text], "en"))
+
+
 def test_the_share_falls_with_what_is_known_of_a_text():
-    subject = Subject.of([["Open the valve housing"], ["Open the valve housing"]], "en")
-    texts = ["Open the valve housing", "Open the valve housing slowly", "Voters went home", "123"]
-    assert [subject.share(subject.count([text], "en")) for text in texts] == [1.0, 0.5, 0.0, 0.0]
+    subject = Subject.of([["Open the valve housing"]] * 50 + [["Voters rejected reforms"]], "en")
+    texts = ["Open the valve housing", "Open the valve housing slowly, slowly", "Voters rejected reforms", "123"]
+    assert [share_of(subject, text) for text in texts] == [1.0, 0.0, 0.0, 0.0]
+    assert share_of(subject, "Slowly open the valve housing") == 0.5
+
+
+def test_going_on_with_a_small_memory_keeps_both_subjects():
+    both = Subject.of([["Open the valve housing"]] * 500, "en").joined(Subject.of([["Bake fresh bread"]] * 5, "en"))
+    assert [share_of(both, text) for text in ("Open the valve", "Bake bread", "Voters went home")] == [1.0, 1.0, 0.0]
 
 
 def test_it_goes_on_from_a_tuned_folder_which_is_then_not_needed(base, tuned, tmp_path):
     first = shutil.copytree(tuned.folder, tmp_path / "first")
     grown = write_tmx(tmp_path / "grown.tmx", CLIENT + pairs_about(["cat"], cat="buch"))
-    assert tune(first, grown, tmp_path / "second", "--lr=0.01", "--steps=80").returncode == 0
+    assert tune(first, grown, tmp_path / "second", "--lr=0.05", "--steps=80").returncode == 0
     shutil.rmtree(first)
     assert translate(tmp_path / "second", OURS) == "hoch alt baum ist neu"
     assert translate(tmp_path / "second", "big old cat is new") == "hoch alt buch ist neu"
@@ -123,7 +133,7 @@ def test_it_goes_on_from_a_tuned_folder_which_is_then_not_needed(base, tuned, tm
 
 
 def test_a_killed_tuning_goes_on_to_the_same_result(base, tmp_path, monkeypatch):
-    memory, flags, step, steps = base.parent / "client.tmx", ["--steps=8", "--lr=0.01"], Fitting.step, count()
+    memory, flags, step, steps = base.parent / "client.tmx", ["--steps=8", "--lr=0.05"], Fitting.step, count()
     assert tune(base, memory, tmp_path / "whole", *flags).returncode == 0
     monkeypatch.setattr(training, "SECONDS_BETWEEN_SAVES", 0)
     monkeypatch.setattr(Fitting, "step", lambda *args: exit() if next(steps) == 5 else step(*args))

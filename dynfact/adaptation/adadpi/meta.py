@@ -1,13 +1,15 @@
 """Meta-initialisation (appendix A.3): LoRA weights to start from, such that an update teaches a term well."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from dynfact.adaptation.adadpi.integrator import Integrator
+from dynfact.adaptation.fitting import Fitting
 from dynfact.backends.protocol import Lesson
 from dynfact.models.weights import Weights
 
@@ -36,26 +38,21 @@ def loss_after_update(integrator: Integrator, start: Weights, episode: Episode, 
     return integrator.backend.losses(episode.tests).sum()
 
 
-def held_out_loss(integrator: Integrator, start: Weights, episodes: Sequence[Episode]) -> float:
-    return sum(loss_after_update(integrator, start, episode, False).item() for episode in episodes) / len(episodes)
-
-
-def meta_train(
-    integrator: Integrator, batches: Iterable[Sequence[Episode]], rates: Iterable[float], second_order: bool
-) -> Weights:
-    """Equation 12, with AdamW. First order takes the update's own gradient as a constant.
+class MetaFitting(Fitting[Episode]):
+    """Equation 12, with Adam. First order takes the update's own gradient as a constant.
 
     Of a focused layer only B is trained. Its A stays zero, so the model is unchanged until a term is missed.
     """
-    start = {
-        name: integrator.lora.start[name].clone().requires_grad_() for name in integrator.trained(True, factor="B")
-    }
-    optimizer = torch.optim.AdamW(start.values(), weight_decay=0)
-    for episodes, rate in zip(batches, rates, strict=False):
-        optimizer.zero_grad()
-        for episode in episodes:
-            loss_after_update(integrator, integrator.lora.start | start, episode, second_order).backward()
-        if torch.nn.utils.clip_grad_norm_(start.values(), 1.0).isfinite():
-            optimizer.param_groups[0]["lr"] = rate
-            optimizer.step()
-    return integrator.lora.start | {name: weight.detach() for name, weight in start.items()}
+
+    def __init__(self, integrator: Integrator, second_order: bool) -> None:
+        super().__init__({name: integrator.lora.start[name] for name in integrator.trained(True, factor="B")})
+        self._integrator, self._second_order = integrator, second_order
+
+    def add_gradients(self, batch: Sequence[Episode]) -> None:
+        start = self._integrator.lora.start | self.weights
+        for episode in batch:
+            loss_after_update(self._integrator, start, episode, self._second_order).backward()
+
+    def mean_loss(self, weights: Weights, examples: Sequence[Episode]) -> float:
+        start = self._integrator.lora.start | weights
+        return fmean(loss_after_update(self._integrator, start, episode, False).item() for episode in examples)

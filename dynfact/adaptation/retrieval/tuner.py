@@ -5,7 +5,7 @@ from random import Random
 
 import torch
 
-from dynfact.adaptation.fitting import Fitting, TokenPair, batches_of, usual_size
+from dynfact.adaptation.fitting import PairFitting, TokenPair, batches_of, is_fast_in_bf16
 from dynfact.adaptation.retrieval.settings import Retrieval
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.copies import ChangedWeights
@@ -21,20 +21,21 @@ class PairTuner:
 
     def __init__(self, model: DocumentModel, settings: Retrieval) -> None:
         self._model, self._passes, self._start = model, settings.steps, model.encoder_parameters()
-        self._rate = settings.lr * usual_size(self._start)
+        self._rate = settings.lr
 
     @torch.inference_mode(False)
     def learn_pairs(self, pairs: Sequence[TokenPair]) -> ChangedWeights | None:
         """It draws on no shared randomness, so the result depends on the pairs alone."""
         if not pairs:
             return None
-        fitting, random = Fitting(self._model, self._start), Random(0)
+        fitting, random = PairFitting(self._model, self._start, is_fast_in_bf16(self._model.device)), Random(0)
         for batch in batches_of(pairs, _BATCH, random)[:_BATCHES_TO_CHOOSE_BY]:
             fitting.add_gradients(batch)
-        sizes = {name: weight.grad.abs() for name, weight in fitting.weights.items() if weight.grad is not None}
-        together = torch.cat([own.flatten() for own in sizes.values()])
+        gradients = {name: weight.grad for name, weight in fitting.weights.items() if weight.grad is not None}
+        gains = {name: own.abs() * fitting.sizes[name] for name, own in gradients.items()}
+        together = torch.cat([own.flatten() for own in gains.values()])
         least = together.topk(max(1, round(_SHARE * len(together))), sorted=False).values.min()
-        fitting.masks = {name: own >= least for name, own in sizes.items()}
+        fitting.masks = {name: own >= least for name, own in gains.items()}
         batches = [batch for _ in range(self._passes) for batch in batches_of(pairs, _BATCH, random)]
         for step, batch in enumerate(batches):
             fitting.step(batch, self._rate * (1 - step / len(batches)))
