@@ -52,14 +52,16 @@ class Model:
         self.network: Any
         """A `DocumentModel`, or a chat model of transformers'."""
         self.subject = Change.read(self.tuned.change).subject if self.tuned.change else None
-        """What it was tuned on, if it has a change. `network` has all of that."""
+        """What it was tuned on, if it has a change."""
+        self.share: float
+        """How much of that change `network` has."""
         self._shares, self._lock = {1.0: self}, Lock()
         with suggesting_another(name, self.pair):
             self._load()
         release_threads()
 
     def _load(self, share: float = 1.0) -> None:
-        device, precision = self.device, self.precision
+        device, precision, self.share = self.device, self.precision, share if self.tuned.change else 0.0
         if self.tuned.is_chat_model and self._codes:
             raise DynfactError(f"--bpe-codes is for a stock fairseq model, and {self.name} is a chat model")
         if self.tuned.is_chat_model:

@@ -20,18 +20,21 @@ from dynfact.models.ragged import Ragged, send
 from dynfact.models.state import DecoderState
 
 TRUST = {
-    "constant": -6.71,
-    "closeness": 0.92,
-    "agreement": 3.02,
-    "likelihood here": 0.36,
-    "likelihood in its pair": -0.43,
-    "model's confidence": -1.47,
-    "support": 1.38,
-    "match": -0.83,
-    "shared word pairs": -0.12,
-    "coverage": 1.93,
+    "constant": (-6.71, -5.51),
+    "closeness": (0.92, 1.12),
+    "agreement": (3.02, 2.46),
+    "likelihood here": (0.36, 0.13),
+    "likelihood in its pair": (-0.43, -0.21),
+    "model's confidence": (-1.47, -3.01),
+    "support": (1.38, 0.66),
+    "match": (-0.83, -1.33),
+    "shared word pairs": (-0.12, -0.03),
+    "coverage": (1.93, 1.05),
 }
-"""A vote's log-odds against the model are the sum of its signs times these. scripts/benchmarks/trust.py fits them."""
+"""A vote's log-odds against the model are the sum of its signs times these, which scripts/benchmarks/trust.py fits.
+
+The second of each is for a tuned model. That has learnt the pairs, so it needs their votes only where it is unsure.
+"""
 
 _VOTERS = 8
 _AGREEMENT_TEMPERATURE = 0.05
@@ -77,6 +80,8 @@ class Neighbours:
     has_word: Tensor
     """For each of the table's words: true if the sentence has it."""
     trust: float = 1.0
+    tuned: float = 0.0
+    """The share of a tuning's change that the model has."""
 
 
 class Votes(NamedTuple):
@@ -87,6 +92,10 @@ class Votes(NamedTuple):
     """With a last dimension in the order of `TRUST`."""
     counts: Tensor
     """False if the token seems to stand for something that the sentence lacks."""
+
+
+def coefficients_for(tuned: float) -> list[float]:
+    return [(1 - tuned) * of_base + tuned * of_tuned for of_base, of_tuned in TRUST.values()]
 
 
 def keys_of(model: DocumentModel, state: DecoderState, features: Ragged) -> Ragged:
@@ -111,7 +120,7 @@ class Voters:
         self._has_word = pad_sequence([(own or stand_in).has_word for own in neighbours], batch_first=True)
         self._device = stand_in.table.keys.device
         self._trust = send([[own.trust if own else 0.0] for own in neighbours], self._device, torch.float32)
-        self._coefficients = send(list(TRUST.values()), self._device)
+        self._coefficients = send(coefficients_for(stand_in.tuned), self._device)
         self.follow(list(range(len(neighbours))))
 
     def follow(self, sentences: list[int]) -> None:

@@ -128,7 +128,8 @@ def _assemble(
             checks = replace(checks, term_repairs=False)
     retriever = None
     if methods.retrieval:
-        retriever = Retriever(model.network if isinstance(model.network, DocumentModel) else None, methods.retrieval)
+        network = model.network if isinstance(model.network, DocumentModel) else None
+        retriever = Retriever(network, methods.retrieval, model.share)
     return Resources(backend, model.pair, glossary, checks, memory, denoiser, learning, retriever)
 
 

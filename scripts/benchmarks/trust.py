@@ -1,6 +1,7 @@
 """Fits TRUST in dynfact/decoding/neighbours.py: the odds of a vote that make the references of dev sets likeliest.
 
 Among the examples are documents with an unrelated memory. One domain is left out of the fit, as a check.
+With --tuned, it fits the second column, on each domain's own tuned model and memory.
 """
 
 import argparse
@@ -13,7 +14,7 @@ import torch
 from dynfact import Model, Retrieval
 from dynfact.adaptation.retrieval.retriever import BLOCK, Recollection, Retriever, has_words
 from dynfact.decoding.forcing import with_end_markers
-from dynfact.decoding.neighbours import TRUST, Neighbours, Voters, keys_of
+from dynfact.decoding.neighbours import TRUST, Neighbours, Voters, coefficients_for, keys_of
 from dynfact.formats.parallel import read_parallel
 from dynfact.memory.sentence_pairs import sentence_pairs, sentences_of
 from dynfact.memory.translation_memory import Memory, open_memory
@@ -90,7 +91,7 @@ def examples_of(retriever: Retriever, memory: Memory, documents: list[list[tuple
 
 def fit(sets: list[Examples]) -> torch.Tensor:
     joined = Examples.join(sets)
-    coefficients = torch.tensor(list(TRUST.values()), requires_grad=True)
+    coefficients = torch.tensor(coefficients_for(0), requires_grad=True)
     optimizer = torch.optim.LBFGS([coefficients], max_iter=200, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
@@ -106,18 +107,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds memories/ and benchmarks/")
     parser.add_argument("--model", default="google-t5/t5-small")
+    parser.add_argument("--tuned", type=Path, metavar="WORK", help="where tuning.py has put its models")
     parser.add_argument("--leave-out", default="wesnoth")
     parser.add_argument("--share", type=float, default=1.0, help="use only this share of each set's words")
     args = parser.parse_args()
-    retriever, sets = Retriever(Model(*PAIR, args.model).network, Retrieval()), {}
+    sets, as_it_is = {}, torch.tensor(coefficients_for(bool(args.tuned)))
     for domain, name, words in SETS:
+        if args.tuned and domain != name:
+            continue
+        retriever = Retriever(Model(*PAIR, args.tuned / name if args.tuned else args.model).network, Retrieval())
         memory = open_memory([args.data / f"memories/{name}/memory"], PAIR)
         sets[domain, name] = examples_of(retriever, memory, dev_documents(args.data, domain, args.share * words))
     fitted = fit([examples for names, examples in sets.items() if args.leave_out not in names])
     print(dict(zip(TRUST, (round(value, 2) for value in fitted.tolist()), strict=True)))
     print("| Text | Memory | Coverage | TRUST as it is | Fitted now | Fitted on this set alone |")
     for (domain, name), examples in sets.items():
-        losses = (examples.loss(own) for own in (torch.tensor(list(TRUST.values())), fitted, fit([examples])))
+        losses = (examples.loss(own) for own in (as_it_is, fitted, fit([examples])))
         print(
             f"| {domain} | {name} | {examples.signs[..., -1].mean():.2f} |",
             *(f"{loss:+.3f} |" for loss in losses),

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from memory_gain import bleu_cell, read_set, run_row
 
+from dynfact.models.change import Change
+from dynfact.models.tuned import CHANGE_FILE
+
 DOMAINS = ["libreoffice", "wesnoth", "handbook"]
 
 
@@ -33,12 +36,26 @@ def show(args: argparse.Namespace, domain: str, label: str, row: str, tuning_sec
     print(f"| {domain} | {label} | {cell} | {result['seconds']:.0f} | {tuning_seconds} |", flush=True)
 
 
+def show_others(args: argparse.Namespace, domain: str, label: str, model: str) -> None:
+    """Only the documents that take some of the change are translated, since the rest get the base model."""
+    args, subject = copy(args), Change.read(Path(model.partition("=")[2]) / CHANGE_FILE).subject
+    args.domain = domain
+    documents = read_set(args)
+    taking = [own for own in documents if subject.share(subject.count(own[0], "en"))]
+    cell = f"{len(taking)} of {len(documents)} documents take any"
+    if taking:
+        args.name = f"{domain}.{args.split}.{args.every} taking {label}"
+        plain, result = (run_row(own, args, taking)["lines"] for own in ("plain", f"plain {model}"))
+        cell += f"; those have {bleu_cell(taking, [True] * len(plain), plain, result)}"
+    print(f"| {domain} | {label} | {cell} | | |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="holds memories/ and benchmarks/")
     parser.add_argument("work", type=Path, help="without a space in its path")
     parser.add_argument("domains", nargs="*", default=DOMAINS)
-    parser.add_argument("--tables", nargs="+", default=["tuned", "minutes", "hook", "unrelated"])
+    parser.add_argument("--tables", nargs="+", default=["tuned", "minutes", "others", "hook", "unrelated"])
     parser.add_argument("--minutes", default="10")
     parser.add_argument("--split", default="test")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth document")
@@ -53,7 +70,9 @@ def main() -> None:
                 (model, seconds), label = tuned(args, domain, *flags), " ".join(["Tuned on", domain, *flags])
                 show(args, domain, label, f"plain {model}", seconds)
                 show(args, domain, f"{label}, and its memory", f"{domain} {model}", seconds)
-                show(args, "news", label, f"plain {model}")
+                for other in ["news", *(DOMAINS if "others" in args.tables else [])]:
+                    if other != domain:
+                        show_others(args, other, label, model)
         for by in ["tuning", "both"] if "hook" in args.tables else []:
             show(args, domain, f"--memory-by {by}", f"{domain} --memory-by={by}")
         for other in DOMAINS if "unrelated" in args.tables else []:

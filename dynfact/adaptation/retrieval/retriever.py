@@ -35,10 +35,13 @@ _PAIRS_IN_A_PROMPT = 3
 
 
 class Retriever:
-    """What a translator's documents share. `model` is None for a chat model, which gets the pairs in its prompt."""
+    """What a translator's documents share. `model` is None for a chat model, which gets the pairs in its prompt.
 
-    def __init__(self, model: DocumentModel | None, settings: Retrieval) -> None:
-        self.settings = settings
+    `tuned` is the share of a tuning's change that it has.
+    """
+
+    def __init__(self, model: DocumentModel | None, settings: Retrieval, tuned: float = 0.0) -> None:
+        self.settings, self._tuned = settings, tuned
         self.keys = KeyCache(model) if model else None
         self.tuner = PairTuner(model, settings) if model and settings.by != "neighbours" else None
 
@@ -51,7 +54,8 @@ class Retriever:
         tables = dict(zip(voting, self.keys.tables([block.pairs for block in voting]), strict=True))
         adapted = []
         for blocks in recalled:
-            guidance = [own for block in blocks for own in block.guidance(tables.get(block), self.settings.trust)]
+            by_block = (block.guidance(tables.get(block), self.settings.trust, self._tuned) for block in blocks)
+            guidance = list(chain(*by_block))
             lessons = map(self.keys.tokenise, dict.fromkeys(pair for block in blocks for pair in block.pairs))
             adapted.append((guidance, self.tuner.learn_pairs(list(lessons)) if self.tuner else None))
         return adapted
@@ -78,12 +82,12 @@ class _Block:
     evidence: Tensor
     relevances: list[float]
 
-    def guidance(self, table: Table | None, trust: float) -> list[Guidance]:
+    def guidance(self, table: Table | None, trust: float, tuned: float) -> list[Guidance]:
         if table is None:
             return [Guidance()] * len(self.sources)
         rows = zip(send(self.evidence, table.keys.device), has_words(self.sources, table), self.relevances, strict=True)
         return [
-            Guidance(Neighbours(table, evidence, has_word, relevance * trust) if relevance else None)
+            Guidance(Neighbours(table, evidence, has_word, relevance * trust, tuned) if relevance else None)
             for evidence, has_word, relevance in rows
         ]
 
