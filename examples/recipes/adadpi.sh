@@ -96,8 +96,8 @@ adapt() {
 # tune NAME METHOD MODEL FLAGS...: makes $work/$name.NAME, with the settings of the paper's appendix A.7.5.
 tune() {
   also=$training_data stage "$name.$1" dynfact tune "$2" --model "$3" --train "$train" --valid "$valid" \
-    "${languages[@]}" -o "$work/$name.$1" --batch-size 16 --steps "${STEPS:-3000}" --max-words 200 "${@:4}" \
-    ${tune_flags[@]+"${tune_flags[@]}"}
+    "${languages[@]}" -o "$work/$name.$1" --batch-size 16 --steps "${STEPS:-3000}" --max-words 200 \
+    --validate-every "${VALIDATE_EVERY:-150}" "${@:4}" ${tune_flags[@]+"${tune_flags[@]}"}
 }
 
 tuned_systems() {
@@ -107,7 +107,7 @@ tuned_systems() {
     files+=("$(side "$split" "$target" "$source")")
   done
   train=${files[0]},${files[1]} valid=${files[2]},${files[3]} training_data=$(checksum "${files[@]}")
-  flags=(--lr 1e-5 --context "$long_context" --validate-every "${VALIDATE_EVERY:-150}" --pass-size "${PASS_SIZE:-1}")
+  flags=(--lr 1e-5 --context "$long_context" --pass-size "${PASS_SIZE:-1}")
   tune sft-model sft "$model" "${flags[@]}"
   for method in "${methods[@]}"; do
     case $method in
