@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+from itertools import count
 
 import pytest
 import trl
@@ -11,8 +12,9 @@ from programs import assert_refused, dynfact
 from toy import pronoun_document, write_corpus
 
 from dynfact import Model, Search
+from dynfact.adaptation.fitting import Fitting
 from dynfact.backends.protocol import Lesson, Query
-from dynfact.tuning import chat_training
+from dynfact.tuning import chat_training, training
 
 pytestmark = pytest.mark.slow
 
@@ -113,3 +115,19 @@ def test_validation_keeps_the_best_weights(tiny_chat_model, flags, tmp_path, mon
     assert result.returncode == 0, result.stderr
     _, *measured, kept = losses
     assert len(measured) == 4 and kept == min(measured) < measured[-1], losses
+
+
+def test_a_killed_meta_training_goes_on_to_the_same_weights(tiny_chat_model, flags, tmp_path, monkeypatch):
+    def tune(name):
+        sizes = ["--steps=3", "--batch-size=1", "--terms-steps=1", "--lr=1e-2", "--validate-every=1"]
+        result = dynfact("tune", "meta", "--model", tiny_chat_model, *flags, *sizes, "-o", tmp_path / name)
+        assert result.returncode == 0, result.stderr
+        return (tmp_path / name / "start.safetensors").read_bytes()
+
+    whole, step, steps = tune("whole"), Fitting.step, count()
+    monkeypatch.setattr(training, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(Fitting, "step", lambda *args: exit() if next(steps) == 2 else step(*args))
+    with pytest.raises(SystemExit):
+        tune("broken")
+    assert tune("broken") == whole
+    assert next(steps) == 4

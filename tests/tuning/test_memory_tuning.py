@@ -16,6 +16,7 @@ from toy import ADJECTIVES, NOUNS, changed, snapshot, tiny_model
 from dynfact import DynfactError, Model, Translator
 from dynfact.adaptation.fitting import Fitting, PairFitting, batches_of
 from dynfact.data.prepared import PreparedData
+from dynfact.decoding import neighbours
 from dynfact.memory.corpora import in_runs, read_documents
 from dynfact.memory.entry import MemoryEntry
 from dynfact.memory.upkeep import add_to_store, as_tmx
@@ -226,3 +227,62 @@ def test_prepare_takes_a_memory(base, tmp_path):
     assert dynfact("prepare", "--train", base.parent / "client.tmx", *flags).returncode == 0
     split = PreparedData(tmp_path / "data").split("train")
     assert [(split.source.text(index), split.target.text(index)) for index in range(len(CLIENT))] == CLIENT
+
+
+def token_pairs(model):
+    return [(model.vocabulary.source.encode(it), model.vocabulary.target.encode(its)) for it, its in CLIENT[:32]]
+
+
+def test_a_step_changes_each_weight_by_a_share_of_its_own_size(base):
+    model = load_model(base)
+    start = {name: it.detach() for name, it in model.encoder_parameters().items() if "ffn.expand.weight" in name}
+    start = {name: weight * 4**number for number, (name, weight) in enumerate(start.items())}
+    (fitting := PairFitting(model, start)).step(token_pairs(model), 0.01)
+    for name, weight in start.items():
+        moved = (fitting.weights[name].detach() - weight).abs().max()
+        assert moved / weight.square().mean().sqrt() == pytest.approx(0.01, rel=0.01)
+
+
+def test_the_gradient_in_bf16_is_that_in_fp32(base):
+    model, gradients = load_model(base), []
+    for in_bf16 in (False, True):
+        (fitting := PairFitting(model, model.encoder_parameters(), in_bf16)).add_gradients(token_pairs(model))
+        gradients.append(torch.cat([weight.grad.flatten() for weight in fitting.weights.values()]))
+    assert not torch.equal(*gradients)
+    assert torch.cosine_similarity(*gradients, 0) > 0.98
+
+
+class NoisyMean(Fitting):
+    """The best weight is 0, and each batch pulls it towards a random number."""
+
+    def add_gradients(self, batch):
+        (self.weights["x"] - torch.tensor(batch)).square().mean().backward()
+
+    def mean_loss(self, weights, examples):
+        return 1 + float(weights["x"].square().mean())
+
+
+def test_without_a_budget_it_stops_by_itself_and_keeps_an_average_with_less_noise(tmp_path):
+    draw, fitting = random.Random(0), NoisyMean({"x": torch.ones(50)})
+    run = training.Training(fitting, training.Plan(0.3, 1, between_checks=100), [], tmp_path / "saved", "")
+    run.run([draw.gauss(0, 1) for _ in range(50)] for _ in range(5000))
+    assert 200 <= run.course.step < 2000
+    assert run.best["x"].square().mean() < fitting.weights["x"].square().mean() / 3
+
+
+def test_dropout_begins_with_the_second_pass(base, tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(Fitting, "step", lambda fitting, batch, _: seen.append((fitting.dropout, len(batch))))
+    result = tune(base, base.parent / "client.tmx", tmp_path / "out", "--steps=12", "--dropout=0.2")
+    assert sum(size for rate, size in seen if not rate) == int(re.search(r"on (\d+) pairs", result.stdout)[1])
+    assert seen[-1][0] == 0.2
+
+
+def test_the_votes_are_weighed_for_the_share_that_a_document_takes(tuned, monkeypatch):
+    asked, coefficients_for = set(), neighbours.coefficients_for
+    monkeypatch.setattr(neighbours, "coefficients_for", lambda share: asked.add(share) or coefficients_for(share))
+    translator = Translator(*PAIR, model=tuned.folder, memory=dict(CLIENT[:1]) | {"cat is old": "katze ist alt"})
+    for line, share in [("big big dog is new", 1.0), (OTHERS, 0.0)]:
+        asked.clear()
+        translator.translate([line])
+        assert asked == {share}

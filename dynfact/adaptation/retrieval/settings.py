@@ -16,7 +16,7 @@ class Retrieval:
     )
     budget: float = flag(2.5, "how much text is recalled, as a multiple of the document's")
     trust: float = flag(2.0, "multiplies the odds of the pairs' votes")
-    steps: int = flag(3, "tuning: passes over the pairs, in batches of 16")
+    steps: int = flag(1, "tuning: passes over the pairs, in batches of 16")
     lr: float = flag(0.03, "tuning: Adam's rate, as a share of each weight's size")
 
     def __post_init__(self) -> None:
