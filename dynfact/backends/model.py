@@ -35,6 +35,9 @@ class Model:
     on a GPU that has it, and otherwise fp32. `bpe_codes` are the files of `--bpe-codes`.
     """
 
+    share = 0.0
+    """How much of a tuning's change `network` has."""
+
     def __init__(
         self,
         source_lang: str,
@@ -53,8 +56,6 @@ class Model:
         """A `DocumentModel`, or a chat model of transformers'."""
         self.subject = Change.read(self.tuned.change).subject if self.tuned.change else None
         """What it was tuned on, if it has a change."""
-        self.share: float
-        """How much of that change `network` has."""
         self._shares, self._lock = {1.0: self}, Lock()
         with suggesting_another(name, self.pair):
             self._load()

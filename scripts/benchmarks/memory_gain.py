@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import random
 import re
 import subprocess
 import sys
@@ -10,17 +9,9 @@ import time
 from itertools import islice
 from pathlib import Path
 
-import torch
-
-from dynfact import Model, Scoring, Search, TermLearning, score
-from dynfact.adaptation.adadpi.integrator import Integrator
-from dynfact.adaptation.adadpi.starting_weights import starting_weights
-from dynfact.backends.protocol import Lesson, Query
+from dynfact import Scoring, score
 from dynfact.formats.parallel import ParallelDocument, read_parallel
 from dynfact.memory.translation_memory import open_memory
-from dynfact.terms.glossary import Glossary
-from dynfact.translation.documents import translate_documents
-from dynfact.translation.resources import Resources
 
 PAIR = ("en", "de")
 
@@ -43,38 +34,8 @@ def by_command(args: argparse.Namespace, documents: list[ParallelDocument], *fla
     return {"lines": [segment["translation"] for segment in segments], "seconds": seconds, "flagged": flagged}
 
 
-def tuned_once(args: argparse.Namespace, documents: list[ParallelDocument]) -> dict:
-    """A control: LoRA weights on all projections, trained on the memory in seeded batches of like length."""
-
-    started, model = time.perf_counter(), Model(*PAIR, args.model)
-    backend, settings = model.backend(Search()), TermLearning(modules="all")
-    integrator = Integrator(backend, settings, starting_weights(backend, settings))
-    weights = integrator.lora.weights = {
-        name: start.clone().requires_grad_() for name, start in integrator.lora.start.items()
-    }
-    memory = read_parallel(str(args.data / f"memories/{args.domain}/memory"), *PAIR)
-    pairs = [pair for document in memory for pair in zip(*document, strict=True) if 0 < len(pair[0].split()) <= 50]
-    random.Random(0).shuffle(pairs)
-    pairs = sorted(pairs[: args.lora_pairs], key=lambda pair: len(pair[1]))
-    batches = [pairs[first : first + 16] for first in range(0, len(pairs), 16)]
-    random.Random(0).shuffle(batches)
-    optimizer = torch.optim.Adam(weights.values())
-    for step, batch in enumerate(batches):
-        optimizer.param_groups[0]["lr"] = 1e-3 * min((step + 1) / 10, 1 - step / len(batches))
-        optimizer.zero_grad()
-        integrator.backend.losses([Lesson(Query(source), target) for source, target in batch]).mean().backward()
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-        optimizer.step()
-    integrator.lora.weights = {name: weight.detach() for name, weight in weights.items()}
-    resources = Resources(integrator.backend, PAIR, Glossary([], *PAIR))
-    segments = [[[line] for line in sources] for sources, _ in documents]
-    translated = translate_documents(resources, segments, [""] * len(segments))
-    lines = [line for document in translated for line in document.translation.lines]
-    return {"lines": lines, "seconds": time.perf_counter() - started}
-
-
 def run_row(row: str, args: argparse.Namespace, documents: list[ParallelDocument]) -> dict:
-    """A row is `plain`, `copy`, `lora`, or a memory's name with any flags after it."""
+    """A row is `plain`, `copy`, or a memory's name with any flags after it."""
     kept = args.work / (re.sub(r"\W+", "-", f"{args.name} {row}") + ".json")
     if not kept.exists():
         name, *flags = row.split()
@@ -82,8 +43,6 @@ def run_row(row: str, args: argparse.Namespace, documents: list[ParallelDocument
             memory = open_memory([args.data / f"memories/{args.domain}/memory"], PAIR)
             found = (memory.matches(line, 1) for sources, _ in documents for line in sources)
             result = {"lines": [matches[0].target if matches else "" for matches in found], "seconds": 0}
-        elif name == "lora":
-            result = tuned_once(args, documents)
         else:
             memories = [] if name == "plain" else ["--memory", args.data / f"memories/{name}/memory"]
             result = by_command(args, documents, *memories, *flags)
@@ -120,7 +79,6 @@ def main() -> None:
     parser.add_argument("--split", default="test")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth document")
     parser.add_argument("--model", default="google-t5/t5-small")
-    parser.add_argument("--lora-pairs", type=int, help="train the control on only so many pairs")
     args = parser.parse_args()
     args.name = f"{args.domain}.{args.split}.{args.every}"
     args.work.mkdir(parents=True, exist_ok=True)
