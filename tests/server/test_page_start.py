@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from backends import Identity
 from playwright.sync_api import expect
-from review_page import button, downloaded, drop, open_review
+from review_page import button, downloaded, drop, open_review, pick
 from serving import new_review, serving, settled, translate
 
 pytestmark = pytest.mark.slow
@@ -31,13 +31,13 @@ def test_each_dropped_file_has_a_role_that_can_be_changed_and_is_named_in_the_re
 def test_a_file_that_changed_on_the_disk_is_asked_for_again(page, server, tmp_path):
     (file := tmp_path / "a.txt").write_text("One.")
     page.goto(server.address)
-    page.locator("[type=file]").set_input_files(file)
+    pick(page, file)
     expect(button(page, "Translate")).to_be_focused()
     file.write_text("Two, and more.")
     os.utime(file, (1, 1))
     button(page, "Translate").click()
     expect(page.locator("#upload .problem")).to_contain_text("a.txt has changed or moved since you chose it")
-    page.locator("[type=file]").set_input_files(file)
+    pick(page, file)
     expect(page.locator("#upload .problem")).to_be_hidden()
     button(page, "Translate").click()
     expect(page.locator(".source")).to_have_text("Two, and more.")

@@ -33,6 +33,13 @@ def drop(page, files):
         expect(page.get_by_label(f"Role of {name}")).to_be_visible()
 
 
+def pick(page, file):
+    """By a click, which waits for the page. Setting the input's files would reach it while it is still hidden."""
+    with page.expect_file_chooser() as chooser:
+        page.locator("#drop").click()
+    chooser.value.set_files(file)
+
+
 def open_review(page, client, path):
     page.goto(f"{client.address}/#{path.rpartition('/')[2]}")
 
