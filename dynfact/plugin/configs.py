@@ -69,11 +69,16 @@ def training_flags(task: DictConfig) -> Namespace:
     return args
 
 
-def hub_flags(generation: DictConfig) -> Namespace:
-    """The flags of `fairseq-generate`, from the keywords that `translate` was called with."""
+def hub_flags(generation: DictConfig, loaded: Namespace) -> Namespace:
+    """The flags of `fairseq-generate`, from the keywords of `translate`, and then from those of `from_pretrained`.
+
+    fairseq puts the latter among the flags of training, which are `loaded`.
+    """
     parser = options.get_generation_parser()
     own = add_task_flags(parser, trains_adapter=False)
-    defaults, values = defaults_of(parser), _settings(generation)
+    only_here = own - add_task_flags(options.get_training_parser(), trains_adapter=hasattr(loaded, "rehearse"))
+    given = {name: value for name, value in vars(loaded).items() if name in only_here}
+    defaults, values = defaults_of(parser), given | _settings(generation)
     for name in values.keys() - defaults.keys():
         raise DynfactError(f"translate has no setting {name}")
     args = Namespace(**defaults | values)

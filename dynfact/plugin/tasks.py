@@ -254,8 +254,7 @@ class DocumentTranslationTask(LegacyFairseqTask):
     def build_generator(self, models: list[FairseqDocumentModel], cfg: Any, **options: Any) -> DocumentGenerator:
         if options.get("prefix_allowed_tokens_fn"):
             refuse("prefix_allowed_tokens_fn", "the search does not ask Python at each step")
-        # After `from_pretrained`, the task's flags are those of training.
-        args = self.args if self.generating else hub_flags(cfg)
+        args = self.args if self.generating else hub_flags(cfg, self.args)
         has_references = args.gen_subset in self.datasets and self.datasets[args.gen_subset].split.has_targets
         if not has_references and (args.score_reference or args.prefix_size):
             raise DynfactError("there are no references for --score-reference or --prefix-size")

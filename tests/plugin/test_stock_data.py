@@ -185,6 +185,22 @@ def test_from_pretrained_reads_a_document_and_takes_the_flags_of_generation(adap
             model.translate("it is red.", **keywords)
 
 
+def test_a_flag_given_to_from_pretrained_holds_unless_translate_is_given_it(adapter_checkpoint):
+    from fairseq.models import BaseFairseqModel
+
+    model = BaseFairseqModel.from_pretrained(
+        str(adapter_checkpoint.parent), "checkpoint_last.pt", user_dir="dynfact", context=0
+    )
+
+    def second_lines(**keywords):
+        return {
+            model.translate([f"{it} is old.", "it is red."], adapt_copies=0, **keywords)[1] for it in ("cat", "dog")
+        }
+
+    assert len(second_lines()) == 1
+    assert second_lines(context=1) == {"sie ist rot.", "er ist rot."}
+
+
 def test_a_config_of_hydra_is_checked_as_flags_are():
     from fairseq.dataclass.utils import overwrite_args_by_name
     from omegaconf import OmegaConf
