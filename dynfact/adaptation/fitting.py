@@ -26,6 +26,7 @@ Example = TypeVar("Example")
 _TOKENS_IN_A_BATCH = 4096
 _BETAS = 0.6, 0.98  # with the usual momentum of 0.9, a short run learns less
 _LEAST_SIZE = 0.05  # of a usual weight's, so that one that starts at 0 learns too
+_TEMPERATURES = 1.0, 1.1, 1.2, 1.35, 1.5
 
 
 class Fitting(ABC, Generic[Example]):
@@ -99,27 +100,35 @@ class PairFitting(Fitting[TokenPair]):
     @torch.enable_grad()
     def add_gradients(self, batch: Sequence[TokenPair]) -> None:
         """Of the mean loss of a token."""
-        model = with_dropout(self._model, self.dropout) if self.dropout else self._model
+
+        def loss(pairs: Sequence[TokenPair]) -> Tensor:
+            with torch.autocast(self._model.device.type, torch.bfloat16) if self._in_bf16 else nullcontext():
+                logits, wanted = self._predict(self.weights, pairs, self.dropout)
+            return F.cross_entropy(logits, wanted, reduction="sum")
+
         with without_cudnn_attention():
-            for _, loss in in_batches_that_fit(lambda some: self._loss(model, self.weights, some), [batch]):
-                (loss / _predictions(batch)).backward(inputs=list(self.weights.values()))
+            for _, own in in_batches_that_fit(loss, [batch]):
+                (own / _predictions(batch)).backward(inputs=list(self.weights.values()))
 
     @torch.no_grad()
     def mean_loss(self, weights: Weights, examples: Sequence[TokenPair]) -> float:
-        """Nats for each token, without dropout."""
-        batches = batches_of(examples, 32, Random(0))
-        losses = in_batches_that_fit(lambda some: self._loss(self._model, weights, some, is_exact=True), batches)
-        return sum(float(loss) for _, loss in losses) / _predictions(examples)
+        """Nats for each token, at the best temperature: a model grows too sure of itself while it still gets better."""
 
-    def _loss(
-        self, model: DocumentModel, weights: Weights, pairs: Sequence[TokenPair], is_exact: bool = False
-    ) -> Tensor:
+        def losses(pairs: Sequence[TokenPair]) -> Tensor:
+            logits, wanted = self._predict(weights, pairs)
+            return torch.stack([F.cross_entropy(logits / own, wanted, reduction="sum") for own in _TEMPERATURES])
+
+        found = [own for _, own in in_batches_that_fit(losses, batches_of(examples, 32, Random(0)))]
+        return float(torch.stack(found).sum(0).min()) / _predictions(examples)
+
+    def _predict(self, weights: Weights, pairs: Sequence[TokenPair], dropout: float = 0.0) -> tuple[Tensor, Tensor]:
+        """The logits (tokens × vocabulary), and the right tokens."""
         sources, targets = zip(*pairs, strict=True)
-        dtype = model.transformer.source_embedding.dtype
-        model = light_copy(model, {name: weight.to(dtype) for name, weight in weights.items()})
-        with torch.autocast(model.device.type, torch.bfloat16) if self._in_bf16 and not is_exact else nullcontext():
-            logits = forced_logits(model, Batch([[source] for source in sources]), targets)
-        return F.cross_entropy(logits.float(), with_end_markers(model, targets), reduction="sum")
+        dtype = self._model.transformer.source_embedding.dtype
+        model = light_copy(self._model, {name: weight.to(dtype) for name, weight in weights.items()})
+        batch = Batch([[source] for source in sources])
+        logits = forced_logits(with_dropout(model, dropout) if dropout else model, batch, targets)
+        return logits.float(), with_end_markers(model, targets)
 
 
 def is_fast_in_bf16(device: torch.device) -> bool:

@@ -80,7 +80,7 @@ class Neighbours:
     has_word: Tensor
     """For each of the table's words: true if the sentence has it."""
     trust: float = 1.0
-    tuned: float = 0.0
+    share: float = 0.0
     """The share of a tuning's change that the model has."""
 
 
@@ -94,8 +94,8 @@ class Votes(NamedTuple):
     """False if the token seems to stand for something that the sentence lacks."""
 
 
-def coefficients_for(tuned: float) -> list[float]:
-    return [(1 - tuned) * of_base + tuned * of_tuned for of_base, of_tuned in TRUST.values()]
+def coefficients_for(share: float) -> list[float]:
+    return [(1 - share) * of_base + share * of_tuned for of_base, of_tuned in TRUST.values()]
 
 
 def keys_of(model: DocumentModel, state: DecoderState, features: Ragged) -> Ragged:
@@ -120,7 +120,7 @@ class Voters:
         self._has_word = pad_sequence([(own or stand_in).has_word for own in neighbours], batch_first=True)
         self._device = stand_in.table.keys.device
         self._trust = send([[own.trust if own else 0.0] for own in neighbours], self._device, torch.float32)
-        self._coefficients = send(coefficients_for(stand_in.tuned), self._device)
+        self._coefficients = send(coefficients_for(stand_in.share), self._device)
         self.follow(list(range(len(neighbours))))
 
     def follow(self, sentences: list[int]) -> None:

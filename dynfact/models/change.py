@@ -14,10 +14,10 @@ from dynfact.models.weights import Weights, read_weights, write_weights
 _SAMPLED = 64  # values of each weight, for a fingerprint
 
 
-def fingerprint_of(model: DocumentModel) -> bytes:
+def fingerprint_of(model: torch.nn.Module) -> bytes:
     """Any training changes it."""
-    samples = (weight.flatten()[:_SAMPLED].cpu().numpy().tobytes() for _, weight in sorted(model.state_dict().items()))
-    return hashlib.sha256(b"".join(samples)).digest()
+    samples = [weight.flatten()[:_SAMPLED].float() for _, weight in sorted(model.state_dict().items())]
+    return hashlib.sha256(torch.cat(samples).cpu().numpy().tobytes()).digest()
 
 
 @dataclass(frozen=True, eq=False)

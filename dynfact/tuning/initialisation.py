@@ -1,6 +1,5 @@
 """Running meta-initialisation, for either kind of model."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import count, islice
@@ -13,12 +12,13 @@ from dynfact.adaptation.adadpi.settings import TermLearning
 from dynfact.adaptation.adadpi.starting_weights import starting_weights
 from dynfact.backends.model import Model
 from dynfact.decoding.settings import Search
+from dynfact.models.change import fingerprint_of
 from dynfact.models.tuned import START_FILE, Tuned
 from dynfact.models.weights import read_weights, write_weights
 from dynfact.terms.glossary import Glossary
 from dynfact.tuning.examples import Example, episodes
 from dynfact.tuning.settings import Tuning
-from dynfact.tuning.training import Plan, Training
+from dynfact.tuning.training import CosinePlan, Training
 
 
 def initialise(
@@ -36,9 +36,9 @@ def initialise(
     backend = model.backend(Search())
     earlier_start = read_weights(model.tuned.start) if model.tuned.start else None
     integrator = Integrator(backend, learning, starting_weights(backend, learning, earlier_start))
-    plan = Plan(tuning.rate, tuning.seed, tuning.validate_every or tuning.steps + 1, tuning.steps, is_cosine=True)
-    identity = hashlib.sha256(repr((model.tuned, splits, tuning, learning.update)).encode()).hexdigest()
-    training = Training(MetaFitting(integrator, not tuning.first_order), plan, held_out, saved, identity)
+    plan = CosinePlan(tuning.rate, tuning.seed, tuning.validate_every or tuning.steps + 1, tuning.steps)
+    inputs = fingerprint_of(model.network), model.tuned, splits, tuning, learning.update
+    training = Training(MetaFitting(integrator, not tuning.first_order), plan, held_out, saved, inputs)
     training.run(list(islice(drawn, tuning.batch_size)) for _ in count())
     write_weights(folder / START_FILE, integrator.lora.start | training.best)
     tuned = replace(model.tuned, start=folder / START_FILE, learning=asdict(learning.update))

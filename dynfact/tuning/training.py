@@ -1,5 +1,6 @@
 """The loop of `dynfact tune sft` and `meta`: the schedule, when it stops, and going on after a kill."""
 
+import hashlib
 import json
 import logging
 import math
@@ -37,12 +38,39 @@ class Plan:
     """Steps from one measure of the dev loss to the next."""
     steps: float = math.inf
     seconds: float = math.inf
-    is_cosine: bool = False
-    """AdaDPI's course: a cosine over all the steps, and a step's own weights in the place of an average."""
 
     @property
     def has_budget(self) -> bool:
         return math.isfinite(min(self.steps, self.seconds))
+
+    def used(self, course: "Course") -> float:
+        """The share of its steps or of its time."""
+        return max(course.step / self.steps, course.seconds / self.seconds)
+
+    def share_of_rate(self, course: "Course") -> float:
+        """It falls to 0 at the end of a budget."""
+        warmed = (course.step + 1) / min(_WARM_UP, self.steps / 10)
+        return min(warmed, 1 - self.used(course)) * min(1.0, math.sqrt(_FULL_RATE / (course.step + 1)))
+
+    def share_of_average(self, step: int) -> float:
+        return (_RECENCY + 1) / (step + _RECENCY)
+
+    def has_stalled(self, least_loss: float, loss: float) -> bool:
+        return not loss < (1 - _LEAST_GAIN) * least_loss
+
+
+class CosinePlan(Plan):
+    """AdaDPI's: it takes all its steps, and judges a step's own weights."""
+
+    def share_of_rate(self, course: "Course") -> float:
+        middle = (course.step + 0.5) / self.steps
+        return min(10 * middle, (1 + math.cos(math.pi * middle)) / 2)
+
+    def share_of_average(self, step: int) -> float:
+        return 1.0
+
+    def has_stalled(self, least_loss: float, loss: float) -> bool:
+        return False
 
 
 @dataclass
@@ -55,31 +83,19 @@ class Course:
     seconds: float = 0.0
     has_stalled: bool = False
 
-    def used(self, plan: Plan) -> float:
-        """The share of its steps or of its time."""
-        return max(self.step / plan.steps, self.seconds / plan.seconds)
-
-    def share_of_rate(self, plan: Plan) -> float:
-        """It falls to 0 at the end of a budget."""
-        if plan.is_cosine:
-            middle = (self.step + 0.5) / plan.steps
-            return min(10 * middle, (1 + math.cos(math.pi * middle)) / 2)
-        warmed = (self.step + 1) / min(_WARM_UP, plan.steps / 10)
-        return min(warmed, 1 - self.used(plan)) * min(1.0, math.sqrt(_FULL_RATE / (self.step + 1)))
-
 
 class Training(Generic[Example]):
-    """`saved` is where it is kept until it ends. It is taken up only by a tuning with the same `fingerprint`.
+    """`saved` is where it is kept until it ends. It is taken up only by a tuning whose `inputs` have the same repr.
 
     The dev loss is that of a running average of the weights. That is about as low as if the rate had just fallen to 0,
     so a run can end at any check.
     """
 
     def __init__(
-        self, fitting: Fitting[Example], plan: Plan, valid: Sequence[Example], saved: Path, fingerprint: str
+        self, fitting: Fitting[Example], plan: Plan, valid: Sequence[Example], saved: Path, inputs: object
     ) -> None:
         self._fitting, self._plan, self._valid = fitting, plan, valid
-        self._saved, self._fingerprint = saved, fingerprint
+        self._saved, self._fingerprint = saved, hashlib.sha256(repr((inputs, valid)).encode()).hexdigest()
         self._average = {name: weight.detach().clone() for name, weight in fitting.weights.items()}
         self.best = _on_the_host(self._average)
         """The weights with the least dev loss so far."""
@@ -95,12 +111,12 @@ class Training(Generic[Example]):
         started, last_saved = time.monotonic() - course.seconds, course.seconds
         with _progress_bar(plan, course) as bar:
             for batch in islice(batches, course.step, None):
-                if course.used(plan) >= 1 or course.has_stalled:
+                if plan.used(course) >= 1 or course.has_stalled:
                     break
                 self._step(batch)
                 if course.step % plan.between_checks == 0:
                     least, loss = course.least_loss, self._check(self._average)
-                    course.has_stalled = not (plan.is_cosine or loss < (1 - _LEAST_GAIN) * least)
+                    course.has_stalled = plan.has_stalled(least, loss)
                     bar.set_description_str(f"dev loss {loss:.3f}", refresh=False)
                 course.seconds = time.monotonic() - started
                 if course.seconds - last_saved >= SECONDS_BETWEEN_SAVES:
@@ -112,9 +128,9 @@ class Training(Generic[Example]):
     def _step(self, batch: Sequence[Example]) -> None:
         course, plan = self.course, self._plan
         torch.manual_seed(hash((plan.seed, course.step)))  # so that a resumed run drops out the same values
-        self._fitting.step(batch, plan.rate * course.share_of_rate(plan))
+        self._fitting.step(batch, plan.rate * plan.share_of_rate(course))
         course.step += 1
-        share = 1.0 if plan.is_cosine else (_RECENCY + 1) / (course.step + _RECENCY)
+        share = plan.share_of_average(course.step)
         with torch.no_grad():
             torch._foreach_lerp_(list(self._average.values()), list(self._fitting.weights.values()), share)
 
@@ -174,7 +190,7 @@ def _progress_bar(plan: Plan, course: Course) -> tqdm:
 
 
 def _done(plan: Plan, course: Course) -> float:
-    return min(1.0, course.used(plan)) if plan.has_budget else course.step % plan.between_checks / plan.between_checks
+    return min(1.0, plan.used(course)) if plan.has_budget else course.step % plan.between_checks / plan.between_checks
 
 
 def _show(bar: tqdm, plan: Plan, course: Course) -> None:

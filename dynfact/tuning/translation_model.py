@@ -1,6 +1,5 @@
 """`dynfact tune sft` for a translation model: from a memory to a change of its weights."""
 
-import hashlib
 import math
 import time
 from collections import Counter
@@ -80,15 +79,12 @@ def learn_memory(
     before, scoring_seconds = _bleu(translator, held_out, pair)
     del translator, as_read
 
-    # The embedding tables stay as they are, which saves a quarter of the time and of the file.
-    base = {key: it.detach() for own in model.parameter_groups().values() for key, it in own.items()}
-    base = {key: weight for key, weight in base.items() if not key.startswith("adapter.")}
+    base = {key: weight.detach() for key, weight in model.named_parameters() if not key.startswith("adapter.")}
     subject, fingerprint = Subject.of(([it for it, _ in own] for own in documents), pair[0]), fingerprint_of(model)
     if tuned.change:
         (earlier := Change.read(tuned.change)).add_to(model, 1.0, tuned.base)
         subject = subject.joined(earlier.subject)
-    identity = hashlib.sha256(repr((fingerprint_of(model), pairs, dev, settings)).encode()).hexdigest()
-    device = choose_device(settings.device)
+    inputs, device = (fingerprint_of(model), pairs, settings), choose_device(settings.device)
     weights = dict(model.requires_grad_(False).to(device).named_parameters())
     fitting = PairFitting(model, {key: weights[key] for key in base}, _is_in_bf16(settings.precision, device))
 
@@ -107,7 +103,7 @@ def learn_memory(
             fitting.dropout = settings.dropout if number else 0.0  # it only slows the learning of pairs that are new
             yield from batches_of(pairs, size, Random(f"{settings.seed} {number}"))
 
-    (training := Training(fitting, plan, dev, saved, identity)).run(batches())
+    (training := Training(fitting, plan, dev, saved, inputs)).run(batches())
     Change({key: training.best[key] - base[key] for key in base}, fingerprint, subject).write(folder / CHANGE_FILE)
     # A start that was meta-trained for the weights below no longer fits.
     tuned = replace(tuned, change=folder / CHANGE_FILE, pair=pair, start=None, learning={})

@@ -37,11 +37,11 @@ _PAIRS_IN_A_PROMPT = 3
 class Retriever:
     """What a translator's documents share. `model` is None for a chat model, which gets the pairs in its prompt.
 
-    `tuned` is the share of a tuning's change that it has.
+    `share` is how much of a tuning's change it has.
     """
 
-    def __init__(self, model: DocumentModel | None, settings: Retrieval, tuned: float = 0.0) -> None:
-        self.settings, self._tuned = settings, tuned
+    def __init__(self, model: DocumentModel | None, settings: Retrieval, share: float = 0.0) -> None:
+        self.settings, self._share = settings, share
         self.keys = KeyCache(model) if model else None
         self.tuner = PairTuner(model, settings) if model and settings.by != "neighbours" else None
 
@@ -54,7 +54,7 @@ class Retriever:
         tables = dict(zip(voting, self.keys.tables([block.pairs for block in voting]), strict=True))
         adapted = []
         for blocks in recalled:
-            by_block = (block.guidance(tables.get(block), self.settings.trust, self._tuned) for block in blocks)
+            by_block = (block.guidance(tables.get(block), self.settings.trust, self._share) for block in blocks)
             guidance = list(chain(*by_block))
             lessons = map(self.keys.tokenise, dict.fromkeys(pair for block in blocks for pair in block.pairs))
             adapted.append((guidance, self.tuner.learn_pairs(list(lessons)) if self.tuner else None))
@@ -82,12 +82,12 @@ class _Block:
     evidence: Tensor
     relevances: list[float]
 
-    def guidance(self, table: Table | None, trust: float, tuned: float) -> list[Guidance]:
+    def guidance(self, table: Table | None, trust: float, share: float) -> list[Guidance]:
         if table is None:
             return [Guidance()] * len(self.sources)
         rows = zip(send(self.evidence, table.keys.device), has_words(self.sources, table), self.relevances, strict=True)
         return [
-            Guidance(Neighbours(table, evidence, has_word, relevance * trust, tuned) if relevance else None)
+            Guidance(Neighbours(table, evidence, has_word, relevance * trust, share) if relevance else None)
             for evidence, has_word, relevance in rows
         ]
 

@@ -20,8 +20,7 @@ class PairTuner:
     """Their changes add up to half of the encoders."""
 
     def __init__(self, model: DocumentModel, settings: Retrieval) -> None:
-        self._model, self._passes, self._start = model, settings.steps, model.encoder_parameters()
-        self._rate = settings.lr
+        self._model, self._settings, self._start = model, settings, model.encoder_parameters()
 
     @torch.inference_mode(False)
     def learn_pairs(self, pairs: Sequence[TokenPair]) -> ChangedWeights | None:
@@ -36,9 +35,9 @@ class PairTuner:
         together = torch.cat([own.flatten() for own in gains.values()])
         least = together.topk(max(1, round(_SHARE * len(together))), sorted=False).values.min()
         fitting.masks = {name: own >= least for name, own in gains.items()}
-        batches = [batch for _ in range(self._passes) for batch in batches_of(pairs, _BATCH, random)]
+        batches = [batch for _ in range(self._settings.steps) for batch in batches_of(pairs, _BATCH, random)]
         for step, batch in enumerate(batches):
-            fitting.step(batch, self._rate * (1 - step / len(batches)))
+            fitting.step(batch, self._settings.lr * (1 - step / len(batches)))
         chosen = ((name, mask.flatten().nonzero()[:, 0]) for name, mask in fitting.masks.items())
         places = {name: own for name, own in chosen if len(own)}
         learnt = {name: fitting.weights[name].detach().to(self._start[name].dtype) for name in places}
