@@ -80,7 +80,8 @@ def learn_memory(
     del translator, as_read
 
     base = {key: weight.detach() for key, weight in model.named_parameters() if not key.startswith("adapter.")}
-    subject, fingerprint = Subject.of(([it for it, _ in own] for own in documents), pair[0]), fingerprint_of(model)
+    sources = [[source for source, _ in own] for own in documents]
+    subject, fingerprint = Subject.of(sources, model.vocabulary.source), fingerprint_of(model)
     if tuned.change:
         (earlier := Change.read(tuned.change)).add_to(model, 1.0, tuned.base)
         subject = subject.joined(earlier.subject)

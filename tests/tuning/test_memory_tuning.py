@@ -107,19 +107,31 @@ def test_half_of_the_change_lies_between_the_two_models(base, tuned):
         torch.testing.assert_close(half[name], (none[name] + whole[name]) / 2)
 
 
+def subject_of(*documents, everyday=()):
+    """`everyday` words are at the top of the vocabulary."""
+    tokenizer = SimpleNamespace(language="en", encode=lambda word: [0 if word in everyday else 20_000])
+    return Subject.of([[text] for text in documents], tokenizer)
+
+
 def share_of(subject, text):
     return subject.share(subject.count([text], "en"))
 
 
 def test_the_share_falls_with_what_is_known_of_a_text():
-    subject = Subject.of([["Open the valve housing"]] * 50 + [["Voters rejected reforms"]], "en")
-    texts = ["Open the valve housing", "Open the valve housing slowly, slowly", "Voters rejected reforms", "123"]
-    assert [share_of(subject, text) for text in texts] == [1.0, 0.0, 0.0, 0.0]
-    assert share_of(subject, "Slowly open the valve housing") == 0.5
+    subject = subject_of(*["Open the valve housing"] * 50, "Voters rejected reforms")
+    texts = ["Valve housing", "Valve housing for pumps or motors", "Valve for pumps or motors", "123"]
+    assert [share_of(subject, text) for text in texts] == [1.0, 0.5, 0.0, 0.0]
+
+
+def test_words_that_any_text_has_do_not_make_a_text_familiar():
+    documents = ["People watch orcs and elves"] * 50
+    assert share_of(subject_of(*documents), "People watch") == 1.0
+    subject = subject_of(*documents, everyday={"people", "watch"})
+    assert [share_of(subject, text) for text in ("People watch", "Elves watch orcs")] == [0.0, 1.0]
 
 
 def test_going_on_with_a_small_memory_keeps_both_subjects():
-    both = Subject.of([["Open the valve housing"]] * 500, "en").joined(Subject.of([["Bake fresh bread"]] * 5, "en"))
+    both = subject_of(*["Open the valve housing"] * 500).joined(subject_of(*["Bake fresh bread"] * 5))
     assert [share_of(both, text) for text in ("Open the valve", "Bake bread", "Voters went home")] == [1.0, 1.0, 0.0]
 
 
