@@ -76,7 +76,7 @@ def hub_flags(generation: DictConfig, loaded: Namespace) -> Namespace:
     """
     parser = options.get_generation_parser()
     own = add_task_flags(parser, trains_adapter=False)
-    only_here = own - add_task_flags(options.get_training_parser(), trains_adapter=hasattr(loaded, "rehearse"))
+    only_here = own - add_task_flags(options.get_training_parser(), trains_adapter=False)
     given = {name: value for name, value in vars(loaded).items() if name in only_here}
     defaults, values = defaults_of(parser), given | _settings(generation)
     for name in values.keys() - defaults.keys():

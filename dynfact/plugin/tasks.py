@@ -297,11 +297,12 @@ class DocumentDenoisingTask(DocumentTranslationTask):
 
     def __init__(self, args: Namespace) -> None:
         super().__init__(args)
-        if not self.generating:
-            given = given_flags(args, Denoising)
-            if (given or args.learn_adapt_rates) and not args.rehearse:
-                raise DynfactError("in training, --adapt-* and --learn-adapt-rates need --rehearse")
-            self.rehearsed = Denoising(**given)
+        self.rehearsed = Denoising(**given_flags(args, Denoising))
+
+    def _model_from_flags(self) -> FairseqDocumentModel:
+        if (given_flags(self.args, Denoising) or self.args.learn_adapt_rates) and not self.args.rehearse:
+            raise DynfactError("in training, --adapt-* and --learn-adapt-rates need --rehearse")
+        return super()._model_from_flags()
 
     def objectives(self) -> list[str]:
         own = "rehearsal" if self.args.rehearse else "reconstruction"

@@ -189,13 +189,11 @@ def test_a_flag_given_to_from_pretrained_holds_unless_translate_is_given_it(adap
     from fairseq.models import BaseFairseqModel
 
     model = BaseFairseqModel.from_pretrained(
-        str(adapter_checkpoint.parent), "checkpoint_last.pt", user_dir="dynfact", context=0
+        str(adapter_checkpoint.parent), "checkpoint_last.pt", user_dir="dynfact", context=0, adapt_copies=0
     )
 
     def second_lines(**keywords):
-        return {
-            model.translate([f"{it} is old.", "it is red."], adapt_copies=0, **keywords)[1] for it in ("cat", "dog")
-        }
+        return {model.translate([f"{it} is old.", "it is red."], **keywords)[1] for it in ("cat", "dog")}
 
     assert len(second_lines()) == 1
     assert second_lines(context=1) == {"sie ist rot.", "er ist rot."}
