@@ -62,12 +62,13 @@ class Text(NamedTuple):
         return [pair for document in self.documents for pair in zip(*document, strict=True)]
 
 
-def run(program: str, *arguments: object) -> None:
-    """Run a program of this environment. Its output is shown only if it fails."""
+def run(program: str, *arguments: object) -> str:
+    """The output of a program of this environment. Its log is shown only if it fails."""
     command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{result.stderr[-2000:]}")
+    return result.stdout
 
 
 def as_flags(options: dict) -> list[str]:
