@@ -17,7 +17,8 @@ from dynfact.memory.store_file import LENGTH_SHIFT
 from dynfact.memory.tmx import key_in
 from dynfact.sqlite import about, explained
 from dynfact.text.diff import Wording
-from dynfact.text.markup import Parts, spell
+from dynfact.text.house_style import HouseStyle
+from dynfact.text.markup import Parts, plain_text, spell
 from dynfact.text.words import word_pairs, words_of
 
 Answer = TypeVar("Answer")
@@ -27,6 +28,7 @@ _MOST_CACHED = 200_000
 _MOST_ANSWERS = 50_000
 _RANKED = 120  # candidates, which serve for up to 10 matches
 _MOST_RIVALS = 50
+_SAMPLE = 2000  # entries
 _PIECES = """
     SELECT entry, date, position, sentence,
         coalesce(sentences.source, entries.source), coalesce(sentences.target, entries.target), unit
@@ -179,6 +181,16 @@ class Store:
     def with_words(self, words: list[str], count: int) -> list[str]:
         """The shortest sentences that hold these words in a row."""
         return self._remembered(_with_words, " ".join(words), count)
+
+    def house_style(self) -> HouseStyle:
+        return self._remembered(_house_style)
+
+
+def _house_style(connection: sqlite3.Connection) -> HouseStyle:
+    last = connection.execute("SELECT max(id) FROM entries").fetchone()[0] or 0
+    ids = list(range(last, 0, -1 - last // _SAMPLE))
+    query = "SELECT target FROM entries WHERE id IN (SELECT value FROM json_each(?))"
+    return HouseStyle.of(plain_text(decode(target)) for (target,) in connection.execute(query, (json.dumps(ids),)))
 
 
 def _with_words(connection: sqlite3.Connection, phrase: str, count: int) -> list[str]:

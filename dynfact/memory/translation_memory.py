@@ -22,6 +22,7 @@ from dynfact.memory.previous import Previous
 from dynfact.memory.store import Piece, Store
 from dynfact.memory.store_file import in_memory, is_store, open_to_read
 from dynfact.text.diff import NearMatch, as_percent
+from dynfact.text.house_style import HouseStyle
 from dynfact.text.markup import Code, Parts, as_text, merged, spell
 from dynfact.text.projection import Aligner
 from dynfact.text.words import words_of
@@ -60,6 +61,9 @@ class Memory:
         """How many entries have the word in their source. Of a word that the index splits, its rarest part counts."""
         counts = [sum(store.frequency(part) for store in self.stores) for part in words_of(word)]
         return min(counts, default=0)
+
+    def house_style(self) -> HouseStyle:
+        return HouseStyle.first_of(store.house_style() for store in self.stores)
 
     def exact(self, parts: Parts, align: Aligner, place: Place | None = None) -> Exact | None:
         """A translation that was made for this place comes first, whichever store holds it."""

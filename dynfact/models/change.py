@@ -10,6 +10,7 @@ from dynfact.errors import DynfactError
 from dynfact.models.context.base import DocumentModel
 from dynfact.models.subject import Subject
 from dynfact.models.weights import Weights, read_weights, write_weights
+from dynfact.text.house_style import HouseStyle
 
 _SAMPLED = 64  # values of each weight, for a fingerprint
 
@@ -32,9 +33,10 @@ class Change:
         weights = read_weights(path)
         try:
             base, words, values = (weights.pop(f"about.{name}").tolist() for name in ("base", "words", "familiarity"))
+            style = HouseStyle(*(bytes(weights.pop(f"about.{name}").tolist()).decode() for name in HouseStyle._fields))
         except KeyError as error:
             raise DynfactError(f"{path} is damaged: it lacks {error}") from error
-        return cls(weights, bytes(base), Subject(dict(zip(words, values, strict=True))))
+        return cls(weights, bytes(base), Subject(dict(zip(words, values, strict=True)), style))
 
     def write(self, path: Path) -> None:
         about = {
@@ -42,6 +44,8 @@ class Change:
             "about.words": torch.tensor(list(self.subject.familiarity), dtype=torch.long),
             "about.familiarity": torch.tensor(list(self.subject.familiarity.values())),
         }
+        for name, habit in self.subject.style._asdict().items():
+            about[f"about.{name}"] = torch.tensor(list(habit.encode()), dtype=torch.uint8)
         write_weights(path, {name: it.to("cpu", torch.float16) for name, it in self.differences.items()} | about)
 
     @torch.no_grad()

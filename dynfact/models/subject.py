@@ -4,12 +4,13 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean, median
 
 import numpy as np
 
 from dynfact.models.vocabulary import Tokenizer
+from dynfact.text.house_style import HouseStyle
 from dynfact.text.words import is_content, words_of
 
 _SHARES = {0.7: 1.0, 0.5: 0.5}
@@ -26,6 +27,8 @@ class Subject:
     It grows with the logarithm of how much commoner the word is there than in any text. That it is known says
     little: a game's dialogue has most of the words of a manual.
     """
+    style: HouseStyle = field(default_factory=HouseStyle)
+    """That of the translations, which the model's tokens may not show."""
 
     @classmethod
     def of(cls, documents: Sequence[Sequence[str]], tokenizer: Tokenizer) -> "Subject":
@@ -44,7 +47,7 @@ class Subject:
 
     def joined(self, other: "Subject") -> "Subject":
         higher = {word: own for word, own in other.familiarity.items() if own > self.familiarity.get(word, 0)}
-        return Subject({**self.familiarity, **higher})
+        return Subject({**self.familiarity, **higher}, HouseStyle.first_of([self.style, other.style]))
 
     def count(self, texts: Sequence[str], language: str) -> np.ndarray:
         """The sum of their words' familiarities, and the number of the words. Those of a document's parts add up."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import regex
 
 from dynfact.languages.typography import NARROW, Typography, typography_of
+from dynfact.text.house_style import HouseStyle
 from dynfact.text.markup import Code, Parts, merged
 from dynfact.text.spans import Span
 from dynfact.text.words import UNSPACED
@@ -26,7 +27,11 @@ _INVISIBLE = regex.compile(rf"{_SOFT_HYPHEN}|(?<=\p{{LC}})[\u200b\u2060\ufeff]+(
 _CODE, _TAG = "\ufffc", "\ufff9"
 _CODE_OR_TAG = re.compile(f"([{_CODE}{_TAG}])")
 _WITH_DASH = regex.compile(r"(?<!\w)\w*[‐‑‒−–]\w+")
-_MARK = regex.compile(r"""[«‹][ \u00a0\u202f](?=\S)|(?<=\S)[ \u00a0\u202f][»›](?!\w)|["“”„«»'‘’‚‹›]""")
+_MARK = regex.compile(  # with the spaces of French, which are not those of »this« way
+    r"""(?<![\w.,!?…\ufffc]\ufff9*)[«‹][ \u00a0\u202f](?=\S)|(?<=\S)[ \u00a0\u202f][»›](?![\w\ufffc]|\.\.|…)"""
+    r"""|["“”„«»'‘’‚‹›]"""
+)
+_SINGLE = str.maketrans("„“”«»", "‚‘’‹›")
 _BEFORE_OPENING = regex.compile(r"""(?r)(?:^|[\s(\[—–/"“„«‘‚'：，])\ufff9*""")
 _AFTER_CLOSING = regex.compile(r"\ufff9*(?:$|[^\w\ufffc\ufff9¿¡(])")
 _WIDE = rf"(?:{UNSPACED.pattern}|[ー”」』》）])"
@@ -62,19 +67,26 @@ def is_typeset(parts: Parts) -> bool:
     return any(_CURLY.search(part) for part in parts if isinstance(part, str))
 
 
-def with_typography(source: Parts, translation: Parts, language: str, has_curly_marks: bool) -> Parts:
-    """Where the source has typographic marks, the translation gets those of its language. Codes stay as they are."""
+def with_typography(
+    source: Parts, translation: Parts, language: str, has_curly_marks: bool, style: HouseStyle
+) -> Parts:
+    """Where the source has typographic marks, the translation gets the client's, or those of its language.
+
+    Codes stay as they are.
+    """
     written, typography = _seen(source), typography_of(language)
-    if not (has_curly_marks or _TYPOGRAPHIC.search(written) or (typography and typography.wide)):
+    if not (has_curly_marks or style.ellipsis or _TYPOGRAPHIC.search(written) or (typography and typography.wide)):
         return merged(translation)
     text = _seen(translation)
     for word in set(_WITH_DASH.findall(written)):  # a range or a name that was copied
         plain = _TYPOGRAPHIC.sub("-", word)
         if plain not in written:
             text = regex.sub(rf"(?<!\w){regex.escape(plain)}(?!\w)", word, text)
-    if "…" in written and "..." not in written:
-        text = text.replace("...", "…")
+    if ellipsis := style.ellipsis or ("…" if "…" in written and "..." not in written else ""):
+        text = re.sub(r"…|\.\.\.", ellipsis, text)
     if typography:
+        if style.marks and not typography.marks.startswith(style.marks):
+            typography = typography._replace(marks=style.marks + style.marks.translate(_SINGLE), padding="")
         if ("—" in written or " – " in written) and " - " not in written:
             text = regex.sub(r"(?<=\S) - (?=\S)", typography.dash, text)
         if has_curly_marks:

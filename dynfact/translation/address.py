@@ -59,7 +59,7 @@ class Address:
             return []
         addressing = [it for it in sentences if addresses_someone(it.source, self._pair[0])]
         first = [it for it in addressing if self._applies_to(it.source) and not it.matches][:_UNGUIDED]
-        return first if first and self._distrusts_memory() else []
+        return first if first and self.distrusts_memory() else []
 
     def note_correction(self, source: str, translation: str) -> None:
         """A person's latest choice holds for the rest of the document."""
@@ -124,14 +124,14 @@ class Address:
         """A memory that uses both forms leaves the document free. One that is not trusted has no say at all."""
         if not (used := forms_used(sentence.source, sentence.so_far().translation or "", self._pair)):
             return
-        is_distrusted = self._distrusts_memory()
+        is_distrusted = self.distrusts_memory()
         if counts := self._forms_in(self._own) or self._forms_in(None if is_distrusted else self._memory):
             ((commonest, count),) = counts.most_common(1)
             self._form, self._is_decided = commonest if count >= _CLEAR_MAJORITY * counts.total() else None, True
         elif len(used) == 1 and not (is_distrusted and (sentence.is_guided or sentence.is_from_memory)):
             self._form, self._is_decided = next(iter(used)), True
 
-    def _distrusts_memory(self) -> bool:
+    def distrusts_memory(self) -> bool:
         if self._is_trusted is None:
             self._is_trusted = self._memory is None or is_related(self._memory, self._texts)
         return not self._is_trusted

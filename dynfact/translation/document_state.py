@@ -14,6 +14,7 @@ from dynfact.formats.document import Place
 from dynfact.memory.translation_memory import Memory
 from dynfact.models.copies import ChangedWeights
 from dynfact.terms.cache import DiscourseCache
+from dynfact.text.house_style import HouseStyle
 from dynfact.text.markup import CodedText, Parts, plain_text, spell
 from dynfact.text.spans import protect, with_meaningless
 from dynfact.text.stand_ins import AS_A_NAME, IN_BRACKETS, Masked, has_owner
@@ -98,6 +99,14 @@ class DocumentState:
     def is_guided(self) -> bool:
         """Whether the model is adapted to a memory."""
         return self.has_memory and self.resources.retriever is not None
+
+    def house_style(self) -> HouseStyle:
+        """That of its file's approved pairs, or else of a trusted memory, or else of a tuning that it takes from."""
+        own, given, subject = self.from_file.memory, self.shared.memory, self.resources.subject
+        styles = [own.house_style()] if own is not None else []
+        if self.is_guided and given is not None and any(style := given.house_style()):
+            styles += [] if self.address.distrusts_memory() else [style]
+        return HouseStyle.first_of([*styles, subject.style] if subject and self.share else styles)
 
     @cached_property
     def recollection(self) -> Recollection | None:

@@ -195,9 +195,8 @@ def _assembled(document: DocumentState, split: SplitSegment, translations: Seque
         shields.update(code for code in set(shielded[-1]).difference(parts) if isinstance(code, Code))
     source = split.layout.assemble([form.written.parts() for form in split.forms], document.resources.pair[0])
     has_curly_marks = is_typeset(source) if document.from_file.is_catalogue else document.is_typeset
-    return as_text(
-        with_typography(source, split.layout.assemble(shielded, language), language, has_curly_marks), shields
-    )
+    assembled = split.layout.assemble(shielded, language)
+    return as_text(with_typography(source, assembled, language, has_curly_marks, document.house_style()), shields)
 
 
 def _insert_hidden_terms(document: DocumentState, parts: Parts) -> tuple[Parts, set[Code]]:

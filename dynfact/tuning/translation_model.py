@@ -23,6 +23,7 @@ from dynfact.models.devices import choose_device
 from dynfact.models.loading import load_model
 from dynfact.models.subject import Subject
 from dynfact.models.tuned import CHANGE_FILE, Tuned
+from dynfact.text.house_style import HouseStyle
 from dynfact.translation.document_state import DocumentState
 from dynfact.tuning.pairs import Pairs, as_given, hold_out, sound_pairs
 from dynfact.tuning.settings import MemoryTuning
@@ -82,6 +83,7 @@ def learn_memory(
     base = {key: weight.detach() for key, weight in model.named_parameters() if not key.startswith("adapter.")}
     sources = [[source for source, _ in own] for own in documents]
     subject, fingerprint = Subject.of(sources, model.vocabulary.source), fingerprint_of(model)
+    subject = replace(subject, style=HouseStyle.of(target for own in documents for _, target in own))
     if tuned.change:
         (earlier := Change.read(tuned.change)).add_to(model, 1.0, tuned.base)
         subject = subject.joined(earlier.subject)

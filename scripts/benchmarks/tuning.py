@@ -63,7 +63,7 @@ def by_fairseq(args: argparse.Namespace, domain: str, flags: str) -> tuple[list[
         run("dynfact", "prepare", *splits, "-s", "en", "-t", "de", model, "--dest", data)
     if not (checkpoint := args.work / "checkpoint_last.pt").exists():
         idle = "--arch dynfact_sentence --optimizer sgd --lr 0 --max-update 1 --max-tokens 600 --no-epoch-checkpoints"
-        idle += " --disable-validation --skip-invalid-size-inputs-valid-test"
+        idle += " --disable-validation --valid-subset train --skip-invalid-size-inputs-valid-test"
         run("fairseq-train", *task, model, *idle.split(), "--save-dir", args.work)
     if not (kept := args.work / re.sub(r"\W+", "-", f"{data.name} {flags}")).exists():
         started = time.perf_counter()

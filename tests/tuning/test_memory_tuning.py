@@ -23,6 +23,7 @@ from dynfact.memory.upkeep import add_to_store, as_tmx
 from dynfact.models.loading import load_model
 from dynfact.models.stored import export_model
 from dynfact.models.subject import Subject
+from dynfact.translation.document_state import DocumentState
 from dynfact.tuning import training
 from dynfact.tuning.pairs import as_given, hold_out, sound_pairs
 
@@ -143,6 +144,15 @@ def test_it_goes_on_from_a_tuned_folder_which_is_then_not_needed(base, tuned, tm
     assert translate(tmp_path / "second", OURS) == "hoch alt baum ist neu"
     assert translate(tmp_path / "second", "big old cat is new") == "hoch alt buch ist neu"
     assert len(json.loads((tmp_path / "second/dynfact.json").read_text())["history"]) == 2
+
+
+def test_the_clients_marks_go_to_the_documents_that_take_its_change(base, tmp_path):
+    memory = write_tmx(tmp_path / "own.tmx", CLIENT + [(f"{it}...", f"{own}…") for it, own in CLIENT[:9]])
+    assert tune(base, memory, tmp_path / "out", "--steps=1").returncode == 0
+    resources = Translator(*PAIR, model=tmp_path / "out").resources
+    for line, expected in [(OURS, "…"), (OTHERS, "")]:
+        (document := DocumentState(resources)).take_share([[line]])
+        assert document.house_style().ellipsis == expected
 
 
 def test_a_killed_tuning_goes_on_to_the_same_result(base, tmp_path, monkeypatch):
