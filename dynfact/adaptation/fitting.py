@@ -94,7 +94,8 @@ class PairFitting(Fitting[TokenPair]):
         sizes = {name: float(it.detach().float().square().mean().sqrt()) for name, it in start.items()}
         least = _LEAST_SIZE * median(sizes.values())
         super().__init__(start, {name: max(size, least) for name, size in sizes.items()}, _BETAS)
-        self._model, self._in_bf16 = model, in_bf16
+        # Autocast cannot mix the two kinds of 16 bits.
+        self._model, self._in_bf16 = model, in_bf16 and model.transformer.source_embedding.dtype != torch.float16
         self.dropout = 0.0
 
     @torch.enable_grad()

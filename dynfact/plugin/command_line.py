@@ -66,7 +66,11 @@ def _add_generation_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--beam-margin", type=float, metavar="NATS", help="drop hypotheses this far behind; inf keeps them all"
     )
-    parser.add_argument("--adapt-memory", metavar="SPLIT", help="adapt each document to this split's pairs")
+    parser.add_argument(
+        "--adapt-memory",
+        metavar="SPLIT",
+        help="adapt each document to this split's pairs; --memory-by is then both, unless the model denoises",
+    )
     add_flags(parser, Retrieval)
     add_flags(parser, Denoising)
     parser.add_argument(

@@ -48,7 +48,10 @@ def test_shards_are_whole_documents_and_merge_into_one_run(data, adapter_checkpo
         [3],
         list(range(4, 11)),
     ]
-    assert field("".join(logs), "D") == field(adapted_log, "D")
+    merged, whole = (field(log, "D") for log in ("".join(logs), adapted_log))
+    assert [(index, text) for index, (_, text) in merged] == [(index, text) for index, (_, text) in whole]
+    # The last digits depend on a batch's shape, on some processors.
+    assert [float(it[0]) for _, it in merged] == pytest.approx([float(it[0]) for _, it in whole], abs=1e-5)
 
 
 def test_nbest_lists_are_distinct_and_ordered(data, adapter_checkpoint):
@@ -196,6 +199,9 @@ def test_a_split_serves_as_the_memory(data, sentence_checkpoint, tmp_path):
         "baum ist alt.",
         "katze ist alt.",
     ]
+    ways = [], ["--memory-by=both"], ["--memory-by=neighbours"]
+    default, both, votes = (scores(generate(folder, sentence_checkpoint, "--adapt-memory=memory", *it)) for it in ways)
+    assert default == both != votes
     with pytest.raises(DynfactError, match="no split gone"):
         generate(folder, sentence_checkpoint, "--adapt-memory=gone")
 
