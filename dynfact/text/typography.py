@@ -28,7 +28,7 @@ _CODE, _TAG = "\ufffc", "\ufff9"
 _CODE_OR_TAG = re.compile(f"([{_CODE}{_TAG}])")
 _WITH_DASH = regex.compile(r"(?<!\w)\w*[‐‑‒−–]\w+")
 _MARK = regex.compile(  # with the spaces of French, which are not those of »this« way
-    r"""(?<![\w.,!?…\ufffc]\ufff9*)[«‹][ \u00a0\u202f](?=\S)|(?<=\S)[ \u00a0\u202f][»›](?![\w\ufffc]|\.\.|…)"""
+    r"(?<![\w.,!?…\ufffc]\ufff9*)[«‹][ \u00a0\u202f](?=\S)|(?<=\S)[ \u00a0\u202f][»›](?!(?:\.\.\.|…)?[\w\ufffc])"
     r"""|["“”„«»'‘’‚‹›]"""
 )
 _SINGLE = str.maketrans("„“”«»", "‚‘’‹›")

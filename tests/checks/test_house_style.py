@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from backends import Identity, resources_of
+from backends import Identity, resources_of, translate_lines
 
 from dynfact import Retrieval
 from dynfact.adaptation.retrieval.retriever import Retriever
@@ -59,3 +59,8 @@ def test_an_unrelated_memory_decides_no_mark():
 @pytest.mark.parametrize("quoted", ["Dose", "die Dose!", "...die Dose"])
 def test_marks_that_point_inwards_are_not_taken_for_those_of_french(quoted):
     assert translate("Open the “can” now", f"Öffne »{quoted}« jetzt") == f"Öffne „{quoted}“ jetzt"
+
+
+def test_french_marks_keep_one_space_before_an_ellipsis():
+    (segment,) = translate_lines(Identity(lambda _: "Dites « oui »... et partez"), ["Say “yes” and go"], ("en", "fr"))
+    assert segment.text == "Dites «\u00a0oui\u00a0»... et partez"
