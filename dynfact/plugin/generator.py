@@ -212,8 +212,9 @@ def _retriever(model: DocumentModel, args: Namespace, denoiser: Denoiser | None)
         return None
     if args.score_reference:
         raise DynfactError("--adapt-memory cannot be used with --score-reference")
-    # Unlike in `dynfact translate`, tuning here gains as much again as the votes do.
-    retriever = Retriever(model, Retrieval(**({} if denoiser else {"by": "both"}) | given))
+    if not denoiser:  # here, unlike in `dynfact translate`, tuning adds more than the votes gain
+        given.setdefault("by", "both")
+    retriever = Retriever(model, Retrieval(**given))
     if retriever.tuner and denoiser:
         raise DynfactError("tuning on the memory and denoising change the same weights: pass --adapt-copies 0")
     return retriever
