@@ -79,6 +79,7 @@ def test_a_models_description_is_kept_until_its_files_change(tmp_path, monkeypat
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "assets")
     (tmp_path / "config.json").write_text("1")
     keep_description(tmp_path, "en-de", {"config": 1})
+    (tmp_path / "generation_config.json").write_text("{}")  # as transformers adds it to the hub's cache
     assert (kept_description(tmp_path, "en-de")["config"], kept_description(tmp_path, "en-fr")) == (1, None)
     (tmp_path / "config.json").write_text("2")
     assert kept_description(tmp_path, "en-de") is None

@@ -130,6 +130,7 @@ def load(files: ModelFiles, pair: tuple[str, str], any_pair: bool, mapped: bool 
 
 _DESCRIPTION = StoredFormat("dynfact model description", 1)
 _SMALL_FILES = (".json", ".model", ".spm", ".txt")
+_UNREAD = "generation_config.json"  # another program may download it later, which must not send us to the network
 
 
 def kept_description(folder: Path, request: object) -> dict[str, Any] | None:
@@ -150,7 +151,9 @@ def _path_for(folder: Path, request: object) -> Path:
     """The name changes with the model's files, and with the code that reads them."""
     from huggingface_hub.constants import HF_ASSETS_CACHE
 
-    files = [path for path in folder.iterdir() if path.suffix in _SMALL_FILES and path.is_file()]
+    files = [
+        path for path in folder.iterdir() if path.suffix in _SMALL_FILES and path.name != _UNREAD and path.is_file()
+    ]
     digest = hashlib.sha256(repr((__version__, request)).encode())
     code = [*sorted(Path(__file__).parent.glob("*.py")), Path(codes.__file__)]
     for path in [*sorted(files), *code]:
