@@ -212,7 +212,7 @@ def _retriever(model: DocumentModel, args: Namespace, denoiser: Denoiser | None)
         return None
     if args.score_reference:
         raise DynfactError("--adapt-memory cannot be used with --score-reference")
-    if not denoiser:  # here, unlike in `dynfact translate`, tuning adds more than the votes gain
+    if not denoiser:  # here, unlike in `dynfact translate`, tuning adds enough to pay for its time
         given.setdefault("by", "both")
     retriever = Retriever(model, Retrieval(**given))
     if retriever.tuner and denoiser:
